@@ -114,7 +114,7 @@ func (v *variant) configure(params reflect.Type, opts []Option) (err error) {
 
 // Overload joins handlers that have one name and differ in their element types. A call site uses the
 // first whose operands and results match in number and element type. The handlers must agree on all
-// options but [Async], [ResultShapes] and [Doc].
+// options but [Async], [WritesAll], [ResultShapes] and [Doc].
 func Overload(hs ...*Handler) *Handler {
 	if len(hs) == 0 {
 		return failed("", errors.New("an overload needs a handler"))

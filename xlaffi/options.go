@@ -17,6 +17,7 @@ type Option struct{ apply func(*options) error }
 type options struct {
 	sharedOptions
 	async       bool
+	writesAll   bool
 	rule        func(params unsafe.Pointer) ([]pjrt.Shape, error)
 	ruleParams  reflect.Type
 	signature   *cores
@@ -102,6 +103,11 @@ func setting(set func(*options)) Option {
 // by one. So a call must not depend on another call of the same execution having started. On CUDA, XLA's
 // thread waits for the call.
 func Async() Option { return setting(func(o *options) { o.async = true }) }
+
+// WritesAll declares that a call which succeeds writes every element of every result, and reads none before it has
+// written it. Results then start as whatever their memory last held, which saves the time to clear them. An aliased
+// result still starts as its operand. Package xlaffitest fails a handler that breaks this promise.
+func WritesAll() Option { return setting(func(o *options) { o.writesAll = true }) }
 
 // AtStages has the function called at these stages too, where [Call.Stage] tells them apart. There the
 // params have their attributes, but buffers only at [Initialize]. XLA's CPU backend skips [Prepare] and
