@@ -7,7 +7,6 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/execution"
-	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
@@ -18,14 +17,14 @@ type binding struct {
 	// invoke and async are the variant's. invoke is nil in a binding that describes nothing yet.
 	invoke            func(Call) error
 	async             bool
+	planned           bool // starts is known
 	params            unsafe.Pointer
 	descriptors       []descriptor // the operands, then the results
 	operands, results []descriptor
-	aliases           []alias
+	starts            []start
 	arrays            []arrayGuard
+	variant           *variant
 }
-
-type alias struct{ operand, result *descriptor }
 
 // arrayGuard notices that a handler has changed an array attribute, so that the next call gets a new copy.
 type arrayGuard struct {
@@ -40,17 +39,12 @@ type sliceHeader struct {
 
 // newBinding copies params, which has its attributes. With nil shapes, those fields stay empty.
 func newBinding(v *variant, params unsafe.Pointer, operands, results []pjrt.Shape, scope *execution.Scope, host bool) binding {
-	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params)}
+	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params), variant: v}
 	descriptors := make([]descriptor, len(operands)+len(results))
 	b.descriptors = descriptors
 	b.operands = b.describe(&v.operands, operands, descriptors[:len(operands)], scope, host)
 	b.results = b.describe(&v.results, results, descriptors[len(operands):], scope, host)
 	v.signature.describeBatch(descriptors)
-	for i := range b.results {
-		if f, model := v.results.field(i); f.alias != "" && b.results[i].len > 0 {
-			b.aliases = append(b.aliases, alias{&b.operands[model], &b.results[i]})
-		}
-	}
 	for _, f := range v.attrs.slices {
 		header := (*sliceHeader)(unsafe.Add(b.params, f.offset))
 		if header.len == 0 {
@@ -142,20 +136,6 @@ func (d *descriptor) stamp(generation uint64) {
 	if d.view != nil {
 		*d.view = AnyBuffer{d, generation}
 	}
-}
-
-// fillAliases gives each aliased result its operand's contents, where the call site has not.
-func (b *binding) fillAliases() error {
-	for _, a := range b.aliases {
-		switch {
-		case a.operand.data == a.result.data:
-		case a.result.host:
-			copy(a.result.bytes(), a.operand.bytes())
-		default:
-			return status.Invalidf("%s must share device memory with %s; add output_operand_aliases to the call", a.result.name, a.operand.name)
-		}
-	}
-	return nil
 }
 
 // shapesOf never returns nil. The dims are XLA's.

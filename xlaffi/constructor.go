@@ -41,7 +41,7 @@ func DefineConstructor[T, P any](name string, t *Type[T], build func(Call, P) (T
 	switch {
 	case len(v.results.all()) > 0:
 		return failed(name, errors.New("a constructor's params have no results: the function returns the value"))
-	case v.sharedOptions != sharedOptions{} || v.rule != nil:
+	case v.sharedOptions != sharedOptions{} || v.rule != nil || v.writesAll:
 		return failed(name, errors.New("a constructor takes only the options Async and Doc"))
 	}
 	v.attrs.typ = reflect.TypeFor[constructorParams[P]]()

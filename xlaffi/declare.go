@@ -28,7 +28,7 @@ func declare(variants []*variant, givenOperands, givenResults []handler.Shape, a
 	if err != nil {
 		return handler.Declaration{}, err
 	}
-	d := handler.Declaration{Operands: v.operands.arrays(operands), Results: v.results.arrays(results), Overload: i}
+	d := handler.Declaration{Operands: v.operands.arrays(operands), Results: v.results.arrays(results), Overload: i, WritesAll: v.writesAll}
 	if s := v.signature; s != nil {
 		d.Batch, _ = s.broadcast(operands)
 		for i, c := range s.Operands {

@@ -31,7 +31,10 @@
 //	layout=colmajor  the last two axes are column-major; also rowmajor, or minor to major as in {1,2,0}
 //	nograd           a floating-point operand that has no derivative
 //
-// XLA does not show a handler the layout, so nothing can check that tag. The call sites that this module writes
+// A result starts at zero, or as its operand if it is an alias. A handler that writes every element can save the
+// clearing with the option [WritesAll].
+//
+// XLA does not show a handler the layout, so nothing can check the layout tag. The call sites that this module writes
 // obey it.
 //
 // # Batches

@@ -28,7 +28,7 @@ var dot = xlaffi.Define("dot", func(_ xlaffi.Call, p dotParams) error {
 		p.Dot.At(i)[0] = sum
 	}
 	return nil
-}, xlaffi.Signature("(n),(n)->()"))
+}, xlaffi.Signature("(n),(n)->()"), xlaffi.WritesAll())
 
 func ExampleSignature() {
 	rows := xlaffitest.Of([]float32{1, 2, 3, 4, 5, 6}, 3, 2)
@@ -55,7 +55,7 @@ func ExampleBatch_Runs() {
 			}
 			return nil
 		})
-	}, xlaffi.Signature("(),()->()"))
+	}, xlaffi.Signature("(),()->()"), xlaffi.WritesAll())
 
 	column, row := xlaffitest.Of([]float32{10, 20}, 2, 1), xlaffitest.Vector[float32](1, 2, 3)
 	fmt.Println(must(xlaffitest.Run(context.Background(), add, xlaffitest.Config{}, column, row)))
@@ -73,7 +73,7 @@ var tanhSlope = xlaffi.Define("tanh_slope", func(_ xlaffi.Call, p tanhSlopeParam
 		p.Slope.At(i)[0] = 1 - y*y
 	}
 	return nil
-}, xlaffi.Signature("(),()->()"))
+}, xlaffi.Signature("(),()->()"), xlaffi.WritesAll())
 
 type tanhParams struct {
 	X xlaffi.Arg[float64]
@@ -85,7 +85,7 @@ var tanh = xlaffi.Define("tanh", func(_ xlaffi.Call, p tanhParams) error {
 		p.Y.Data()[i] = math.Tanh(x)
 	}
 	return nil
-}, xlaffi.Signature("()->()"), xlaffi.Partials(tanhSlope), xlaffi.SaveResults())
+}, xlaffi.Signature("()->()"), xlaffi.Partials(tanhSlope), xlaffi.SaveResults(), xlaffi.WritesAll())
 
 func ExamplePartials() {
 	fmt.Println(xlaffitest.CheckGradients(context.Background(), tanh, xlaffitest.Config{}, xlaffitest.Vector(-1, 0, 0.5)))

@@ -48,7 +48,7 @@ var scale = xlaffi.Define("scale", func(_ xlaffi.Call, p scaleParams) error {
 		y[i] = x * p.Factor
 	}
 	return nil
-})
+}, xlaffi.WritesAll()) // Without this promise, Y is cleared before each call.
 
 const scaleProgram = `
 func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {

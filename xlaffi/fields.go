@@ -38,8 +38,9 @@ type Result[T dtype.Element] struct {
 	AnyBuffer
 }
 
-// Data returns the elements. They start as junk, not as zeros, unless the field has an "alias" tag. The
-// slice is valid until the handler returns. Data panics for device memory and after the call.
+// Data returns the elements. They start at zero, unless the result is an alias of an operand or the handler has
+// the option [WritesAll]. The slice is valid until the handler returns. Data panics for device memory and after
+// the call.
 func (r Result[T]) Data() []T {
 	d := r.hostMemory()
 	return unsafe.Slice((*T)(d.data), d.len)

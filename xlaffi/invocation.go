@@ -58,8 +58,8 @@ func (s *site) Serve(r handler.Request) error {
 	if err == nil && !b.load(r.Frame, generation) {
 		err = c.bind()
 	}
-	if err == nil && b.aliases != nil && stage == Execute {
-		err = b.fillAliases()
+	if err == nil && (b.starts != nil || !b.planned) && stage == Execute {
+		err = call.startResults()
 	}
 	if err != nil {
 		return c.refuse(err)

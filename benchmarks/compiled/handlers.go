@@ -108,7 +108,7 @@ func inRanges[P interface{ members() int }](name string, cost int, run func(p P,
 			run(p, lo, hi)
 			return nil
 		})
-	})
+	}, xlaffi.WritesAll())
 }
 
 func row(matrix []float32, width, i int) []float32 { return matrix[i*width:][:width] }
@@ -135,13 +135,11 @@ type histogramParams struct {
 }
 
 func histogram(c xlaffi.Call, p histogramParams) error {
-	clear(p.Bins.Data())
 	return launchCount(c, p.X.Len(), p.X, p.Bins)
 }
 
 func plainHistogram(c xlaffi.Call, p histogramParams) error {
 	x, bins := p.X.Data(), p.Bins.Data()
-	clear(bins)
 	return c.ParallelFor(len(x), elementsPerTask, func(lo, hi int) error {
 		for _, v := range x[lo:hi] {
 			atomic.AddInt32(&bins[int32(v*float32(len(bins)))], 1)

@@ -18,10 +18,10 @@ var TenantType = xlaffi.NewType[*Tenant]("benchmarks.Tenant")
 // Handlers has all of them.
 var Handlers = []*xlaffi.Handler{
 	Shift("go_shift"),
-	xlaffi.DefineStateful("go_stateful", newState, stateful),
-	xlaffi.DefineStateful("go_tenant", newState, forTenant),
-	xlaffi.Define("go_wide", wide),
-	xlaffi.Define("go_variadic", variadic),
+	xlaffi.DefineStateful("go_stateful", newState, stateful, xlaffi.WritesAll()),
+	xlaffi.DefineStateful("go_tenant", newState, forTenant, xlaffi.WritesAll()),
+	xlaffi.Define("go_wide", wide, xlaffi.WritesAll()),
+	xlaffi.Define("go_variadic", variadic, xlaffi.WritesAll()),
 }
 
 func add(y, x []float32, step float32) {
@@ -37,7 +37,7 @@ type shiftParams struct {
 }
 
 // Shift defines a handler with one operand, one result and one attribute.
-func Shift(name string) *xlaffi.Handler { return xlaffi.Define(name, shift) }
+func Shift(name string) *xlaffi.Handler { return xlaffi.Define(name, shift, xlaffi.WritesAll()) }
 
 func shift(_ xlaffi.Call, p shiftParams) error {
 	add(p.Y.Data(), p.X.Data(), p.Step)

@@ -48,7 +48,7 @@ var clip = xlaffi.Define("clip", func(c xlaffi.Call, p clipParams) error {
 		y[i] = min(max(x, p.Floor), ceiling)
 	}
 	return nil
-})
+}, xlaffi.WritesAll()) // Without this promise, Y is cleared before each call.
 
 func main() {
 	if err := run(context.Background()); err != nil {

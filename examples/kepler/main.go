@@ -13,10 +13,11 @@ import (
 var (
 	solveHandler = xlaffi.Define("kepler", solve, xlaffi.Signature("(),()->()"),
 		xlaffi.Doc("Solves Kepler's equation for the eccentric anomaly."),
-		xlaffi.SaveResults(), xlaffi.Partials(slopesHandler))
+		xlaffi.SaveResults(), xlaffi.Partials(slopesHandler), xlaffi.WritesAll())
 	slopesHandler = xlaffi.Define("kepler_slopes", slopes, xlaffi.Signature("(),(),()->(),()"),
-		xlaffi.Partials(curvaturesHandler))
-	curvaturesHandler = xlaffi.Define("kepler_curvatures", curvatures, xlaffi.Signature("(),(),()->(),(),(),()"))
+		xlaffi.Partials(curvaturesHandler), xlaffi.WritesAll())
+	curvaturesHandler = xlaffi.Define("kepler_curvatures", curvatures, xlaffi.Signature("(),(),()->(),(),(),()"),
+		xlaffi.WritesAll())
 )
 
 func init() { export.Handlers(solveHandler) }

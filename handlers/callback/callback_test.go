@@ -69,6 +69,23 @@ func runScalars(ctx context.Context, exe *pjrt.Executable, opts ...pjrt.RunOptio
 	return values, err
 }
 
+func TestResultsStartAtZero(t *testing.T) {
+	client := newClient(t)
+	increment := callback.Fallback(func(_ xlaffi.Call, p callback.Params) error {
+		result, err := xlaffi.View[int32](p.Results[0].AnyBuffer)
+		result[0]++
+		return err
+	})
+	for _, h := range callback.Handlers() {
+		exe := compile(t, client, scalars(h.Name(), `name = "a"`))
+		for range 10 { // The allocator hands freed results out again.
+			values, err := runScalars(t.Context(), exe, increment)
+			require.NoError(t, err)
+			require.Equal(t, []int32{1}, values, h.Name())
+		}
+	}
+}
+
 func TestBindingsAddUp(t *testing.T) {
 	client := newClient(t)
 	for _, h := range callback.Handlers() {

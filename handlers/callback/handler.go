@@ -9,8 +9,8 @@ import (
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
-// Func is a callback. It has the duties of a handler: it must write every element of its results, and keep
-// no view of a buffer. It may be called on several goroutines at once.
+// Func is a callback. As in a handler, its results start at zero, and a view of a buffer is valid until it
+// returns. It may be called on several goroutines at once.
 type Func func(c xlaffi.Call, p Params) error
 
 // Params is what a call site passes to its callback. Tokens are left out, so that one callback serves

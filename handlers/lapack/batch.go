@@ -34,7 +34,7 @@ func define[P routine[T], T scalar](name string) *xlaffi.Handler {
 			return solveRange(c, p, pr.size, 0, pr.count, pr.count == 1)
 		}
 		return solveInParallel(c, p, pr)
-	})
+	}, xlaffi.WritesAll())
 }
 
 // grain is the number of members that make a share of the work.

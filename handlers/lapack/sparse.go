@@ -27,12 +27,12 @@ func sparseHandler() *xlaffi.Handler {
 func sparseHandlers[I sparseIndex]() []*xlaffi.Handler {
 	const name = "cpu_csr_sparse_dense_ffi"
 	return []*xlaffi.Handler{
-		xlaffi.Define(name, multiplySparse[float32, I]),
-		xlaffi.Define(name, multiplySparse[float64, I]),
-		xlaffi.Define(name, multiplySparse[complex64, I]),
-		xlaffi.Define(name, multiplySparse[complex128, I]),
-		xlaffi.Define(name, multiplySparse[int32, I]),
-		xlaffi.Define(name, multiplySparse[int64, I]),
+		xlaffi.Define(name, multiplySparse[float32, I], xlaffi.WritesAll()),
+		xlaffi.Define(name, multiplySparse[float64, I], xlaffi.WritesAll()),
+		xlaffi.Define(name, multiplySparse[complex64, I], xlaffi.WritesAll()),
+		xlaffi.Define(name, multiplySparse[complex128, I], xlaffi.WritesAll()),
+		xlaffi.Define(name, multiplySparse[int32, I], xlaffi.WritesAll()),
+		xlaffi.Define(name, multiplySparse[int64, I], xlaffi.WritesAll()),
 	}
 }
 

@@ -1,6 +1,9 @@
 package lapack
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/xlacall/xlacall/handlers/lapack/internal/matrix"
 	"github.com/xlacall/xlacall/xlaffi"
 )
@@ -39,14 +42,31 @@ func (p gesvd[E, R, T]) Check() problem {
 func (p gesvd[E, R, T]) Solve(w *worker[T]) {
 	c := &w.cursor
 	a, values := update[T](c, p.Scratch.Data(), p.A.Data(), w.m, w.n), view[float64](c, p.Values.Data(), w.k, 1)
-	// In mode N, JAX may still allocate m x m elements for u. Left untouched, they take no memory.
 	var u, vt matrix.Dense[T]
 	if left, right := p.vectors(w.size); p.Mode != 'N' {
 		u, vt = view[T](c, p.U.Data(), w.m, left), view[T](c, p.VT.Data(), right, w.n)
+	} else if c.member == 0 {
+		clearUnused(p.U, p.A)
+		clearUnused(p.VT, p.A)
 	}
 	p.Info.Data()[c.member] = int32(w.Gesvd(a, values.Col(0), u, vt))
 	store(c, p.Scratch.Data(), a)
 	store(c, p.Values.Data(), values)
 	store(c, p.U.Data(), u)
 	store(c, p.VT.Data(), vt)
+}
+
+var zeroPage [4096]byte
+
+// clearUnused zeroes a result that mode N has no use for. JAX may still allocate m x m elements for it, and pages
+// that are only read take no memory. An alias of the operand keeps its contents, which other members need.
+func clearUnused[E element](result xlaffi.Result[E], operand xlaffi.Arg[E]) {
+	if result.Aliases(operand.AnyBuffer) {
+		return
+	}
+	for page := range slices.Chunk(result.Bytes(), len(zeroPage)) {
+		if !bytes.Equal(page, zeroPage[:len(page)]) {
+			clear(page)
+		}
+	}
 }

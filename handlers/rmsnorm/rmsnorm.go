@@ -21,6 +21,7 @@ var (
 )
 
 func define[P32, P64 any](name string, f32 func(xlaffi.Call, P32) error, f64 func(xlaffi.Call, P64) error, options ...xlaffi.Option) *xlaffi.Handler {
+	options = append(options, xlaffi.WritesAll())
 	return xlaffi.Overload(xlaffi.Define(name, f32, options...), xlaffi.Define(name, f64, options...))
 }
 

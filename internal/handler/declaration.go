@@ -28,4 +28,6 @@ type Declaration struct {
 	Batch []int
 	// Overload is the index of the overload that serves the call.
 	Overload int
+	// WritesAll says that this overload has promised to write every element, so its results are not cleared.
+	WritesAll bool
 }

@@ -79,6 +79,8 @@ type Host interface {
 	Stream(*abi.CallFrame) (uintptr, error)
 	Allocate(frame *abi.CallFrame, size, alignment int) (unsafe.Pointer, error)
 	Free(frame *abi.CallFrame, data unsafe.Pointer, size int) error
+	// Clear queues the zeroing of device memory on the call's stream.
+	Clear(frame *abi.CallFrame, data unsafe.Pointer, size int) error
 	// Defer makes the call asynchronous. Serve must then return nil, and finish be called once.
 	Defer(*abi.CallFrame) (finish func(error), err error)
 }

@@ -120,6 +120,7 @@ func (c *call) HostMemory() bool                                          { retu
 func (c *call) Stream(*abi.CallFrame) (uintptr, error)                    { return 0, errOnHost }
 func (c *call) Allocate(*abi.CallFrame, int, int) (unsafe.Pointer, error) { return nil, errOnHost }
 func (c *call) Free(*abi.CallFrame, unsafe.Pointer, int) error            { return errOnHost }
+func (c *call) Clear(*abi.CallFrame, unsafe.Pointer, int) error           { return errOnHost }
 
 func (c *call) RunID(*abi.CallFrame) (int64, error) { return c.device.Host.RunID(c.device.Frame) }
 

@@ -47,4 +47,4 @@ var shift = xlaffi.Define("shift", func(c xlaffi.Call, p shiftParams) error {
 		y[i] = x*p.Factor + *(*float32)(tenant)
 	}
 	return nil
-})
+}, xlaffi.WritesAll())

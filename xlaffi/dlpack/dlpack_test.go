@@ -34,7 +34,7 @@ func withResult(t *testing.T, device *xlaffitest.Device, shape pjrt.Shape, use f
 		use(c, p.Y.AnyBuffer)
 		return nil
 	}, xlaffi.DeviceMemory())
-	_, err := xlaffitest.Run(t.Context(), h, xlaffitest.Config{Results: []pjrt.Shape{shape}, AllowUnwritten: true, Device: device, DeviceOrdinal: 2})
+	_, err := xlaffitest.Run(t.Context(), h, xlaffitest.Config{Results: []pjrt.Shape{shape}, Device: device, DeviceOrdinal: 2})
 	require.NoError(t, err)
 	assert.Eventually(t, func() bool {
 		if cshim.Loans() > 0 {

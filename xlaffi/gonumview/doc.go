@@ -1,7 +1,6 @@
 // Package gonumview shows a handler's buffers as gonum matrices and vectors, without a copy.
 //
 // A view is XLA's memory: it is valid until the handler returns, and one of an operand must not be written.
-// A result starts as junk.
 //
 // # Layouts
 //

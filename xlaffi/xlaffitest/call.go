@@ -1,18 +1,16 @@
 package xlaffitest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/handler"
 )
 
-// call is one Site.Run, which may call the handler twice.
+// call is one Site.Run, which may call the handler several times.
 type call struct {
 	site       *Site
 	record     *execution.Record
@@ -30,7 +28,7 @@ type outcome struct {
 }
 
 func (c *call) run(ctx context.Context) ([]Array, error) {
-	first, err := c.attempt(false)
+	first, err := c.attempt(someJunk)
 	disagreement := c.compareForms(ctx, first, err)
 	if err != nil {
 		return nil, errors.Join(err, c.site.during("run", disagreement))
@@ -39,18 +37,21 @@ func (c *call) run(ctx context.Context) ([]Array, error) {
 	for _, mistake := range c.site.derived.Mistakes {
 		faults = append(faults, fmt.Errorf("%w: %w", ErrDeclaration, mistake))
 	}
-	if !c.site.config.AllowUnwritten {
-		faults = append(faults, c.unwritten(first)...)
+	if c.site.declared.WritesAll && !c.site.config.AllowUnwritten {
+		faults = append(faults, c.checkWritesAll(first)...)
 	}
 	return first.results, c.site.during("run", errors.Join(faults...))
 }
 
-// attempt runs the handler on fresh memory. An inverted attempt has junk that differs in every element.
-func (c *call) attempt(inverted bool) (*outcome, error) {
+// attempt runs the handler on fresh memory.
+func (c *call) attempt(start contents) (*outcome, error) {
 	s := c.site
-	m, err := newMemory(s.declared, c.operands, newJunk(c.number, c.operands, inverted))
+	m, err := newMemory(s.declared, c.operands, newJunk(c.number, c.operands, start == otherJunk))
 	if err != nil {
 		return nil, s.during("run", err)
+	}
+	if start == zeros {
+		m.clearResults()
 	}
 	err = c.serve(m)
 	o := &outcome{faults: m.faults()}
@@ -94,45 +95,4 @@ func (c *call) serve(m *memory) (err error) {
 		return <-host.future
 	}
 	return nil
-}
-
-// unwritten reports the junk in the results that is no coincidence.
-func (c *call) unwritten(first *outcome) (faults []error) {
-	var second *outcome
-	for i, indices := range first.junk {
-		result := first.results[i]
-		if len(indices) > 0 && couldBeChance(result.Shape(), len(indices)) {
-			if c.repeatable {
-				c.repeatable = false
-				second, _ = c.attempt(true) // A handler that fails now depends on more than its operands.
-			}
-			indices = confirmed(first, second, i)
-		}
-		if len(indices) > 0 {
-			faults = append(faults, fmt.Errorf("%w: result %d, %v, has junk in %s; a result does not start as zeros",
-				ErrUnwritten, i, result.Shape(), describeElements(indices, result.Dims)))
-		}
-	}
-	return faults
-}
-
-// confirmed returns the elements of a result that held junk both times. If others differ between the two,
-// the handler is random, and a second coincidence proves little.
-func confirmed(first, second *outcome, result int) []int {
-	if second == nil {
-		return nil
-	}
-	both := slices.DeleteFunc(slices.Clone(first.junk[result]), func(i int) bool {
-		_, again := slices.BinarySearch(second.junk[result], i)
-		return !again
-	})
-	size := first.results[result].Shape().Type.Size()
-	a, b := first.results[result].bytes(), second.results[result].bytes()
-	for _, i := range both {
-		copy(b[i*size:][:size], a[i*size:])
-	}
-	if !bytes.Equal(a, b) {
-		return nil
-	}
-	return both
 }

@@ -28,7 +28,8 @@ type Config struct {
 	// Device, if not nil, holds the buffers in place of host memory. It implies AllStages.
 	Device *Device
 
-	// AllowUnwritten accepts result elements that the handler leaves alone. They hold junk.
+	// AllowUnwritten accepts elements that a handler with the option xlaffi.WritesAll leaves alone, as in a result
+	// that is only its scratch memory. They hold junk.
 	AllowUnwritten bool
 
 	// GradientTolerance is the relative error that [CheckGradients] accepts. Zero picks it by the least
@@ -45,7 +46,7 @@ type Config struct {
 
 // The faults that the harness finds. [errors.Is] finds them in its errors, whose text says where they are.
 var (
-	// ErrUnwritten means that a result still holds some of the junk that it started with.
+	// ErrUnwritten means that a handler with the option xlaffi.WritesAll left an element alone, or read it first.
 	ErrUnwritten = errors.New("unwritten result")
 	// ErrReadOnly means that the handler changed an operand, some dims or an array attribute.
 	ErrReadOnly = errors.New("write to read-only data")

@@ -142,7 +142,7 @@ func TestDeviceRefusals(t *testing.T) {
 			return launchCopy(c, device, p.Y.Pointer(), p.X.Pointer(), 3)
 		},
 	} {
-		_, err := onDevice(t, device, fn)
+		_, err := onDevice(t, device, fn, xlaffi.WritesAll())
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -16,18 +16,20 @@
 //
 // XLA lets these faults pass, or shows them only much later. Here each is an error:
 //
-//   - [ErrUnwritten]: a result element that the handler did not write, or a float that it added to.
+//   - [ErrUnwritten]: a handler with the option xlaffi.WritesAll skipped an element, or read it before writing it.
 //   - [ErrReadOnly]: a write to an operand, to a slice from Dims or to an array attribute.
 //   - [ErrStrayWrite]: a write just outside a buffer, or through a slice kept from an earlier call.
 //   - [ErrForms]: a compiled kernel that disagrees with the Go function that it was generated from.
 //   - [ErrDeclaration]: a derivative rule or a batch method that does not fit the handler.
 //
-// Results start as junk, which for floats is NaN, and all buffers become junk when the call ends. So a
-// slice that the handler kept is of no use to it.
+// All buffers become junk when the call ends, which for floats is NaN. So a slice that the handler kept is of no
+// use to it.
 //
-// A narrow element, such as a byte, may equal its junk by chance. If so few do that chance could explain
-// them, the harness repeats the call with other junk. It never repeats a call that has side effects, a
-// state, a token, run options or a [Device], and then reports only what chance cannot explain.
+// Results start at zero, as under XLA. With WritesAll they start as junk, and the harness repeats the call on
+// zeros, which must give the same results. A narrow element, such as a byte, may equal its junk by chance. If so
+// few do that chance could explain them, the harness also repeats the call with other junk. It never repeats a call
+// that has side effects, a state, a token, run options or a [Device], and then reports only the junk that chance
+// cannot explain.
 //
 // # Derivatives, constructors and devices
 //

@@ -39,10 +39,10 @@ func ExampleRun_unwritten() {
 			}
 		}
 		return nil
-	})
+	}, xlaffi.WritesAll())
 	_, err := xlaffitest.Run(context.Background(), relu, xlaffitest.Config{}, xlaffitest.Vector[float32](1, -2, 3))
 	fmt.Println(err)
-	// Output: xlaffitest: run relu: unwritten result: result 0, f32[3], has junk in 1 element: [1]; a result does not start as zeros
+	// Output: xlaffitest: run relu: unwritten result: result 0, f32[3], has junk in 1 element: [1]; with the option WritesAll a result does not start as zeros
 }
 
 type totalParams struct {

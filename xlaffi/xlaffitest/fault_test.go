@@ -21,7 +21,7 @@ func TestOneUnwrittenElementIsFoundInEveryType(t *testing.T) {
 		clear(y[:bits/8])
 		y[bits/8] &^= 1<<(bits%8) - 1
 		return nil
-	})
+	}, xlaffi.WritesAll())
 	for _, element := range arrayTypes() {
 		out, err := xt.Run(t.Context(), allButLast, xt.Config{}, zerosOf(t, pjrt.NewShape(element, 5, 7)))
 		require.ErrorIs(t, err, xt.ErrUnwritten, element)
@@ -36,7 +36,7 @@ func TestUnwrittenElementsHaveLogicalCoordinates(t *testing.T) {
 	}) error {
 		clear(p.Y.Data()[2:])
 		return nil
-	})
+	}, xlaffi.WritesAll())
 	config := xt.Config{Results: []pjrt.Shape{pjrt.NewShape(dtype.F64, 2, 3)}}
 	_, err := xt.Run(t.Context(), h, config)
 	require.ErrorContains(t, err, "2 elements: [0 0] [1 0];")
@@ -44,13 +44,35 @@ func TestUnwrittenElementsHaveLogicalCoordinates(t *testing.T) {
 	mustRun(t, h, config)
 }
 
-func TestAddingToAResultIsFound(t *testing.T) {
-	h := xlaffi.Define("accumulates", func(_ xlaffi.Call, p scaleParams) error {
-		p.Y.Data()[0] += p.X.Data()[0]
-		return nil
-	})
-	_, err := xt.Run(t.Context(), h, xt.Config{}, xt.Scalar[float32](1))
-	assert.ErrorIs(t, err, xt.ErrUnwritten)
+func addTo[T float32 | int32 | uint8](_ xlaffi.Call, p struct {
+	X xlaffi.Arg[T]
+	Y xlaffi.Result[T] `xla:"like=X"`
+}) error {
+	p.Y.Data()[0] = 7
+	p.Y.Data()[1] += p.X.Data()[1]
+	return nil
+}
+
+func TestAddingToAResultIsRightUnlessTheHandlerWritesAll(t *testing.T) {
+	adder := func(option xlaffi.Option) *xlaffi.Handler {
+		return xlaffi.Overload(xlaffi.Define("add", addTo[float32], option), xlaffi.Define("add", addTo[int32], option), xlaffi.Define("add", addTo[uint8], option))
+	}
+	for _, x := range []xt.Array{xt.Vector[float32](7, 1), xt.Vector[int32](7, 1), xt.Vector[uint8](7, 1)} {
+		assert.Equal(t, x, mustRun(t, adder(xlaffi.Option{}), xt.Config{}, x)[0])
+		_, err := xt.Run(t.Context(), adder(xlaffi.WritesAll()), xt.Config{}, x)
+		require.ErrorIs(t, err, xt.ErrUnwritten, x.Shape())
+		assert.ErrorContains(t, err, "in 1 element: [1]; with the option WritesAll")
+	}
+}
+
+func TestSkippedElementsAreZeroInEveryType(t *testing.T) {
+	idle := xlaffi.Define("idle", func(xlaffi.Call, anyParams) error { return nil }, xlaffi.DeviceMemory())
+	for _, element := range arrayTypes() {
+		zeros := zerosOf(t, pjrt.NewShape(element, 5, 7))
+		for _, device := range []*xt.Device{nil, {}} {
+			assert.Equal(t, zeros, mustRun(t, idle, xt.Config{Device: device}, zeros)[0], element)
+		}
+	}
 }
 
 func TestResultsThatEqualTheJunkPass(t *testing.T) {
@@ -68,10 +90,10 @@ func TestResultsThatEqualTheJunkPass(t *testing.T) {
 				return copyBytes(c, p)
 			}
 		}
-		mustRun(t, xlaffi.Define("pure", count(&pure)), xt.Config{}, x)
-		mustRun(t, xlaffi.Define("effectful", count(&effectful), xlaffi.SideEffects()), xt.Config{}, x)
+		mustRun(t, xlaffi.Define("pure", count(&pure), xlaffi.WritesAll()), xt.Config{}, x)
+		mustRun(t, xlaffi.Define("effectful", count(&effectful), xlaffi.WritesAll(), xlaffi.SideEffects()), xt.Config{}, x)
 		assert.Equal(t, 1, effectful)
-		assert.Equal(t, x.Shape().Type != dtype.F64, pure == 2, "%v: only a coincidence repeats the call", x.Shape())
+		assert.Equal(t, x.Shape().Type != dtype.F64, pure == 3, "%v: only a coincidence repeats the call with other junk", x.Shape())
 	}
 }
 
@@ -80,14 +102,14 @@ func TestRandomResultsPass(t *testing.T) {
 	h := xlaffi.Define("random", func(_ xlaffi.Call, p anyParams) error {
 		_, err := random.Read(p.Y.Bytes())
 		return err
-	})
+	}, xlaffi.WritesAll())
 	mustRun(t, h, xt.Config{}, zerosOf(t, pjrt.NewShape(dtype.U2, 1000)))
 }
 
 func TestJunkGivenAsAnOperandPasses(t *testing.T) {
-	idle := xlaffi.Define("idle", func(xlaffi.Call, anyParams) error { return nil })
+	idle := xlaffi.Define("idle", func(xlaffi.Call, anyParams) error { return nil }, xlaffi.WritesAll())
 	junk := mustRun(t, idle, xt.Config{AllowUnwritten: true}, xt.Vector(1.0, 2))
-	mustRun(t, identity, xt.Config{}, junk...)
+	mustRun(t, xlaffi.Define("identity", copyBytes, xlaffi.WritesAll()), xt.Config{}, junk...)
 }
 
 func TestUnwrittenResultOfAnEffectIsFoundInOneCall(t *testing.T) {
@@ -96,7 +118,7 @@ func TestUnwrittenResultOfAnEffectIsFoundInOneCall(t *testing.T) {
 		h := xlaffi.Define("idle", func(xlaffi.Call, anyParams) error {
 			calls++
 			return nil
-		}, xlaffi.SideEffects())
+		}, xlaffi.WritesAll(), xlaffi.SideEffects())
 		_, err := xt.Run(t.Context(), h, xt.Config{}, zerosOf(t, pjrt.NewShape(element, 32)))
 		require.ErrorIs(t, err, xt.ErrUnwritten, element)
 		assert.Equal(t, 1, calls)

@@ -28,7 +28,7 @@ func (c *call) compareForms(ctx context.Context, compiled *outcome, compiledErr 
 		return err
 	}
 	defer again.record.End()
-	plain, plainErr := again.attempt(false)
+	plain, plainErr := again.attempt(someJunk)
 	switch {
 	case ctx.Err() != nil, plainErr != nil && compiledErr != nil:
 		return nil

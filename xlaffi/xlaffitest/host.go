@@ -35,6 +35,14 @@ func (h *host) Free(_ *abi.CallFrame, data unsafe.Pointer, size int) error {
 	return h.device.Launch(h.stream, func() error { return h.device.free(data, size) })
 }
 
+func (h *host) Clear(_ *abi.CallFrame, data unsafe.Pointer, size int) error {
+	return h.device.Launch(h.stream, func() error {
+		memory, err := DeviceSlice[byte](h.device, data, size)
+		clear(memory)
+		return err
+	})
+}
+
 func (h *host) Defer(*abi.CallFrame) (func(error), error) {
 	h.future = make(chan error, 1)
 	return func(err error) { h.future <- err }, nil

@@ -39,6 +39,14 @@ func newMemory(d *handler.Declaration, operands []Array, junk *junk) (*memory, e
 	return m, nil
 }
 
+func (m *memory) clearResults() {
+	for _, b := range m.results {
+		if !b.aliased {
+			clear(b.data)
+		}
+	}
+}
+
 // buffers lists each once.
 func (m *memory) buffers() []*buffer {
 	return slices.Concat(m.operands, slices.DeleteFunc(slices.Clone(m.results), func(b *buffer) bool { return b.aliased }))

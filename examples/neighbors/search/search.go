@@ -20,7 +20,7 @@ var (
 	Build = xlaffi.DefineConstructor("build_tree", TreeType, build,
 		xlaffi.Doc("Builds a k-d tree of the points."))
 	// Nearest queries the execution's tree.
-	Nearest = xlaffi.Define("nearest", nearest, xlaffi.Signature("(d)->(k),(k)"),
+	Nearest = xlaffi.Define("nearest", nearest, xlaffi.Signature("(d)->(k),(k)"), xlaffi.WritesAll(),
 		xlaffi.Doc("Finds the k points of a tree that are nearest to each query, the nearest first."))
 )
 
