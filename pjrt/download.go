@@ -2,6 +2,7 @@ package pjrt
 
 import (
 	"context"
+	"encoding/binary"
 	"runtime"
 	"unsafe"
 
@@ -215,13 +216,32 @@ func (s source) handle() abi.Buffer { return abi.Buffer(s.Handle()) }
 
 // unpaddedDims checks the sizes, since a read with one past its bound would leave the buffer's memory.
 func (s source) unpaddedDims() ([]int, error) {
-	dims, err := cshim.Get(s.api(), abi.BufferUnpaddedDims, s.handle())
-	for i, size := range dims.Slice() {
+	dims, err := s.storedDims()
+	for i, size := range dims {
 		if size < 0 || size > s.shape.Dims[i] {
-			return nil, Errorf(OutOfRange, "the program set a dimension of %v outside its bound: the sizes read %v", s.shape, dims.Slice())
+			return nil, Errorf(OutOfRange, "the program set a dimension of %v outside its bound: the sizes read %v", s.shape, dims)
 		}
 	}
-	return copyInts(dims), err
+	return dims, err
+}
+
+// storedDims returns the sizes that XLA keeps after a dynamic array's elements, an int32 for each dimension. The
+// CPU plugin would read them on one of its threads, which the client's handlers may all be holding.
+func (s source) storedDims() ([]int, error) {
+	if !s.client().sharesHostMemory {
+		dims, err := cshim.Get(s.api(), abi.BufferUnpaddedDims, s.handle())
+		return copyInts(dims), err
+	}
+	pointer, err := s.pointer()
+	if err != nil {
+		return nil, err
+	}
+	dims := make([]int, len(s.shape.Dims))
+	stored := unsafe.Slice((*byte)(unsafe.Add(pointer, s.shape.Type.DeviceSize(s.shape.Len()))), 4*len(dims))
+	for i := range dims {
+		dims[i] = int(int32(binary.NativeEndian.Uint32(stored[4*i:])))
+	}
+	return dims, nil
 }
 
 // pointer returns the address of the buffer's memory, which stays put because a buffer that is held is
