@@ -115,23 +115,33 @@ func TestMinimumAndMaximumKeepNaN(t *testing.T) {
 }
 
 func TestOptimizedDumpPointsToTheOtherFile(t *testing.T) {
-	r, dir := newRig(t), t.TempDir()
-	exe := r.compile(`!m = tensor<4x4xf32>
-func.func @main(%a: !m) -> !m {
-  %b = stablehlo.dot %a, %a : (!m, !m) -> !m
+	r := newRig(t)
+	for _, test := range []struct {
+		body  string
+		dumps []string
+	}{
+		{"return %a : !m", []string{"after_optimizations"}}, // XLA makes it one copy.
+		{`%b = stablehlo.dot %a, %a : (!m, !m) -> !m
   %c = stablehlo.add %b, %a : !m
   %d = stablehlo.tanh %c : !m
-  return %d : !m
-}`, pjrt.Override("xla_dump_to", dir), pjrt.Override("xla_dump_hlo_as_proto", true))
-	dumps, err := filepath.Glob(filepath.Join(dir, "*after_optimizations.hlo.pb"))
-	require.NoError(t, err)
-	require.Len(t, dumps, 1)
-	dump, err := os.ReadFile(dumps[0])
-	require.NoError(t, err)
-	optimized, err := exe.OptimizedProgram()
-	require.NoError(t, err)
-	for _, code := range [][]byte{dump, optimized} {
-		requireFailure(t, r.compileError(string(code)), pjrt.InvalidArgument, "optimized already", "before_optimizations.hlo.pb")
+  return %d : !m`, []string{"after_optimizations", "after_fusion.*"}},
+	} {
+		dir := t.TempDir()
+		exe := r.compile("!m = tensor<4x4xf32>\nfunc.func @main(%a: !m) -> !m {\n"+test.body+"\n}",
+			pjrt.Override("xla_dump_to", dir), pjrt.Override("xla_dump_hlo_as_proto", true), pjrt.Override("xla_dump_hlo_pass_re", "fusion"))
+		dump := func(stage string) string {
+			paths := sure(filepath.Glob(filepath.Join(dir, "*"+stage+".hlo.pb")))
+			require.NotEmpty(t, paths, stage)
+			return string(sure(os.ReadFile(paths[0])))
+		}
+		codes := []string{string(sure(exe.OptimizedProgram()))}
+		for _, stage := range test.dumps {
+			codes = append(codes, dump(stage))
+		}
+		for _, code := range codes {
+			requireFailure(t, r.compileError(code), pjrt.InvalidArgument, "optimized already", "before_optimizations.hlo.pb")
+		}
+		r.compile(dump("before_optimizations"))
 	}
 }
 

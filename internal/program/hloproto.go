@@ -10,16 +10,17 @@ import (
 
 func (o *outline) scanHLO(m *hlo.Module) {
 	o.program.HasSignature, o.program.Params, o.program.Results = true, m.Params, m.Results
+	o.program.Optimized = m.Scheduled
 	for _, c := range m.Computations {
 		at := o.enter("func", 0, place{})
 		at.f.name, at.f.public = strconv.FormatInt(c.ID, 10), c.ID == m.Entry
 		for i := 0; i < len(c.Instructions) && !o.stopped(); i++ {
-			o.instruction(at, &c.Instructions[i], m.Scheduled)
+			o.instruction(at, &c.Instructions[i])
 		}
 	}
 }
 
-func (o *outline) instruction(at place, in *hlo.Instruction, scheduled bool) {
+func (o *outline) instruction(at place, in *hlo.Instruction) {
 	o.fail(checkShape(in.Shape))
 	for _, id := range in.Callees {
 		// A computation is both a region and a function, and counts once towards the depth.
@@ -35,7 +36,7 @@ func (o *outline) instruction(at place, in *hlo.Instruction, scheduled bool) {
 	case "infeed", "outfeed":
 		at.f.feed = in.Opcode
 	case "fusion", "bitcast":
-		o.program.Optimized = scheduled
+		o.program.Optimized = true
 	}
 }
 

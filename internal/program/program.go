@@ -72,7 +72,7 @@ type Program struct {
 	Peers                Peers
 	// Shardy reports whether the shardings are written in the Shardy dialect.
 	Shardy bool
-	// Optimized reports whether it is HLO with the operations that only XLA's own passes make.
+	// Optimized reports whether it is HLO with what only XLA's own passes make: a schedule, a fusion or a bitcast.
 	Optimized bool
 }
 
