@@ -1,19 +1,15 @@
-# The newest Go on which internal/execution may stop a Goexit: see goexit_proven.go there.
+# The newest Go on which internal/execution may stop a Goexit: see goexit_tested.go there.
 NEWEST_GO := go1.27.3
 CORE_TESTS := 'Goexit|Reentry|Refused|Labels|APool|LeftBehind|Subnormals|Async'
 FAULTS := ../shared/faults
 # These two are limits of Go and of XLA, which docs/limits.md states.
 STATED_LIMITS := 'TestIterPullInHandler|TestOneReplicaOutOfMemory'
 
-.PHONY: test-newest-go test-safe-goexit test-faults generate-exported
+.PHONY: test-newest-go test-faults generate-exported
 
 test-newest-go: plugin ## Test the core on the newest Go that it supports in full
 	GOTOOLCHAIN=$(NEWEST_GO) $(GO) test -vet=off ./internal/execution
 	GOTOOLCHAIN=$(NEWEST_GO) $(GO) test -vet=off -run $(CORE_TESTS) ./xlaffi
-
-test-safe-goexit: plugin ## Test the core as it is built on a Go that is newer still
-	$(GO) test -vet=off -tags xlacall_safe ./internal/execution
-	$(GO) test -vet=off -tags xlacall_safe -run $(CORE_TESTS) ./xlaffi
 
 test-faults: plugin ## Run the tests of known faults in ../shared, from a module outside the checkout
 	module=$$(mktemp -d) && trap 'rm -rf "$$module"' EXIT && cp $(FAULTS)/*.go go.sum "$$module" && cd "$$module" && \

@@ -1,4 +1,4 @@
-//go:build !go1.28 && !xlacall_safe
+//go:build !go1.28
 
 package execution
 

@@ -10,8 +10,8 @@ import (
 
 var errGoexit = errors.New("runtime.Goexit was called, as t.Fatal does; return an error instead")
 
-// Guard runs a user's function and turns a panic or a runtime.Goexit into an error with its stack. Neither
-// may unwind into XLA's frames. The caller's profiler labels are as before afterwards.
+// Guard runs a user's function and turns a panic, or if canStopGoexit holds a runtime.Goexit, into an error with
+// its stack. Neither may unwind into XLA's frames. The caller's profiler labels are as before afterwards.
 func Guard(fn func() error) error { return GuardWith(invoke, fn) }
 
 // GuardWith is [Guard] for fn(arg).
@@ -29,33 +29,8 @@ func invoke(fn func() error) error { return fn() }
 
 // CallIn is [Guard] for fn(arg), as the call that has the scope. If clients wait for the record's handlers, the
 // goroutine is marked meanwhile as running one. The record may be nil, and then so may the scope.
-func CallIn[A any](s *Scope, record *Record, fn func(A) error, arg A) error {
-	if canStopGoexit {
-		return callHere(s, record, fn, arg)
-	}
-	return callElsewhere(s, record, fn, arg)
-}
-
-// callElsewhere needs nothing of the runtime, since a Goexit only ends the goroutine that it starts. From one
-// of XLA's threads, that takes two changes of thread.
-func callElsewhere[A any](s *Scope, record *Record, fn func(A) error, arg A) error {
-	role, result := CurrentRole(), make(chan error, 1)
-	go role.Assist(func() {
-		returned := false
-		defer func() {
-			if !returned {
-				result <- panicError(nil)
-			}
-		}()
-		err := callHere(s, record, fn, arg)
-		returned = true
-		result <- err
-	})
-	return <-result
-}
-
-// callHere is one function since each frame adds to the cost of a call.
-func callHere[A any](s *Scope, record *Record, fn func(A) error, arg A) (err error) {
+// It is one function since each frame adds to the cost of a call.
+func CallIn[A any](s *Scope, record *Record, fn func(A) error, arg A) (err error) {
 	id, unwinding := goroutineState()
 	call := guardedCall{unwinding: unwinding}
 	if record != nil && record.Lineage != nil {
@@ -97,7 +72,7 @@ func callHere[A any](s *Scope, record *Record, fn func(A) error, arg A) (err err
 	return err
 }
 
-// guardedCall is what the deferred functions of callHere share.
+// guardedCall is what the deferred functions of CallIn share.
 type guardedCall struct {
 	returned   bool
 	unwinding  unsafe.Pointer
