@@ -17,8 +17,8 @@ import (
 )
 
 // Compile compiles a program: StableHLO as text or bytecode, the bytes that jax.export's serialize()
-// returns, or a serialized HloModuleProto. Text may be UTF-8 or UTF-16, with any line ends. Register the
-// handlers that it calls first, or the error is a [*MissingTargetsError].
+// returns, or a serialized HloModuleProto. Text may be UTF-8, or UTF-16 with a byte order mark, with any line
+// ends. Register the handlers that it calls first, or the error is a [*MissingTargetsError].
 //
 // An executable made from serialize() takes every argument of the exported function, flattened, even one
 // that the function does not use. Before them, and before its results, it has a token for each ordered effect.

@@ -52,7 +52,7 @@ func identify(data []byte, stop *interrupt) (*Program, *hlo.Module, error) {
 		}
 	}
 
-	text, err := normalize(data, stop)
+	text, err := normalize(data)
 	head := text[:min(len(text), 4096)]
 	switch {
 	case err != nil:
@@ -63,7 +63,14 @@ func identify(data []byte, stop *interrupt) (*Program, *hlo.Module, error) {
 		return nil, nil, errors.New("this is StableHLO bytecode that was damaged by being saved as text: " +
 			"write the bytes to a file opened in binary mode, not through print or a shell's redirection")
 	case isBinary(head):
-		return nil, nil, fmt.Errorf("this is binary data of an unknown kind, or it is damaged (it starts with %q): %s", data[:min(len(data), 8)], formats)
+		return nil, nil, fmt.Errorf("this is binary data of an unknown kind, or it is damaged, or text in an encoding such as UTF-32 (it starts with %q): %s; %s",
+			data[:min(len(data), 8)], formats, encodings)
+	}
+	text, err = plainSpaces(text, stop)
+	head = text[:min(len(text), 4096)]
+	switch {
+	case err != nil:
+		return nil, nil, err
 	case hloText.Match(head):
 		return nil, nil, errors.New("this is HLO text, which PJRT does not read: pass StableHLO " +
 			"(in JAX, lowered.as_text() with no dialect) or a serialized HloModuleProto")

@@ -109,6 +109,13 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	}
 }
 
+func TestOtherEncodingsAreNamedAsTheCause(t *testing.T) {
+	for name, data := range programtest.Misencoded(string(programtest.Get(t, "scale.mlir"))) {
+		_, err := program.Read(t.Context(), data, "")
+		require.ErrorContains(t, err, "text must be UTF-8, or UTF-16 with a byte order mark", name)
+	}
+}
+
 func TestSymbolic(t *testing.T) {
 	require.True(t, read(t, programtest.Get(t, "symbolic.mlir")).Symbolic())
 	require.True(t, read(t, programtest.Get(t, "symbolic.mlirbc")).Symbolic())
@@ -117,7 +124,6 @@ func TestSymbolic(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	get := func(name string) string { return string(programtest.Get(t, name)) }
-	utf16 := string(programtest.Saved(inMain(""))["UTF-16BE"])
 	for _, c := range []struct{ data, want string }{
 		{"", "empty"},
 		{"\ufeff \r\n", "empty"},
@@ -132,7 +138,6 @@ func TestRefusals(t *testing.T) {
 		{string(envelope.Seal(envelope.Header{}, nil)), "Deserialize"},
 		{strings.ToValidUTF8(get("add.mlirbc"), "\ufffd"), "saved as text"},
 		{`b'ML\xefR\rStableHLO_v1'`, "saved as text"},
-		{utf16[:len(utf16)-1] + "x\x01", "cut short"},
 		{"func.func @forward() { return }", "rename @forward"},
 		{"func.func private @main() { return }", "private"},
 		{get("bodyless.mlir"), "line 1: function @external has no body"},

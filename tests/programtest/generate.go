@@ -42,28 +42,40 @@ func Nested(n int) string {
 	return b.String()
 }
 
-// Saved returns text in the forms in which editors, shells and web pages hand it over.
-func Saved(text string) map[string][]byte {
-	wide := func(order binary.AppendByteOrder, text string) (data []byte) {
-		for _, unit := range utf16.Encode([]rune(text)) {
-			data = order.AppendUint16(data, unit)
+func wide(order binary.AppendByteOrder, text string) (data []byte) {
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return data
+}
+
+// Misencoded returns text in encodings that are refused.
+func Misencoded(text string) map[string][]byte {
+	wider := func(order binary.AppendByteOrder) (data []byte) {
+		for _, r := range "\ufeff" + text {
+			data = order.AppendUint32(data, uint32(r))
 		}
 		return data
 	}
-	var wider []byte
-	for _, r := range "\ufeff" + text {
-		wider = binary.LittleEndian.AppendUint32(wider, uint32(r))
+	return map[string][]byte{
+		"UTF-16LE, no BOM":  wide(binary.LittleEndian, text),
+		"UTF-16BE, no BOM":  wide(binary.BigEndian, text),
+		"UTF-16, cut short": append(wide(binary.LittleEndian, "\ufeff"+text), 'x'),
+		"UTF-32LE":          wider(binary.LittleEndian),
+		"UTF-32BE":          wider(binary.BigEndian),
+		"Latin-1 indents":   []byte(strings.ReplaceAll(text, "  ", "\xa0\xa0")),
 	}
+}
+
+// Saved returns text in the forms in which editors, shells and web pages hand it over.
+func Saved(text string) map[string][]byte {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string][]byte{
 		"BOM":                []byte("\ufeff" + text),
 		"CRLF":               []byte(crlf),
 		"CR":                 []byte(strings.ReplaceAll(text, "\n", "\r")),
 		"UTF-16LE":           wide(binary.LittleEndian, "\ufeff"+crlf),
-		"UTF-16LE, no BOM":   wide(binary.LittleEndian, text),
 		"UTF-16BE":           wide(binary.BigEndian, "\ufeff"+text),
-		"UTF-16BE, no BOM":   wide(binary.BigEndian, text),
-		"UTF-32":             wider,
 		"trailing NUL":       []byte(text + "\x00"),
 		"DOS end of file":    []byte(crlf + "\x1a"),
 		"no-break indents":   []byte(strings.ReplaceAll(text, "  ", "\u00a0\u00a0")),
