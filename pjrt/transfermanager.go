@@ -122,8 +122,8 @@ func (m *TransferManager) Sizes() []int {
 }
 
 // Write starts to copy data to the buffer with that index, from a byte offset on. The bytes are in the
-// device's form: in the buffer's layout, and packed if the elements are smaller than a byte. They must not
-// be changed until the event has happened.
+// device's form: in the buffer's layout, and packed if the elements are smaller than a byte. Write keeps a
+// copy until the event has happened, so data may be used again at once.
 //
 // Pieces may come in any order, but must not overlap. The buffer becomes ready with the piece that leaves
 // no byte unwritten.
@@ -261,6 +261,7 @@ func (s *transferSlot) write(c *Client, offset int, data []byte) (*Event, error)
 	if len(data) == 0 {
 		return finishedEvent(nil), nil
 	}
+	data = slices.Clone(data) // The plugin reads it in the background, when the caller may be receiving the next piece.
 	if s.shape.Type == dtype.Pred {
 		if err := checkPreds(data); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -22,6 +23,24 @@ func pendingPair(t *testing.T, dst pjrt.Placement) (*pjrt.TransferManager, *pjrt
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, manager.Close()) })
 	return manager, buffers[0]
+}
+
+func TestAPieceMayBeOverwrittenOnceWriteReturns(t *testing.T) {
+	const pieces, size = 64, 1 << 16
+	manager, buffers, err := pjrt.NewTransferManager(openCPU(t), pjrt.NewShape(dtype.U8, pieces*size))
+	require.NoError(t, err)
+	defer manager.Close()
+	var want []byte
+	piece := make([]byte, size)
+	for i := range pieces {
+		for j := range piece {
+			piece[j] = byte(i + 1)
+		}
+		want = append(want, piece...)
+		sure(manager.Write(0, i*size, piece))
+		clear(piece)
+	}
+	assert.True(t, slices.Equal(want, contentsOf[byte](t, buffers[0])))
 }
 
 func TestPiecesComeInAnyOrder(t *testing.T) {
