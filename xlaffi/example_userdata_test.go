@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"slices"
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/xlaffi"
@@ -17,7 +16,7 @@ var (
 
 func withLabel(label string) pjrt.RunOption {
 	return labelsType.Update(func(earlier []string) ([]string, error) {
-		return append(slices.Clip(earlier), label), nil
+		return append(earlier, label), nil
 	})
 }
 

@@ -40,3 +40,29 @@ func TestUpdateBuildsOnEarlierOptions(t *testing.T) {
 	_, err = run((*xlaffi.Type[string])(nil).Update(nil))
 	assert.ErrorContains(t, err, "not made by NewType")
 }
+
+func TestUpdateLeavesTheEarlierValueAlone(t *testing.T) {
+	list, table := xlaffi.NewType[[]int]("update.List"), xlaffi.NewType[map[string]int]("update.Table")
+	sharedList, sharedTable := []int{1, 2, 3}, map[string]int{"a": 1}
+	h := xlaffi.Define("both", func(c xlaffi.Call, _ struct{}) error {
+		gotList, _ := list.Get(c)
+		gotTable, _ := table.Get(c)
+		assert.Equal(t, []int{7, 2, 9}, gotList)
+		assert.Equal(t, map[string]int{"a": 1, "b": 2}, gotTable)
+		return nil
+	})
+	_, err := xlaffitest.Run(t.Context(), h, xlaffitest.Config{Options: []pjrt.RunOption{
+		list.With(sharedList[:2]), table.With(sharedTable),
+		list.Update(func(previous []int) ([]int, error) {
+			previous[0] = 7
+			return append(previous, 9), nil
+		}),
+		table.Update(func(previous map[string]int) (map[string]int, error) {
+			previous["b"] = 2
+			return previous, nil
+		}),
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 2, 3}, sharedList)
+	assert.Equal(t, map[string]int{"a": 1}, sharedTable)
+}

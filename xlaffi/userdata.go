@@ -97,15 +97,15 @@ func (t *Type[T]) With(v T) pjrt.RunOption {
 
 // Update returns an option that gives an execution what fn makes of its value so far, which is the zero
 // value if no earlier option gave one. So several options can add to one value, where [Type.With] replaces
-// it. fn runs once for each execution, before it starts, and must not change the previous value: other
-// executions may have it too.
+// it. fn runs once for each execution, before it starts, and gets its own copy of a slice or a map. What those
+// elements or a pointer refer to is not copied, and other executions may have it too.
 func (t *Type[T]) Update(fn func(previous T) (T, error)) pjrt.RunOption {
 	return execution.NewOption[pjrt.RunOption](func(s *execution.Settings) error {
 		if err := t.check(); err != nil {
 			return err
 		}
 		boxed, _ := s.Get(t.key)
-		value, _ := boxed.(T)
+		value, _ := shallowCopy(boxed).(T)
 		if err := execution.Guard(func() (err error) {
 			value, err = fn(value)
 			return err
@@ -114,6 +114,21 @@ func (t *Type[T]) Update(fn func(previous T) (T, error)) pjrt.RunOption {
 		}
 		return execution.Apply(t.With(value), s)
 	})
+}
+
+// shallowCopy returns a copy of a slice or a map, and any other value as it is.
+func shallowCopy(value any) any {
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Slice && !v.IsNil():
+		return reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v).Interface()
+	case v.Kind() == reflect.Map && !v.IsNil():
+		copied := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, element := range v.Seq2() {
+			copied.SetMapIndex(key, element)
+		}
+		return copied.Interface()
+	}
+	return value
 }
 
 // PerRun returns an option that gives each execution a value of its own, such as C memory. It calls create before
