@@ -2,7 +2,6 @@ package xlaffi
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/xlacall/xlacall/internal/handler"
@@ -33,7 +32,7 @@ func (b *binding) changes(operands, results []handler.Shape) (changed []string) 
 	}
 	for _, a := range b.arrays {
 		if !bytes.Equal(a.given, a.original) {
-			changed = append(changed, fmt.Sprintf("the attribute %q", a.name))
+			changed = append(changed, a.name)
 		}
 	}
 	return changed

@@ -111,10 +111,10 @@ func member[T any](b AnyBuffer, data []T, i int) []T {
 }
 
 // describeBatch completes the descriptors of a checked call site: those of its operands, then those of its
-// results, if it has them yet. The signature may be nil.
-func (s *cores) describeBatch(descriptors []descriptor) {
+// results, if it has them yet. It returns the memory of the batch's dims and strides. The signature may be nil.
+func (s *cores) describeBatch(descriptors []descriptor) []int {
 	if s == nil || len(descriptors) == 0 {
-		return
+		return nil
 	}
 	shapes := make([]pjrt.Shape, len(descriptors))
 	for i := range descriptors {
@@ -127,13 +127,17 @@ func (s *cores) describeBatch(descriptors []descriptor) {
 		strides[i] = memberStrides(batchOf(all[i], shape), len(batch))
 	}
 	axes, kept := mergeAxes(batch, strides)
+	rank := len(axes.dims)
+	memory := append(axes.dims, make([]int, len(shapes)*rank)...)
+	axes.dims = memory[:rank:rank]
 	for i, shape := range shapes {
-		m := &members{batchAxes: axes, size: pjrt.NewShape(dtype.Pred, coreOf(all[i], shape)...).Len(), strides: make([]int, len(axes.dims))}
+		m := &members{batchAxes: axes, size: pjrt.NewShape(dtype.Pred, coreOf(all[i], shape)...).Len(), strides: memory[(i+1)*rank:][:rank:rank]}
 		for j, axis := range kept {
 			m.strides[j] = strides[i][axis] * m.size
 		}
 		descriptors[i].members = m
 	}
+	return memory
 }
 
 // memberStrides returns a buffer's strides, in members, along a batch of that rank.

@@ -2,6 +2,7 @@ package xlaffi
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -26,7 +27,7 @@ type binding struct {
 	variant           *variant
 }
 
-// arrayGuard notices that a handler has changed an array attribute, so that the next call gets a new copy.
+// arrayGuard notices that a handler has changed an array attribute or its batch, so that the next call gets a new copy.
 type arrayGuard struct {
 	name            string
 	given, original []byte
@@ -44,7 +45,10 @@ func newBinding(v *variant, params unsafe.Pointer, operands, results []pjrt.Shap
 	b.descriptors = descriptors
 	b.operands = b.describe(&v.operands, operands, descriptors[:len(operands)], scope, host)
 	b.results = b.describe(&v.results, results, descriptors[len(operands):], scope, host)
-	v.signature.describeBatch(descriptors)
+	if batch := v.signature.describeBatch(descriptors); batch != nil {
+		given := unsafe.Slice((*byte)(unsafe.Pointer(&batch[0])), uintptr(len(batch))*unsafe.Sizeof(batch[0]))
+		b.arrays = append(b.arrays, arrayGuard{"the batch's dims or strides", given, slices.Clone(given)})
+	}
 	for _, f := range v.attrs.slices {
 		header := (*sliceHeader)(unsafe.Add(b.params, f.offset))
 		if header.len == 0 {
@@ -54,7 +58,7 @@ func newBinding(v *variant, params unsafe.Pointer, operands, results []pjrt.Shap
 		header.data = unsafe.Pointer(&make([]uint64, (len(original)+7)/8)[0])
 		given := unsafe.Slice((*byte)(header.data), len(original))
 		copy(given, original)
-		b.arrays = append(b.arrays, arrayGuard{f.name, given, original})
+		b.arrays = append(b.arrays, arrayGuard{fmt.Sprintf("the attribute %q", f.name), given, original})
 	}
 	return b
 }

@@ -208,3 +208,17 @@ func TestWithoutASignatureTheBatchHasOneMember(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, xt.Vector[float32](1, 2), out[0])
 }
+
+func TestAChangedBatchDoesNotReachTheNextCall(t *testing.T) {
+	h := define(t, func(_ xlaffi.Call, p unary) error {
+		for i := range p.Y.Batch().Len() {
+			p.Y.At(i)[0] = p.X.At(i)[0]
+		}
+		p.X.BatchStrides()[0] = 0
+		return nil
+	}, xlaffi.Signature("()->()"))
+	exe := compile(t, callSite(t, h, nil, f32(2)).Program())
+	for range 2 {
+		assert.Equal(t, []float32{1, 2}, download[float32](t, run(t, exe, vector[float32](t, 1, 2))[0]))
+	}
+}

@@ -166,6 +166,23 @@ func TestForbiddenWritesAreFound(t *testing.T) {
 	}
 }
 
+func TestAChangedBatchIsFoundAndRestored(t *testing.T) {
+	h := xlaffi.Define("tampers", func(_ xlaffi.Call, p scaleParams) error {
+		for i := range p.Y.Batch().Len() {
+			p.Y.At(i)[0] = p.X.At(i)[0]
+		}
+		p.X.BatchStrides()[0] = 0
+		return nil
+	}, xlaffi.Signature("()->()"))
+	site, x := mustSite(t, h, xt.Config{}), []xt.Array{xt.Vector[float32](1, 2)}
+	for range 2 {
+		out, err := site.Run(t.Context(), x)
+		require.ErrorIs(t, err, xt.ErrReadOnly)
+		assert.ErrorContains(t, err, "the batch's dims or strides")
+		assert.Equal(t, x, out)
+	}
+}
+
 func TestKeptViewsArePoisoned(t *testing.T) {
 	var kept scaleParams
 	var x, y []float32
