@@ -127,6 +127,8 @@ func checkArgument(arg, param *bufferInfo) error {
 			advice = ": pass nil for a new token"
 		}
 		return Errorf(InvalidArgument, "expected %v, got %v%s", want, got, advice)
+	case arg.vacant && !param.vacant:
+		return errVacant
 	case arg.dynamic && !param.dynamic:
 		return Errorf(InvalidArgument, "expected %v, got an array whose dimensions are only bounded by that: download it and upload it again", want)
 	case param.dynamic && !arg.dynamic:

@@ -24,9 +24,15 @@ type bufferInfo struct {
 	layout Layout
 	// dynamic says that some of shape's dimensions are only bounds.
 	dynamic bool
+	// vacant says that the array lies on another partition of the program that gave it. Of a parameter, it says that
+	// such a buffer will do.
+	vacant bool
 	// filled is nil if the buffer had its contents, and no error, from the start. Downloads trust that too.
 	filled *Event
 }
+
+var errVacant = Errorf(FailedPrecondition, "the buffer holds no data, since the program keeps this result on another partition: "+
+	`use that partition's, or give the result the attribute mhlo.sharding = "{replicated}"`)
 
 // newBuffer takes over a handle. The caller holds the client or one of its objects.
 func newBuffer(handle abi.Buffer, info *bufferInfo) *Buffer {

@@ -103,6 +103,9 @@ func (c *Client) build(ctx context.Context, job *compilation) (*Executable, erro
 	defer h.Release()
 	client := abi.Client(h.Handle())
 	probe := c.prober(ctx, client)
+	if err := checkEffects(job.source.Calls, c.plugin.specsOn(c.platform)); err != nil {
+		return nil, err
+	}
 	if err := job.checkOffloaded(c.plugin, probe); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,9 @@ func (t *Topology) build(ctx context.Context, job *compilation) (*CompiledProgra
 		}
 		return u.free(api)
 	}
+	if err := checkEffects(job.source.Calls, t.plugin.specsOn(t.platform)); err != nil {
+		return nil, err
+	}
 	if err := job.checkOffloaded(t.plugin, probe); err != nil {
 		return nil, err
 	}
@@ -83,7 +86,7 @@ func (t *Topology) build(ctx context.Context, job *compilation) (*CompiledProgra
 		return nil, withoutCompiler(job.explain(err, t.plugin, probe))
 	}
 	p := &CompiledProgram{api: api}
-	if p.executableInfo, err = readExecutableInfo(api, u.handle, job.source); err != nil {
+	if p.executableInfo, err = readExecutableInfo(api, u.handle, job.source, t.plugin.specsOn(t.platform)); err != nil {
 		return nil, errors.Join(err, u.free(api))
 	}
 	// A topology's platform version is not comparable with a client's: on CUDA it names the GPU.

@@ -189,6 +189,8 @@ func (s *source) prepare(ctx context.Context) (err error) {
 		return ctx.Err()
 	case s.shape.Type == dtype.Token: // The plugin would abort.
 		return Errorf(InvalidArgument, "the buffer is a token, which holds no data")
+	case s.buffer.info.vacant:
+		return errVacant
 	case !s.shape.Type.Valid():
 		return Errorf(Unimplemented, "the buffer's element type has no Go form")
 	}

@@ -58,7 +58,7 @@ func (c *Client) newExecutable(l loaded, source *program.Program, defaults []Run
 	e.defaults.Store(&defaults)
 	inline := false
 	err := withUnloaded(api, l.handle, func(handle abi.Executable) (err error) {
-		e.executableInfo, err = readExecutableInfo(api, handle, source)
+		e.executableInfo, err = readExecutableInfo(api, handle, source, c.plugin.specsOn(c.platform))
 		inline = err == nil && c.platform == cpuPlatform && e.runsInline(api, handle)
 		return err
 	})
@@ -88,6 +88,13 @@ func (e *Executable) place(handle abi.LoadedExecutable, inline bool) error {
 	e.sites = collect(choices, func(devices []*Device) runSite {
 		return runSite{devices, collect(devices, e.outputsOn), e.client.claims(devices, inline)}
 	})
+	if len(e.devices) == e.replicas*e.partitions { // Otherwise some are in other processes, and their order is unknown.
+		for result, partition := range e.holders {
+			for i, outputs := range e.sites[0].outputs {
+				outputs[result].vacant = i%e.partitions != partition
+			}
+		}
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package pjrt
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/xlacall/xlacall/internal/cshim"
 	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 
 // executableInfo is what is known of a compiled program, loaded or not. It never changes.
@@ -26,10 +28,12 @@ type executableInfo struct {
 	// ffiTargets are those of targets that XLA looks up among the FFI handlers.
 	ffiTargets  []string
 	collectives bool
+	// holders maps each result that only one partition has to that partition.
+	holders map[int]int
 }
 
 // readExecutableInfo describes an executable. source is the program that it came from, if that is at hand.
-func readExecutableInfo(api *cshim.API, handle abi.Executable, source *program.Program) (info executableInfo, err error) {
+func readExecutableInfo(api *cshim.API, handle abi.Executable, source *program.Program, find specs) (info executableInfo, err error) {
 	var errs [3]error
 	info.name, errs[0] = cshim.GetText(api, abi.ExecutableName, handle)
 	info.replicas, errs[1] = cshim.Get(api, abi.ExecutableReplicas, handle)
@@ -38,9 +42,8 @@ func readExecutableInfo(api *cshim.API, handle abi.Executable, source *program.P
 		return info, err
 	}
 
-	if module, err := optimizedModule(api, handle); err == nil {
-		err = info.readModule(module)
-		if err != nil {
+	if module, code, err := optimizedModule(api, handle); err == nil {
+		if err := cmp.Or(info.readModule(module), info.readShardings(code), checkCompiledCalls(module, find)); err != nil {
 			return info, err
 		}
 	} else if source != nil && info.canTrust(source) {
@@ -82,6 +85,28 @@ func (info *executableInfo) readModule(m *hlo.Module) error {
 		info.collectives = info.collectives || in.IsCollective()
 	}
 	return checkParams(m.Params)
+}
+
+// readShardings finds the arrays that one partition has. XLA gives the others zeros in their place.
+func (info *executableInfo) readShardings(module []byte) error {
+	if info.partitions == 1 {
+		return nil
+	}
+	params, results, err := hlo.ReadShardings(module)
+	if len(params) == len(info.params) {
+		for i, sharding := range params {
+			_, info.params[i].vacant = sharding.Holder()
+		}
+	}
+	if len(results) == len(info.results) {
+		info.holders = map[int]int{}
+		for i, sharding := range results {
+			if partition, ok := sharding.Holder(); ok && info.results[i].shape.Type != dtype.Token {
+				info.holders[i] = partition
+			}
+		}
+	}
+	return err
 }
 
 // errDynamicCall explains why a handler cannot have a dynamic dimension. XLA expects the true sizes of a
@@ -132,12 +157,11 @@ func checkParams(params []hlo.Shape) error {
 	return nil
 }
 
-func optimizedModule(api *cshim.API, handle abi.Executable) (*hlo.Module, error) {
-	code, err := optimizedProgram(api, handle)
-	if err != nil {
-		return nil, err
+func optimizedModule(api *cshim.API, handle abi.Executable) (m *hlo.Module, code []byte, err error) {
+	if code, err = optimizedProgram(api, handle); err == nil {
+		m, err = hlo.Read(code)
 	}
-	return hlo.Read(code)
+	return m, code, err
 }
 
 // optimizedProgram returns a serialized HloModuleProto.

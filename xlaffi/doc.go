@@ -34,8 +34,7 @@
 // A result starts at zero, or as its operand if it is an alias. A handler that writes every element can save the
 // clearing with the option [WritesAll].
 //
-// XLA does not show a handler the layout, so nothing can check the layout tag. The call sites that this module writes
-// obey it.
+// The call sites that this module writes obey the layout tag, and [pjrt.Client.Compile] refuses one that does not.
 //
 // # Batches
 //

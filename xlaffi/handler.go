@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -149,6 +150,13 @@ func newHandler(name string, variants []*variant) *Handler {
 		target.KeepsOutcome = target.KeepsOutcome || v.async || v.constructs != ""
 		spec.Doc = cmp.Or(spec.Doc, v.doc)
 		spec.Overloads = append(spec.Overloads, v.describeParams())
+	}
+	// Only its effects can be the point of a handler that has no results, and XLA would drop every call.
+	if !slices.ContainsFunc(variants, func(v *variant) bool { return len(v.results.all()) > 0 }) {
+		spec.SideEffects = true
+	}
+	spec.Layouts = func(operands, results []handler.Shape) []handler.TaggedLayout {
+		return taggedLayouts(variants, publicShapes(operands), publicShapes(results))
 	}
 	spec.Instantiate = target.NewSite
 	spec.Declare = func(operands, results []handler.Shape, attrs attr.Dict) (handler.Declaration, error) {

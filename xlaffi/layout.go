@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/xlacall/xlacall/internal/foreign"
+	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -54,4 +56,35 @@ func (b AnyBuffer) checkArray() error {
 		return status.Invalidf("%s is a token", b.d.name)
 	}
 	return b.checkActive()
+}
+
+// taggedLayouts implements handler.Spec.Layouts. It lists none for a call that no overload takes, which fails when it runs.
+func taggedLayouts(variants []*variant, operands, results []pjrt.Shape) []handler.TaggedLayout {
+	for {
+		if i, err := choose(variants, operands, results); err == nil {
+			return append(variants[i].operands.tagged(operands), variants[i].results.tagged(results)...)
+		}
+		// The call may have operands that the handler does not see: handles of user data, and then a token.
+		switch {
+		case endsIn(operands, pjrt.NewShape(dtype.Token)) && endsIn(results, pjrt.NewShape(dtype.Token)):
+			results = results[:len(results)-1]
+		case !endsIn(operands, pjrt.NewShape(dtype.U32, foreign.HandleWords)):
+			return nil
+		}
+		operands = operands[:len(operands)-1]
+	}
+}
+
+func endsIn(shapes []pjrt.Shape, last pjrt.Shape) bool {
+	return len(shapes) > 0 && shapes[len(shapes)-1].Equal(last)
+}
+
+func (l *bufferList) tagged(shapes []pjrt.Shape) (layouts []handler.TaggedLayout) {
+	for i, shape := range shapes {
+		f, _ := l.field(i)
+		if axes := f.layout.forRank(len(shape.Dims)); f.layout.declared && len(axes) == len(shape.Dims) {
+			layouts = append(layouts, handler.TaggedLayout{Name: l.label(i), Result: f.result, Index: i, MinorToMajor: axes})
+		}
+	}
+	return layouts
 }

@@ -141,8 +141,10 @@ func CommandBufferCompatible() Option {
 }
 
 // SideEffects declares that a call must happen even if its results are unused, and once for each time
-// that it is written. It holds for the call sites that this module writes. It does not order calls:
-// [Ordered] does.
+// that it is written. A handler with no results always has it. It does not order calls: [Ordered] does.
+//
+// A hand-written call site must say has_side_effect = true, or [pjrt.Client.Compile] refuses it. A call with results
+// may leave that out if the handler takes any number of them.
 func SideEffects() Option { return setting(func(o *options) { o.sideEffects = true }) }
 
 // Ordered is [SideEffects] for a handler whose calls must also happen in the order of the program. XLA keeps

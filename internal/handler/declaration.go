@@ -31,3 +31,11 @@ type Declaration struct {
 	// WritesAll says that this overload has promised to write every element, so its results are not cleared.
 	WritesAll bool
 }
+
+// TaggedLayout is the layout that a handler expects of one operand or result.
+type TaggedLayout struct {
+	Name         string
+	Result       bool
+	Index        int
+	MinorToMajor []int
+}

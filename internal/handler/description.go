@@ -16,6 +16,9 @@ type Params struct {
 // Fields lists the fields that take operands, or those that take results.
 type Fields []Field
 
+// Variadic reports whether the last field takes all that remain.
+func (f Fields) Variadic() bool { return len(f) > 0 && f[len(f)-1].Variadic }
+
 // Field takes one buffer, or if it is variadic all that remain.
 type Field struct {
 	Name, Doc string

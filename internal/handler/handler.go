@@ -29,6 +29,8 @@ type Spec struct {
 	// Declare checks a use of the handler and works out its call site. Nil results are taken from the
 	// handler's declaration; if it has none, the error's code is FailedPrecondition.
 	Declare func(operands, results []Shape, attrs attr.Dict) (Declaration, error)
+	// Layouts lists the arrays of a call site whose fields have a layout tag. It is nil for a native handler.
+	Layouts func(operands, results []Shape) []TaggedLayout
 	// SideEffects says that a call must be neither removed nor merged with another.
 	SideEffects bool
 	// Stateful says that a call site has a state, which a call may change.

@@ -45,14 +45,18 @@ type Computation struct {
 
 // Instruction is one operation.
 type Instruction struct {
-	Opcode   string
-	Shape    Shape
-	Operands int
+	ID     int
+	Opcode string
+	Shape  Shape
+	// Operands are the IDs of instructions in the same computation.
+	Operands []int
 	// Callees are computation IDs.
 	Callees []int
 	// Target and Typed describe a custom call. Typed means that it uses the XLA FFI.
 	Target string
 	Typed  bool
+	// SideEffect keeps XLA from dropping or merging a custom call.
+	SideEffect bool
 	// Config is the backend's own description of the operation. It shares memory with the message.
 	Config []byte
 	// Peers are the replica or partition numbers that a collective names.
@@ -79,6 +83,29 @@ func (m *Module) Instructions(yield func(*Instruction) bool) {
 	for _, c := range m.Computations {
 		for i := range c.Instructions {
 			if !yield(&c.Instructions[i]) {
+				return
+			}
+		}
+	}
+}
+
+// CustomCalls yields each custom call with the shapes of its operands.
+func (m *Module) CustomCalls(yield func(*Instruction, []Shape) bool) {
+	for _, c := range m.Computations {
+		// The upper half of an ID, where there is one, names the computation, and an operand's may lack it.
+		earlier := make(map[uint32]*Instruction, len(c.Instructions))
+		for i := range c.Instructions {
+			in := &c.Instructions[i]
+			if earlier[uint32(in.ID)] = in; in.Opcode != "custom-call" {
+				continue
+			}
+			operands := make([]Shape, len(in.Operands))
+			for j, id := range in.Operands {
+				if operand := earlier[uint32(id)]; operand != nil {
+					operands[j] = operand.Shape
+				}
+			}
+			if !yield(in, operands) {
 				return
 			}
 		}
@@ -212,10 +239,10 @@ func (in *Instruction) readField(f wire.Field) (err error) {
 		in.HasChannel = f.Int() > 0
 	case 28:
 		in.Target = f.Text()
+	case 35:
+		in.ID = int(f.Int())
 	case 36:
-		var ids []int
-		ids, err = appendInts(nil, f)
-		in.Operands += len(ids)
+		in.Operands, err = appendInts(in.Operands, f)
 	case 38:
 		in.Callees, err = appendInts(in.Callees, f)
 	case 43:
@@ -224,6 +251,8 @@ func (in *Instruction) readField(f wire.Field) (err error) {
 		in.HostTransfer = f.Bool()
 	case 49, 52: // A replica group; a source and target pair.
 		err = in.readPeers(f)
+	case 65:
+		in.SideEffect = f.Bool()
 	case 77:
 		in.Typed = f.Int() == typedFFI
 	case 87: // A list of replica groups.

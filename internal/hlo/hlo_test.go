@@ -49,7 +49,7 @@ func TestRead(t *testing.T) {
 	require.Equal(t, []hlo.Alias{{Param: 1, Result: 1, Must: true}}, m.Aliases)
 	require.Equal(t, []int{0, 1}, m.Donatable)
 	require.Equal(t, []hlo.Computation{{ID: 7, Name: "main", Instructions: []hlo.Instruction{
-		{Opcode: "custom-call", Target: "scale", Typed: true, Operands: 2},
+		{Opcode: "custom-call", Target: "scale", Typed: true, Operands: []int{1, 2}},
 		{Opcode: "all-reduce-start", Callees: []int{3}, Peers: []int{0, 3}},
 		{Opcode: "send", HostTransfer: true},
 	}}}, m.Computations)

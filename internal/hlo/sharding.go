@@ -90,6 +90,14 @@ func (s *Sharding) set(f wire.Field) (err error) {
 	return err
 }
 
+// Holder returns the one partition that has the array, if the others have nothing of it.
+func (s Sharding) Holder() (partition int, ok bool) {
+	if s.kind != kindMaximal || len(s.devices) != 1 {
+		return 0, false
+	}
+	return int(s.devices[0]), true
+}
+
 // Grid returns the number of tiles along each axis of an array, and the coordinates of each partition's
 // tile. Those are nil for a partition that holds nothing of value.
 func (s Sharding) Grid(rank, partitions int) (tiles []int, coordinates [][]int, err error) {

@@ -32,7 +32,8 @@ func (o *outline) instruction(at place, in *hlo.Instruction) {
 	}
 	switch in.Opcode {
 	case "custom-call":
-		o.call(at, callSite{Call{Target: in.Target, Typed: in.Typed}, in.Operands > 0, in.Typed && o.holdsIndex(in.Config)})
+		call := Call{Target: in.Target, Typed: in.Typed, SideEffect: in.SideEffect, HasResults: len(in.Shape.Flatten()) > 0}
+		o.call(at, callSite{call, len(in.Operands) > 0, in.Typed && o.holdsIndex(in.Config)})
 	case "infeed", "outfeed":
 		at.f.feed = in.Opcode
 	case "fusion", "bitcast":

@@ -96,9 +96,9 @@ type outline struct {
 }
 
 type use struct {
-	by              *function
-	name            string
-	isTarget, typed bool
+	by                                      *function
+	name                                    string
+	isTarget, typed, sideEffect, hasResults bool
 }
 
 // function is what a scanner finds in one function.
@@ -197,7 +197,7 @@ func (o *outline) refer(at place, callee string, line int) {
 }
 
 func (o *outline) call(at place, c callSite) {
-	f, key := at.f, use{at.f, c.Target, true, c.Typed}
+	f, key := at.f, use{at.f, c.Target, true, c.Typed, c.SideEffect, c.HasResults}
 	if _, seen := o.uses[key]; !seen {
 		o.uses[key], f.calls = len(f.calls), append(f.calls, c.Call)
 	}

@@ -63,7 +63,7 @@ type Program struct {
 	// program, not one shard of it.
 	HasSignature    bool
 	Params, Results []hlo.Shape
-	// Calls are the custom calls that the public functions can reach: the first of each target in each function.
+	// Calls are the custom calls that the public functions can reach: the first of each kind in each function.
 	Calls []Call
 	// Feed is "infeed" or "outfeed" if the program has such an operation.
 	Feed string
@@ -95,6 +95,9 @@ type Call struct {
 	Target string
 	// Typed reports whether XLA looks the target up among the FFI handlers.
 	Typed bool
+	// SideEffect reports whether it is marked as having one.
+	SideEffect bool
+	HasResults bool
 	// Line counts from 1. It is 0 in a binary format.
 	Line int
 }

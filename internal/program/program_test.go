@@ -64,6 +64,16 @@ func TestOutline(t *testing.T) {
 	require.Equal(t, outline(text), outline(bytecode))
 }
 
+func TestSideEffectsAreReadInEveryFormat(t *testing.T) {
+	for _, name := range []string{"effects.mlir", "effects.mlirbc", "effects.old.mlirbc", "effects.pb"} {
+		var calls [][2]bool
+		for _, call := range read(t, programtest.Get(t, name)).Calls {
+			calls = append(calls, [2]bool{call.SideEffect, call.HasResults})
+		}
+		require.Equal(t, [][2]bool{{true, true}, {false, true}, {true, false}}, calls, name)
+	}
+}
+
 func TestGenericFormWithAliasesAndLocations(t *testing.T) {
 	p := read(t, `
 #here = loc("func.func"("a.py":1:2))

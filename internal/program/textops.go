@@ -28,7 +28,7 @@ var attributeNames = func() map[string]string {
 	names := map[string]string{}
 	for _, name := range slices.Concat(calleeAttributes, peerAttributes, []string{
 		replicasAttribute, partitionsAttribute, sideConfigAttribute, "api_version", "backend_config", "call_target_name",
-		"channel_handle", "function_type", "res_attrs", "sym_name", "sym_visibility",
+		"channel_handle", "function_type", "has_side_effect", "res_attrs", "sym_name", "sym_visibility",
 	}) {
 		names[name] = name
 	}
@@ -153,11 +153,22 @@ func (s *textScanner) customCall(op *operation) {
 		}
 	}
 	sideConfig := s.find(op, sideConfigAttribute)
+	call := Call{Target: target.name(), Typed: isTyped(version, sideConfig.offset != 0), Line: op.line}
+	effect := s.resolve(s.attribute(op, "has_side_effect"))
+	call.SideEffect, call.HasResults = effect.is("true") || integerAt(effect) != 0, s.hasResults(op)
 	s.call(op.outer, callSite{
-		Call:        Call{Target: target.name(), Typed: isTyped(version, sideConfig.offset != 0), Line: op.line},
+		Call:        call,
 		hasOperands: s.at(op.operands).peek().kind != ')',
 		holdsIndex:  sideConfig.holdsIndex || s.find(op, "backend_config").holdsIndex,
 	})
+}
+
+// hasResults reports whether the operation's type ends in anything but "-> ()".
+func (s *textScanner) hasResults(op *operation) bool {
+	l := s.resolve(s.at(op.types).peek())
+	l.skip()
+	results := l.peek()
+	return l.kind != arrowToken || results.kind != '(' || results.peek().kind != ')'
 }
 
 // peersAt returns one more than the highest number in a dense literal.

@@ -175,6 +175,10 @@ func (s *vhloScanner) customCall(op bytecodeOp, at place) {
 	if k, c := s.open(s.attributes, attributes["api_version"]); k == vhloAPIVersion {
 		site.Typed = isTyped(int(c.number()), hasSideConfig)
 	}
+	if k, c := s.open(s.attributes, attributes["has_side_effect"]); k == vhloBoolean {
+		site.SideEffect = c.number() != 0
+	}
+	site.HasResults = len(op.results) > 0
 	site.holdsIndex = s.holdsIndex(attributes["backend_config"], 0) || hasSideConfig && s.holdsIndex(sideConfig, 0)
 	s.call(at, site)
 	for _, callee := range s.array(attributes["called_computations"]) {

@@ -20,6 +20,7 @@ var (
 	builtinInteger    = kind{"builtin", 8}
 
 	vhloArray      = kind{"vhlo", 1}
+	vhloBoolean    = kind{"vhlo", 2}
 	vhloAPIVersion = kind{"vhlo", 5}
 	vhloDictionary = kind{"vhlo", 6}
 	vhloInteger    = kind{"vhlo", 9}
@@ -51,8 +52,8 @@ var vhloProperties = map[string][]string{
 	"vhlo.call_v1":        {"callee"},
 	"vhlo.composite_v1":   {"composite_attributes", "decomposition"},
 	"vhlo.composite_v2":   {"composite_attributes", "decomposition"},
-	"vhlo.custom_call_v1": {"api_version", "backend_config", "call_target_name", "called_computations"},
-	"vhlo.custom_call_v2": {"api_version", "backend_config", "call_target_name", "called_computations"},
+	"vhlo.custom_call_v1": {"api_version", "backend_config", "call_target_name", "called_computations", "has_side_effect"},
+	"vhlo.custom_call_v2": {"api_version", "backend_config", "call_target_name", "called_computations", "has_side_effect"},
 }
 
 // open returns the kind of table[i], and a cursor on the rest of it.

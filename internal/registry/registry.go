@@ -160,6 +160,13 @@ func (t *Target) Host() (*cshim.Host, error) {
 	return host, nil
 }
 
+// Lookup returns the handler that has a name on a platform, or nil.
+func (r *Registry) Lookup(platform, name string) *handler.Spec {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.handlers[entry{canonical(platform), name}]
+}
+
 // Names lists the registered handlers in order.
 func (r *Registry) Names() []string {
 	r.mu.Lock()

@@ -111,9 +111,9 @@ def main(args: list[str]) -> None:
     else:
         for path in sorted(HERE.glob("*.mlir")):
             show(path.stem + ".mlirbc", artifact(path, VERSION))
-        for stem in ("bitcast", "recursive", "symbolic"):
+        for stem in ("bitcast", "effects", "recursive", "symbolic"):
             show(stem + ".old.mlirbc", artifact(HERE / f"{stem}.mlir", OLDEST_VERSION))
-        for stem in ("add", "elementwise", "index"):
+        for stem in ("add", "effects", "elementwise", "index"):
             text = (HERE / f"{stem}.mlir").read_text()
             computation = _jax.mlir.mlir_module_to_xla_computation(text)
             show(stem + ".pb", computation.as_serialized_hlo_module_proto())
