@@ -47,7 +47,7 @@ var lookup = xlaffi.Define("lookup", func(c xlaffi.Call, p lookupParams) error {
 		p.Prices.Data()[i] = price
 	}
 	return nil
-})
+}, xlaffi.WritesAll())
 
 type service struct {
 	client *pjrt.Client

@@ -86,6 +86,14 @@ func TestResultsStartAtZero(t *testing.T) {
 	}
 }
 
+func TestACallWithNoResultsMustHaveASideEffect(t *testing.T) {
+	_, err := newClient(t).Compile(t.Context(), []byte(`func.func @main() {
+  stablehlo.custom_call @xlacall_callback() {api_version = 4 : i32, backend_config = {name = "report"}} : () -> ()
+  return
+}`))
+	assert.ErrorContains(t, err, "add has_side_effect = true")
+}
+
 func TestBindingsAddUp(t *testing.T) {
 	client := newClient(t)
 	for _, h := range callback.Handlers() {

@@ -19,6 +19,7 @@ import (
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/staging"
 	"github.com/xlacall/xlacall/pjrt"
+	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/dlpack"
 )
@@ -35,7 +36,7 @@ var rotate = xlaffi.Define("rotate", func(c xlaffi.Call, p params) error {
 		enqueueCopy(c, scratch, p.X.Pointer(), p.X.Size()),
 		enqueueCopy(c, p.Y.Pointer(), unsafe.Add(scratch, element), rest),
 		enqueueCopy(c, unsafe.Add(p.Y.Pointer(), rest), scratch, element))
-}, xlaffi.DeviceMemory())
+}, xlaffi.DeviceMemory(), xlaffi.WritesAll())
 
 func copyThenHook(c xlaffi.Call, p params) error {
 	if err := enqueueCopy(c, p.Y.Pointer(), p.X.Pointer(), p.X.Size()); err != nil {
@@ -61,6 +62,22 @@ func TestDeviceHandler(t *testing.T) {
 		return nil
 	}))
 	require.ErrorContains(t, err, "is in device memory")
+}
+
+func TestLayoutsAreCheckedAgainstTheTags(t *testing.T) {
+	client := gpuClient(t)
+	h := xlaffi.Define(unique("columns"), func(xlaffi.Call, struct {
+		X xlaffi.Arg[float32]    `xla:"layout=colmajor"`
+		Y xlaffi.Result[float32] `xla:"like=X"`
+	}) error {
+		return nil
+	})
+	require.NoError(t, xlaffi.Register(client, h))
+	site, err := h.CallSite(xlaffi.Use{Operands: []pjrt.Shape{pjrt.NewShape(dtype.F32, 2, 2)}})
+	require.NoError(t, err)
+	compile(t, client, string(site.Program()))
+	_, err = client.Compile(t.Context(), []byte(strings.ReplaceAll(calling(h.Name()), "<4x", "<2x2x")))
+	require.ErrorContains(t, err, "operand 0 (X) is tagged with the layout {0,1}")
 }
 
 func TestAllocateDeviceAtEveryAlignment(t *testing.T) {
