@@ -17,6 +17,7 @@ example-kernel: $(JAX_REFERENCE)/ready ## Call a compiled kernel from JAX
 
 test-kernels-compilers: ## Test generated C under clang and without AVX, and compile it for arm64 (needs clang)
 	CC=clang $(random_kernels) -seed 2 -functions 12
+	$(GO) test -count 1 -tags clang -run TestOptionsThatChangeArithmetic ./tests/kernels
 	for setting in cpu.avx512f=off cpu.avx2=off; do GODEBUG=$$setting $(GO) test -count 1 -run 'Forms|Known|Halves' ./tests/kernels/zoo || exit; done
 	for file in tests/kernels/zoo/kernels_gen.c internal/cshim/kernelcall/kernelcall.c; do \
 		clang --target=aarch64-linux-gnu -ffreestanding -O2 -Werror -c -o /dev/null $$file || exit; \

@@ -3,8 +3,8 @@
 // This file includes itself once for each instruction set. The kernels follow the helpers.
 #ifndef XK
 
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
@@ -277,7 +277,7 @@ XK_TABLE u64 xk_table_twoOverPi_[] = {
 
 #else
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -287,14 +287,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -303,12 +303,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -863,7 +863,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 x_2 = x_;
   f64 bias_ = 6.755399441056767e+15;
@@ -877,7 +877,7 @@ XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, x_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, x_, 0.1111109921775119));
@@ -885,7 +885,7 @@ XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.3333333333333368);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   f64 e_ = 0.0;
   f64 f_ = 0.0;
@@ -902,7 +902,7 @@ XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   f64 result_ = 0.0;
   f64 special_ = x_;
@@ -920,7 +920,7 @@ XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   f64 logParts_e_;
   f64 logParts_f_;
@@ -929,7 +929,7 @@ XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   return XK(logOrSpecial_f64_)(x_, xk_fma_f64(logParts_e_, 0.6931471806019545, logParts_f_ + xk_fma_f64(logParts_e_, -4.2009150726810846e-11, -logParts_c_)));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:144
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:142
 XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_, 1.0059556687933529e-12), x2_, xk_fma_f64(-1.810601809120957e-11, x_, 1.788069846720064e-10));
@@ -944,7 +944,7 @@ XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.6297695139034098);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:127
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:125
 XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(-7.783072047256754e-10, x2_, xk_fma_f64(1.3712628814674872e-08, x_, -1.6206608356867929e-07));
@@ -955,7 +955,7 @@ XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.12837916709551256);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:6
 XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
   f64 root_ = XK(erfcRoot_f64_)(a_ - 1.0);
@@ -970,7 +970,7 @@ XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   return xk_copysign_f64(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:74
 XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   i32 quarters_ = 0;
   f64 result_r_ = 0.0;
@@ -1012,7 +1012,7 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   f64 r_ = 0.0;
   f64 quarters_ = 0.0;
@@ -1034,7 +1034,7 @@ XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, x_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, x_, 2.7557313379632092e-06);
@@ -1043,7 +1043,7 @@ XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.16666666666666627);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(-1.1356512873959138e-11, x_, 2.0875660751125e-09);
   p_ = xk_fma_f64(p_, x_, -2.755731387436486e-07);
@@ -1052,22 +1052,22 @@ XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.04166666666666658);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f64_)(f64 shifted_) {
   return (xk_bits_f64(shifted_) & 1ull) != 0ull;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f64 XK(timesSignOf_f64_)(f64 x_, f64 y_) {
   return xk_frombits_f64(xk_bits_f64(x_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f64 XK(negateInLowerHalf_f64_)(f64 y_, f64 quarters_) {
   return XK(timesSignOf_f64_)(y_, xk_frombits_f64((u64)xk_bits_f64(quarters_) << 62));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 sin_ = 0.0;
   f64 cos_ = 0.0;
@@ -1090,7 +1090,7 @@ XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -1242,7 +1242,7 @@ XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:22
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:20
 XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -1363,7 +1363,7 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
   i32 *bins_ = (i32 *)args[1].data;
   i64 bins_len_ = args[1].len;
   i32 bins_own_[16384] __attribute__((aligned(64)));
-  bool bins_private_ = bins_len_ <= xk_min_i64(16384, hi - lo);
+  bool bins_private_ = (bins_len_ <= xk_min_i64(16384, hi - lo)) && ((((u64)bins_ + (u64)bins_len_ * 4) <= ((u64)x_ + (u64)0 * 4)) || (((u64)x_ + (u64)x_len_ * 4) <= ((u64)bins_ + (u64)0 * 4)));
   if (bins_private_) {
     for (i64 i_ = 0; i_ < bins_len_; i_++) {
       bins_own_[i_] = 0;
@@ -1431,6 +1431,15 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
   return 0;
 }
 
+// This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
+  f64 x = five, y = near, z = nan, infinity = huge * huge;
+  volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
+  return xk_bits_f64(lost) != 0 || xk_bits_f64(third) != 0x3ffaaaaaaaaaaaabull || xk_bits_f64(unfused) != 0 ||
+         xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
+}
+
 static void *const XK(entries)[] = {
   (void *)XK(gelu_entry_),
   (void *)XK(softmax_entry_),
@@ -1441,12 +1450,13 @@ static void *const XK(entries)[] = {
   (void *)XK(hash_entry_),
   (void *)XK(kepler_entry_),
   (void *)XK(count_entry_),
+  (void *)XK(xk_probe),
 };
 
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_2b39ac687b1bb956(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_a03f250b50ca54fa(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -132,7 +132,7 @@ XK_TABLE u64 xk_table_twoOverPi_[] = {
   0x7527bac7ebe5f17bull, 0x3d0739f78a5292eaull, 0x6bfb5fb11f8d5d08ull, 0x56033046fc7b6babull,
 };
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -142,14 +142,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -158,12 +158,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -303,7 +303,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 x_2 = x_;
   f64 bias_ = 6.755399441056767e+15;
@@ -317,7 +317,7 @@ XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, x_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, x_, 0.1111109921775119));
@@ -325,7 +325,7 @@ XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.3333333333333368);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   f64 e_ = 0.0;
   f64 f_ = 0.0;
@@ -342,7 +342,7 @@ XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   f64 result_ = 0.0;
   f64 special_ = x_;
@@ -360,7 +360,7 @@ XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   f64 logParts_e_;
   f64 logParts_f_;
@@ -369,7 +369,7 @@ XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   return XK(logOrSpecial_f64_)(x_, xk_fma_f64(logParts_e_, 0.6931471806019545, logParts_f_ + xk_fma_f64(logParts_e_, -4.2009150726810846e-11, -logParts_c_)));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:144
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:142
 XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_, 1.0059556687933529e-12), x2_, xk_fma_f64(-1.810601809120957e-11, x_, 1.788069846720064e-10));
@@ -384,7 +384,7 @@ XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.6297695139034098);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:127
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:125
 XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(-7.783072047256754e-10, x2_, xk_fma_f64(1.3712628814674872e-08, x_, -1.6206608356867929e-07));
@@ -395,7 +395,7 @@ XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.12837916709551256);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:6
 XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
   f64 root_ = XK(erfcRoot_f64_)(a_ - 1.0);
@@ -410,7 +410,7 @@ XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   return xk_copysign_f64(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:74
 XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   i32 quarters_ = 0;
   f64 result_r_ = 0.0;
@@ -452,7 +452,7 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   f64 r_ = 0.0;
   f64 quarters_ = 0.0;
@@ -474,7 +474,7 @@ XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, x_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, x_, 2.7557313379632092e-06);
@@ -483,7 +483,7 @@ XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.16666666666666627);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(-1.1356512873959138e-11, x_, 2.0875660751125e-09);
   p_ = xk_fma_f64(p_, x_, -2.755731387436486e-07);
@@ -492,22 +492,22 @@ XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.04166666666666658);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f64_)(f64 shifted_) {
   return (xk_bits_f64(shifted_) & 1ull) != 0ull;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f64 XK(timesSignOf_f64_)(f64 x_, f64 y_) {
   return xk_frombits_f64(xk_bits_f64(x_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f64 XK(negateInLowerHalf_f64_)(f64 y_, f64 quarters_) {
   return XK(timesSignOf_f64_)(y_, xk_frombits_f64((u64)xk_bits_f64(quarters_) << 62));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 sin_ = 0.0;
   f64 cos_ = 0.0;
@@ -530,7 +530,7 @@ XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -562,7 +562,7 @@ XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:22
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:20
 XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;

@@ -3,7 +3,7 @@
 package compiled
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_2b39ac687b1bb956(void);
+// void *xlacall_kernels_a03f250b50ca54fa(void);
 import "C"
 
 import (
@@ -146,7 +146,7 @@ var xlacallOptions_kepler = []xlaffi.Option{
 	xlaffi.Signature("(),()->()"),
 }
 
-// launchCount calls the compiled form of count for each index from 0 to below n, in parallel.
+// launchCount calls the compiled form of count for each index from 0 to below n.
 func launchCount[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1) error {
 	return xlacallKernels.Launch(c, "count", count, n, x, bins)
 }
@@ -161,21 +161,21 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernels.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_2b39ac687b1bb956(), `{"format":1,"path":"github.com/xlacall/xlacall/benchmarks/compiled",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_a03f250b50ca54fa(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled",
 	"sources":[
 		{"file":"kernels.go","digest":"080662eda7449546"}],
 	"functions":[
 		{"name":"gelu","entry":"go_gelu_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"cost":5,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"writesAll":true,"cost":5,"lanes":16},
 		{"name":"softmax","entry":"go_softmax_entry_","teamEntry":"go_softmax_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"inexact":true,"cost":1,"loopCost":7},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"inexact":true,"writesAll":true,"cost":1,"loopCost":7},
 		{"name":"layerNorm","entry":"go_layerNorm_entry_","teamEntry":"go_layerNorm_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"gain","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
 		{"name":"bias","role":"operand","type":"f32","slice":true,"field":2,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"inexact":true,"cost":6,"loopCost":4},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"inexact":true,"writesAll":true,"cost":6,"loopCost":4},
 		{"name":"potential","entry":"go_potential_entry_","teamEntry":"go_potential_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
@@ -184,24 +184,24 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_2b39ac687
 		{"name":"ys","role":"operand","type":"f32","slice":true,"field":4,"rank":1},
 		{"name":"zs","role":"operand","type":"f32","slice":true,"field":5,"rank":1},
 		{"name":"masses","role":"operand","type":"f32","slice":true,"field":6,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":7,"packed":true}],"inexact":true,"cost":2,"loopCost":5,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":7,"packed":true}],"inexact":true,"writesAll":true,"cost":2,"loopCost":5,"lanes":16},
 		{"name":"lookup","entry":"go_lookup_entry_","params":[
 		{"name":"k","role":"operand","type":"i32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":13},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":13},
 		{"name":"formula","entry":"go_formula_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
-		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"inexact":true,"cost":32,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"inexact":true,"writesAll":true,"cost":32,"lanes":16},
 		{"name":"hash","entry":"go_hash_entry_","params":[
 		{"name":"x","role":"operand","type":"u32","packed":true},
-		{"name":"result","role":"result","type":"u32","field":1,"packed":true}],"cost":2,"lanes":16},
+		{"name":"result","role":"result","type":"u32","field":1,"packed":true}],"writesAll":true,"cost":2,"lanes":16},
 		{"name":"kepler","entry":"go_kepler_entry_","params":[
 		{"name":"mean","role":"operand","type":"f64","packed":true},
 		{"name":"eccentricity","role":"operand","type":"f64","field":1,"packed":true},
-		{"name":"result","role":"result","type":"f64","field":2,"packed":true}],"inexact":true,"cost":519,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":2,"packed":true}],"inexact":true,"writesAll":true,"cost":519,"lanes":16},
 		{"name":"count","entry":"go_count_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
-		{"name":"bins","role":"result","type":"i32","slice":true}],"canFail":true,"cost":41,"lanes":16}],
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
+		{"name":"bins","role":"result","type":"i32","slice":true}],"canFail":true,"independent":true,"cost":41,"lanes":16}],
 	"sites":[
 		{"file":"kernels.go","line":61,"fault":"index","code":"table[k]"},
 		{"file":"kernels.go","line":88,"fault":"index","code":"x[i]"},

@@ -19,7 +19,7 @@ Reads the Go package in FOLDER, or else in the current folder, and translates ea
 there. Commit them, and run the command again whenever a file with a kernel changes.`,
 	examples: []string{"xlacall gen", "go tool xlacall gen -v ./kernels"},
 	setup: func(flags *flag.FlagSet) action {
-		verbose := flags.Bool("v", false, "say of each loop whether it is vectorized, and why not")
+		verbose := flags.Bool("v", false, "say which loops are vectorized, which results are cleared, and how launches share their slices")
 		return func(ctx context.Context, operands []string, stdout, _ io.Writer) error {
 			dir := "."
 			if len(operands) > 1 {
@@ -35,7 +35,7 @@ there. Commit them, and run the command again whenever a file with a kernel chan
 				return fmt.Errorf("gen: %w", err)
 			}
 			if *verbose {
-				for _, line := range out.Loops {
+				for _, line := range out.Report {
 					fmt.Fprintln(stdout, line)
 				}
 			}

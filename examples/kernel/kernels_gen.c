@@ -3,8 +3,8 @@
 // This file includes itself once for each instruction set. The kernels follow the helpers.
 #ifndef XK
 
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
@@ -269,7 +269,7 @@ XK_ATOMIC(add, f64, old + x)
 
 #else
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -279,14 +279,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -295,12 +295,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -315,7 +315,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   return y_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 x_2 = x_;
   f32 bias_ = 1.2583039e+07f;
@@ -329,13 +329,13 @@ XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f32 XK(atanhTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.14935291f, x_, 0.19988795f);
   return xk_fma_f32(p_, x_, 0.33333388f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   f32 e_ = 0.0f;
   f32 f_ = 0.0f;
@@ -352,7 +352,7 @@ XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   f32 result_ = 0.0f;
   f32 special_ = x_;
@@ -370,7 +370,7 @@ XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f32 XK(Log_f32_)(f32 x_) {
   f32 logParts_e_;
   f32 logParts_f_;
@@ -498,14 +498,24 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
+// This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
+  f64 x = five, y = near, z = nan, infinity = huge * huge;
+  volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
+  return xk_bits_f64(lost) != 0 || xk_bits_f64(third) != 0x3ffaaaaaaaaaaaabull || xk_bits_f64(unfused) != 0 ||
+         xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
+}
+
 static void *const XK(entries)[] = {
   (void *)XK(logSumExp_entry_),
+  (void *)XK(xk_probe),
 };
 
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_16b1f4f08abff9f6(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_fa81f73f51f90e95(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -124,7 +124,7 @@ XK_FUNC void xk_move(void *to, const void *from, u64 size) {
 
 #define XK(name) go_##name
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -134,14 +134,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -150,12 +150,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -170,7 +170,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   return y_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 x_2 = x_;
   f32 bias_ = 1.2583039e+07f;
@@ -184,13 +184,13 @@ XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f32 XK(atanhTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.14935291f, x_, 0.19988795f);
   return xk_fma_f32(p_, x_, 0.33333388f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   f32 e_ = 0.0f;
   f32 f_ = 0.0f;
@@ -207,7 +207,7 @@ XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   f32 result_ = 0.0f;
   f32 special_ = x_;
@@ -225,7 +225,7 @@ XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f32 XK(Log_f32_)(f32 x_) {
   f32 logParts_e_;
   f32 logParts_f_;

@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_16b1f4f08abff9f6(void);
+// void *xlacall_kernels_fa81f73f51f90e95(void);
 import "C"
 
 import (
@@ -41,11 +41,11 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernel.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_16b1f4f08abff9f6(), `{"format":1,"path":"github.com/xlacall/xlacall/examples/kernel",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_fa81f73f51f90e95(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel",
 	"sources":[
 		{"file":"kernel.go","digest":"a61491d50f3f38ab"}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"cost":5,"loopCost":4}],
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"cost":5,"loopCost":4}],
 	"sites":null}`)

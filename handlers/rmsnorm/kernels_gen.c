@@ -3,8 +3,8 @@
 // This file includes itself once for each instruction set. The kernels follow the helpers.
 #ifndef XK
 
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
@@ -269,7 +269,7 @@ XK_ATOMIC(add, f64, old + x)
 
 #else
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:128
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:124
 XK_FUNC f64 XK(Hypot_f64_)(f64 x_, f64 y_) {
   f64 a_ = xk_abs_f64(x_);
   f64 b_ = xk_abs_f64(y_);
@@ -1194,17 +1194,27 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
   return 0;
 }
 
+// This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
+  f64 x = five, y = near, z = nan, infinity = huge * huge;
+  volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
+  return xk_bits_f64(lost) != 0 || xk_bits_f64(third) != 0x3ffaaaaaaaaaaaabull || xk_bits_f64(unfused) != 0 ||
+         xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
+}
+
 static void *const XK(entries)[] = {
   (void *)XK(normalize_f32_entry_),
   (void *)XK(normalize_f64_entry_),
   (void *)XK(differentiate_f32_entry_),
   (void *)XK(differentiate_f64_entry_),
+  (void *)XK(xk_probe),
 };
 
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_ade7b2ac717ea6d0(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_e2cb82917417f37d(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

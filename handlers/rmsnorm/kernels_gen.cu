@@ -124,7 +124,7 @@ XK_FUNC void xk_move(void *to, const void *from, u64 size) {
 
 #define XK(name) go_##name
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:128
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:124
 XK_FUNC f64 XK(Hypot_f64_)(f64 x_, f64 y_) {
   f64 a_ = xk_abs_f64(x_);
   f64 b_ = xk_abs_f64(y_);

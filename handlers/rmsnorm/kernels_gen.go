@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_ade7b2ac717ea6d0(void);
+// void *xlacall_kernels_e2cb82917417f37d(void);
 import "C"
 
 import (
@@ -13,12 +13,12 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel"
 )
 
-// launchNormalize calls the compiled form of normalize for each index from 0 to below n, in parallel.
+// launchNormalize calls the compiled form of normalize for each index from 0 to below n.
 func launchNormalize[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, y S1, width int, eps float64) error {
 	return xlacallKernels.Launch(c, "normalize", normalize[T], n, x, y, width, eps)
 }
 
-// launchDifferentiate calls the compiled form of differentiate for each index from 0 to below n, in parallel.
+// launchDifferentiate calls the compiled form of differentiate for each index from 0 to below n.
 func launchDifferentiate[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S2 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, dy S1, dx S2, xStep int, dyStep int, width int, eps float64) error {
 	return xlacallKernels.Launch(c, "differentiate", differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
 }
@@ -33,36 +33,36 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "rows.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ade7b2ac717ea6d0(), `{"format":1,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917417f37d(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
 	"sources":[
 		{"file":"rows.go","digest":"779bc40c2431908d"}],
 	"functions":[
 		{"name":"normalize","entry":"go_normalize_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
-		{"name":"y","role":"result","type":"f32","slice":true},
+		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"cost":17,"loopCost":20},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":20},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
-		{"name":"y","role":"result","type":"f64","slice":true},
+		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"cost":17,"loopCost":22},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":22},
 		{"name":"differentiate","entry":"go_differentiate_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"dy","role":"operand","type":"f32","slice":true},
-		{"name":"dx","role":"result","type":"f32","slice":true},
+		{"name":"dx","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"cost":24,"loopCost":34},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":34},
 		{"name":"differentiate","entry":"go_differentiate_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"dy","role":"operand","type":"f64","slice":true},
-		{"name":"dx","role":"result","type":"f64","slice":true},
+		{"name":"dx","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"cost":24,"loopCost":40}],
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":40}],
 	"sites":[
 		{"file":"rows.go","line":13,"fault":"slice order","code":"x[i * width:]"},
 		{"file":"rows.go","line":13,"fault":"slice end","code":"x[i * width:][:width]"},

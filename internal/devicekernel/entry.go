@@ -53,9 +53,12 @@ func entryPoint(fn *manifest.Function, l layout) string {
 		w.argument(i, p)
 	}
 	block, first, team, call := largestBlock, "xkd_thread() * width", "", fn.Entry+"(args, 0, 1, &fault)"
-	if fn.Launch {
+	switch {
+	case l.inOrder:
+		call = fn.Entry + "(args, 0, n, &fault)"
+	case fn.Launch:
 		call = fn.Entry + "(args, member, member + 1, &fault)"
-	} else if l.lanes > 1 {
+	case l.lanes > 1:
 		// The first lane goes on alone. If the team has failed, it finds out where by doing the work again.
 		block, first, call = l.lanes, "blockIdx.x", "failed && "+call
 		team = fmt.Sprintf("    const bool failed = %s(args, 0, 1, &fault);\n    if (threadIdx.x != 0) return;\n", fn.TeamEntry)

@@ -39,6 +39,8 @@ type Job struct {
 	// N is the number of members or indices, and Batch the axes that the members span.
 	N     int
 	Batch []int
+	// InOrder gives all the indices of a launch to one thread.
+	InOrder bool
 	// Args has an entry for each of the function's parameters.
 	Args []Argument
 }
@@ -158,7 +160,7 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 		case arg.OnHost:
 			err = r.upload(arg, p.Role == manifest.Result)
 		case p.Slice && half != "":
-			err = r.widen(arg, half, arg.elements(job.Batch), fn.Launch || p.Role == manifest.Operand, p.Role == manifest.Result)
+			err = r.widen(arg, half, arg.elements(job.Batch), !fn.WritesAll || p.Role == manifest.Operand, p.Role == manifest.Result)
 		case p.Slice && !fn.Launch && p.Role == manifest.Operand && job.isResult(fn, arg.Data):
 			err = r.duplicate(arg, arg.elements(job.Batch)*arg.Size)
 		}
@@ -173,9 +175,12 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 		}
 	}
 	words := job.words(fn, l, uintptr(report))
-	if l.lanes > 1 {
+	switch {
+	case l.inOrder:
+		err = r.launch(entryName, 1, 1, words)
+	case l.lanes > 1:
 		err = r.launch(entryName, job.N, l.lanes, words)
-	} else {
+	default:
 		err = r.spread(entryName, (job.N-1)/l.width+1, words)
 	}
 	for _, finish := range r.afterwards {

@@ -25,7 +25,9 @@ type layout struct {
 	rank  int // axes of the batch
 	// huge says that a member's number may not fit 32 bits, in which division is several times faster.
 	huge bool
-	args []access
+	// inOrder says that one thread runs all the indices.
+	inOrder bool
+	args    []access
 }
 
 // access is how a thread finds its part of an argument.
@@ -41,7 +43,7 @@ func isBuffer(p manifest.Param) bool {
 }
 
 func layoutOf(fn *manifest.Function, job *Job) layout {
-	l := layout{width: 1, lanes: 1, rank: len(job.Batch), huge: job.N > math.MaxUint32, args: make([]access, len(job.Args))}
+	l := layout{width: 1, lanes: 1, rank: len(job.Batch), huge: job.N > math.MaxUint32, inOrder: job.InOrder, args: make([]access, len(job.Args))}
 	grouped := !fn.Launch && fn.LoopCost == 0 && fn.Cost <= mostGroupedCost
 	for i, arg := range job.Args {
 		p, a := fn.Params[i], &l.args[i]
@@ -103,6 +105,7 @@ func (l layout) teamSize(fn *manifest.Function, job *Job) int {
 
 func (l layout) key() string {
 	key := strconv.AppendBool(append(make([]byte, 0, 64), byte(l.width), byte(l.lanes/warp), byte(l.rank)), l.huge)
+	key = strconv.AppendBool(key, l.inOrder)
 	for _, a := range l.args {
 		key = strconv.AppendBool(append(key, byte(a.half), byte(len(a.varies))), a.dense)
 		for _, axis := range a.varies {

@@ -4,6 +4,7 @@
 //	check     refuses what is outside the subset
 //	lower     turns Go into the simple form of package ir
 //	optimize  removes arrays and unused values, and makes atomics cheap
+//	depend    proves that results are written whole, and that a launch's indices are independent
 //	team      adds a form in which the threads of a GPU share a row
 //	vector    adds an optimistic vector form to loops
 //	cwrite    writes the C for the CPU and for CUDA
@@ -24,6 +25,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/kernelgen/check"
 	"github.com/xlacall/xlacall/internal/kernelgen/cwrite"
+	"github.com/xlacall/xlacall/internal/kernelgen/depend"
 	"github.com/xlacall/xlacall/internal/kernelgen/gowrite"
 	"github.com/xlacall/xlacall/internal/kernelgen/ir"
 	"github.com/xlacall/xlacall/internal/kernelgen/lower"
@@ -37,8 +39,9 @@ import (
 type Output struct {
 	// Files holds the text of each file by its name. A nil text is that of a file that must not exist.
 	Files map[string][]byte
-	// Loops has a line on each loop, which says whether it is vectorized and why not.
-	Loops []string
+	// Report has a line on each loop, which says whether it is vectorized and why not, and on each choice that
+	// keeps a result right at some cost.
+	Report []string
 }
 
 // Generate compiles the package in dir. It writes nothing.
@@ -62,10 +65,19 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 	optimize.Simplify(program)
 
 	m := manifest.Package{Format: manifest.Format, Path: loaded.Root.PkgPath, Sources: sources(loaded, checked), Sites: program.Sites}
+	var report []string
+	for _, instance := range instances {
+		f, notes := describe(instance)
+		m.Functions = append(m.Functions, f)
+		for _, note := range notes {
+			if line := fmt.Sprintf("%s:%d: %s: %s", note.Pos.Filename, note.Pos.Line, f.Name, note.Text); !slices.Contains(report, line) {
+				report = append(report, line)
+			}
+		}
+	}
 	cuda, entries, teamEntries := writeCUDA(program, instances)
-	for i, instance := range instances {
-		m.Functions = append(m.Functions, describe(instance, entries[i]))
-		m.Functions[i].TeamEntry = teamEntries[i]
+	for i := range instances {
+		m.Functions[i].Entry, m.Functions[i].TeamEntry = entries[i], teamEntries[i]
 	}
 	entryReports, funcReports := vector.Program(program)
 	for i, e := range program.Entries {
@@ -84,7 +96,7 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 	if len(instances) > 0 {
 		out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = []byte(cpu+cwrite.Exported(symbol)), []byte(cuda)
 	}
-	out.Loops = describeLoops(instances, entryReports, funcReports)
+	out.Report = append(report, describeLoops(instances, entryReports, funcReports)...)
 	return out, nil
 }
 
@@ -102,15 +114,26 @@ func sources(loaded *source.Program, checked *check.Result) (sources []manifest.
 	return sources
 }
 
-func describe(instance *lower.Instance, entry string) manifest.Function {
+// describe also makes a launch's updates atomic, where they need to be.
+func describe(instance *lower.Instance) (manifest.Function, []depend.Note) {
 	e := instance.Entry
 	f := manifest.Function{
-		Name: instance.Kernel.Object.Name(), Entry: entry, Launch: instance.Kernel.Launch, Params: instance.Params,
+		Name: instance.Kernel.Object.Name(), Launch: instance.Kernel.Launch, Params: instance.Params,
 		CanFail: e.CanFail, Inexact: e.Inexact,
 		Unordered: ir.Contains(e.Body, func(s *ir.Store) bool { return s.Old != nil }),
 	}
+	var notes []depend.Note
+	if f.Launch {
+		sharing := depend.Share(e, instance.Kernel.Independent)
+		f.Independent, notes = sharing.Independent, sharing.Notes
+		for i, division := range sharing.Divisions {
+			f.Params[i].Division = division
+		}
+	} else if f.WritesAll = depend.WritesAll(e); !f.WritesAll {
+		notes = []depend.Note{{Pos: e.Pos, Text: "the results are cleared first, since it may read or skip an element that it has not written"}}
+	}
 	f.Cost, f.LoopCost = optimize.Cost(e)
-	return f
+	return f, notes
 }
 
 func noteVectors(f *manifest.Function, reports []vector.Report) {

@@ -3,8 +3,8 @@
 // This file includes itself once for each instruction set. The kernels follow the helpers.
 #ifndef XK
 
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
@@ -277,7 +277,7 @@ XK_TABLE u64 xk_table_twoOverPi_[] = {
 
 #else
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -287,14 +287,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -303,12 +303,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -757,7 +757,7 @@ XK_FUNC int XK(rounding_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 x_2 = x_;
   f32 bias_ = 1.2583039e+07f;
@@ -771,13 +771,13 @@ XK_FUNC int XK(split_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f32 XK(atanhTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.14935291f, x_, 0.19988795f);
   return xk_fma_f32(p_, x_, 0.33333388f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   f32 e_ = 0.0f;
   f32 f_ = 0.0f;
@@ -794,7 +794,7 @@ XK_FUNC int XK(logParts_f32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   f32 result_ = 0.0f;
   f32 special_ = x_;
@@ -812,7 +812,7 @@ XK_FUNC f32 XK(logOrSpecial_f32_)(f32 x_, f32 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f32 XK(Log_f32_)(f32 x_) {
   f32 logParts_e_;
   f32 logParts_f_;
@@ -821,17 +821,17 @@ XK_FUNC f32 XK(Log_f32_)(f32 x_) {
   return XK(logOrSpecial_f32_)(x_, xk_fma_f32(logParts_e_, 0.69314575f, logParts_f_ + xk_fma_f32(logParts_e_, 1.4286068e-06f, -logParts_c_)));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:35
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:31
 XK_FUNC f32 XK(expm1Reduced_f32_)(f32 r_, f32 s_, f32 one_) {
   return xk_fma_f32(s_, xk_fma_f32(r_ * r_, XK(expTail_f32_)(r_), r_), s_ - one_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:63
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:66
 XK_FUNC f32 XK(powerOfTwo_f32_)(f32 shifted_) {
   return xk_frombits_f32((u32)(xk_bits_f32(shifted_) + 127u) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:121
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:117
 XK_FUNC f32 XK(Tanh_f32_)(f32 x_) {
   f32 a_ = xk_abs_f32(x_);
   f32 reduceExponent_r_;
@@ -845,7 +845,7 @@ XK_FUNC f32 XK(Tanh_f32_)(f32 x_) {
   return xk_copysign_f32(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:144
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:142
 XK_FUNC f32 XK(erfcRoot_f32_)(f32 x_) {
   f32 x2_ = x_ * x_;
   f32 p_ = xk_fma_f32(xk_fma_f32(-2.2762424e-05f, x_, 5.0452354e-06f), x2_, xk_fma_f32(0.0013773597f, x_, -0.0055647795f));
@@ -854,7 +854,7 @@ XK_FUNC f32 XK(erfcRoot_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.6297695f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:127
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:125
 XK_FUNC f32 XK(erfTail_f32_)(f32 x_) {
   f32 x2_ = x_ * x_;
   f32 p_ = xk_fma_f32(xk_fma_f32(7.919902e-05f, x_, -0.0008030654f), x2_, xk_fma_f32(0.005190726f, x_, -0.026855124f));
@@ -862,7 +862,7 @@ XK_FUNC f32 XK(erfTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.12837917f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:6
 XK_FUNC f32 XK(Erf_f32_)(f32 x_) {
   f32 a_ = xk_abs_f32(x_);
   f32 root_ = XK(erfcRoot_f32_)(a_ - 1.0f);
@@ -877,7 +877,7 @@ XK_FUNC f32 XK(Erf_f32_)(f32 x_) {
   return xk_copysign_f32(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:74
 XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   i32 quarters_ = 0;
   f64 result_r_ = 0.0;
@@ -919,7 +919,7 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f32_)(f32 a_, f32 *out0, f32 *out1) {
   f32 r_ = 0.0f;
   f32 quarters_ = 0.0f;
@@ -942,34 +942,34 @@ XK_FUNC int XK(reduceAngle_f32_)(f32 a_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f32 XK(sinTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(-0.00019509417f, x_, 0.008332114f);
   return xk_fma_f32(p_, x_, -0.16666654f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f32 XK(cosTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(2.44312e-05f, x_, -0.0013887304f);
   return xk_fma_f32(p_, x_, 0.041666646f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f32_)(f32 shifted_) {
   return (xk_bits_f32(shifted_) & 1u) != 0u;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f32 XK(timesSignOf_f32_)(f32 x_, f32 y_) {
   return xk_frombits_f32(xk_bits_f32(x_) ^ (xk_bits_f32(y_) & 0x80000000u));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f32 XK(negateInLowerHalf_f32_)(f32 y_, f32 quarters_) {
   return XK(timesSignOf_f32_)(y_, xk_frombits_f32((u32)xk_bits_f32(quarters_) << 30));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 sin_ = 0.0f;
   f32 cos_ = 0.0f;
@@ -992,7 +992,7 @@ XK_FUNC int XK(Sincos_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f32 XK(Sin_f32_)(f32 x_) {
   f32 Sincos_sin_;
   f32 Sincos_cos_;
@@ -1000,7 +1000,7 @@ XK_FUNC f32 XK(Sin_f32_)(f32 x_) {
   return Sincos_sin_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:22
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:20
 XK_FUNC f32 XK(Cos_f32_)(f32 x_) {
   f32 Sincos_sin_;
   f32 Sincos_cos_;
@@ -1008,7 +1008,7 @@ XK_FUNC f32 XK(Cos_f32_)(f32 x_) {
   return Sincos_cos_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:54
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:52
 XK_FUNC f64 XK(log2Coarse_)(f64 x_) {
   f64 p_ = xk_fma_f64(0.3407271578512064, x_, 0.4116728913043135);
   p_ = xk_fma_f64(p_, x_, 0.5770835818210827);
@@ -1016,7 +1016,7 @@ XK_FUNC f64 XK(log2Coarse_)(f64 x_) {
   return xk_fma_f64(p_, x_, 2.8853900817900695);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:43
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:46
 XK_FUNC f64 XK(atLeast_f64_)(f64 x_, f64 limit_) {
   f64 result_ = 0.0;
   if (x_ < limit_) {
@@ -1027,7 +1027,7 @@ XK_FUNC f64 XK(atLeast_f64_)(f64 x_, f64 limit_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:35
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:38
 XK_FUNC f64 XK(atMost_f64_)(f64 x_, f64 limit_) {
   f64 result_ = 0.0;
   if (x_ > limit_) {
@@ -1038,7 +1038,7 @@ XK_FUNC f64 XK(atMost_f64_)(f64 x_, f64 limit_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:25
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:23
 XK_FUNC f64 XK(exp2Coarse_)(f64 x_) {
   f64 p_ = xk_fma_f64(0.00015370704816587794, x_, 0.0013399848290687685);
   p_ = xk_fma_f64(p_, x_, 0.009618373251352095);
@@ -1047,12 +1047,12 @@ XK_FUNC f64 XK(exp2Coarse_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.6931472055771004);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:63
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:66
 XK_FUNC f64 XK(powerOfTwo_f64_)(f64 shifted_) {
   return xk_frombits_f64((u64)(xk_bits_f64(shifted_) + 1023ull) << 52);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:39
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:35
 XK_FUNC f32 XK(pow32_)(f32 a_, f32 y_) {
   f32 split_m_;
   f32 split_e_;
@@ -1065,7 +1065,7 @@ XK_FUNC f32 XK(pow32_)(f32 a_, f32 y_) {
   return (f32)(xk_fma_f64(r_, XK(exp2Coarse_)(r_), 1.0) * XK(powerOfTwo_f64_)(shifted_));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:13
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:9
 XK_FUNC f32 XK(Pow_f32_)(f32 x_, f32 y_) {
   f32 a_ = xk_abs_f32(x_);
   f32 p_ = 0.0f;
@@ -1086,7 +1086,7 @@ XK_FUNC f32 XK(Pow_f32_)(f32 x_, f32 y_) {
   return p_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:105
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:103
 XK_FUNC f32 XK(atanTail_f32_)(f32 x_) {
   f32 x2_ = x_ * x_;
   f32 p_ = xk_fma_f32(xk_fma_f32(-0.0017389732f, x_, 0.01066674f), x2_, xk_fma_f32(-0.030709004f, x_, 0.057478942f));
@@ -1095,7 +1095,7 @@ XK_FUNC f32 XK(atanTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, -0.33333293f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:52
 XK_FUNC int XK(firstQuadrantAngle_f32_)(f32 y_, f32 x_, f32 *out0, f32 *out1) {
   f32 y_2 = y_;
   f32 x_2 = x_;
@@ -1114,12 +1114,12 @@ XK_FUNC int XK(firstQuadrantAngle_f32_)(f32 y_, f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:15
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:11
 XK_FUNC f32 XK(turned_f32_)(f32 angle_, f32 quarters_) {
   return xk_fma_f32(quarters_, 1.5707964f, xk_fma_f32(quarters_, -4.371139e-08f, angle_));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:72
 XK_FUNC f32 XK(Atan2_f32_)(f32 y_, f32 x_) {
   f32 height_ = xk_abs_f32(y_);
   f32 width_ = xk_abs_f32(x_);
@@ -1354,7 +1354,7 @@ XK_FUNC int XK(transcendental_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 shifted_ = 0.0;
   shifted_ = xk_fma_f64(x_, 1.4426950408889634, 6.755399441055744e+15);
@@ -1364,14 +1364,14 @@ XK_FUNC int XK(reduceExponent_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f64 XK(scale_f64_)(f64 x_, f64 shifted_) {
   u64 both_ = xk_bits_f64(shifted_) + 2046ull;
   u64 first_ = (u64)both_ >> 1;
   return (x_ * xk_frombits_f64((u64)first_ << 52)) * xk_frombits_f64((u64)(both_ - first_) << 52);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f64 XK(expTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(2.505730075384317e-08, x2_, xk_fma_f64(2.7626380878372624e-07, x_, 2.7557396378872685e-06));
@@ -1381,12 +1381,12 @@ XK_FUNC f64 XK(expTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.5000000000000006);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f64 XK(expReduced_f64_)(f64 r_) {
   return xk_fma_f64(xk_fma_f64(XK(expTail_f64_)(r_), r_, 1.0), r_, 1.0);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f64 XK(Exp_f64_)(f64 x_) {
   f64 reduceExponent_r_;
   f64 reduceExponent_shifted_;
@@ -1401,7 +1401,7 @@ XK_FUNC f64 XK(Exp_f64_)(f64 x_) {
   return y_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:84
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:87
 XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 x_2 = x_;
   f64 bias_ = 6.755399441056767e+15;
@@ -1415,7 +1415,7 @@ XK_FUNC int XK(split_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:34
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:32
 XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, x_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, x_, 0.1111109921775119));
@@ -1423,7 +1423,7 @@ XK_FUNC f64 XK(atanhTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.3333333333333368);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:11
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:7
 XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   f64 e_ = 0.0;
   f64 f_ = 0.0;
@@ -1440,7 +1440,7 @@ XK_FUNC int XK(logParts_f64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:21
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:17
 XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   f64 result_ = 0.0;
   f64 special_ = x_;
@@ -1458,7 +1458,7 @@ XK_FUNC f64 XK(logOrSpecial_f64_)(f64 x_, f64 y_) {
   return result_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/log.go:38
+// github.com/xlacall/xlacall/xlaffi/kernel/log.go:34
 XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   f64 logParts_e_;
   f64 logParts_f_;
@@ -1467,12 +1467,12 @@ XK_FUNC f64 XK(Log_f64_)(f64 x_) {
   return XK(logOrSpecial_f64_)(x_, xk_fma_f64(logParts_e_, 0.6931471806019545, logParts_f_ + xk_fma_f64(logParts_e_, -4.2009150726810846e-11, -logParts_c_)));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:35
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:31
 XK_FUNC f64 XK(expm1Reduced_f64_)(f64 r_, f64 s_, f64 one_) {
   return xk_fma_f64(s_, xk_fma_f64(r_ * r_, XK(expTail_f64_)(r_), r_), s_ - one_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:121
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:117
 XK_FUNC f64 XK(Tanh_f64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
   f64 reduceExponent_r_;
@@ -1486,7 +1486,7 @@ XK_FUNC f64 XK(Tanh_f64_)(f64 x_) {
   return xk_copysign_f64(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:144
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:142
 XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_, 1.0059556687933529e-12), x2_, xk_fma_f64(-1.810601809120957e-11, x_, 1.788069846720064e-10));
@@ -1501,7 +1501,7 @@ XK_FUNC f64 XK(erfcRoot_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.6297695139034098);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:127
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:125
 XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(-7.783072047256754e-10, x2_, xk_fma_f64(1.3712628814674872e-08, x_, -1.6206608356867929e-07));
@@ -1512,7 +1512,7 @@ XK_FUNC f64 XK(erfTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.12837916709551256);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/erf.go:6
 XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
   f64 root_ = XK(erfcRoot_f64_)(a_ - 1.0);
@@ -1527,7 +1527,7 @@ XK_FUNC f64 XK(Erf_f64_)(f64 x_) {
   return xk_copysign_f64(y_, x_);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   f64 r_ = 0.0;
   f64 quarters_ = 0.0;
@@ -1549,7 +1549,7 @@ XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, x_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, x_, 2.7557313379632092e-06);
@@ -1558,7 +1558,7 @@ XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.16666666666666627);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(-1.1356512873959138e-11, x_, 2.0875660751125e-09);
   p_ = xk_fma_f64(p_, x_, -2.755731387436486e-07);
@@ -1567,22 +1567,22 @@ XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.04166666666666658);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f64_)(f64 shifted_) {
   return (xk_bits_f64(shifted_) & 1ull) != 0ull;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f64 XK(timesSignOf_f64_)(f64 x_, f64 y_) {
   return xk_frombits_f64(xk_bits_f64(x_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f64 XK(negateInLowerHalf_f64_)(f64 y_, f64 quarters_) {
   return XK(timesSignOf_f64_)(y_, xk_frombits_f64((u64)xk_bits_f64(quarters_) << 62));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 sin_ = 0.0;
   f64 cos_ = 0.0;
@@ -1605,7 +1605,7 @@ XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -1613,7 +1613,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   return Sincos_sin_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:22
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:20
 XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -1621,12 +1621,12 @@ XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
   return Sincos_cos_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:98
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:94
 XK_FUNC f64 XK(leadingBits_)(f64 x_, u64 n_) {
   return xk_frombits_f64(xk_bits_f64(x_) & (u64)~(xk_shl_u64(1ull, 53ull - n_) - 1ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:46
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:44
 XK_FUNC f64 XK(atanhFarTail_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(xk_fma_f64(0.06600461041814068, x_, 0.06628141558625852), x2_, xk_fma_f64(0.07693391183374734, x_, 0.0909089188367199));
@@ -1634,7 +1634,7 @@ XK_FUNC f64 XK(atanhFarTail_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.2000000000000119);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:80
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:76
 XK_FUNC int XK(longLog_)(f64 x_, f64 *out0, f64 *out1) {
   f64 upper_ = 0.0;
   f64 split_m_;
@@ -1655,7 +1655,7 @@ XK_FUNC int XK(longLog_)(f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:51
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:47
 XK_FUNC f64 XK(pow64_)(f64 a_, f64 y_) {
   f64 longLog_upper_;
   f64 longLog_lower_;
@@ -1683,7 +1683,7 @@ XK_FUNC f64 XK(pow64_)(f64 a_, f64 y_) {
   return p_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:13
+// github.com/xlacall/xlacall/xlaffi/kernel/pow.go:9
 XK_FUNC f64 XK(Pow_f64_)(f64 x_, f64 y_) {
   f64 a_ = xk_abs_f64(x_);
   f64 p_ = 0.0;
@@ -1704,7 +1704,7 @@ XK_FUNC f64 XK(Pow_f64_)(f64 x_, f64 y_) {
   return p_;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:105
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:103
 XK_FUNC f64 XK(atanTail_f64_)(f64 x_) {
   f64 x2_ = x_ * x_;
   f64 p_ = xk_fma_f64(1.2851805242397334e-05, x2_, xk_fma_f64(-0.00014841831625624026, x_, 0.000813964717957847));
@@ -1719,7 +1719,7 @@ XK_FUNC f64 XK(atanTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.3333333333333302);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:52
 XK_FUNC int XK(firstQuadrantAngle_f64_)(f64 y_, f64 x_, f64 *out0, f64 *out1) {
   f64 y_2 = y_;
   f64 x_2 = x_;
@@ -1738,12 +1738,12 @@ XK_FUNC int XK(firstQuadrantAngle_f64_)(f64 y_, f64 x_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:15
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:11
 XK_FUNC f64 XK(turned_f64_)(f64 angle_, f64 quarters_) {
   return xk_fma_f64(quarters_, 1.5707963267948966, xk_fma_f64(quarters_, 6.123233995736766e-17, angle_));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/arc.go:72
 XK_FUNC f64 XK(Atan2_f64_)(f64 y_, f64 x_) {
   f64 height_ = xk_abs_f64(y_);
   f64 width_ = xk_abs_f64(x_);
@@ -2352,7 +2352,7 @@ XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
   f32 *y_ = (f32 *)args[2].data;
   i64 y_len_ = args[2].len;
   f32 y_own_[16384] __attribute__((aligned(64)));
-  bool y_private_ = y_len_ <= xk_min_i64(16384, hi - lo);
+  bool y_private_ = ((y_len_ <= xk_min_i64(16384, hi - lo)) && ((((u64)y_ + (u64)y_len_ * 4) <= ((u64)at_ + (u64)0 * 4)) || (((u64)at_ + (u64)at_len_ * 4) <= ((u64)y_ + (u64)0 * 4)))) && ((((u64)y_ + (u64)y_len_ * 4) <= ((u64)x_ + (u64)0 * 4)) || (((u64)x_ + (u64)x_len_ * 4) <= ((u64)y_ + (u64)0 * 4)));
   if (y_private_) {
     for (i64 i_ = 0; i_ < y_len_; i_++) {
       y_own_[i_] = -0.0f;
@@ -3302,6 +3302,15 @@ XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
   return 0;
 }
 
+// This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
+  f64 x = five, y = near, z = nan, infinity = huge * huge;
+  volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
+  return xk_bits_f64(lost) != 0 || xk_bits_f64(third) != 0x3ffaaaaaaaaaaaabull || xk_bits_f64(unfused) != 0 ||
+         xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
+}
+
 static void *const XK(entries)[] = {
   (void *)XK(gelu_entry_),
   (void *)XK(potential_entry_),
@@ -3332,12 +3341,13 @@ static void *const XK(entries)[] = {
   (void *)XK(dot_entry_),
   (void *)XK(mirror_entry_),
   (void *)XK(prefixSums_entry_),
+  (void *)XK(xk_probe),
 };
 
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_93016665e1ffefbc(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_1c0992122a6be5b3(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

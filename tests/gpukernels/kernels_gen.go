@@ -3,7 +3,7 @@
 package gpukernels
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_93016665e1ffefbc(void);
+// void *xlacall_kernels_1c0992122a6be5b3(void);
 import "C"
 
 import (
@@ -215,22 +215,22 @@ var xlacallOptions_commonest = []xlaffi.Option{
 	xlaffi.Doc("commonest uses an atomic operation on an array of its own, where a GPU has none."),
 }
 
-// launchFill calls the compiled form of fill for each index from 0 to below n, in parallel.
+// launchFill calls the compiled form of fill for each index from 0 to below n.
 func launchFill[S0 xlaffi.Result[float32] | []float32](c xlaffi.Call, n int, y S0, value float32) error {
 	return xlacallKernels.Launch(c, "fill", fill, n, y, value)
 }
 
-// launchScatter calls the compiled form of scatter for each index from 0 to below n, in parallel.
+// launchScatter calls the compiled form of scatter for each index from 0 to below n.
 func launchScatter[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S2 xlaffi.Result[float32] | []float32](c xlaffi.Call, n int, at S0, x S1, y S2) error {
 	return xlacallKernels.Launch(c, "scatter", scatter, n, at, x, y)
 }
 
-// launchSummarize calls the compiled form of summarize for each index from 0 to below n, in parallel.
+// launchSummarize calls the compiled form of summarize for each index from 0 to below n.
 func launchSummarize[T float32 | float64 | int32 | int64 | uint32 | uint64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, summary S1) error {
 	return xlacallKernels.Launch(c, "summarize", summarize[T], n, x, summary)
 }
 
-// launchNumber calls the compiled form of number for each index from 0 to below n, in parallel.
+// launchNumber calls the compiled form of number for each index from 0 to below n.
 func launchNumber[S0 xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, next S0, taken S1) error {
 	return xlacallKernels.Launch(c, "number", number, n, next, taken)
 }
@@ -324,32 +324,32 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernels.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_93016665e1ffefbc(), `{"format":1,"path":"github.com/xlacall/xlacall/tests/gpukernels",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_1c0992122a6be5b3(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels",
 	"sources":[
 		{"file":"kernels.go","digest":"1e778ef3f82bb692"}],
 	"functions":[
 		{"name":"gelu","entry":"go_gelu_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"cost":5,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"cost":5,"lanes":16},
 		{"name":"potential","entry":"go_potential_entry_","teamEntry":"go_potential_team_entry_","params":[
 		{"name":"at","role":"operand","type":"f32","slice":true,"rank":1,"packed":true},
 		{"name":"bodies","role":"operand","type":"f32","slice":true,"field":1,"rank":2},
 		{"name":"n","role":"dimension","type":"i64","field":1,"rank":2},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"inexact":true,"cost":1,"loopCost":9,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"inexact":true,"writesAll":true,"cost":1,"loopCost":9,"lanes":16},
 		{"name":"arithmetic","entry":"go_arithmetic_f32_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
 		{"name":"shift","role":"attribute","type":"f32","field":5},
 		{"name":"sum","role":"result","type":"f32","field":2,"packed":true},
 		{"name":"quotient","role":"result","type":"f32","field":3,"packed":true},
-		{"name":"root","role":"result","type":"f32","field":4,"packed":true}],"cost":3,"lanes":16},
+		{"name":"root","role":"result","type":"f32","field":4,"packed":true}],"writesAll":true,"cost":3,"lanes":16},
 		{"name":"arithmetic","entry":"go_arithmetic_f64_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
 		{"name":"y","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"shift","role":"attribute","type":"f64","field":5},
 		{"name":"sum","role":"result","type":"f64","field":2,"packed":true},
 		{"name":"quotient","role":"result","type":"f64","field":3,"packed":true},
-		{"name":"root","role":"result","type":"f64","field":4,"packed":true}],"cost":4,"lanes":16},
+		{"name":"root","role":"result","type":"f64","field":4,"packed":true}],"writesAll":true,"cost":4,"lanes":16},
 		{"name":"rounding","entry":"go_rounding_f32_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
@@ -360,7 +360,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_93016665e
 		{"name":"even","role":"result","type":"f32","field":6,"packed":true},
 		{"name":"away","role":"result","type":"f32","field":7,"packed":true},
 		{"name":"whole","role":"result","type":"i32","field":8,"packed":true},
-		{"name":"wide","role":"result","type":"i64","field":9,"packed":true}],"cost":3,"lanes":16},
+		{"name":"wide","role":"result","type":"i64","field":9,"packed":true}],"writesAll":true,"cost":3,"lanes":16},
 		{"name":"rounding","entry":"go_rounding_f64_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
 		{"name":"y","role":"operand","type":"f64","field":1,"packed":true},
@@ -371,15 +371,15 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_93016665e
 		{"name":"even","role":"result","type":"f64","field":6,"packed":true},
 		{"name":"away","role":"result","type":"f64","field":7,"packed":true},
 		{"name":"whole","role":"result","type":"i32","field":8,"packed":true},
-		{"name":"wide","role":"result","type":"i64","field":9,"packed":true}],"cost":4,"lanes":16},
+		{"name":"wide","role":"result","type":"i64","field":9,"packed":true}],"writesAll":true,"cost":4,"lanes":16},
 		{"name":"transcendental","entry":"go_transcendental_f32_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
-		{"name":"out","role":"result","type":"f32","slice":true,"field":2,"rank":1,"packed":true}],"cost":47,"lanes":16},
+		{"name":"out","role":"result","type":"f32","slice":true,"field":2,"rank":1,"packed":true}],"writesAll":true,"cost":47,"lanes":16},
 		{"name":"transcendental","entry":"go_transcendental_f64_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
 		{"name":"y","role":"operand","type":"f64","field":1,"packed":true},
-		{"name":"out","role":"result","type":"f64","slice":true,"field":2,"rank":1,"packed":true}],"cost":108,"lanes":16},
+		{"name":"out","role":"result","type":"f64","slice":true,"field":2,"rank":1,"packed":true}],"writesAll":true,"cost":108,"lanes":16},
 		{"name":"integers","entry":"go_integers_entry_","params":[
 		{"name":"x","role":"operand","type":"u64","packed":true},
 		{"name":"small","role":"operand","type":"i8","field":1,"packed":true},
@@ -387,76 +387,76 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_93016665e
 		{"name":"high","role":"result","type":"u64","field":3,"packed":true},
 		{"name":"shifted","role":"result","type":"u64","field":4,"packed":true},
 		{"name":"wrapped","role":"result","type":"i8","field":5,"packed":true},
-		{"name":"odd","role":"result","type":"bool","field":6,"packed":true}],"cost":63},
+		{"name":"odd","role":"result","type":"bool","field":6,"packed":true}],"writesAll":true,"cost":63},
 		{"name":"divide","entry":"go_divide_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","packed":true},
 		{"name":"y","role":"operand","type":"i32","field":1,"packed":true},
-		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"cost":2,"lanes":16},
+		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":2,"lanes":16},
 		{"name":"lookup","entry":"go_lookup_entry_","params":[
 		{"name":"k","role":"operand","type":"i32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":13},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":13},
 		{"name":"polynomial","entry":"go_polynomial_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"coefficients","role":"attribute","type":"f32","slice":true,"field":2},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"cost":1,"loopCost":1,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"writesAll":true,"cost":1,"loopCost":1,"lanes":16},
 		{"name":"normalize","entry":"go_normalize_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"weights","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
 		{"name":"y","role":"result","type":"f32","slice":true,"field":2,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":3,"packed":true}],"cost":1,"loopCost":7},
+		{"name":"result","role":"result","type":"f32","field":3,"packed":true}],"writesAll":true,"cost":1,"loopCost":7},
 		{"name":"commonest","entry":"go_commonest_entry_","params":[
 		{"name":"x","role":"operand","type":"u8","slice":true,"rank":1},
-		{"name":"result","role":"result","type":"i32","field":1,"packed":true}],"unordered":true,"cost":3,"loopCost":46},
+		{"name":"result","role":"result","type":"i32","field":1,"packed":true}],"writesAll":true,"unordered":true,"cost":3,"loopCost":46},
 		{"name":"fill","entry":"go_fill_entry_","launch":true,"params":[
-		{"name":"y","role":"result","type":"f32","slice":true},
-		{"name":"value","role":"attribute","type":"f32"}],"canFail":true,"cost":1,"lanes":16},
+		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
+		{"name":"value","role":"attribute","type":"f32"}],"canFail":true,"independent":true,"cost":1,"lanes":16},
 		{"name":"scatter","entry":"go_scatter_entry_","launch":true,"params":[
-		{"name":"at","role":"operand","type":"i32","slice":true},
-		{"name":"x","role":"operand","type":"f32","slice":true},
-		{"name":"y","role":"result","type":"f32","slice":true}],"canFail":true,"inexact":true,"cost":41},
+		{"name":"at","role":"operand","type":"i32","slice":true,"division":1},
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
+		{"name":"y","role":"result","type":"f32","slice":true}],"canFail":true,"inexact":true,"independent":true,"cost":41},
 		{"name":"summarize","entry":"go_summarize_f32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
-		{"name":"summary","role":"result","type":"f32","slice":true}],"canFail":true,"inexact":true,"cost":144,"lanes":16},
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"f32","slice":true}],"canFail":true,"inexact":true,"independent":true,"cost":144,"lanes":16},
 		{"name":"summarize","entry":"go_summarize_f64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f64","slice":true},
-		{"name":"summary","role":"result","type":"f64","slice":true}],"canFail":true,"inexact":true,"cost":147,"lanes":16},
+		{"name":"x","role":"operand","type":"f64","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"f64","slice":true}],"canFail":true,"inexact":true,"independent":true,"cost":147,"lanes":16},
 		{"name":"summarize","entry":"go_summarize_i32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"i32","slice":true},
-		{"name":"summary","role":"result","type":"i32","slice":true}],"canFail":true,"cost":144,"lanes":16},
+		{"name":"x","role":"operand","type":"i32","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"i32","slice":true}],"canFail":true,"independent":true,"cost":144,"lanes":16},
 		{"name":"summarize","entry":"go_summarize_i64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"i64","slice":true},
-		{"name":"summary","role":"result","type":"i64","slice":true}],"canFail":true,"cost":147,"lanes":16},
+		{"name":"x","role":"operand","type":"i64","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"i64","slice":true}],"canFail":true,"independent":true,"cost":147,"lanes":16},
 		{"name":"summarize","entry":"go_summarize_u32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"u32","slice":true},
-		{"name":"summary","role":"result","type":"u32","slice":true}],"canFail":true,"cost":144,"lanes":16},
+		{"name":"x","role":"operand","type":"u32","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"u32","slice":true}],"canFail":true,"independent":true,"cost":144,"lanes":16},
 		{"name":"summarize","entry":"go_summarize_u64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"u64","slice":true},
-		{"name":"summary","role":"result","type":"u64","slice":true}],"canFail":true,"cost":147,"lanes":16},
+		{"name":"x","role":"operand","type":"u64","slice":true,"division":1},
+		{"name":"summary","role":"result","type":"u64","slice":true}],"canFail":true,"independent":true,"cost":147,"lanes":16},
 		{"name":"number","entry":"go_number_entry_","launch":true,"params":[
 		{"name":"next","role":"result","type":"i32","slice":true},
-		{"name":"taken","role":"result","type":"i32","slice":true}],"canFail":true,"unordered":true,"cost":44},
+		{"name":"taken","role":"result","type":"i32","slice":true}],"canFail":true,"independent":true,"unordered":true,"cost":44},
 		{"name":"softmax","entry":"go_softmax_entry_","teamEntry":"go_softmax_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"canFail":true,"inexact":true,"cost":1,"loopCost":7},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"canFail":true,"inexact":true,"writesAll":true,"cost":1,"loopCost":7},
 		{"name":"digest","entry":"go_digest_i32_entry_","teamEntry":"go_digest_i32_team_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","slice":true,"rank":1},
-		{"name":"out","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"cost":3,"loopCost":2},
+		{"name":"out","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"writesAll":true,"cost":3,"loopCost":2},
 		{"name":"digest","entry":"go_digest_u64_entry_","teamEntry":"go_digest_u64_team_entry_","params":[
 		{"name":"x","role":"operand","type":"u64","slice":true,"rank":1},
-		{"name":"out","role":"result","type":"u64","slice":true,"field":1,"rank":1,"packed":true}],"cost":3,"loopCost":3},
+		{"name":"out","role":"result","type":"u64","slice":true,"field":1,"rank":1,"packed":true}],"writesAll":true,"cost":3,"loopCost":3},
 		{"name":"dot","entry":"go_dot_entry_","teamEntry":"go_dot_team_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","slice":true,"rank":1},
 		{"name":"y","role":"operand","type":"i32","slice":true,"field":1,"rank":1},
-		{"name":"sum","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"cost":1,"loopCost":2},
+		{"name":"sum","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":1,"loopCost":2},
 		{"name":"mirror","entry":"go_mirror_entry_","teamEntry":"go_mirror_team_entry_","params":[
 		{"name":"at","role":"operand","type":"i32","slice":true,"rank":1},
 		{"name":"table","role":"operand","type":"f64","slice":true,"field":1,"rank":1},
 		{"name":"picked","role":"result","type":"f64","slice":true,"field":2,"rank":1},
-		{"name":"mirrored","role":"result","type":"f64","slice":true,"field":3,"rank":1}],"canFail":true,"cost":2,"loopCost":5},
+		{"name":"mirrored","role":"result","type":"f64","slice":true,"field":3,"rank":1}],"canFail":true,"writesAll":true,"cost":2,"loopCost":5},
 		{"name":"prefixSums","entry":"go_prefixSums_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1}],"canFail":true,"inexact":true,"cost":4,"loopCost":17}],
+		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1}],"canFail":true,"inexact":true,"writesAll":true,"cost":4,"loopCost":17}],
 	"sites":[
 		{"file":"kernels.go","line":26,"fault":"index","code":"bodies[3 * j]"},
 		{"file":"kernels.go","line":26,"fault":"index","code":"bodies[3 * j + 1]"},

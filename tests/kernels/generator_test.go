@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -55,7 +56,7 @@ func scan(x, y []int32) {
 	}
 }
 `}).generate(".")
-	assert.Subset(t, out.Loops, []string{
+	assert.Subset(t, out.Report, []string{
 		"k.go:5: ordered: this loop is not vectorized: it adds to sum in the written order; the option fast allows any order",
 		"k.go:5: fast: this loop is vectorized",
 		"k.go:17: scan: this loop is not vectorized: an iteration touches an element of y that another writes",
@@ -109,17 +110,28 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 	for code, want := range map[string]string{
 		"func f() {}":                                     "no function of package user has",
 		"// xlacall:kernel ()->()\nfunc f()":              "k.go:2:1: a directive has no space",
-		"//xlacall:kernel ()->()\n\nfunc f()":             "directly above a function",
-		"//xlacall:kernel (n)\nfunc f()":                  "expected the axes of each operand",
-		"//xlacall:kernel ()->() quick\nfunc f()":         `no option "quick"`,
-		"//xlacall:launch\nfunc f(x []int32) {}":          "its index, an int",
-		"//xlacall:launch\nfunc f(i int) { missing(i) }":  "k.go:3:17: undefined: missing",
-		"//xlacall:kernel (n)->(n)\nfunc f(x []int32) {}": "result 0 of the signature (n)->(n) is (n), so it needs a slice parameter",
-		"//xlacall:kernel (n)->(n)\nfunc f(x, y []int32) { z := y; if len(x) > 1 { z = x }\nz[0] = 1 }":     "k.go:4:1: this writes to the operand x of f",
-		"//xlacall:launch\nfunc f(i int, x []int32) { for range i { var a [2]int32; x = a[:] }; x[0] = 1 }": "the slice x can outlive the array a",
-		"//xlacall:kernel ()->() default:y=1\nfunc f(x int32) int32 { return x }":                           `a default for "y", which is not an attribute`,
-		"//xlacall:kernel ()->()\nfunc f(x int32) int32 { return x }\nvar fHandler int":                     "the generated code declares fHandler",
-		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                    "allows no built-in integer, float or bool",
+		"//XLAcall:kernel ()->()\nfunc f()":               "k.go:2:1: a directive has no space after //, and starts with exactly",
+		"//xlacall kernel (n)->()\nfunc f()":              "starts with exactly",
+		"//go:xlacall:launch fast\nfunc f()":              "starts with exactly",
+		"//xlacall:Launch\nfunc f()":                      "there is no directive",
+		"/*xlacall:kernel ()->()*/\nfunc f()":             "k.go:2:1: a directive cannot be in a /* comment */",
+		"/*\nF is long.\n\n xlacall:launch\n*/\nfunc f()": "cannot be in a /* comment */",
+		"/*\n//xlacall:launch\n*/\nfunc f()":              "cannot be in a /* comment */",
+		"/*\n//xlacall:launch\nfunc g() {}\n*/\n// //xlacall:launch\n// xlacall:kernel marks one.\nfunc f()": "no function of package user has",
+		"//xlacall:kernel ()->() name='gg'\nfunc f()":                                                        "stray quote",
+		"//xlacall:kernel ()->() name=g, fast\nfunc f()":                                                     "only spaces come between options",
+		"//xlacall:kernel ()->() name=g name=h\nfunc f()":                                                    "name is given twice",
+		"//xlacall:kernel ()->()\n\nfunc f()":                                                                "directly above a function",
+		"//xlacall:kernel (n)\nfunc f()":                                                                     "expected the axes of each operand",
+		"//xlacall:kernel ()->() quick\nfunc f()":                                                            `no option "quick"`,
+		"//xlacall:launch\nfunc f(x []int32) {}":                                                             "its index, an int",
+		"//xlacall:launch\nfunc f(i int) { missing(i) }":                                                     "k.go:3:17: undefined: missing",
+		"//xlacall:kernel (n)->(n)\nfunc f(x []int32) {}":                                                    "result 0 of the signature (n)->(n) is (n), so it needs a slice parameter",
+		"//xlacall:kernel (n)->(n)\nfunc f(x, y []int32) { z := y; if len(x) > 1 { z = x }\nz[0] = 1 }":      "k.go:4:1: this writes to the operand x of f",
+		"//xlacall:launch\nfunc f(i int, x []int32) { for range i { var a [2]int32; x = a[:] }; x[0] = 1 }":  "the slice x can outlive the array a",
+		"//xlacall:kernel ()->() default:y=1\nfunc f(x int32) int32 { return x }":                            `a default for "y", which is not an attribute`,
+		"//xlacall:kernel ()->()\nfunc f(x int32) int32 { return x }\nvar fHandler int":                      "the generated code declares fHandler",
+		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                     "allows no built-in integer, float or bool",
 	} {
 		m.write("k.go", "package user\n"+code+"\n")
 		_, err := kernelgen.Generate(t.Context(), m.dir)
@@ -158,6 +170,27 @@ func main() { x := []int32{20}; fmt.Println(fHandler.Err(), launchG(ffi.Call{}, 
 	assert.Equal(t, 2, strings.Count(out, "is stale, since example.com/user/unit/unit.go has changed; run go generate"), out)
 	m.write("offset.go", "package main\nconst offset = 2\n")
 	assert.Contains(t, m.run(nil, "go", "run", "."), "is stale, since offset.go has changed; run go generate, or xlacall gen [20]")
+}
+
+func TestQuotedOptions(t *testing.T) {
+	m := newModule(t, map[string]string{"k.go": "package user\n//xlacall:kernel ()->() name=\"g\" default:a=`2`\nfunc f(x, a int32) int32 { return a * x }\n"})
+	code := string(m.generate(".").Files["kernels_gen.go"])
+	assert.Contains(t, code, `target "g",`)
+	assert.Contains(t, code, `xla:"a,default=2"`)
+}
+
+func TestAModuleThatWasTidiedBeforeItsFirstKernel(t *testing.T) {
+	m := module{t, t.TempDir()}
+	m.write("go.mod", fmt.Sprintf("module user\n\ngo 1.26.0\n\nrequire github.com/xlacall/xlacall v0.0.0\n\nreplace github.com/xlacall/xlacall => %q\n", testenv.Root(t)))
+	m.write("k.go", "package user\nimport _ \"github.com/xlacall/xlacall/xlaffi\"\n//xlacall:kernel ()->()\nfunc f(x int32) int32 { return x }\n")
+	m.run(nil, "go", "mod", "tidy")
+	m.generate(".")
+	m.run(nil, "go", "list", "-deps", ".")
+
+	m.write("go.sum", "")
+	_, err := kernelgen.Generate(t.Context(), m.dir)
+	require.ErrorContains(t, err, "run: go get github.com/xlacall/xlacall/xlaffi/kernel")
+	assert.NotContains(t, err.Error(), "\n")
 }
 
 func TestLeavesAUsersFileAlone(t *testing.T) {

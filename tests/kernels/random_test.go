@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -31,10 +32,15 @@ func TestRandomFunctionsGiveWhatGoGives(t *testing.T) {
 	if *keep != "" {
 		defer func() { assert.NoError(t, os.CopyFS(*keep, os.DirFS(m.dir))) }()
 	}
-	loops := strings.Join(m.generate(".").Loops, "\n")
+	loops := strings.Join(m.generate(".").Report, "\n")
 	vectorized, scalar := strings.Count(loops, "is vectorized"), strings.Count(loops, "is not vectorized")
 	t.Logf("%d loops are vectorized, and %d are not", vectorized, scalar)
 	assert.Greater(t, vectorized, *functions/3, "the functions must test vector code")
+
+	var ordered []string
+	for _, match := range regexp.MustCompile(`(\w+): the indices run in order`).FindAllStringSubmatch(loops, -1) {
+		ordered = append(ordered, match[1])
+	}
 
 	program := filepath.Join(m.dir, "random")
 	if *sanitize {
@@ -44,6 +50,6 @@ func TestRandomFunctionsGiveWhatGoGives(t *testing.T) {
 	}
 	m.run(nil, "go", "build", "-asan="+strconv.FormatBool(*sanitize), "-o", program, ".")
 	for name, setting := range instructionSets {
-		t.Logf("%s: %s", name, m.run([]string{setting, "UBSAN_OPTIONS=halt_on_error=1"}, program))
+		t.Logf("%s: %s", name, m.run([]string{setting, "UBSAN_OPTIONS=halt_on_error=1"}, program, ordered...))
 	}
 }

@@ -25,6 +25,9 @@ func Define[P any](p *Package, index int, name string, goFunc any, opts ...xlaff
 	for i, param := range fn.Params {
 		fields[i] = reflect.TypeFor[P]().Field(param.Field)
 	}
+	if fn.WritesAll {
+		opts = append(slices.Clip(opts), xlaffi.WritesAll())
+	}
 	return xlaffi.Define(name, func(c xlaffi.Call, params P) error {
 		j := newJob(fn, goFunc)
 		defer j.release()

@@ -35,7 +35,7 @@ func (f *compiled) deviceKernel() (*devicekernel.Kernel, error) {
 }
 
 func (j *job) runOnDevice(c xlaffi.Call) error {
-	onDevice := devicekernel.Job{N: j.n, Batch: j.batch, Args: make([]devicekernel.Argument, len(j.args))}
+	onDevice := devicekernel.Job{N: j.n, Batch: j.batch, InOrder: j.inOrder, Args: make([]devicekernel.Argument, len(j.args))}
 	for i, a := range j.args {
 		onDevice.Args[i] = devicekernel.Argument{
 			Data: a.data, OnHost: a.size > 0 && !a.onDevice, Len: a.len, Size: a.size, Stored: a.stored, Strides: a.strides,

@@ -6,7 +6,7 @@
 //	//go:generate go tool xlacall gen
 //
 //	//xlacall:kernel ()->()
-//	func silu[T constraints.Float](x T) T { return x / (1 + kernel.Exp(-x)) }
+//	func silu[T kernel.Float](x T) T { return x / (1 + kernel.Exp(-x)) }
 //
 // The package then has siluHandler, an [xlaffi.Handler] like any other, and silu is still a Go function that
 // can be called, tested and debugged. The manual's page on kernels, docs/kernels.md, has the two directives

@@ -1,11 +1,9 @@
 package kernel
 
-import "golang.org/x/exp/constraints"
-
 // Erf returns the error function of x.
 //
 // Its error is at most 1.5 ULP in float32 and 1.5 in float64.
-func Erf[T constraints.Float](x T) T {
+func Erf[T Float](x T) T {
 	a := Abs(x)
 	// The fourth root of erfc falls gently enough for a short polynomial, so no Exp is needed.
 	root := erfcRoot(a - 1)
@@ -24,7 +22,7 @@ func Erf[T constraints.Float](x T) T {
 // 1 - Erf(x).
 //
 // Its error is at most 3.5 ULP in float32 and 3.5 in float64.
-func Erfc[T constraints.Float](x T) T {
+func Erfc[T Float](x T) T {
 	a := Abs(x)
 	// exp would magnify the rounding of a², so what that loses is added to the reduced argument.
 	square := FMA(-a, a, 0)

@@ -1,20 +1,16 @@
 package kernel
 
-import (
-	"math"
-
-	"golang.org/x/exp/constraints"
-)
+import "math"
 
 // The results of these functions are exact, or correctly rounded. The generator translates all but
 // Mod into the processor's own instructions.
 
 // Sqrt returns the square root of x, correctly rounded, or NaN if x is negative.
-func Sqrt[T constraints.Float](x T) T { return T(math.Sqrt(float64(x))) }
+func Sqrt[T Float](x T) T { return T(math.Sqrt(float64(x))) }
 
 // FMA returns x*y + z, rounded once. In a compiled kernel it is one instruction, which gives the
 // speed of the option fast to one expression, with the same bits on every processor.
-func FMA[T constraints.Float](x, y, z T) T {
+func FMA[T Float](x, y, z T) T {
 	if is32[T]() {
 		return T(fma32(float32(x), float32(y), float32(z)))
 	}
@@ -36,29 +32,29 @@ func fma32(x, y, z float32) float32 {
 }
 
 // Abs returns the absolute value of x.
-func Abs[T constraints.Float](x T) T { return T(math.Abs(float64(x))) }
+func Abs[T Float](x T) T { return T(math.Abs(float64(x))) }
 
 // Copysign returns the value with the magnitude of x and the sign of y.
-func Copysign[T constraints.Float](x, y T) T { return T(math.Copysign(float64(x), float64(y))) }
+func Copysign[T Float](x, y T) T { return T(math.Copysign(float64(x), float64(y))) }
 
 // Floor returns the greatest integer that is not above x.
-func Floor[T constraints.Float](x T) T { return T(math.Floor(float64(x))) }
+func Floor[T Float](x T) T { return T(math.Floor(float64(x))) }
 
 // Ceil returns the least integer that is not below x.
-func Ceil[T constraints.Float](x T) T { return T(math.Ceil(float64(x))) }
+func Ceil[T Float](x T) T { return T(math.Ceil(float64(x))) }
 
 // Trunc returns x without its fraction.
-func Trunc[T constraints.Float](x T) T { return T(math.Trunc(float64(x))) }
+func Trunc[T Float](x T) T { return T(math.Trunc(float64(x))) }
 
 // Round returns the integer nearest to x. A tie goes away from zero.
-func Round[T constraints.Float](x T) T { return T(math.Round(float64(x))) }
+func Round[T Float](x T) T { return T(math.Round(float64(x))) }
 
 // RoundToEven returns the integer nearest to x. A tie goes to the even one, as in NumPy's round.
-func RoundToEven[T constraints.Float](x T) T { return T(math.RoundToEven(float64(x))) }
+func RoundToEven[T Float](x T) T { return T(math.RoundToEven(float64(x))) }
 
 // Mod returns the remainder of x/y, exactly, with the sign of x. It is NaN if y is zero or x is
 // infinite. A compiled loop is slower where the quotient exceeds 2²³ in float32, or 2⁵² in float64.
-func Mod[T constraints.Float](x, y T) T {
+func Mod[T Float](x, y T) T {
 	a, b := Abs(x), Abs(y)
 	quotient := Trunc(a / b)
 	r := FMA(-quotient, b, a)
@@ -75,7 +71,7 @@ func Mod[T constraints.Float](x, y T) T {
 }
 
 // longRemainder finds a modulo b, which are not negative, by binary long division.
-func longRemainder[T constraints.Float](a, b T) T {
+func longRemainder[T Float](a, b T) T {
 	if b == 0 || a == infinity[T]() {
 		return notANumber[T]()
 	}

@@ -3,9 +3,12 @@ package kernel
 import (
 	"math"
 	"unsafe"
-
-	"golang.org/x/exp/constraints"
 )
+
+// Float is the types that the mathematical functions take.
+//
+// It is not the constraint of x/exp, so that a module which imports xlaffi needs no other for its first kernel.
+type Float interface{ ~float32 | ~float64 }
 
 // The mathematical functions are written in the subset of Go that the generator translates, and
 // their helpers are here. So that they vectorize, they compute every case and then choose one, and
@@ -13,26 +16,26 @@ import (
 // multiplications are fused with additions, but not if additions are reordered.
 
 // is32 reports whether T is a float32. The generator replaces it with a constant.
-func is32[T constraints.Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+func is32[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
 
 // rare returns condition. It marks a branch that is seldom taken, which the generator leaves out
 // of a vectorized loop. If an element needs the branch, the loop is run again without vectors.
 func rare(condition bool) bool { return condition }
 
 // byWidth returns the constant that suits T.
-func byWidth[T constraints.Float](for32 float32, for64 float64) T {
+func byWidth[T Float](for32 float32, for64 float64) T {
 	if is32[T]() {
 		return T(for32)
 	}
 	return T(for64)
 }
 
-func infinity[T constraints.Float]() T { return T(math.Inf(1)) }
+func infinity[T Float]() T { return T(math.Inf(1)) }
 
-func notANumber[T constraints.Float]() T { return T(math.NaN()) }
+func notANumber[T Float]() T { return T(math.NaN()) }
 
 // atMost is min with a limit that is not NaN, which takes fewer instructions.
-func atMost[T constraints.Float](x, limit T) T {
+func atMost[T Float](x, limit T) T {
 	if x > limit {
 		return limit
 	}
@@ -40,7 +43,7 @@ func atMost[T constraints.Float](x, limit T) T {
 }
 
 // atLeast is max with a limit that is not NaN.
-func atLeast[T constraints.Float](x, limit T) T {
+func atLeast[T Float](x, limit T) T {
 	if x < limit {
 		return limit
 	}
@@ -49,10 +52,10 @@ func atLeast[T constraints.Float](x, limit T) T {
 
 // shifter is so large that adding it to a number rounds that to an integer. The sum, called a
 // shifted integer, holds the integer in its lowest bits, and subtracting shifter gives it as a float.
-func shifter[T constraints.Float]() T { return byWidth[T](3<<22, 3<<51) }
+func shifter[T Float]() T { return byWidth[T](3<<22, 3<<51) }
 
 // isOdd reports whether a shifted integer is odd.
-func isOdd[T constraints.Float](shifted T) bool {
+func isOdd[T Float](shifted T) bool {
 	if is32[T]() {
 		return math.Float32bits(float32(shifted))&1 != 0
 	}
@@ -60,7 +63,7 @@ func isOdd[T constraints.Float](shifted T) bool {
 }
 
 // powerOfTwo returns 2ⁿ for a shifted integer n. The result must be a normal number.
-func powerOfTwo[T constraints.Float](shifted T) T {
+func powerOfTwo[T Float](shifted T) T {
 	if is32[T]() {
 		return T(math.Float32frombits((math.Float32bits(float32(shifted)) + 127) << 23))
 	}
@@ -69,7 +72,7 @@ func powerOfTwo[T constraints.Float](shifted T) T {
 
 // scale returns x·2ⁿ for a shifted integer n. It multiplies twice, so n may have nearly twice the
 // range of an exponent, and the result may be subnormal or infinite.
-func scale[T constraints.Float](x, shifted T) T {
+func scale[T Float](x, shifted T) T {
 	if is32[T]() {
 		both := math.Float32bits(float32(shifted)) + 2*127
 		first := both >> 1
@@ -81,7 +84,7 @@ func scale[T constraints.Float](x, shifted T) T {
 }
 
 // split returns m between √½ and √2, and the integer e, such that x = m·2ᵉ. x must be positive and finite.
-func split[T constraints.Float](x T) (m, e T) {
+func split[T Float](x T) (m, e T) {
 	bias := byWidth[T](3<<22+127, 3<<51+1023)
 	if x < byWidth[T](0x1p-126, 0x1p-1022) {
 		x *= 0x1p60
@@ -99,7 +102,7 @@ func split[T constraints.Float](x T) (m, e T) {
 }
 
 // timesSignOf returns x, negated if y has its sign bit set.
-func timesSignOf[T constraints.Float](x, y T) T {
+func timesSignOf[T Float](x, y T) T {
 	if is32[T]() {
 		return T(math.Float32frombits(math.Float32bits(float32(x)) ^ math.Float32bits(float32(y))&(1<<31)))
 	}

@@ -31,6 +31,8 @@ type job struct {
 	// args has one for each of fn.Params.
 	args     []argument
 	onDevice bool
+	// inOrder says that an index must finish before the next starts.
+	inOrder bool
 	// plain asks for the Go function in place of the compiled one.
 	plain bool
 
@@ -96,6 +98,7 @@ func (j *job) run(c xlaffi.Call) error {
 	if j.n == 0 {
 		return nil
 	}
+	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
 	if j.onDevice {
 		return j.runOnDevice(c)
 	}
@@ -123,11 +126,43 @@ func (j *job) run(c xlaffi.Call) error {
 	if f, ok := forms.Get(c); ok {
 		f.Note(!j.fn.Inexact && runtime.GOARCH == "amd64") // Elsewhere, Go fuses multiplications and additions.
 		j.plain = f.Plain
-		if j.fn.Unordered {
-			grain = groups
-		}
+		// The Go function lacks the atomics that the generator may have added.
+		j.inOrder = j.inOrder || j.fn.Unordered || j.fn.Launch && j.plain
+	}
+	if j.inOrder {
+		return j.runInOrder(c, groups, max(grain, 1)*minParallelRanges)
 	}
 	return c.ParallelFor(groups, grain, j.groups)
+}
+
+// runInOrder stops between ranges if the call is canceled.
+func (j *job) runInOrder(c xlaffi.Call, groups, grain int) error {
+	for lo := 0; lo < groups; lo += grain {
+		if err := c.Context().Err(); err != nil {
+			return err
+		}
+		if err := j.runGroups(lo, min(lo+grain, groups)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// overlaps reports whether one index of a launch could reach another's elements through a second slice.
+func (j *job) overlaps() bool {
+	end := func(a *argument) uintptr { return uintptr(a.data) + uintptr(a.len*a.size) }
+	for i := range j.args {
+		for k := range j.args[:i] {
+			a, b, p, q := &j.args[i], &j.args[k], &j.fn.Params[i], &j.fn.Params[k]
+			switch {
+			case p.Role != manifest.Result && q.Role != manifest.Result:
+			case max(uintptr(a.data), uintptr(b.data)) >= min(end(a), end(b)):
+			case a.data != b.data || a.size != b.size || p.Division == 0 || p.Division != q.Division:
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // separate copies each operand that a call site has aliased with a result. The entry takes them to be distinct.

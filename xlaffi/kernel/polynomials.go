@@ -2,10 +2,8 @@
 
 package kernel
 
-import "golang.org/x/exp/constraints"
-
 // expTail approximates (exp(x) - 1 - x) / x², for |x| ≤ log(2)/2.
-func expTail[T constraints.Float](x T) T {
+func expTail[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(0.000197417525, x, 0.00139337126)
 		p = FMA(p, x, 0.00833356846)
@@ -31,7 +29,7 @@ func exp2Coarse(x float64) float64 {
 }
 
 // atanhTail approximates (atanh(s) - s) / s³, for x = s² ≤ 0.0294.
-func atanhTail[T constraints.Float](x T) T {
+func atanhTail[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(0.149352908, x, 0.199887946)
 		return FMA(p, x, 0.33333388)
@@ -59,7 +57,7 @@ func log2Coarse(x float64) float64 {
 }
 
 // sinTail approximates (sin(s) - s) / s³, for x = s² ≤ (π/4)².
-func sinTail[T constraints.Float](x T) T {
+func sinTail[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(-0.000195094166, x, 0.00833211374)
 		return FMA(p, x, -0.166666538)
@@ -72,7 +70,7 @@ func sinTail[T constraints.Float](x T) T {
 }
 
 // cosTail approximates (cos(s) - 1 + s²/2) / s⁴, for x = s² ≤ (π/4)².
-func cosTail[T constraints.Float](x T) T {
+func cosTail[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(2.44311996e-05, x, -0.00138873036)
 		return FMA(p, x, 0.0416666456)
@@ -85,7 +83,7 @@ func cosTail[T constraints.Float](x T) T {
 }
 
 // asinTail approximates (asin(s) - s) / s³, for x = s² ≤ 1/4.
-func asinTail[T constraints.Float](x T) T {
+func asinTail[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(0.0421087146, x, 0.0242115986)
 		p = FMA(p, x, 0.0454645492)
@@ -102,7 +100,7 @@ func asinTail[T constraints.Float](x T) T {
 }
 
 // atanTail approximates (atan(s) - s) / s³, for x = s² ≤ 1.
-func atanTail[T constraints.Float](x T) T {
+func atanTail[T Float](x T) T {
 	if is32[T]() {
 		x2 := x * x
 		p := FMA(FMA(-0.00173897319, x, 0.0106667401), x2, FMA(-0.030709004, x, 0.057478942))
@@ -124,7 +122,7 @@ func atanTail[T constraints.Float](x T) T {
 }
 
 // erfTail approximates erf(s)/s - 1, for x = s² ≤ 1.
-func erfTail[T constraints.Float](x T) T {
+func erfTail[T Float](x T) T {
 	if is32[T]() {
 		x2 := x * x
 		p := FMA(FMA(7.91990169e-05, x, -0.000803065428), x2, FMA(0.0051907259, x, -0.0268551242))
@@ -141,7 +139,7 @@ func erfTail[T constraints.Float](x T) T {
 }
 
 // erfcRoot approximates the fourth root of erfc(1+x), from x = 0 until erf rounds to 1.
-func erfcRoot[T constraints.Float](x T) T {
+func erfcRoot[T Float](x T) T {
 	if is32[T]() {
 		x2 := x * x
 		p := FMA(FMA(-2.27624241e-05, x, 5.04523541e-06), x2, FMA(0.00137735973, x, -0.00556477951))
@@ -163,7 +161,7 @@ func erfcRoot[T constraints.Float](x T) T {
 }
 
 // erfcScaled approximates erfc(a) exp(a²) (a + 1/2), for x = (a-3) / (a+3), from a = 1/2 until erfc rounds to 0.
-func erfcScaled[T constraints.Float](x T) T {
+func erfcScaled[T Float](x T) T {
 	if is32[T]() {
 		x2 := x * x
 		p := FMA(-0.00034589626, x2, FMA(0.000842643902, x, 0.0012450848))
@@ -187,7 +185,7 @@ func erfcScaled[T constraints.Float](x T) T {
 }
 
 // cbrtGuess approximates the cube root of x to 8 bits, for 0.35 ≤ x ≤ 2.83.
-func cbrtGuess[T constraints.Float](x T) T {
+func cbrtGuess[T Float](x T) T {
 	if is32[T]() {
 		p := FMA(-0.0170865487, x, 0.138217017)
 		p = FMA(p, x, -0.443036497)

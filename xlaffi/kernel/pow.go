@@ -1,16 +1,12 @@
 package kernel
 
-import (
-	"math"
-
-	"golang.org/x/exp/constraints"
-)
+import "math"
 
 // Pow returns xʸ, with the special cases of [math.Pow]. A result that T can hold is exact.
 // With a constant y of 2, it compiles to one multiplication.
 //
 // Its error is at most 1 ULP in float32 and 1 in float64.
-func Pow[T constraints.Float](x, y T) T {
+func Pow[T Float](x, y T) T {
 	a := Abs(x)
 	var p T
 	if is32[T]() {
@@ -102,7 +98,7 @@ func leadingBits(x float64, n uint64) float64 {
 // Cbrt returns the cube root of x.
 //
 // Its error is at most 1 ULP in float32 and 1 in float64.
-func Cbrt[T constraints.Float](x T) T {
+func Cbrt[T Float](x T) T {
 	a := Abs(x)
 	m, e := split(a)
 	shifted := e*(1.0/3) + shifter[T]()
@@ -119,13 +115,13 @@ func Cbrt[T constraints.Float](x T) T {
 }
 
 // cbrtStep doubles the correct digits of y, an estimate of the cube root of u, by Newton's method.
-func cbrtStep[T constraints.Float](y, u T) T { return y - (y-u/(y*y))*(1.0/3) }
+func cbrtStep[T Float](y, u T) T { return y - (y-u/(y*y))*(1.0/3) }
 
 // Hypot returns Sqrt(x*x + y*y), without overflow or underflow on the way. It is +Inf if either
 // argument is infinite, even if the other is NaN.
 //
 // Its error is at most 1.5 ULP in float32 and 1.5 in float64.
-func Hypot[T constraints.Float](x, y T) T {
+func Hypot[T Float](x, y T) T {
 	a, b := Abs(x), Abs(y)
 	large, small := byWidth[T](0x1p90, 0x1p600), byWidth[T](0x1p-90, 0x1p-600)
 	before, after := T(1), T(1)

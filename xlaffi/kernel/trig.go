@@ -3,15 +3,13 @@ package kernel
 import (
 	"math"
 	"math/bits"
-
-	"golang.org/x/exp/constraints"
 )
 
 // Sin returns the sine of x, which is in radians. Every finite x is reduced accurately, but a
 // compiled loop is slower where |x| exceeds 10⁵ in float32, or 10¹³ in float64.
 //
 // Its error is at most 2 ULP in float32 and 2 in float64.
-func Sin[T constraints.Float](x T) T {
+func Sin[T Float](x T) T {
 	sin, _ := Sincos(x)
 	return sin
 }
@@ -19,13 +17,13 @@ func Sin[T constraints.Float](x T) T {
 // Cos returns the cosine of x, which is in radians. Large arguments are slower, as in [Sin].
 //
 // Its error is at most 2 ULP in float32 and 2 in float64.
-func Cos[T constraints.Float](x T) T {
+func Cos[T Float](x T) T {
 	_, cos := Sincos(x)
 	return cos
 }
 
 // Sincos returns Sin(x) and Cos(x).
-func Sincos[T constraints.Float](x T) (sin, cos T) {
+func Sincos[T Float](x T) (sin, cos T) {
 	r, quarters := reduceAngle(Abs(x))
 	z := r * r
 	sin, cos = FMA(r*z, sinTail(z), r), FMA(FMA(cosTail(z), z, -0.5), z, 1)
@@ -38,13 +36,13 @@ func Sincos[T constraints.Float](x T) (sin, cos T) {
 // Tan returns the tangent of x, which is in radians. Large arguments are slower, as in [Sin].
 //
 // Its error is at most 3.5 ULP in float32 and 3.5 in float64.
-func Tan[T constraints.Float](x T) T {
+func Tan[T Float](x T) T {
 	sin, cos := Sincos(x)
 	return sin / cos
 }
 
 // negateInLowerHalf returns -y if a shifted number of quarter turns is 2 or 3 modulo 4, else y.
-func negateInLowerHalf[T constraints.Float](y, quarters T) T {
+func negateInLowerHalf[T Float](y, quarters T) T {
 	if is32[T]() {
 		return timesSignOf(y, T(math.Float32frombits(math.Float32bits(float32(quarters))<<30)))
 	}
@@ -53,7 +51,7 @@ func negateInLowerHalf[T constraints.Float](y, quarters T) T {
 
 // reduceAngle returns r, at most about π/4 in size, and a shifted integer n, such that r + n·π/2
 // is the same angle as a. a must not be negative.
-func reduceAngle[T constraints.Float](a T) (r, quarters T) {
+func reduceAngle[T Float](a T) (r, quarters T) {
 	// π/2 is the sum of two floats and a rest.
 	const (
 		first32, second32 = 0x1.921fb6p0, -0x1.777a5cp-25

@@ -170,7 +170,7 @@ func (w *worker) stage(i, lo, n int) {
 	if a.half() {
 		halves := s.data
 		s.data = w.reserve(&s.widened, n*a.len*4)
-		if !a.written {
+		if !a.written || !w.fn.WritesAll {
 			a.conversion(kernelcall.FromBF16, kernelcall.FromF16).Convert(s.data, halves, n*a.len)
 		}
 	}

@@ -1,5 +1,5 @@
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.

@@ -25,6 +25,9 @@ var (
 	// What only the CPU's code uses, or needs common.h.
 	//go:embed cpu_late.h
 	cpuHelpers string
+	// It follows the entries in their table.
+	//go:embed probe.h
+	probe string
 	// It includes the functions once for each instruction set.
 	//go:embed targets.h
 	targets string
@@ -56,11 +59,11 @@ func CPU(p *ir.Program) string {
 	f := write(p)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n// This file includes itself once for each instruction set. The kernels follow the helpers.\n#ifndef XK\n\n", Header)
-	fmt.Fprintf(&text, "%s\n%s\n%s\n%s%s\n#else\n%s\nstatic void *const XK(entries)[] = {\n", cpuPrelude, common, cpuHelpers, &f.tableText, targets, &f.funcText)
+	fmt.Fprintf(&text, "%s\n%s\n%s\n%s%s\n#else\n%s\n%s\nstatic void *const XK(entries)[] = {\n", cpuPrelude, common, cpuHelpers, &f.tableText, targets, &f.funcText, probe)
 	for _, entry := range f.entries {
 		fmt.Fprintf(&text, "  (void *)XK(%s),\n", entry)
 	}
-	return text.String() + "};\n\n#endif\n"
+	return text.String() + "  (void *)XK(xk_probe),\n};\n\n#endif\n"
 }
 
 // Exported returns the end of the file for cgo: its only global function, which gives the table of each

@@ -272,7 +272,7 @@ func (w *writer) launch(k *check.Kernel, described manifest.Function) {
 		params = append(params, names[i]+" "+t)
 	}
 	call, count := name("c"), name("n")
-	w.printf("// %s calls the compiled form of %s for each index from 0 to below %s, in parallel.\n", k.GeneratedName(), k.Object.Name(), count)
+	w.printf("// %s calls the compiled form of %s for each index from 0 to below %s.\n", k.GeneratedName(), k.Object.Name(), count)
 	w.printf("func %s%s(%s %s.Call, %s int, %s) error {\n", k.GeneratedName(), brackets(typeParams), call, w.xlaffi(), count, strings.Join(params, ", "))
 	w.printf("return %s.Launch(%s, %q, %s%s, %s, %s)\n}\n\n",
 		w.free("xlacallKernels"), call, k.Object.Name(), k.Object.Name(), brackets(typeArgs), count, strings.Join(names, ", "))

@@ -97,6 +97,8 @@ type For struct {
 	Lo, Hi Expr
 	Body   []Stmt
 	Pos    token.Position
+	// Distance, if it is set, is a simpler form of Hi for proofs. It differs only if it is negative or wraps.
+	Distance Expr
 	// Steps are variables that are 0 when the members of a batch share an operand, as they often do.
 	Steps []*Var
 	// Vector says that no iteration touches memory that another writes, and Scalar that the C compiler
@@ -152,6 +154,12 @@ type Arg struct {
 	Data, Step *Var
 	// Len also holds the value of a scalar, and then has its type.
 	Len *Var
+	// Dimension says that the scalar is the size of an axis.
+	Dimension bool
+	// Size is Len as a product of dimensions, if the function has them all.
+	Size Expr
+	// Written is the number of elements that each member has in a kernel's result, and otherwise nil.
+	Written Expr
 }
 
 // Program is all the compiled code of a package. A function comes after those that it calls.

@@ -115,6 +115,19 @@ func WithChildren(e Expr, f func(Expr) Expr) Expr {
 	return e
 }
 
+// Same reports whether two expressions have the same parts.
+func Same(a, b Expr) bool {
+	switch a := a.(type) {
+	case *Op:
+		b, ok := b.(*Op)
+		return ok && a.Code == b.Code && a.T == b.T && a.Func == b.Func && slices.EqualFunc(a.Args, b.Args, Same)
+	case *Load:
+		b, ok := b.(*Load)
+		return ok && a.Base == b.Base && Same(a.Index, b.Index)
+	}
+	return a == b
+}
+
 // Rewrite replaces each statement of body, inner ones first, with what f returns for it.
 func Rewrite(body []Stmt, f func(Stmt) []Stmt) []Stmt {
 	var result []Stmt

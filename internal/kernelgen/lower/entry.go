@@ -42,6 +42,11 @@ func (l *lowerer) entry(instance *Instance) {
 			args = append(args, v...)
 		}
 	}
+	for i, p := range k.Params {
+		if len(p.Core) > 1 {
+			e.Args[i].Size = sizeOf(p.Core, lengths)
+		}
+	}
 	e.Loop.Body = f.capture(func() {
 		results := f.expand(args)
 		for i, target := range returned {
@@ -68,9 +73,12 @@ func (f *frame) argument(instance *Instance, p *check.Param, lengths map[string]
 	}
 	if !p.Slice && (p.Role == manifest.Dimension || p.Role == manifest.Attribute) {
 		arg.Len.Name, arg.Len.T = p.Name, t
-		if length := lengths[signature.Core{p.Name}.String()]; length != nil {
+		arg.Dimension = slices.Contains(slices.Concat(slices.Concat(k.Signature.Operands, k.Signature.Results)...), p.Name)
+		axis := signature.Core{p.Name}.String()
+		if length := lengths[axis]; length != nil {
 			return value{length}
 		}
+		lengths[axis] = arg.Len
 		return value{arg.Len}
 	}
 	arg.Data = &ir.Var{Name: p.Name, T: t, Kind: ir.Buffer, Extent: arg.Len, Distinct: !k.Launch}
@@ -83,6 +91,9 @@ func (f *frame) argument(instance *Instance, p *check.Param, lengths map[string]
 		length, described.Packed = ir.Index(size), size <= maxPacked
 	} else if length == nil {
 		length, lengths[p.Core.String()] = arg.Len, arg.Len
+	}
+	if p.Role == manifest.Result {
+		arg.Written = length
 	}
 	step := length
 	if !described.Packed && p.Role == manifest.Operand {
@@ -98,6 +109,21 @@ func (f *frame) argument(instance *Instance, p *check.Param, lengths map[string]
 		return value{&ir.Load{Base: arg.Data, Index: offset}}
 	}
 	return value{arg.Data, offset, length, length}
+}
+
+// sizeOf returns the product of a core's axes, or nil if the function does not have one of them.
+func sizeOf(core signature.Core, lengths map[string]ir.Expr) ir.Expr {
+	var size ir.Expr = ir.Index(1)
+	for _, axis := range core {
+		length := lengths[signature.Core{axis}.String()]
+		if n, err := strconv.Atoi(axis); err == nil {
+			length = ir.Index(n)
+		} else if length == nil {
+			return nil
+		}
+		size = ir.New(ir.Mul, size, length)
+	}
+	return size
 }
 
 func fixedSize(core signature.Core) (size int, fixed bool) {

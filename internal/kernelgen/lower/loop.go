@@ -194,6 +194,9 @@ func (f *frame) countedFor(s *ast.ForStmt) bool {
 	f.counted("step", ir.Index(0), count, s, s.Body, func(i ir.Expr) {
 		bind(f.freeze(object.Name(), ir.New(ir.Add, first, ir.New(ir.Mul, i, ir.Int(ir.I64, step)))))
 	})
+	if loop, ok := f.last().(*ir.For); ok && step == -1 && loop.Pos == f.Position(s.Pos()) {
+		loop.Distance = ir.New(ir.Sub, high, low)
+	}
 	return true
 }
 

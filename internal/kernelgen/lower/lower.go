@@ -85,6 +85,14 @@ func Program(p *source.Program, kernels []*check.Kernel) (_ *ir.Program, instanc
 
 func (b *builder) emit(s ...ir.Stmt) { b.body = append(b.body, s...) }
 
+// last returns the statement that was emitted last, or nil.
+func (b *builder) last() ir.Stmt {
+	if len(b.body) == 0 {
+		return nil
+	}
+	return b.body[len(b.body)-1]
+}
+
 // capture returns the statements that build emits.
 func (b *builder) capture(build func()) (body []ir.Stmt) {
 	outer := b.body

@@ -17,12 +17,7 @@ type target struct {
 
 func (f *frame) statements(list []ast.Stmt) {
 	for _, s := range list {
-		if n := len(f.body); n > 0 {
-			if _, left := f.body[n-1].(*ir.Exit); left {
-				return
-			}
-		}
-		if f.exit.returned {
+		if _, left := f.last().(*ir.Exit); left || f.exit.returned {
 			return
 		}
 		f.statement(s, "")

@@ -9,7 +9,7 @@ import (
 )
 
 // Format is the version of the manifest and of the C interface.
-const Format = 1
+const Format = 2
 
 // CUDAFile is the generated file that holds the kernels for NVRTC.
 const CUDAFile = "kernels_gen.cu"
@@ -52,6 +52,10 @@ type Function struct {
 	CanFail bool    `json:"canFail,omitempty"`
 	// Inexact says that the Go function may round differently.
 	Inexact bool `json:"inexact,omitempty"`
+	// WritesAll says that a kernel sets each element of its results before it reads it.
+	WritesAll bool `json:"writesAll,omitempty"`
+	// Independent says that a launch's indices may run at once, if its slices do not overlap.
+	Independent bool `json:"independent,omitempty"`
 	// Unordered says that the results depend on the order in which the indices run.
 	Unordered bool `json:"unordered,omitempty"`
 	// Cost estimates the operations for one member, and LoopCost those for each element that its loops visit.
@@ -85,6 +89,9 @@ type Param struct {
 	Rank int `json:"rank,omitempty"`
 	// Packed says that the entry expects the members one after another, never shared.
 	Packed bool `json:"packed,omitempty"`
+	// Division, unless it is 0, says that each index of a launch keeps to elements of its own. They are the same
+	// elements in all slices of that division.
+	Division int `json:"division,omitempty"`
 }
 
 // Fault is a way for a check to fail.

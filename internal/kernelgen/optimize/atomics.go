@@ -37,12 +37,26 @@ func PrivatizeAtomics(e *ir.Entry) {
 		sum := &ir.Load{Base: own, Index: i}
 		touched := ir.New(ir.Ne, ir.Reinterpret(shared.T.Unsigned(), sum), ir.Reinterpret(shared.T.Unsigned(), identity))
 		worthwhile := ir.New(ir.Le, shared.Extent, ir.New(ir.Min, capacity, ir.Exactly(ir.Sub, e.Hi, e.Lo)))
+		for _, other := range e.Args {
+			if other.Data != nil && other.Data != shared {
+				worthwhile = ir.New(ir.And, worthwhile, apart(shared, other.Data))
+			}
+		}
 		e.Body = slices.Concat(
 			[]ir.Stmt{&ir.Declare{Var: own, Junk: true}, ir.Let(private, worthwhile), forEach(&ir.Store{Base: own, Index: i, Value: identity})},
 			loop,
 			[]ir.Stmt{forEach(ir.When(touched, &ir.Store{Base: shared, Index: i, Value: sum, Atomic: code}))},
 		)
 	}
+}
+
+// apart returns the condition that two buffers share no memory.
+func apart(a, b *ir.Var) ir.Expr {
+	address := func(base *ir.Var, index ir.Expr) ir.Expr {
+		return &ir.Op{Code: ir.Address, T: ir.U64, Args: []ir.Expr{base, index}}
+	}
+	precedes := func(a, b *ir.Var) ir.Expr { return ir.New(ir.Le, address(a, a.Extent), address(b, ir.Index(0))) }
+	return ir.New(ir.Or, precedes(a, b), precedes(b, a))
 }
 
 // accumulators returns the whole buffers whose only use is one atomic operation, with no use of its result.

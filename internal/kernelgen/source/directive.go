@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/signature"
@@ -21,6 +22,8 @@ type Directive struct {
 	Launch    bool
 	Signature signature.Signature
 	Fast      bool
+	// Independent is the author's promise that no index of a launch touches an element that another writes.
+	Independent bool
 	// Name is that of the custom-call target.
 	Name string
 	// Options names a variable with more options for the handler.
@@ -39,7 +42,9 @@ const (
 
 var (
 	signaturePrefix = regexp.MustCompile(`^(\([^()]*\)|,|->|\s)*`)
-	spacedDirective = regexp.MustCompile(`^//\s+xlacall:(kernel\s*\(|launch(\s+fast)?\s*$)`)
+	// nearDirective is a line that is meant as a directive. Prose goes on in words, and a directive that is
+	// commented out or shown as an example has a second //.
+	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent))*[ \t\r]*(\*+/)?$)`)
 )
 
 // Shared reports whether the file has [ShareDirective].
@@ -78,10 +83,17 @@ func (p *Program) readDirectives() (directives []*Directive, err error) {
 
 // parseDirective returns nil for a comment that marks no function.
 func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
-	if spacedDirective.MatchString(comment) {
-		return nil, errors.New("a directive has no space after //")
-	}
-	if !strings.HasPrefix(comment, prefix) || comment == ShareDirective {
+	switch {
+	case comment == ShareDirective:
+		return nil, nil
+	case strings.HasPrefix(comment, prefix):
+	case strings.HasPrefix(comment, "/*") && strings.Contains(comment, "\nfunc "): // A kernel is commented out.
+		return nil, nil
+	case strings.HasPrefix(comment, "/*") && nearDirective.MatchString(comment):
+		return nil, errors.New("a directive cannot be in a /* comment */; write it on a line of its own, after //")
+	case nearDirective.MatchString(comment):
+		return nil, errors.New("a directive has no space after //, and starts with exactly //xlacall:kernel or //xlacall:launch, in lower case")
+	default:
 		return nil, nil
 	}
 	rest, isKernel := strings.CutPrefix(comment, prefix+"kernel")
@@ -103,22 +115,37 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 		}
 		rest = rest[len(text):]
 	}
+	var keys []string
 	for option := range strings.FieldsSeq(rest) {
 		if err := d.setOption(option); err != nil {
 			return nil, err
 		}
+		key, _, _ := strings.Cut(option, "=")
+		if key != "nograd" && slices.Contains(keys, key) {
+			return nil, fmt.Errorf("the option %s is given twice", key)
+		}
+		keys = append(keys, key)
 	}
 	return d, nil
 }
 
 func (d *Directive) setOption(option string) error {
 	key, value, _ := strings.Cut(option, "=")
+	if unquoted, err := strconv.Unquote(value); err == nil {
+		value = unquoted
+	}
 	attribute, isDefault := strings.CutPrefix(key, "default:")
 	switch {
+	case strings.ContainsAny(value, "\"'`“”‘’"):
+		return fmt.Errorf("the option %s has a stray quote; write its value with no quotes and no spaces", option)
+	case key == "name" && strings.ContainsAny(value, ",;"):
+		return fmt.Errorf("the option %s has a separator in its name; only spaces come between options", option)
+	case option == "independent" && d.Launch:
+		d.Independent = true
 	case option == "fast":
 		d.Fast = true
 	case d.Launch:
-		return fmt.Errorf("a launch has no option %q, only fast", option)
+		return fmt.Errorf("a launch has no option %q, only fast and independent", option)
 	case key == "name" && value != "":
 		d.Name = value
 	case key == "options" && token.IsIdentifier(value):

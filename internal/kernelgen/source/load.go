@@ -111,6 +111,9 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 	if p.Root == nil {
 		return nil, errors.New("package kernel cannot hold kernels itself")
 	}
+	if err := p.checkRunTime(); err != nil {
+		return nil, err
+	}
 	if err := p.parse(p.Root); err != nil {
 		return nil, err
 	}
@@ -125,6 +128,16 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 	p.typeCheck(p.packages[KernelPath])
 	p.typeCheck(p.Root)
 	return p, nil
+}
+
+// checkRunTime finds a module that package kernel needs and go.sum lacks, which would give false type errors.
+func (p *Program) checkRunTime() error {
+	for needed := range packages.Postorder([]*packages.Package{p.packages[KernelPath].Package}) {
+		if len(needed.GoFiles) == 0 && len(needed.Errors) > 0 {
+			return fmt.Errorf("generated code needs %s, which go.mod and go.sum do not provide yet; run: go get %s", needed.ID, KernelPath)
+		}
+	}
+	return nil
 }
 
 func listingError(p *packages.Package) error {

@@ -72,9 +72,9 @@ func comparisonStep(s *ir.If, v *ir.Var) ir.Code {
 	assign, _ := s.Then[0].(*ir.Assign)
 	switch {
 	case assign == nil || assign.Var != v:
-	case cond.Args[1] == v && spell(cond.Args[0]) == spell(assign.Value):
+	case cond.Args[1] == v && ir.Same(cond.Args[0], assign.Value):
 		return map[ir.Code]ir.Code{ir.Gt: ir.Max, ir.Ge: ir.Max, ir.Lt: ir.Min, ir.Le: ir.Min}[cond.Code]
-	case cond.Args[0] == v && spell(cond.Args[1]) == spell(assign.Value):
+	case cond.Args[0] == v && ir.Same(cond.Args[1], assign.Value):
 		return map[ir.Code]ir.Code{ir.Gt: ir.Min, ir.Ge: ir.Min, ir.Lt: ir.Max, ir.Le: ir.Max}[cond.Code]
 	}
 	return ""

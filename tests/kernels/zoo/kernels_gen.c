@@ -3,8 +3,8 @@
 // This file includes itself once for each instruction set. The kernels follow the helpers.
 #ifndef XK
 
-#if defined(__FAST_MATH__)
-#error "xlacall's kernels keep NaN and infinities, so they cannot be built with -ffast-math"
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
 #endif
 
 // Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
@@ -681,6 +681,146 @@ XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
   return 0;
 }
 
+// defaults.go:7
+XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  f32 *x_ = (f32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i64 x_step_ = args[0].step;
+  f32 *y_ = (f32 *)args[1].data;
+  for (i64 member_ = lo; member_ < hi; member_++) {
+    i64 x_at_ = member_ * x_step_;
+    i64 y_at_ = member_ * x_len_;
+    i64 start_ = 0;
+    for (;;) {
+      if (start_ >= x_len_) break;
+      i64 stop_ = x_len_;
+      // The loop at defaults.go:8, in vectors.
+      {
+        if ((i64)((u64)x_len_ - (u64)start_) < 4) goto scalar_;
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)x_len_ - (u64)start_), (i64)((u64)start_ + 1)));
+        i64 t_ = (i64)((u64)start_ + (u64)x_at_);
+        i64 t_2 = hi - 1;
+        i64 t_3 = (i64)((u64)start_ + (u64)y_at_);
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)x_len_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * x_step_) + x_len_)), xk_fit_i64(t_3, 1, (t_2 * x_len_) + x_len_));
+        if (count_ < 4) goto scalar_;
+        stop_ = start_ + count_;
+        XK_VECTOR
+        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
+          f32 t_4 = y_[t_3 + (i64)lane_];
+          f32 v_ = x_[t_ + (i64)lane_];
+          f32 y_new_ = t_4 + v_;
+          bool y_written_ = v_ > 0.0f;
+          if (y_written_) {
+            y_[t_3 + (i64)lane_] = y_new_;
+          }
+        }
+        start_ = stop_;
+        continue;
+      }
+      scalar_:;
+      for (i64 i_ = start_; i_ < stop_; i_++) {
+        XK_SCALAR;
+        f32 v_2 = x_[(u64)x_at_ + (u64)i_];
+        if (v_2 > 0.0f) {
+          y_[(u64)y_at_ + (u64)i_] = y_[(u64)y_at_ + (u64)i_] + v_2;
+        }
+      }
+      start_ = stop_;
+    }
+  }
+  return 0;
+}
+
+// defaults.go:16
+XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *bins_ = (i32 *)args[1].data;
+  i64 bins_len_ = args[1].len;
+  i32 bins_own_[16384] __attribute__((aligned(64)));
+  bool bins_private_ = (bins_len_ <= xk_min_i64(16384, hi - lo)) && ((((u64)bins_ + (u64)bins_len_ * 4) <= ((u64)x_ + (u64)0 * 4)) || (((u64)x_ + (u64)x_len_ * 4) <= ((u64)bins_ + (u64)0 * 4)));
+  if (bins_private_) {
+    for (i64 i_ = 0; i_ < bins_len_; i_++) {
+      bins_own_[i_] = 0;
+    }
+  }
+  for (i64 i_2 = lo; i_2 < hi; i_2++) {
+    XK_CHECK(i_2, x_len_, 34);
+    i64 t_ = (i64)x_[i_2];
+    XK_CHECK(t_, bins_len_, 35);
+    if (bins_private_) {
+      bins_own_[t_] = (i32)((u32)bins_own_[t_] + 1);
+    } else {
+      xk_atomic_add_i32(&bins_[t_], 1);
+    }
+  }
+  if (bins_private_) {
+    for (i64 i_ = 0; i_ < bins_len_; i_++) {
+      if ((u32)bins_own_[i_] != (u32)0) {
+        xk_atomic_add_i32(&bins_[i_], bins_own_[i_]);
+      }
+    }
+  }
+  return 0;
+}
+
+// defaults.go:19
+XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *y_ = (i32 *)args[1].data;
+  i64 y_len_ = args[1].len;
+  for (i64 i_ = lo; i_ < hi; i_++) {
+    XK_CHECK(i_, y_len_, 36);
+    XK_CHECK(i_, x_len_, 37);
+    XK_CHECK((i64)((u64)i_ + 1), y_len_, 38);
+    y_[(u64)i_ + 1] = (i32)((u32)y_[i_] + (u32)x_[i_]);
+  }
+  return 0;
+}
+
+// defaults.go:22
+XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *y_ = (i32 *)args[1].data;
+  i64 y_len_ = args[1].len;
+  i64 start_ = lo;
+  for (;;) {
+    if (start_ >= hi) break;
+    i64 stop_ = hi;
+    // The loop at defaults.go:22, in vectors.
+    {
+      if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+      i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, x_len_)), xk_fit_i64(start_, 1, y_len_));
+      if (count_ < 4) goto scalar_;
+      stop_ = start_ + count_;
+      i64 t_ = (i64)(((u64)start_ + 1) + ((u64)count_ - 1));
+      u64 t_2 = (u64)x_ + (u64)start_ * 4;
+      u64 t_3 = (u64)y_ + (u64)start_ * 4;
+      if (!(((((u64)y_ + (u64)t_ * 4) <= t_2) || (((u64)x_ + (u64)t_ * 4) <= t_3)) || (t_3 == t_2))) goto scalar_;
+      XK_VECTOR
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
+        i32 t_4 = x_[start_ + (i64)lane_];
+        i32 y_new_ = (i32)((u32)t_4 + 1);
+        y_[start_ + (i64)lane_] = y_new_;
+      }
+      start_ = stop_;
+      continue;
+    }
+    scalar_:;
+    for (i64 i_ = start_; i_ < stop_; i_++) {
+      XK_SCALAR;
+      XK_CHECK(i_, x_len_, 39);
+      XK_CHECK(i_, y_len_, 40);
+      y_[i_] = (i32)((u32)x_[i_] + 1);
+    }
+    start_ = stop_;
+  }
+  return 0;
+}
+
 // zoo.go:16
 XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
@@ -829,7 +969,7 @@ XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -839,14 +979,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -855,12 +995,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -1039,7 +1179,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     for (i64 member_ = lo; member_ < hi; member_++) {
       i32 k_2 = k_[member_];
       i64 table_at_ = member_ * table_step_;
-      XK_CHECK((i64)k_2, table_len_, 34);
+      XK_CHECK((i64)k_2, table_len_, 41);
       result_[member_] = table_[(u64)table_at_ + (u64)(i64)k_2];
     }
   } else {
@@ -1047,7 +1187,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     for (i64 member_ = lo; member_ < hi; member_++) {
       i32 k_2 = k_[member_];
       i64 table_at_ = member_ * table_step_;
-      XK_CHECK((i64)k_2, table_len_, 34);
+      XK_CHECK((i64)k_2, table_len_, 41);
       result_[member_] = table_[(u64)table_at_ + (u64)(i64)k_2];
     }
   }
@@ -1137,9 +1277,9 @@ XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
       i64 table_at_ = member_ * table_step_;
       f32 at_2 = x_3 * (f32)(i64)((u64)table_len_ - 1);
       i64 k_ = xk_min_i64(xk_max_i64(xk_i64_f32(at_2), 0), (i64)((u64)table_len_ - 2));
-      XK_CHECK(k_, table_len_, 35);
-      XK_CHECK((i64)((u64)k_ + 1), table_len_, 36);
-      XK_CHECK(k_, table_len_, 35);
+      XK_CHECK(k_, table_len_, 42);
+      XK_CHECK((i64)((u64)k_ + 1), table_len_, 43);
+      XK_CHECK(k_, table_len_, 42);
       result_[member_] = table_[(u64)table_at_ + (u64)k_] + ((at_2 - (f32)k_) * (table_[(u64)table_at_ + ((u64)k_ + 1)] - table_[(u64)table_at_ + (u64)k_]));
     }
     start_ = stop_;
@@ -1402,9 +1542,9 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
           f32 t_31 = point_[point_at_];
           f32 t_32 = point_[(u64)point_at_ + 1];
           f32 t_33 = point_[(u64)point_at_ + 2];
-          XK_CHECK((i64)((u64)3 * (u64)j_2), bodies_len_, 37);
-          XK_CHECK((i64)(((u64)3 * (u64)j_2) + 1), bodies_len_, 38);
-          XK_CHECK((i64)(((u64)3 * (u64)j_2) + 2), bodies_len_, 39);
+          XK_CHECK((i64)((u64)3 * (u64)j_2), bodies_len_, 44);
+          XK_CHECK((i64)(((u64)3 * (u64)j_2) + 1), bodies_len_, 45);
+          XK_CHECK((i64)(((u64)3 * (u64)j_2) + 2), bodies_len_, 46);
           f32 t_34 = bodies_[(u64)bodies_at_ + ((u64)3 * (u64)j_2)];
           f32 t_35 = bodies_[(u64)bodies_at_ + (((u64)3 * (u64)j_2) + 1)];
           f32 t_36 = bodies_[(u64)bodies_at_ + (((u64)3 * (u64)j_2) + 2)];
@@ -1426,7 +1566,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:74
 XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   i32 quarters_ = 0;
   f64 result_r_ = 0.0;
@@ -1468,7 +1608,7 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   f64 r_ = 0.0;
   f64 quarters_ = 0.0;
@@ -1490,7 +1630,7 @@ XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, x_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, x_, 2.7557313379632092e-06);
@@ -1499,7 +1639,7 @@ XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.16666666666666627);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(-1.1356512873959138e-11, x_, 2.0875660751125e-09);
   p_ = xk_fma_f64(p_, x_, -2.755731387436486e-07);
@@ -1508,22 +1648,22 @@ XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.04166666666666658);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f64_)(f64 shifted_) {
   return (xk_bits_f64(shifted_) & 1ull) != 0ull;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f64 XK(timesSignOf_f64_)(f64 x_, f64 y_) {
   return xk_frombits_f64(xk_bits_f64(x_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f64 XK(negateInLowerHalf_f64_)(f64 y_, f64 quarters_) {
   return XK(timesSignOf_f64_)(y_, xk_frombits_f64((u64)xk_bits_f64(quarters_) << 62));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 sin_ = 0.0;
   f64 cos_ = 0.0;
@@ -1793,7 +1933,7 @@ XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
       for (;;) {
         if (!(lo_7 < hi_5)) break;
         i64 middle_2 = (i64)(i64)((u64)lo_7 + (u64)hi_5) >> 1;
-        XK_CHECK(middle_2, sorted_len_, 40);
+        XK_CHECK(middle_2, sorted_len_, 47);
         if (sorted_[(u64)sorted_at_ + (u64)middle_2] < x_3) {
           lo_7 = (i64)((u64)middle_2 + 1);
         } else {
@@ -1824,14 +1964,13 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     i64 a_at_ = member_ * a_step_;
     i64 b_at_ = member_ * b_step_;
     i64 c_at_ = member_ * c_len_;
-    for (i64 k = 0; k < c_len_; k++) c_[c_at_ + k] = 0;
     for (i64 i_ = 0; i_ < m_; i_++) {
       for (i64 l_ = 0; l_ < k_; l_++) {
         i64 start_ = 0;
         for (;;) {
           if (start_ >= n_) break;
           i64 stop_ = n_;
-          // The loop at zoo.go:119, in vectors.
+          // The loop at zoo.go:118, in vectors.
           {
             if ((i64)((u64)n_ - (u64)start_) < 4) goto scalar_;
             stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)n_ - (u64)start_), (i64)((u64)start_ + 1)));
@@ -1861,9 +2000,9 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
           scalar_:;
           for (i64 j_ = start_; j_ < stop_; j_++) {
             XK_SCALAR;
-            XK_CHECK((i64)(((u64)i_ * (u64)n_) + (u64)j_), c_len_, 41);
-            XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 42);
-            XK_CHECK((i64)(((u64)l_ * (u64)n_) + (u64)j_), b_len_, 43);
+            XK_CHECK((i64)(((u64)i_ * (u64)n_) + (u64)j_), c_len_, 48);
+            XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 49);
+            XK_CHECK((i64)(((u64)l_ * (u64)n_) + (u64)j_), b_len_, 50);
             c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] = c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] + (a_[(u64)a_at_ + (((u64)i_ * (u64)k_) + (u64)l_)] * b_[(u64)b_at_ + (((u64)l_ * (u64)n_) + (u64)j_)]);
           }
           start_ = stop_;
@@ -1874,7 +2013,7 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// zoo.go:127
+// zoo.go:126
 XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1887,7 +2026,7 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     for (;;) {
       if (start_ >= x_len_) break;
       i64 stop_ = x_len_;
-      // The loop at zoo.go:128, in vectors.
+      // The loop at zoo.go:127, in vectors.
       {
         if ((i64)((u64)x_len_ - (u64)start_) < 4) goto scalar_;
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)x_len_ - (u64)start_), (i64)((u64)start_ + 1)));
@@ -1923,11 +2062,11 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
         XK_SCALAR;
         f32 v_6 = x_[(u64)x_at_ + (u64)i_];
         if (i_ > 0) {
-          XK_CHECK((i64)((u64)i_ - 1), x_len_, 44);
+          XK_CHECK((i64)((u64)i_ - 1), x_len_, 51);
           v_6 = v_6 + x_[(u64)x_at_ + ((u64)i_ - 1)];
         }
         if ((i64)((u64)i_ + 1) < x_len_) {
-          XK_CHECK((i64)((u64)i_ + 1), x_len_, 45);
+          XK_CHECK((i64)((u64)i_ + 1), x_len_, 52);
           v_6 = v_6 + x_[(u64)x_at_ + ((u64)i_ + 1)];
         }
         y_[(u64)y_at_ + (u64)i_] = v_6 / 3.0f;
@@ -1938,7 +2077,7 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// zoo.go:142
+// zoo.go:141
 XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1950,13 +2089,13 @@ XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
     i64 y_at_ = member_ * y_len_;
     i64 count_ = xk_min_i64(y_len_, x_len_);
     if (count_ > 0) XK_MOVE(&y_[y_at_], &x_[x_at_], count_ * sizeof(i16));
-    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 46);
+    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 53);
     for (i64 k = 0; k < (i64)((u64)y_len_ - (u64)count_); k++) y_[(i64)((u64)y_at_ + (u64)count_) + k] = 0;
   }
   return 0;
 }
 
-// zoo.go:145
+// zoo.go:144
 XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i64 *x_ = (i64 *)args[0].data;
   i64 *y_ = (i64 *)args[1].data;
@@ -1966,7 +2105,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:145, in vectors.
+    // The loop at zoo.go:144, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -1996,8 +2135,8 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
       XK_SCALAR;
       i64 x_3 = x_[member_];
       i64 y_3 = y_[member_];
-      XK_CHECK(0, y_3, 47);
-      XK_CHECK(0, y_3, 48);
+      XK_CHECK(0, y_3, 54);
+      XK_CHECK(0, y_3, 55);
       quotient_[member_] = xk_div_i64(x_3, y_3);
       exact_[member_] = xk_rem_i64(x_3, y_3) == 0;
     }
@@ -2006,7 +2145,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// zoo.go:148
+// zoo.go:147
 XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   u8 *keep_ = (u8 *)args[0].data;
   u8 *x_ = (u8 *)args[1].data;
@@ -2015,7 +2154,7 @@ XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:148, in vectors.
+    // The loop at zoo.go:147, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2053,12 +2192,12 @@ XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
   return 0;
 }
 
-// zoo.go:163
+// zoo.go:162
 XK_FUNC f64 XK(template_)(f64 this_, f64 class_) {
   return xk_min_f64(this_, class_);
 }
 
-// zoo.go:158
+// zoo.go:157
 XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f64 *double_ = (f64 *)args[0].data;
   f64 *u03C3_ = (f64 *)args[1].data;
@@ -2068,7 +2207,7 @@ XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:158, in vectors.
+    // The loop at zoo.go:157, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2100,7 +2239,7 @@ XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
   return 0;
 }
 
-// zoo.go:166
+// zoo.go:165
 XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -2108,7 +2247,7 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   i64 bins_len_ = args[1].len;
   f32 width_ = xk_frombits_f32((u32)args[2].len);
   i32 bins_own_[16384] __attribute__((aligned(64)));
-  bool bins_private_ = bins_len_ <= xk_min_i64(16384, hi - lo);
+  bool bins_private_ = (bins_len_ <= xk_min_i64(16384, hi - lo)) && ((((u64)bins_ + (u64)bins_len_ * 4) <= ((u64)x_ + (u64)0 * 4)) || (((u64)x_ + (u64)x_len_ * 4) <= ((u64)bins_ + (u64)0 * 4)));
   if (bins_private_) {
     for (i64 i_ = 0; i_ < bins_len_; i_++) {
       bins_own_[i_] = 0;
@@ -2118,7 +2257,7 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:166, in vectors.
+    // The loop at zoo.go:165, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2154,9 +2293,9 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
     scalar_:;
     for (i64 i_2 = start_; i_2 < stop_; i_2++) {
       XK_SCALAR;
-      XK_CHECK(i_2, x_len_, 49);
+      XK_CHECK(i_2, x_len_, 56);
       i64 t_5 = xk_i64_f32(x_[i_2] / width_);
-      XK_CHECK(t_5, bins_len_, 50);
+      XK_CHECK(t_5, bins_len_, 57);
       if (bins_private_) {
         bins_own_[t_5] = (i32)((u32)bins_own_[t_5] + 1);
       } else {
@@ -2175,7 +2314,7 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
-// zoo.go:171
+// zoo.go:170
 XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -2183,7 +2322,7 @@ XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:171, in vectors.
+    // The loop at zoo.go:170, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2200,7 +2339,7 @@ XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
     scalar_:;
     for (i64 i_ = start_; i_ < stop_; i_++) {
       XK_SCALAR;
-      XK_CHECK(i_, x_len_, 51);
+      XK_CHECK(i_, x_len_, 58);
       x_[i_] = 0.0f;
     }
     start_ = stop_;
@@ -2208,7 +2347,7 @@ XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
   return 0;
 }
 
-// zoo.go:171
+// zoo.go:170
 XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -2216,7 +2355,7 @@ XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:171, in vectors.
+    // The loop at zoo.go:170, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2233,7 +2372,7 @@ XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
     scalar_:;
     for (i64 i_ = start_; i_ < stop_; i_++) {
       XK_SCALAR;
-      XK_CHECK(i_, x_len_, 51);
+      XK_CHECK(i_, x_len_, 58);
       x_[i_] = 0;
     }
     start_ = stop_;
@@ -2241,7 +2380,7 @@ XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
   return 0;
 }
 
-// zoo.go:174
+// zoo.go:173
 XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -2250,19 +2389,19 @@ XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
   i32 *count_ = (i32 *)args[2].data;
   i64 count_len_ = args[2].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, x_len_, 52);
+    XK_CHECK(i_, x_len_, 59);
     if (x_[i_] > 0.0f) {
-      XK_CHECK(0, count_len_, 53);
+      XK_CHECK(0, count_len_, 60);
       i32 old_ = xk_atomic_add_i32(&count_[0], 1);
-      XK_CHECK(i_, x_len_, 54);
-      XK_CHECK((i64)old_, positive_len_, 55);
+      XK_CHECK(i_, x_len_, 61);
+      XK_CHECK((i64)old_, positive_len_, 62);
       positive_[(i64)old_] = x_[i_];
     }
   }
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -2270,7 +2409,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   return Sincos_sin_;
 }
 
-// zoo.go:181
+// zoo.go:180
 XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f64 *angle_ = (f64 *)args[0].data;
   i64 angle_len_ = args[0].len;
@@ -2281,7 +2420,7 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
   for (;;) {
     if (start_ >= hi) break;
     i64 stop_ = hi;
-    // The loop at zoo.go:181, in vectors.
+    // The loop at zoo.go:180, in vectors.
     {
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
@@ -2337,11 +2476,11 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
     scalar_:;
     for (i64 i_ = start_; i_ < stop_; i_++) {
       XK_SCALAR;
-      XK_CHECK(i_, angle_len_, 56);
-      XK_CHECK(i_, speed_len_, 57);
+      XK_CHECK(i_, angle_len_, 63);
+      XK_CHECK(i_, speed_len_, 64);
       speed_[i_] = speed_[i_] - (dt_ * XK(Sin_f64_)(angle_[i_]));
-      XK_CHECK(i_, angle_len_, 58);
-      XK_CHECK(i_, speed_len_, 59);
+      XK_CHECK(i_, angle_len_, 65);
+      XK_CHECK(i_, speed_len_, 66);
       angle_[i_] = angle_[i_] + (dt_ * speed_[i_]);
     }
     start_ = stop_;
@@ -2349,7 +2488,7 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
   return 0;
 }
 
-// zoo.go:189
+// zoo.go:188
 XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
@@ -2367,7 +2506,7 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
           result_2 = 0.0f;
           goto return_;
         }
-        XK_CHECK((i64)k_2, table_len_, 60);
+        XK_CHECK((i64)k_2, table_len_, 67);
         result_2 = table_[(u64)table_at_ + (u64)(i64)k_2];
       }
       return_:;
@@ -2384,7 +2523,7 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
           result_2 = 0.0f;
           goto return_2;
         }
-        XK_CHECK((i64)k_2, table_len_, 60);
+        XK_CHECK((i64)k_2, table_len_, 67);
         result_2 = table_[(u64)table_at_ + (u64)(i64)k_2];
       }
       return_2:;
@@ -2394,9 +2533,22 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
   return 0;
 }
 
+// This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
+  f64 x = five, y = near, z = nan, infinity = huge * huge;
+  volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
+  return xk_bits_f64(lost) != 0 || xk_bits_f64(third) != 0x3ffaaaaaaaaaaaabull || xk_bits_f64(unfused) != 0 ||
+         xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
+}
+
 static void *const XK(entries)[] = {
   (void *)XK(thereAndBack_entry_),
   (void *)XK(corners_entry_),
+  (void *)XK(addPositive_entry_),
+  (void *)XK(tally_entry_),
+  (void *)XK(runningTotal_entry_),
+  (void *)XK(successor_entry_),
   (void *)XK(axpy_f32_entry_),
   (void *)XK(axpy_i32_entry_),
   (void *)XK(cube_entry_),
@@ -2421,12 +2573,13 @@ static void *const XK(entries)[] = {
   (void *)XK(compact_entry_),
   (void *)XK(swing_entry_),
   (void *)XK(lookupOrZero_entry_),
+  (void *)XK(xk_probe),
 };
 
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_ec40e22108d3c6bf(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_52e8c84ce115f511(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -455,6 +455,69 @@ XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
   return 0;
 }
 
+// defaults.go:7
+XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  f32 *x_ = (f32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i64 x_step_ = args[0].step;
+  f32 *y_ = (f32 *)args[1].data;
+  for (i64 member_ = lo; member_ < hi; member_++) {
+    i64 x_at_ = member_ * x_step_;
+    i64 y_at_ = member_ * x_len_;
+    for (i64 i_ = 0; i_ < x_len_; i_++) {
+      f32 v_ = x_[(u64)x_at_ + (u64)i_];
+      if (v_ > 0.0f) {
+        y_[(u64)y_at_ + (u64)i_] = y_[(u64)y_at_ + (u64)i_] + v_;
+      }
+    }
+  }
+  return 0;
+}
+
+// defaults.go:16
+XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *bins_ = (i32 *)args[1].data;
+  i64 bins_len_ = args[1].len;
+  for (i64 i_ = lo; i_ < hi; i_++) {
+    XK_CHECK(i_, x_len_, 34);
+    i64 t_ = (i64)x_[i_];
+    XK_CHECK(t_, bins_len_, 35);
+    xk_atomic_add_i32(&bins_[t_], 1);
+  }
+  return 0;
+}
+
+// defaults.go:19
+XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *y_ = (i32 *)args[1].data;
+  i64 y_len_ = args[1].len;
+  for (i64 i_ = lo; i_ < hi; i_++) {
+    XK_CHECK(i_, y_len_, 36);
+    XK_CHECK(i_, x_len_, 37);
+    XK_CHECK((i64)((u64)i_ + 1), y_len_, 38);
+    y_[(u64)i_ + 1] = (i32)((u32)y_[i_] + (u32)x_[i_]);
+  }
+  return 0;
+}
+
+// defaults.go:22
+XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  i32 *x_ = (i32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i32 *y_ = (i32 *)args[1].data;
+  i64 y_len_ = args[1].len;
+  for (i64 i_ = lo; i_ < hi; i_++) {
+    XK_CHECK(i_, x_len_, 39);
+    XK_CHECK(i_, y_len_, 40);
+    y_[i_] = (i32)((u32)x_[i_] + 1);
+  }
+  return 0;
+}
+
 // zoo.go:16
 XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
@@ -505,7 +568,7 @@ XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:26
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:22
 XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
@@ -515,14 +578,14 @@ XK_FUNC int XK(reduceExponent_f32_)(f32 x_, f32 *out0, f32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:72
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:75
 XK_FUNC f32 XK(scale_f32_)(f32 x_, f32 shifted_) {
   u32 both_ = xk_bits_f32(shifted_) + 254u;
   u32 first_ = (u32)both_ >> 1;
   return (x_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:8
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:6
 XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   f32 p_ = xk_fma_f32(0.00019741752f, x_, 0.0013933713f);
   p_ = xk_fma_f32(p_, x_, 0.008333568f);
@@ -531,12 +594,12 @@ XK_FUNC f32 XK(expTail_f32_)(f32 x_) {
   return xk_fma_f32(p_, x_, 0.5f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:32
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:28
 XK_FUNC f32 XK(expReduced_f32_)(f32 r_) {
   return xk_fma_f32(xk_fma_f32(XK(expTail_f32_)(r_), r_, 1.0f), r_, 1.0f);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:40
+// github.com/xlacall/xlacall/xlaffi/kernel/exp.go:36
 XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
   f32 reduceExponent_r_;
   f32 reduceExponent_shifted_;
@@ -588,7 +651,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   for (i64 member_ = lo; member_ < hi; member_++) {
     i32 k_2 = k_[member_];
     i64 table_at_ = member_ * table_step_;
-    XK_CHECK((i64)k_2, table_len_, 34);
+    XK_CHECK((i64)k_2, table_len_, 41);
     result_[member_] = table_[(u64)table_at_ + (u64)(i64)k_2];
   }
   return 0;
@@ -606,9 +669,9 @@ XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
     i64 table_at_ = member_ * table_step_;
     f32 at_ = x_2 * (f32)(i64)((u64)table_len_ - 1);
     i64 k_ = xk_min_i64(xk_max_i64(xk_i64_f32(at_), 0), (i64)((u64)table_len_ - 2));
-    XK_CHECK(k_, table_len_, 35);
-    XK_CHECK((i64)((u64)k_ + 1), table_len_, 36);
-    XK_CHECK(k_, table_len_, 35);
+    XK_CHECK(k_, table_len_, 42);
+    XK_CHECK((i64)((u64)k_ + 1), table_len_, 43);
+    XK_CHECK(k_, table_len_, 42);
     result_[member_] = table_[(u64)table_at_ + (u64)k_] + ((at_ - (f32)k_) * (table_[(u64)table_at_ + ((u64)k_ + 1)] - table_[(u64)table_at_ + (u64)k_]));
   }
   return 0;
@@ -677,9 +740,9 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
       f32 t_ = point_[point_at_];
       f32 t_2 = point_[(u64)point_at_ + 1];
       f32 t_3 = point_[(u64)point_at_ + 2];
-      XK_CHECK((i64)((u64)3 * (u64)j_), bodies_len_, 37);
-      XK_CHECK((i64)(((u64)3 * (u64)j_) + 1), bodies_len_, 38);
-      XK_CHECK((i64)(((u64)3 * (u64)j_) + 2), bodies_len_, 39);
+      XK_CHECK((i64)((u64)3 * (u64)j_), bodies_len_, 44);
+      XK_CHECK((i64)(((u64)3 * (u64)j_) + 1), bodies_len_, 45);
+      XK_CHECK((i64)(((u64)3 * (u64)j_) + 2), bodies_len_, 46);
       f32 t_4 = bodies_[(u64)bodies_at_ + ((u64)3 * (u64)j_)];
       f32 t_5 = bodies_[(u64)bodies_at_ + (((u64)3 * (u64)j_) + 1)];
       f32 t_6 = bodies_[(u64)bodies_at_ + (((u64)3 * (u64)j_) + 2)];
@@ -697,7 +760,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:76
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:74
 XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   i32 quarters_ = 0;
   f64 result_r_ = 0.0;
@@ -739,7 +802,7 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:56
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:54
 XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   f64 r_ = 0.0;
   f64 quarters_ = 0.0;
@@ -761,7 +824,7 @@ XK_FUNC int XK(reduceAngle_f64_)(f64 a_, f64 *out0, f64 *out1) {
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:62
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:60
 XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, x_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, x_, 2.7557313379632092e-06);
@@ -770,7 +833,7 @@ XK_FUNC f64 XK(sinTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, -0.16666666666666627);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:75
+// github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go:73
 XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   f64 p_ = xk_fma_f64(-1.1356512873959138e-11, x_, 2.0875660751125e-09);
   p_ = xk_fma_f64(p_, x_, -2.755731387436486e-07);
@@ -779,22 +842,22 @@ XK_FUNC f64 XK(cosTail_f64_)(f64 x_) {
   return xk_fma_f64(p_, x_, 0.04166666666666658);
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:55
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:58
 XK_FUNC bool XK(isOdd_f64_)(f64 shifted_) {
   return (xk_bits_f64(shifted_) & 1ull) != 0ull;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/float.go:102
+// github.com/xlacall/xlacall/xlaffi/kernel/float.go:105
 XK_FUNC f64 XK(timesSignOf_f64_)(f64 x_, f64 y_) {
   return xk_frombits_f64(xk_bits_f64(x_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:47
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:45
 XK_FUNC f64 XK(negateInLowerHalf_f64_)(f64 y_, f64 quarters_) {
   return XK(timesSignOf_f64_)(y_, xk_frombits_f64((u64)xk_bits_f64(quarters_) << 62));
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:28
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:26
 XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
   f64 sin_ = 0.0;
   f64 cos_ = 0.0;
@@ -860,7 +923,7 @@ XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     for (;;) {
       if (!(lo_ < hi_)) break;
       i64 middle_ = (i64)(i64)((u64)lo_ + (u64)hi_) >> 1;
-      XK_CHECK(middle_, sorted_len_, 40);
+      XK_CHECK(middle_, sorted_len_, 47);
       if (sorted_[(u64)sorted_at_ + (u64)middle_] < x_2) {
         lo_ = (i64)((u64)middle_ + 1);
       } else {
@@ -889,13 +952,12 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     i64 a_at_ = member_ * a_step_;
     i64 b_at_ = member_ * b_step_;
     i64 c_at_ = member_ * c_len_;
-    for (i64 k = 0; k < c_len_; k++) c_[c_at_ + k] = 0;
     for (i64 i_ = 0; i_ < m_; i_++) {
       for (i64 l_ = 0; l_ < k_; l_++) {
         for (i64 j_ = 0; j_ < n_; j_++) {
-          XK_CHECK((i64)(((u64)i_ * (u64)n_) + (u64)j_), c_len_, 41);
-          XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 42);
-          XK_CHECK((i64)(((u64)l_ * (u64)n_) + (u64)j_), b_len_, 43);
+          XK_CHECK((i64)(((u64)i_ * (u64)n_) + (u64)j_), c_len_, 48);
+          XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 49);
+          XK_CHECK((i64)(((u64)l_ * (u64)n_) + (u64)j_), b_len_, 50);
           c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] = c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] + (a_[(u64)a_at_ + (((u64)i_ * (u64)k_) + (u64)l_)] * b_[(u64)b_at_ + (((u64)l_ * (u64)n_) + (u64)j_)]);
         }
       }
@@ -904,7 +966,7 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// zoo.go:127
+// zoo.go:126
 XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -916,11 +978,11 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
     for (i64 i_ = 0; i_ < x_len_; i_++) {
       f32 v_ = x_[(u64)x_at_ + (u64)i_];
       if (i_ > 0) {
-        XK_CHECK((i64)((u64)i_ - 1), x_len_, 44);
+        XK_CHECK((i64)((u64)i_ - 1), x_len_, 51);
         v_ = v_ + x_[(u64)x_at_ + ((u64)i_ - 1)];
       }
       if ((i64)((u64)i_ + 1) < x_len_) {
-        XK_CHECK((i64)((u64)i_ + 1), x_len_, 45);
+        XK_CHECK((i64)((u64)i_ + 1), x_len_, 52);
         v_ = v_ + x_[(u64)x_at_ + ((u64)i_ + 1)];
       }
       y_[(u64)y_at_ + (u64)i_] = v_ / 3.0f;
@@ -929,7 +991,7 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   return 0;
 }
 
-// zoo.go:142
+// zoo.go:141
 XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -941,13 +1003,13 @@ XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
     i64 y_at_ = member_ * y_len_;
     i64 count_ = xk_min_i64(y_len_, x_len_);
     if (count_ > 0) XK_MOVE(&y_[y_at_], &x_[x_at_], count_ * sizeof(i16));
-    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 46);
+    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 53);
     for (i64 k = 0; k < (i64)((u64)y_len_ - (u64)count_); k++) y_[(i64)((u64)y_at_ + (u64)count_) + k] = 0;
   }
   return 0;
 }
 
-// zoo.go:145
+// zoo.go:144
 XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i64 *x_ = (i64 *)args[0].data;
   i64 *y_ = (i64 *)args[1].data;
@@ -956,15 +1018,15 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
   for (i64 member_ = lo; member_ < hi; member_++) {
     i64 x_2 = x_[member_];
     i64 y_2 = y_[member_];
-    XK_CHECK(0, y_2, 47);
-    XK_CHECK(0, y_2, 48);
+    XK_CHECK(0, y_2, 54);
+    XK_CHECK(0, y_2, 55);
     quotient_[member_] = xk_div_i64(x_2, y_2);
     exact_[member_] = xk_rem_i64(x_2, y_2) == 0;
   }
   return 0;
 }
 
-// zoo.go:148
+// zoo.go:147
 XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   u8 *keep_ = (u8 *)args[0].data;
   u8 *x_ = (u8 *)args[1].data;
@@ -986,12 +1048,12 @@ XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
   return 0;
 }
 
-// zoo.go:163
+// zoo.go:162
 XK_FUNC f64 XK(template_)(f64 this_, f64 class_) {
   return xk_min_f64(this_, class_);
 }
 
-// zoo.go:158
+// zoo.go:157
 XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f64 *double_ = (f64 *)args[0].data;
   f64 *u03C3_ = (f64 *)args[1].data;
@@ -1006,7 +1068,7 @@ XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
   return 0;
 }
 
-// zoo.go:166
+// zoo.go:165
 XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1014,37 +1076,37 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
   i64 bins_len_ = args[1].len;
   f32 width_ = xk_frombits_f32((u32)args[2].len);
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, x_len_, 49);
+    XK_CHECK(i_, x_len_, 56);
     i64 t_ = xk_i64_f32(x_[i_] / width_);
-    XK_CHECK(t_, bins_len_, 50);
+    XK_CHECK(t_, bins_len_, 57);
     xk_atomic_add_i32(&bins_[t_], 1);
   }
   return 0;
 }
 
-// zoo.go:171
+// zoo.go:170
 XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, x_len_, 51);
+    XK_CHECK(i_, x_len_, 58);
     x_[i_] = 0.0f;
   }
   return 0;
 }
 
-// zoo.go:171
+// zoo.go:170
 XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, x_len_, 51);
+    XK_CHECK(i_, x_len_, 58);
     x_[i_] = 0;
   }
   return 0;
 }
 
-// zoo.go:174
+// zoo.go:173
 XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1053,19 +1115,19 @@ XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
   i32 *count_ = (i32 *)args[2].data;
   i64 count_len_ = args[2].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, x_len_, 52);
+    XK_CHECK(i_, x_len_, 59);
     if (x_[i_] > 0.0f) {
-      XK_CHECK(0, count_len_, 53);
+      XK_CHECK(0, count_len_, 60);
       i32 old_ = xk_atomic_add_i32(&count_[0], 1);
-      XK_CHECK(i_, x_len_, 54);
-      XK_CHECK((i64)old_, positive_len_, 55);
+      XK_CHECK(i_, x_len_, 61);
+      XK_CHECK((i64)old_, positive_len_, 62);
       positive_[(i64)old_] = x_[i_];
     }
   }
   return 0;
 }
 
-// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:14
+// github.com/xlacall/xlacall/xlaffi/kernel/trig.go:12
 XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   f64 Sincos_sin_;
   f64 Sincos_cos_;
@@ -1073,7 +1135,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
   return Sincos_sin_;
 }
 
-// zoo.go:181
+// zoo.go:180
 XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f64 *angle_ = (f64 *)args[0].data;
   i64 angle_len_ = args[0].len;
@@ -1081,17 +1143,17 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
   i64 speed_len_ = args[1].len;
   f64 dt_ = xk_frombits_f64((u64)args[2].len);
   for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK(i_, angle_len_, 56);
-    XK_CHECK(i_, speed_len_, 57);
+    XK_CHECK(i_, angle_len_, 63);
+    XK_CHECK(i_, speed_len_, 64);
     speed_[i_] = speed_[i_] - (dt_ * XK(Sin_f64_)(angle_[i_]));
-    XK_CHECK(i_, angle_len_, 58);
-    XK_CHECK(i_, speed_len_, 59);
+    XK_CHECK(i_, angle_len_, 65);
+    XK_CHECK(i_, speed_len_, 66);
     angle_[i_] = angle_[i_] + (dt_ * speed_[i_]);
   }
   return 0;
 }
 
-// zoo.go:189
+// zoo.go:188
 XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
@@ -1107,11 +1169,37 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
         result_2 = 0.0f;
         goto return_;
       }
-      XK_CHECK((i64)k_2, table_len_, 60);
+      XK_CHECK((i64)k_2, table_len_, 67);
       result_2 = table_[(u64)table_at_ + (u64)(i64)k_2];
     }
     return_:;
     result_[member_] = result_2;
+  }
+  return 0;
+}
+
+// defaults.go:7
+XK_FUNC int XK(addPositive_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+  f32 *x_ = (f32 *)args[0].data;
+  i64 x_len_ = args[0].len;
+  i64 x_step_ = args[0].step;
+  f32 *y_ = (f32 *)args[1].data;
+  for (i64 member_ = lo; member_ < hi; member_++) {
+    i64 x_at_ = member_ * x_step_;
+    i64 y_at_ = member_ * x_len_;
+    {
+      i64 from_ = 0;
+      i64 turns_ = (i64)((u64)(i64)xk_div_u64((u64)((from_ < x_len_) ? (i64)((u64)x_len_ - (u64)from_) : 0), (u64)xk_lanes_i64(0)) + (u64)((xk_lane_i64(0) < (i64)xk_rem_u64((u64)((from_ < x_len_) ? (i64)((u64)x_len_ - (u64)from_) : 0), (u64)xk_lanes_i64(0))) ? 1 : 0));
+      i64 wait_ = xk_barrier_i64(0);
+      for (i64 turn_ = 0; turn_ < turns_; turn_++) {
+        i64 i_ = (i64)(((u64)from_ + (u64)xk_lane_i64(0)) + ((u64)turn_ * (u64)xk_lanes_i64(0)));
+        f32 v_ = x_[(u64)x_at_ + (u64)i_];
+        if (v_ > 0.0f) {
+          y_[(u64)y_at_ + (u64)i_] = y_[(u64)y_at_ + (u64)i_] + v_;
+        }
+      }
+      i64 wait_2 = xk_barrier_i64(0);
+    }
   }
   return 0;
 }
@@ -1182,42 +1270,32 @@ XK_FUNC int XK(matmul_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
     i64 a_at_ = member_ * a_step_;
     i64 b_at_ = member_ * b_step_;
     i64 c_at_ = member_ * c_len_;
-    {
-      i64 from_ = 0;
-      i64 turns_ = (i64)((u64)(i64)xk_div_u64((u64)((from_ < c_len_) ? (i64)((u64)c_len_ - (u64)from_) : 0), (u64)xk_lanes_i64(0)) + (u64)((xk_lane_i64(0) < (i64)xk_rem_u64((u64)((from_ < c_len_) ? (i64)((u64)c_len_ - (u64)from_) : 0), (u64)xk_lanes_i64(0))) ? 1 : 0));
-      i64 wait_ = xk_barrier_i64(0);
-      for (i64 turn_ = 0; turn_ < turns_; turn_++) {
-        i64 i_ = (i64)(((u64)from_ + (u64)xk_lane_i64(0)) + ((u64)turn_ * (u64)xk_lanes_i64(0)));
-        c_[(u64)c_at_ + (u64)i_] = 0.0f;
-      }
-      i64 wait_2 = xk_barrier_i64(0);
-    }
-    for (i64 i_2 = 0; i_2 < m_; i_2++) {
+    for (i64 i_ = 0; i_ < m_; i_++) {
       for (i64 l_ = 0; l_ < k_; l_++) {
         if (0 < n_) {
-          XK_CHECK((i64)(((u64)i_2 * (u64)n_) + 0), c_len_, 0);
-          XK_CHECK((i64)(((u64)i_2 * (u64)n_) + ((u64)n_ - 1)), c_len_, 0);
-          XK_CHECK((i64)(((u64)i_2 * (u64)k_) + (u64)l_), a_len_, 0);
-          XK_CHECK((i64)(((u64)i_2 * (u64)k_) + (u64)l_), a_len_, 0);
+          XK_CHECK((i64)(((u64)i_ * (u64)n_) + 0), c_len_, 0);
+          XK_CHECK((i64)(((u64)i_ * (u64)n_) + ((u64)n_ - 1)), c_len_, 0);
+          XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 0);
+          XK_CHECK((i64)(((u64)i_ * (u64)k_) + (u64)l_), a_len_, 0);
           XK_CHECK((i64)(((u64)l_ * (u64)n_) + 0), b_len_, 0);
           XK_CHECK((i64)(((u64)l_ * (u64)n_) + ((u64)n_ - 1)), b_len_, 0);
           XK_CHECK((i64)((u64)n_ - 1), 1099511627776, 0);
         }
-        i64 from_2 = 0;
-        i64 turns_2 = (i64)((u64)(i64)xk_div_u64((u64)((from_2 < n_) ? (i64)((u64)n_ - (u64)from_2) : 0), (u64)xk_lanes_i64(0)) + (u64)((xk_lane_i64(0) < (i64)xk_rem_u64((u64)((from_2 < n_) ? (i64)((u64)n_ - (u64)from_2) : 0), (u64)xk_lanes_i64(0))) ? 1 : 0));
-        i64 wait_3 = xk_barrier_i64(0);
-        for (i64 turn_2 = 0; turn_2 < turns_2; turn_2++) {
-          i64 j_ = (i64)(((u64)from_2 + (u64)xk_lane_i64(0)) + ((u64)turn_2 * (u64)xk_lanes_i64(0)));
-          c_[(u64)c_at_ + (((u64)i_2 * (u64)n_) + (u64)j_)] = c_[(u64)c_at_ + (((u64)i_2 * (u64)n_) + (u64)j_)] + (a_[(u64)a_at_ + (((u64)i_2 * (u64)k_) + (u64)l_)] * b_[(u64)b_at_ + (((u64)l_ * (u64)n_) + (u64)j_)]);
+        i64 from_ = 0;
+        i64 turns_ = (i64)((u64)(i64)xk_div_u64((u64)((from_ < n_) ? (i64)((u64)n_ - (u64)from_) : 0), (u64)xk_lanes_i64(0)) + (u64)((xk_lane_i64(0) < (i64)xk_rem_u64((u64)((from_ < n_) ? (i64)((u64)n_ - (u64)from_) : 0), (u64)xk_lanes_i64(0))) ? 1 : 0));
+        i64 wait_ = xk_barrier_i64(0);
+        for (i64 turn_ = 0; turn_ < turns_; turn_++) {
+          i64 j_ = (i64)(((u64)from_ + (u64)xk_lane_i64(0)) + ((u64)turn_ * (u64)xk_lanes_i64(0)));
+          c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] = c_[(u64)c_at_ + (((u64)i_ * (u64)n_) + (u64)j_)] + (a_[(u64)a_at_ + (((u64)i_ * (u64)k_) + (u64)l_)] * b_[(u64)b_at_ + (((u64)l_ * (u64)n_) + (u64)j_)]);
         }
-        i64 wait_4 = xk_barrier_i64(0);
+        i64 wait_2 = xk_barrier_i64(0);
       }
     }
   }
   return 0;
 }
 
-// zoo.go:127
+// zoo.go:126
 XK_FUNC int XK(smooth_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1257,7 +1335,7 @@ XK_FUNC int XK(smooth_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
   return 0;
 }
 
-// zoo.go:142
+// zoo.go:141
 XK_FUNC int XK(head_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
@@ -1278,7 +1356,7 @@ XK_FUNC int XK(head_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
       }
       i64 wait_2 = xk_barrier_i64(0);
     }
-    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 46);
+    XK_CHECK(count_, (i64)((u64)y_len_ + 1), 53);
     {
       i64 from_2 = 0;
       i64 turns_2 = (i64)((u64)(i64)xk_div_u64((u64)((from_2 < (i64)((u64)y_len_ - (u64)count_)) ? (i64)(((u64)y_len_ - (u64)count_) - (u64)from_2) : 0), (u64)xk_lanes_i64(0)) + (u64)((xk_lane_i64(0) < (i64)xk_rem_u64((u64)((from_2 < (i64)((u64)y_len_ - (u64)count_)) ? (i64)(((u64)y_len_ - (u64)count_) - (u64)from_2) : 0), (u64)xk_lanes_i64(0))) ? 1 : 0));

@@ -3,7 +3,7 @@
 package zoo
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_ec40e22108d3c6bf(void);
+// void *xlacall_kernels_52e8c84ce115f511(void);
 import "C"
 
 import (
@@ -45,12 +45,43 @@ var xlacallOptions_corners = []xlaffi.Option{
 	xlaffi.Signature("(n)->(12)"),
 }
 
+// addPositiveHandler is the custom-call target "addPositive", which is addPositive compiled for the signature (n)->(n).
+var addPositiveHandler = xlaffi.Overload(
+	kernel.Define[xlacallParams_addPositive[float32]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	kernel.Define[xlacallParams_addPositive[dtype.BFloat16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	kernel.Define[xlacallParams_addPositive[dtype.Float16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+)
+
+type xlacallParams_addPositive[T0 dtype.Element] struct {
+	x xlaffi.Arg[T0]
+	y xlaffi.Result[T0]
+}
+
+var xlacallOptions_addPositive = []xlaffi.Option{
+	xlaffi.Signature("(n)->(n)"),
+}
+
+// launchTally calls the compiled form of tally for each index from 0 to below n.
+func launchTally[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1) error {
+	return xlacallKernels.Launch(c, "tally", tally, n, x, bins)
+}
+
+// launchRunningTotal calls the compiled form of runningTotal for each index from 0 to below n.
+func launchRunningTotal[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, y S1) error {
+	return xlacallKernels.Launch(c, "runningTotal", runningTotal, n, x, y)
+}
+
+// launchSuccessor calls the compiled form of successor for each index from 0 to below n.
+func launchSuccessor[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, y S1) error {
+	return xlacallKernels.Launch(c, "successor", successor, n, x, y)
+}
+
 // axpyHandler is the custom-call target "scaled_sum", which is axpy compiled for the signature (),()->().
 var axpyHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 2, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 2, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 2, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 3, "scaled_sum", axpy[int32], xlacallOptions_axpy...),
+	kernel.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	kernel.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	kernel.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	kernel.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 7, "scaled_sum", axpy[int32], xlacallOptions_axpy...),
 )
 
 type xlacallParams_axpy[T0 dtype.Element, T1 any] struct {
@@ -67,7 +98,7 @@ var xlacallOptions_axpy = []xlaffi.Option{
 
 // cubeHandler is the custom-call target "cube", which is cube compiled for the signature ()->().
 var cubeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cube](xlacallKernels, 4, "cube", cube, xlacallOptions_cube...),
+	kernel.Define[xlacallParams_cube](xlacallKernels, 8, "cube", cube, xlacallOptions_cube...),
 )
 
 type xlacallParams_cube struct {
@@ -81,7 +112,7 @@ var xlacallOptions_cube = append([]xlaffi.Option{
 
 // cubeSlopeHandler is the custom-call target "cubeSlope", which is cubeSlope compiled for the signature ()->().
 var cubeSlopeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cubeSlope](xlacallKernels, 5, "cubeSlope", cubeSlope, xlacallOptions_cubeSlope...),
+	kernel.Define[xlacallParams_cubeSlope](xlacallKernels, 9, "cubeSlope", cubeSlope, xlacallOptions_cubeSlope...),
 )
 
 type xlacallParams_cubeSlope struct {
@@ -95,9 +126,9 @@ var xlacallOptions_cubeSlope = []xlaffi.Option{
 
 // softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_softmax[float32]](xlacallKernels, 6, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 6, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 6, "softmax", softmax, xlacallOptions_softmax...),
+	kernel.Define[xlacallParams_softmax[float32]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	kernel.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	kernel.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -111,9 +142,9 @@ var xlacallOptions_softmax = []xlaffi.Option{
 
 // lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookup[float32]](xlacallKernels, 7, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 7, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 7, "lookup", lookup, xlacallOptions_lookup...),
+	kernel.Define[xlacallParams_lookup[float32]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	kernel.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	kernel.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -128,9 +159,9 @@ var xlacallOptions_lookup = []xlaffi.Option{
 
 // interpolateHandler is the custom-call target "interpolate", which is interpolate compiled for the signature (),(m)->().
 var interpolateHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_interpolate[float32]](xlacallKernels, 8, "interpolate", interpolate, xlacallOptions_interpolate...),
-	kernel.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 8, "interpolate", interpolate, xlacallOptions_interpolate...),
-	kernel.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 8, "interpolate", interpolate, xlacallOptions_interpolate...),
+	kernel.Define[xlacallParams_interpolate[float32]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	kernel.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	kernel.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
 )
 
 type xlacallParams_interpolate[T0 dtype.Element] struct {
@@ -145,9 +176,9 @@ var xlacallOptions_interpolate = []xlaffi.Option{
 
 // hornerHandler is the custom-call target "horner", which is horner compiled for the signature ()->().
 var hornerHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_horner[float32]](xlacallKernels, 9, "horner", horner, xlacallOptions_horner...),
-	kernel.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 9, "horner", horner, xlacallOptions_horner...),
-	kernel.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 9, "horner", horner, xlacallOptions_horner...),
+	kernel.Define[xlacallParams_horner[float32]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	kernel.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	kernel.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
 )
 
 type xlacallParams_horner[T0 dtype.Element] struct {
@@ -163,9 +194,9 @@ var xlacallOptions_horner = []xlaffi.Option{
 
 // crossHandler is the custom-call target "cross", which is cross compiled for the signature (3),(3)->(3).
 var crossHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cross[float32]](xlacallKernels, 10, "cross", cross, xlacallOptions_cross...),
-	kernel.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 10, "cross", cross, xlacallOptions_cross...),
-	kernel.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 10, "cross", cross, xlacallOptions_cross...),
+	kernel.Define[xlacallParams_cross[float32]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	kernel.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	kernel.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
 )
 
 type xlacallParams_cross[T0 dtype.Element] struct {
@@ -180,9 +211,9 @@ var xlacallOptions_cross = []xlaffi.Option{
 
 // potentialHandler is the custom-call target "potential", which is potential compiled for the signature (3),(n,3)->().
 var potentialHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_potential[float32]](xlacallKernels, 11, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 11, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 11, "potential", potential, xlacallOptions_potential...),
+	kernel.Define[xlacallParams_potential[float32]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	kernel.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	kernel.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -197,7 +228,7 @@ var xlacallOptions_potential = []xlaffi.Option{
 
 // keplerHandler is the custom-call target "kepler", which is kepler compiled for the signature (),()->(),().
 var keplerHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_kepler](xlacallKernels, 12, "kepler", kepler, xlacallOptions_kepler...),
+	kernel.Define[xlacallParams_kepler](xlacallKernels, 16, "kepler", kepler, xlacallOptions_kepler...),
 )
 
 type xlacallParams_kepler struct {
@@ -213,9 +244,9 @@ var xlacallOptions_kepler = []xlaffi.Option{
 
 // searchHandler is the custom-call target "search", which is search compiled for the signature (),(n)->().
 var searchHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_search[float32]](xlacallKernels, 13, "search", search, xlacallOptions_search...),
-	kernel.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 13, "search", search, xlacallOptions_search...),
-	kernel.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 13, "search", search, xlacallOptions_search...),
+	kernel.Define[xlacallParams_search[float32]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	kernel.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	kernel.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
 )
 
 type xlacallParams_search[T0 dtype.Element] struct {
@@ -230,9 +261,9 @@ var xlacallOptions_search = []xlaffi.Option{
 
 // matmulHandler is the custom-call target "matmul", which is matmul compiled for the signature (m,k),(k,n)->(m,n).
 var matmulHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_matmul[float32]](xlacallKernels, 14, "matmul", matmul, xlacallOptions_matmul...),
-	kernel.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 14, "matmul", matmul, xlacallOptions_matmul...),
-	kernel.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 14, "matmul", matmul, xlacallOptions_matmul...),
+	kernel.Define[xlacallParams_matmul[float32]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	kernel.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	kernel.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
 )
 
 type xlacallParams_matmul[T0 dtype.Element] struct {
@@ -247,9 +278,9 @@ var xlacallOptions_matmul = []xlaffi.Option{
 
 // smoothHandler is the custom-call target "smooth", which is smooth compiled for the signature (n)->(n).
 var smoothHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_smooth[float32]](xlacallKernels, 15, "smooth", smooth, xlacallOptions_smooth...),
-	kernel.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 15, "smooth", smooth, xlacallOptions_smooth...),
-	kernel.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 15, "smooth", smooth, xlacallOptions_smooth...),
+	kernel.Define[xlacallParams_smooth[float32]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	kernel.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	kernel.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
 )
 
 type xlacallParams_smooth[T0 dtype.Element] struct {
@@ -263,7 +294,7 @@ var xlacallOptions_smooth = []xlaffi.Option{
 
 // headHandler is the custom-call target "head", which is head compiled for the signature (n)->(k).
 var headHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_head](xlacallKernels, 16, "head", head, xlacallOptions_head...),
+	kernel.Define[xlacallParams_head](xlacallKernels, 20, "head", head, xlacallOptions_head...),
 )
 
 type xlacallParams_head struct {
@@ -279,7 +310,7 @@ var xlacallOptions_head = []xlaffi.Option{
 
 // divideHandler is the custom-call target "divide", which is divide compiled for the signature (),()->(),().
 var divideHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_divide](xlacallKernels, 17, "divide", divide, xlacallOptions_divide...),
+	kernel.Define[xlacallParams_divide](xlacallKernels, 21, "divide", divide, xlacallOptions_divide...),
 )
 
 type xlacallParams_divide struct {
@@ -295,7 +326,7 @@ var xlacallOptions_divide = []xlaffi.Option{
 
 // maskHandler is the custom-call target "mask", which is mask compiled for the signature (),()->().
 var maskHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_mask](xlacallKernels, 18, "mask", mask, xlacallOptions_mask...),
+	kernel.Define[xlacallParams_mask](xlacallKernels, 22, "mask", mask, xlacallOptions_mask...),
 )
 
 type xlacallParams_mask struct {
@@ -310,7 +341,7 @@ var xlacallOptions_mask = []xlaffi.Option{
 
 // GrößeHandler is the custom-call target "Größe", which is Größe compiled for the signature (),()->().
 var GrößeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_Größe](xlacallKernels, 19, "Größe", Größe, xlacallOptions_Größe...),
+	kernel.Define[xlacallParams_Größe](xlacallKernels, 23, "Größe", Größe, xlacallOptions_Größe...),
 )
 
 type xlacallParams_Größe struct {
@@ -325,31 +356,31 @@ var xlacallOptions_Größe = []xlaffi.Option{
 	xlaffi.Doc("Größe has names that C has too, or cannot have."),
 }
 
-// launchHistogram calls the compiled form of histogram for each index from 0 to below n, in parallel.
+// launchHistogram calls the compiled form of histogram for each index from 0 to below n.
 func launchHistogram[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1, width float32) error {
 	return xlacallKernels.Launch(c, "histogram", histogram, n, x, bins, width)
 }
 
-// launchZero calls the compiled form of zero for each index from 0 to below n, in parallel.
+// launchZero calls the compiled form of zero for each index from 0 to below n.
 func launchZero[T float32 | int32, S0 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0) error {
 	return xlacallKernels.Launch(c, "zero", zero[T], n, x)
 }
 
-// launchCompact calls the compiled form of compact for each index from 0 to below n, in parallel.
+// launchCompact calls the compiled form of compact for each index from 0 to below n.
 func launchCompact[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[float32] | []float32, S2 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, positive S1, count S2) error {
 	return xlacallKernels.Launch(c, "compact", compact, n, x, positive, count)
 }
 
-// launchSwing calls the compiled form of swing for each index from 0 to below n, in parallel.
+// launchSwing calls the compiled form of swing for each index from 0 to below n.
 func launchSwing[S0 xlaffi.Result[float64] | []float64, S1 xlaffi.Result[float64] | []float64](c xlaffi.Call, n int, angle S0, speed S1, dt float64) error {
 	return xlacallKernels.Launch(c, "swing", swing, n, angle, speed, dt)
 }
 
 // lookupOrZeroHandler is the custom-call target "lookupOrZero", which is lookupOrZero compiled for the signature (),(m)->().
 var lookupOrZeroHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 25, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	kernel.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 25, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	kernel.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 25, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	kernel.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	kernel.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	kernel.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
 )
 
 type xlacallParams_lookupOrZero[T0 dtype.Element] struct {
@@ -365,121 +396,134 @@ var xlacallOptions_lookupOrZero = []xlaffi.Option{
 
 // kernelHandlers returns the handlers of all the package's kernels.
 func kernelHandlers() []*xlaffi.Handler {
-	return []*xlaffi.Handler{thereAndBackHandler, cornersHandler, axpyHandler, cubeHandler, cubeSlopeHandler, softmaxHandler, lookupHandler, interpolateHandler, hornerHandler, crossHandler, potentialHandler, keplerHandler, searchHandler, matmulHandler, smoothHandler, headHandler, divideHandler, maskHandler, GrößeHandler, lookupOrZeroHandler}
+	return []*xlaffi.Handler{thereAndBackHandler, cornersHandler, addPositiveHandler, axpyHandler, cubeHandler, cubeSlopeHandler, softmaxHandler, lookupHandler, interpolateHandler, hornerHandler, crossHandler, potentialHandler, keplerHandler, searchHandler, matmulHandler, smoothHandler, headHandler, divideHandler, maskHandler, GrößeHandler, lookupOrZeroHandler}
 }
 
 // The sources are here so that a change to one is noticed.
 //
-//go:embed "corners.go" "zoo.go" "kernels_gen.cu"
+//go:embed "corners.go" "defaults.go" "zoo.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ec40e22108d3c6bf(), `{"format":1,"path":"github.com/xlacall/xlacall/tests/kernels/zoo",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_52e8c84ce115f511(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo",
 	"sources":[
 		{"file":"corners.go","digest":"c6a8fa86da18727f"},
-		{"file":"zoo.go","digest":"9b9e3a94d1110896"}],
+		{"file":"defaults.go","digest":"11407a7c75e1d1d4"},
+		{"file":"zoo.go","digest":"5812dab9239b6369"}],
 	"functions":[
 		{"name":"thereAndBack","entry":"go_thereAndBack_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"corners","entry":"go_corners_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"canFail":true,"cost":818,"loopCost":318},
+		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"canFail":true,"writesAll":true,"cost":818,"loopCost":318},
+		{"name":"addPositive","entry":"go_addPositive_entry_","teamEntry":"go_addPositive_team_entry_","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"cost":1,"loopCost":2},
+		{"name":"tally","entry":"go_tally_entry_","launch":true,"params":[
+		{"name":"x","role":"operand","type":"i32","slice":true,"division":1},
+		{"name":"bins","role":"result","type":"i32","slice":true}],"canFail":true,"independent":true,"cost":38},
+		{"name":"runningTotal","entry":"go_runningTotal_entry_","launch":true,"params":[
+		{"name":"x","role":"operand","type":"i32","slice":true,"division":1},
+		{"name":"y","role":"result","type":"i32","slice":true}],"canFail":true,"cost":14},
+		{"name":"successor","entry":"go_successor_entry_","launch":true,"params":[
+		{"name":"x","role":"operand","type":"i32","slice":true,"division":1},
+		{"name":"y","role":"result","type":"i32","slice":true,"division":1}],"canFail":true,"independent":true,"cost":1,"lanes":16},
 		{"name":"axpy","entry":"go_axpy_f32_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
 		{"name":"alpha","role":"attribute","type":"f32","field":3},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"axpy","entry":"go_axpy_i32_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","packed":true},
 		{"name":"y","role":"operand","type":"i32","field":1,"packed":true},
 		{"name":"alpha","role":"attribute","type":"i32","field":3},
-		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"cube","entry":"go_cube_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
-		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"cubeSlope","entry":"go_cubeSlope_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
-		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":1,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"softmax","entry":"go_softmax_entry_","teamEntry":"go_softmax_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"inexact":true,"cost":1,"loopCost":7},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"inexact":true,"writesAll":true,"cost":1,"loopCost":7},
 		{"name":"lookup","entry":"go_lookup_entry_","params":[
 		{"name":"k","role":"operand","type":"i32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":13},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":13},
 		{"name":"interpolate","entry":"go_interpolate_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":5,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":5,"lanes":16},
 		{"name":"horner","entry":"go_horner_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"coefficients","role":"attribute","type":"f32","slice":true,"field":2},
-		{"name":"y","role":"result","type":"f32","field":1,"packed":true}],"cost":1,"loopCost":1,"lanes":16},
+		{"name":"y","role":"result","type":"f32","field":1,"packed":true}],"writesAll":true,"cost":1,"loopCost":1,"lanes":16},
 		{"name":"cross","entry":"go_cross_entry_","params":[
 		{"name":"a","role":"operand","type":"f32","slice":true,"rank":1,"packed":true},
 		{"name":"b","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"packed":true},
-		{"name":"c","role":"result","type":"f32","slice":true,"field":2,"rank":1,"packed":true}],"cost":7,"lanes":16},
+		{"name":"c","role":"result","type":"f32","slice":true,"field":2,"rank":1,"packed":true}],"writesAll":true,"cost":7,"lanes":16},
 		{"name":"potential","entry":"go_potential_entry_","params":[
 		{"name":"point","role":"operand","type":"f32","slice":true,"rank":1,"packed":true},
 		{"name":"bodies","role":"operand","type":"f32","slice":true,"field":1,"rank":2},
 		{"name":"n","role":"dimension","type":"i64","field":1,"rank":2},
-		{"name":"sum","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":1,"loopCost":9,"lanes":16},
+		{"name":"sum","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":1,"loopCost":9,"lanes":16},
 		{"name":"kepler","entry":"go_kepler_entry_","params":[
 		{"name":"mean","role":"operand","type":"f64","packed":true},
 		{"name":"eccentricity","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"anomaly","role":"result","type":"f64","field":2,"packed":true},
-		{"name":"steps","role":"result","type":"i32","field":3,"packed":true}],"inexact":true,"cost":1,"loopCost":15,"lanes":16},
+		{"name":"steps","role":"result","type":"i32","field":3,"packed":true}],"inexact":true,"writesAll":true,"cost":1,"loopCost":15,"lanes":16},
 		{"name":"search","entry":"go_search_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"sorted","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"cost":1,"loopCost":2,"lanes":16},
+		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":1,"loopCost":2,"lanes":16},
 		{"name":"matmul","entry":"go_matmul_entry_","teamEntry":"go_matmul_team_entry_","params":[
 		{"name":"a","role":"operand","type":"f32","slice":true,"rank":2},
 		{"name":"b","role":"operand","type":"f32","slice":true,"field":1,"rank":2},
 		{"name":"c","role":"result","type":"f32","slice":true,"field":2,"rank":2},
 		{"name":"m","role":"dimension","type":"i64","rank":2},
 		{"name":"k","role":"dimension","type":"i64","rank":1},
-		{"name":"n","role":"dimension","type":"i64","field":1,"rank":1}],"canFail":true,"cost":1,"loopCost":385},
+		{"name":"n","role":"dimension","type":"i64","field":1,"rank":1}],"canFail":true,"cost":1,"loopCost":384},
 		{"name":"smooth","entry":"go_smooth_entry_","teamEntry":"go_smooth_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"canFail":true,"cost":1,"loopCost":5},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"canFail":true,"writesAll":true,"cost":1,"loopCost":5},
 		{"name":"head","entry":"go_head_entry_","teamEntry":"go_head_team_entry_","params":[
 		{"name":"x","role":"operand","type":"i16","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"i16","slice":true,"field":1,"rank":1}],"canFail":true,"cost":14,"loopCost":2},
+		{"name":"y","role":"result","type":"i16","slice":true,"field":1,"rank":1}],"canFail":true,"writesAll":true,"cost":14,"loopCost":2},
 		{"name":"divide","entry":"go_divide_entry_","params":[
 		{"name":"x","role":"operand","type":"i64","packed":true},
 		{"name":"y","role":"operand","type":"i64","field":1,"packed":true},
 		{"name":"quotient","role":"result","type":"i64","field":2,"packed":true},
-		{"name":"exact","role":"result","type":"bool","field":3,"packed":true}],"canFail":true,"cost":4,"lanes":16},
+		{"name":"exact","role":"result","type":"bool","field":3,"packed":true}],"canFail":true,"writesAll":true,"cost":4,"lanes":16},
 		{"name":"mask","entry":"go_mask_entry_","params":[
 		{"name":"keep","role":"operand","type":"bool","packed":true},
 		{"name":"x","role":"operand","type":"u8","field":1,"packed":true},
-		{"name":"result","role":"result","type":"u8","field":2,"packed":true}],"cost":1,"lanes":16},
+		{"name":"result","role":"result","type":"u8","field":2,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"Größe","entry":"go_Gru00F6u00DFe_entry_","params":[
 		{"name":"double","role":"operand","type":"f64","packed":true},
 		{"name":"σ","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"NULL","role":"attribute","type":"i8","field":3},
-		{"name":"result","role":"result","type":"f64","field":2,"packed":true}],"cost":2,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":2,"packed":true}],"writesAll":true,"cost":2,"lanes":16},
 		{"name":"histogram","entry":"go_histogram_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
 		{"name":"bins","role":"result","type":"i32","slice":true},
-		{"name":"width","role":"attribute","type":"f32"}],"canFail":true,"cost":46,"lanes":16},
+		{"name":"width","role":"attribute","type":"f32"}],"canFail":true,"independent":true,"cost":46,"lanes":16},
 		{"name":"zero","entry":"go_zero_f32_entry_","launch":true,"params":[
-		{"name":"x","role":"result","type":"f32","slice":true}],"canFail":true,"cost":1,"lanes":16},
+		{"name":"x","role":"result","type":"f32","slice":true,"division":1}],"canFail":true,"independent":true,"cost":1,"lanes":16},
 		{"name":"zero","entry":"go_zero_i32_entry_","launch":true,"params":[
-		{"name":"x","role":"result","type":"i32","slice":true}],"canFail":true,"cost":1,"lanes":16},
+		{"name":"x","role":"result","type":"i32","slice":true,"division":1}],"canFail":true,"independent":true,"cost":1,"lanes":16},
 		{"name":"compact","entry":"go_compact_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
 		{"name":"positive","role":"result","type":"f32","slice":true},
-		{"name":"count","role":"result","type":"i32","slice":true}],"canFail":true,"unordered":true,"cost":47},
+		{"name":"count","role":"result","type":"i32","slice":true}],"canFail":true,"independent":true,"unordered":true,"cost":47},
 		{"name":"swing","entry":"go_swing_entry_","launch":true,"params":[
-		{"name":"angle","role":"result","type":"f64","slice":true},
-		{"name":"speed","role":"result","type":"f64","slice":true},
-		{"name":"dt","role":"attribute","type":"f64"}],"canFail":true,"cost":15,"lanes":16},
+		{"name":"angle","role":"result","type":"f64","slice":true,"division":1},
+		{"name":"speed","role":"result","type":"f64","slice":true,"division":1},
+		{"name":"dt","role":"attribute","type":"f64"}],"canFail":true,"independent":true,"cost":15,"lanes":16},
 		{"name":"lookupOrZero","entry":"go_lookupOrZero_entry_","params":[
 		{"name":"k","role":"operand","type":"i32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"cost":14}],
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":14}],
 	"sites":[
 		{"file":"corners.go","line":56,"fault":"index","code":"x[0]"},
 		{"file":"corners.go","line":56,"fault":"index","code":"g.marks[x[0] \u0026 1]"},
@@ -515,6 +559,13 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ec40e2210
 		{"file":"corners.go","line":109,"fault":"index","code":"x[2]"},
 		{"file":"corners.go","line":109,"fault":"shift","code":"1 \u003c\u003c x[2]"},
 		{"file":"corners.go","line":109,"fault":"index","code":"y[i]"},
+		{"file":"defaults.go","line":16,"fault":"index","code":"x[i]"},
+		{"file":"defaults.go","line":16,"fault":"index","code":"bins[x[i]]"},
+		{"file":"defaults.go","line":19,"fault":"index","code":"y[i]"},
+		{"file":"defaults.go","line":19,"fault":"index","code":"x[i]"},
+		{"file":"defaults.go","line":19,"fault":"index","code":"y[i + 1]"},
+		{"file":"defaults.go","line":22,"fault":"index","code":"x[i]"},
+		{"file":"defaults.go","line":22,"fault":"index","code":"y[i]"},
 		{"file":"zoo.go","line":43,"fault":"index","code":"table[k]"},
 		{"file":"zoo.go","line":49,"fault":"index","code":"table[k]"},
 		{"file":"zoo.go","line":49,"fault":"index","code":"table[k + 1]"},
@@ -522,23 +573,23 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ec40e2210
 		{"file":"zoo.go","line":64,"fault":"index","code":"p[3 * i + 1]"},
 		{"file":"zoo.go","line":64,"fault":"index","code":"p[3 * i + 2]"},
 		{"file":"zoo.go","line":105,"fault":"index","code":"sorted[middle]"},
-		{"file":"zoo.go","line":120,"fault":"index","code":"c[i * n + j]"},
-		{"file":"zoo.go","line":120,"fault":"index","code":"a[i * k + l]"},
-		{"file":"zoo.go","line":120,"fault":"index","code":"b[l * n + j]"},
-		{"file":"zoo.go","line":130,"fault":"index","code":"x[i - 1]"},
-		{"file":"zoo.go","line":133,"fault":"index","code":"x[i + 1]"},
-		{"file":"zoo.go","line":142,"fault":"slice order","code":"y[copy(y, x):]"},
-		{"file":"zoo.go","line":145,"fault":"divide","code":"x / y"},
-		{"file":"zoo.go","line":145,"fault":"divide","code":"x % y"},
-		{"file":"zoo.go","line":167,"fault":"index","code":"x[i]"},
-		{"file":"zoo.go","line":167,"fault":"index","code":"bins[int(x[i] / width)]"},
-		{"file":"zoo.go","line":171,"fault":"index","code":"x[i]"},
+		{"file":"zoo.go","line":119,"fault":"index","code":"c[i * n + j]"},
+		{"file":"zoo.go","line":119,"fault":"index","code":"a[i * k + l]"},
+		{"file":"zoo.go","line":119,"fault":"index","code":"b[l * n + j]"},
+		{"file":"zoo.go","line":129,"fault":"index","code":"x[i - 1]"},
+		{"file":"zoo.go","line":132,"fault":"index","code":"x[i + 1]"},
+		{"file":"zoo.go","line":141,"fault":"slice order","code":"y[copy(y, x):]"},
+		{"file":"zoo.go","line":144,"fault":"divide","code":"x / y"},
+		{"file":"zoo.go","line":144,"fault":"divide","code":"x % y"},
+		{"file":"zoo.go","line":166,"fault":"index","code":"x[i]"},
+		{"file":"zoo.go","line":166,"fault":"index","code":"bins[int(x[i] / width)]"},
+		{"file":"zoo.go","line":170,"fault":"index","code":"x[i]"},
+		{"file":"zoo.go","line":174,"fault":"index","code":"x[i]"},
+		{"file":"zoo.go","line":175,"fault":"index","code":"count[0]"},
 		{"file":"zoo.go","line":175,"fault":"index","code":"x[i]"},
-		{"file":"zoo.go","line":176,"fault":"index","code":"count[0]"},
-		{"file":"zoo.go","line":176,"fault":"index","code":"x[i]"},
-		{"file":"zoo.go","line":176,"fault":"index","code":"positive[kernel.AtomicAdd(\u0026count[0], 1)]"},
+		{"file":"zoo.go","line":175,"fault":"index","code":"positive[kernel.AtomicAdd(\u0026count[0], 1)]"},
+		{"file":"zoo.go","line":181,"fault":"index","code":"angle[i]"},
+		{"file":"zoo.go","line":181,"fault":"index","code":"speed[i]"},
 		{"file":"zoo.go","line":182,"fault":"index","code":"angle[i]"},
 		{"file":"zoo.go","line":182,"fault":"index","code":"speed[i]"},
-		{"file":"zoo.go","line":183,"fault":"index","code":"angle[i]"},
-		{"file":"zoo.go","line":183,"fault":"index","code":"speed[i]"},
-		{"file":"zoo.go","line":193,"fault":"index","code":"table[k]"}]}`)
+		{"file":"zoo.go","line":192,"fault":"index","code":"table[k]"}]}`)

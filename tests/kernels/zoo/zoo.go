@@ -113,7 +113,6 @@ func search(x float32, sorted []float32) int32 {
 
 //xlacall:kernel (m,k),(k,n)->(m,n)
 func matmul(a, b, c []float32, m, k, n int) {
-	clear(c)
 	for i := range m {
 		for l := range k {
 			for j := range n {

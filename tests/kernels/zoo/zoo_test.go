@@ -153,7 +153,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 	_, err = try(t, interpolateHandler, nil, uniform[float32](1, 100), uniform[float32](1, 0))
 	assert.ErrorContains(t, err, "zoo.go:49: table[k]: index out of range [-2] with length 0")
 	_, err = try(t, divideHandler, nil, xlaffitest.Vector[int64](1, 2, 3, 4, 5), xlaffitest.Vector[int64](1, 1, 1, 0, 1))
-	assert.ErrorContains(t, err, "zoo.go:145: x / y: integer divide by zero")
+	assert.ErrorContains(t, err, "zoo.go:144: x / y: integer divide by zero")
 }
 
 func TestTheLanguage(t *testing.T) {

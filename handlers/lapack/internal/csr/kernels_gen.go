@@ -3,7 +3,7 @@
 package csr
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_ab632701b42b80cd(void);
+// void *xlacall_kernels_0d6ab34536722d30(void);
 import "C"
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel"
 )
 
-// launchAddRow calls the compiled form of addRow for each index from 0 to below n, in parallel.
+// launchAddRow calls the compiled form of addRow for each index from 0 to below n.
 func launchAddRow[T float32 | float64, I int32 | int64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S2 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S3 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S4 xlaffi.Result[T] | []T](c xlaffi.Call, n int, values S0, starts S1, columns S2, dense S3, product S4, step int, width int, depth int) error {
 	return xlacallKernels.Launch(c, "addRow", addRow[T, I], n, values, starts, columns, dense, product, step, width, depth)
 }
@@ -28,7 +28,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "csr.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ab632701b42b80cd(), `{"format":1,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
+var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab34536722d30(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
 	"sources":[
 		{"file":"csr.go","digest":"09f7e6fc7dd04007"}],
 	"functions":[
@@ -37,37 +37,37 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_ab632701b
 		{"name":"starts","role":"operand","type":"i32","slice":true},
 		{"name":"columns","role":"operand","type":"i32","slice":true},
 		{"name":"dense","role":"operand","type":"f32","slice":true},
-		{"name":"product","role":"result","type":"f32","slice":true},
+		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"cost":3,"loopCost":16},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":16},
 		{"name":"addRow","entry":"go_addRow_f32_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f32","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
 		{"name":"columns","role":"operand","type":"i64","slice":true},
 		{"name":"dense","role":"operand","type":"f32","slice":true},
-		{"name":"product","role":"result","type":"f32","slice":true},
+		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"cost":3,"loopCost":15},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":15},
 		{"name":"addRow","entry":"go_addRow_f64_i32_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i32","slice":true},
 		{"name":"columns","role":"operand","type":"i32","slice":true},
 		{"name":"dense","role":"operand","type":"f64","slice":true},
-		{"name":"product","role":"result","type":"f64","slice":true},
+		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"cost":3,"loopCost":19},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19},
 		{"name":"addRow","entry":"go_addRow_f64_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
 		{"name":"columns","role":"operand","type":"i64","slice":true},
 		{"name":"dense","role":"operand","type":"f64","slice":true},
-		{"name":"product","role":"result","type":"f64","slice":true},
+		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"cost":3,"loopCost":19}],
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19}],
 	"sites":[
 		{"file":"csr.go","line":57,"fault":"slice order","code":"product[i * width:]"},
 		{"file":"csr.go","line":57,"fault":"slice end","code":"product[i * width:][:width]"},

@@ -1,4 +1,5 @@
-// Command random compares the two forms of the functions in functions.go, which the test writes.
+// Command random compares the two forms of the functions in functions.go, which the test writes. Its arguments
+// name those whose indices must run in order.
 package main
 
 import (
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -81,8 +83,12 @@ func differ[T number](name string, want, got []T) string {
 	return ""
 }
 
+func (d data) differ(got data) string {
+	return differ("ya", d.ya, got.ya) + differ("yb", d.yb, got.yb) + differ("yk", d.yk, got.yk) + differ("yu", d.yu, got.yu)
+}
+
 // runPlain returns the place and the words of a panic, if there is one.
-func runPlain(c testCase, n, w int, d data) (place, words string) {
+func runPlain(c testCase, n, w int, d data, backwards bool) (place, words string) {
 	defer func() {
 		if r := recover(); r != nil {
 			words = strings.TrimPrefix(r.(runtime.Error).Error(), "runtime error: ")
@@ -94,6 +100,9 @@ func runPlain(c testCase, n, w int, d data) (place, words string) {
 		}
 	}()
 	for i := range n {
+		if backwards {
+			i = n - 1 - i
+		}
 		c.plain(i, d.a, d.ya, d.b, d.yb, d.k, d.yk, d.u, d.yu, 1.25, w)
 	}
 	return "", ""
@@ -104,7 +113,14 @@ func compare(c testCase, trial, w int) (faulted bool, difference string) {
 	if c.single {
 		n = 1
 	}
-	place, words := runPlain(c, n, w, want)
+	place, words := runPlain(c, n, w, want, false)
+	if overlapping := trial == 4 || trial == 5; place == "" && !overlapping && !slices.Contains(os.Args[1:], c.name) {
+		other := newData(trial, w)
+		runPlain(c, n, w, other, true)
+		if difference = want.differ(other); difference != "" {
+			return false, "its indices are said to be independent, but in reverse order " + difference
+		}
+	}
 	err := c.compiled(n, got.a, got.ya, got.b, got.yb, got.k, got.yk, got.u, got.yu, 1.25, w)
 	if strings.HasPrefix(words, "slice") {
 		words, _, _ = strings.Cut(words, "[") // Go has a form for each negative bound.
@@ -115,7 +131,7 @@ func compare(c testCase, trial, w int) (faulted bool, difference string) {
 	}
 	switch {
 	case err == nil && place == "":
-		return false, differ("ya", want.ya, got.ya) + differ("yb", want.yb, got.yb) + differ("yk", want.yk, got.yk) + differ("yu", want.yu, got.yu)
+		return false, want.differ(got)
 	case err == nil || place == "" || !strings.Contains(err.Error(), place) || !strings.Contains(err.Error(), words):
 		return true, fmt.Sprintf("the error is %v, and in Go%s%s", err, place, words)
 	}
