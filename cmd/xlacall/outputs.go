@@ -68,7 +68,7 @@ func saveResults(dir string, results []*pjrt.HostArray) error {
 	}
 	var drafts []*atomicfile.Draft
 	for i, array := range results {
-		draft, err := atomicfile.NewDraft(resultPath(dir, i), func(w io.Writer) error { return npy.WriteRaw(w, array) })
+		draft, err := atomicfile.NewDraft(resultPath(dir, i), func(w io.Writer) error { return npy.Write(w, array) })
 		if err != nil {
 			return err
 		}

@@ -99,7 +99,7 @@ type archiveSettings struct{ method uint16 }
 func Compressed() ArchiveOption { return func(s *archiveSettings) { s.method = zip.Deflate } }
 
 // WriteArchive writes the entries as an .npz archive. The same entries give the same bytes. It
-// writes nothing if a name or a type is refused.
+// writes nothing if a name is refused or an array is nil.
 func WriteArchive(w io.Writer, entries []Entry, opts ...ArchiveOption) error {
 	if err := encodeArchive(w, entries, opts); err != nil {
 		return fmt.Errorf("npy: write archive: %w", err)

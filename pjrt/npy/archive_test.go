@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/pjrt/npy"
 )
@@ -66,7 +67,6 @@ func TestArchivesThatCannotBeWritten(t *testing.T) {
 		`"/y" cannot name`:         {Name: "/y", Array: x},
 		`"" cannot name`:           {Array: x},
 		`"y": the array is nil`:    {Name: "y"},
-		"NumPy has no bf16":        {Name: "y", Array: hostArray(t, []dtype.BFloat16{{}})},
 	} {
 		var out bytes.Buffer
 		assert.ErrorContains(t, npy.WriteArchive(&out, []npy.Entry{{Name: "x", Array: x}, last}), want)
@@ -138,4 +138,14 @@ func FuzzReadArchive(f *testing.F) {
 		}
 		require.LessOrEqual(t, total, limit)
 	})
+}
+
+func TestAnArchiveKeepsBFloat16(t *testing.T) {
+	want, err := pjrt.HostArrayOf(dtype.BF16, []byte{0x80, 0x3f, 0x00, 0x40}, 2)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "a.npz")
+	require.NoError(t, npy.SaveArchive(path, []npy.Entry{{Name: "w", Array: want}}))
+	got, err := npy.Load(path, npy.RawAs(dtype.BF16))
+	require.NoError(t, err)
+	assertSame(t, want, got[0].Array)
 }

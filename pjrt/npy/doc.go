@@ -11,8 +11,7 @@
 // # Writing
 //
 // [Write] and [WriteArchive] write to a stream. [Save] and [SaveArchive] replace a file whole or
-// not at all. They write only the types that NumPy has: see [Supports]. [WriteRaw] writes the
-// others too, as untyped bytes.
+// not at all. They write the types that NumPy lacks as it does, as untyped bytes: see [Supports].
 //
 // # Limits
 //

@@ -33,7 +33,8 @@ var typeCodes = map[dtype.Type]string{
 // nativeOrder is how a type code marks this machine's byte order.
 var nativeOrder = string("><"[binary.NativeEndian.Uint16([]byte{1, 0})&1])
 
-// Supports reports whether NumPy has the element type, and so whether it can be written.
+// Supports reports whether NumPy has the element type. Any other is written as untyped bytes, and read
+// with [RawAs].
 func Supports(elem dtype.Type) bool { return typeCodes[elem] != "" }
 
 // readHeader consumes exactly the header. It returns a bare io.EOF if r is empty.

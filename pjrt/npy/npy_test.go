@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/xlacall/xlacall/internal/hostmem"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/pjrt/npy"
@@ -157,18 +158,15 @@ func TestEveryTypeOfNumPysRoundTrips(t *testing.T) {
 			for i := range array.Bytes() {
 				array.Bytes()[i] = byte(i % 3 % 2)
 			}
-			if err := npy.Write(&stream, array); npy.Supports(elem) {
-				require.NoError(t, err)
-				assert.Zero(t, (len(encoded(t, array))-len(array.Bytes()))%64)
-				written = append(written, array)
-			} else {
-				assert.ErrorIs(t, err, errors.ErrUnsupported)
-			}
+			hostmem.Normalize(array.Bytes(), elem)
+			require.NoError(t, npy.Write(&stream, array))
+			assert.Zero(t, (len(encoded(t, array))-len(array.Bytes()))%64)
+			written = append(written, array)
 		}
 	}
-	require.Len(t, written, 14*4)
+	require.Len(t, written, (len(dtype.All())-1)*4)
 	for _, want := range written {
-		got, err := npy.Read(&stream)
+		got, err := npy.Read(&stream, npy.RawAs(want.Type()))
 		require.NoError(t, err)
 		assertSame(t, want, got)
 	}
