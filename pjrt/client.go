@@ -79,7 +79,7 @@ func (p *Plugin) newClient(opts []ClientOption) (*Client, error) {
 		_ = c.Close() // The first error is the one to report.
 		return nil, err
 	}
-	c.target = seal.New(&registry.Target{Registry: p.registry, Platform: c.platform, Check: c.checkOpen, Run: c.runOnce})
+	c.target = seal.New(&registry.Target{Registry: p.registry, Platform: c.platform, Check: c.checkOpen, Run: c.runOnce, Queue: c.queue})
 	return c, nil
 }
 

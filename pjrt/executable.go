@@ -19,6 +19,7 @@ import (
 // Executable is a compiled program, loaded on a client. It is safe for concurrent use. The methods that
 // return no error go on working after Close.
 type Executable struct {
+	deviceChoices
 	ref    lifetime.Ref
 	client *Client
 	executableInfo
@@ -85,6 +86,7 @@ func (e *Executable) place(handle abi.LoadedExecutable, inline bool) error {
 	if len(e.devices) == 0 {
 		choices = slices.Collect(slices.Chunk(e.client.devices, 1))
 	}
+	e.deviceChoices = e.client.choicesFor(inline)
 	e.sites = collect(choices, func(devices []*Device) runSite {
 		return runSite{devices, collect(devices, e.outputsOn), e.client.claims(devices, inline)}
 	})

@@ -28,6 +28,8 @@ type launch struct {
 	holds []lifetime.Hold
 	// unready are the arguments to wait for before the launch.
 	unready []unreadyArgument
+	// donated are the arguments to close before the launch.
+	donated []*Buffer
 	ids     launchIDs
 	pinner  runtime.Pinner
 }
@@ -70,9 +72,15 @@ func (e *Executable) prepare(ctx context.Context, args [][]*Buffer, opts []RunOp
 	}
 	// A run that waits for an argument must not hold up the run that may be about to fill it.
 	if !slices.ContainsFunc(l.unready, func(arg unreadyArgument) bool { return !arg.info.filled.IsReady() }) {
-		l.ticket.Join(e.client.queue, l.claims)
+		l.join()
 	}
 	return l, nil
+}
+
+func (l *launch) join() {
+	if !l.settings.turn.Joined() {
+		l.settings.turn.Join(l.exe.client.queue, l.claims)
+	}
 }
 
 // configure makes the record, and applies the options.
@@ -87,7 +95,7 @@ func (l *launch) configure(ctx context.Context, opts []RunOption) error {
 		return errClosed("executable")
 	}
 	l.record = execution.NewRecord(ctx)
-	l.record.Lineage, l.record.Ticket = e.client.queue.Lineage(callers), &l.ticket
+	l.record.Lineage, l.settings.turn = e.client.queue.Lineage(callers), &l.ticket
 	l.record.DeferErrors = e.collectives && e.replicas*e.partitions > 1
 	if err := execution.ApplyAll(*defaults, &l.record.Settings, &l.settings); err != nil {
 		return err
@@ -95,6 +103,7 @@ func (l *launch) configure(ctx context.Context, opts []RunOption) error {
 	if err := execution.ApplyAll(opts, &l.record.Settings, &l.settings); err != nil {
 		return err
 	}
+	l.record.Ticket = l.settings.turn
 	return l.checkHostCallbacks()
 }
 
@@ -122,13 +131,19 @@ func (l *launch) fill(args [][]*Buffer) (err error) {
 	if l.Options.Context, err = l.contexts.get(e.client.plugin, l.slot, l.record.Values, &l.pinner); err != nil {
 		return err
 	}
-	// Last, so that a refused execution costs the caller nothing.
 	for _, list := range args {
 		for _, i := range settings.donated {
-			_ = list[i].Close() // It is held, so nothing is freed yet.
+			l.donated = append(l.donated, list[i])
 		}
 	}
 	return nil
+}
+
+// closeDonated comes as late as it can, so that a run that never starts costs its caller nothing.
+func (l *launch) closeDonated() {
+	for _, b := range l.donated {
+		_ = b.Close() // It is held, so nothing is freed yet.
+	}
 }
 
 // run waits for its turn, executes, and returns the results of one device after another's.
@@ -137,14 +152,12 @@ func (l *launch) run() ([]*Buffer, error) {
 	if err := l.awaitArguments(); err != nil {
 		return nil, err
 	}
-	if !l.ticket.Joined() {
-		l.ticket.Join(c.queue, l.claims)
-	}
-	err := l.ticket.Wait(l.record.Context(), l.record.Lineage)
+	l.join()
+	err := l.settings.turn.Wait(l.record.Context(), l.record.Lineage)
 	if err == nil {
 		err = l.execute()
 	}
-	l.ticket.Leave()
+	l.settings.turn.Leave()
 	if failure := l.record.Failure(); failure != nil {
 		err = failure
 	}
@@ -174,6 +187,7 @@ func (l *launch) execute() error {
 		}
 		defer release()
 	}
+	l.closeDonated()
 	l.withholdShared()
 	l.slot.Publish(l.record)
 	defer l.slot.Publish(nil)
@@ -209,6 +223,8 @@ func (l *launch) release() {
 	}
 	clear(l.holds)
 	clear(l.unready)
+	clear(l.donated)
+	l.donated = l.donated[:0]
 	l.exe, l.runSite, l.record, l.holds, l.unready = nil, nil, nil, l.holds[:0], l.unready[:0]
 	p.launches.Put(l)
 }

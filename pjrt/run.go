@@ -51,6 +51,7 @@ func (e *Executable) Start(ctx context.Context, args [][]*Buffer, opts ...RunOpt
 	if err != nil {
 		return nil, during("start", err)
 	}
+	l.closeDonated() // Now, so that the caller never sees a buffer close later by itself.
 	x := &Execution{client: e.client, done: make(chan struct{})}
 	go func() {
 		results, err := l.runSharded()
@@ -150,10 +151,16 @@ type launchSettings struct {
 	donated       []int
 	device        *Device // chosen for a portable executable
 	hostCallbacks []hostCallback
+	// turn is the run's ticket: its own, or that of a caller who has already waited for the device.
+	turn *execution.Ticket
 }
 
-// ChoosesDeviceOrDonates is for package model, which makes both choices itself and cannot name this type.
-func (s *launchSettings) ChoosesDeviceOrDonates() bool { return s.device != nil || len(s.donated) > 0 }
+// UseTicket is for [execution.LendTicket], which cannot name this type. It reports whether the device and the donations
+// are still the lender's to choose.
+func (s *launchSettings) UseTicket(t *execution.Ticket) bool {
+	s.turn = t
+	return s.device == nil && len(s.donated) == 0
+}
 
 func launchOption(apply func(*launchSettings) error) RunOption {
 	return execution.NewLaunchOption[RunOption](func(_ *execution.Settings, s *launchSettings) error { return apply(s) })
@@ -170,8 +177,9 @@ func ExecuteContext(opts ...RunOption) RunOption {
 }
 
 // Donate gives up the arguments at these positions, on every device, so that the program can write its
-// results over them. Once the arguments have passed their checks, those buffers are closed, whether or
-// not the execution succeeds. Without Donate, an argument never changes.
+// results over them. Those buffers are closed when the program starts, whether or not it succeeds, so a
+// run that is refused or gives up waiting leaves them as they were. [Executable.Start] closes them before
+// it returns an execution. Without Donate, an argument never changes.
 //
 // Memory is reused for the parameters that [Executable.Donatable] lists, and only if nothing else is using
 // the buffer at that moment. Otherwise XLA works on a copy, with the same results.

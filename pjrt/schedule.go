@@ -7,6 +7,7 @@ import (
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
 	"github.com/xlacall/xlacall/internal/execution"
+	"github.com/xlacall/xlacall/internal/seal"
 )
 
 // A run enters the plugin only when the plugin would start it at once, and waits in the client's queue until then.
@@ -52,6 +53,20 @@ func (c *Client) claims(devices []*Device, inline bool) []execution.Claim {
 		return append(onEach(devices, execution.Shared), execution.Claim{Lane: c.shardedLane, Mode: execution.Exclusive})
 	}
 	return onEach(devices, execution.Shared)
+}
+
+// deviceChoices lets package model ask the queue for any one of a portable executable's devices.
+type deviceChoices = seal.Box[execution.Choices]
+
+// choicesFor returns the claims of a run that may take any device. On an accelerator it takes only an empty one: behind
+// another run it would wait in the stream, where it can neither move to a free device nor give up.
+func (c *Client) choicesFor(inline bool) deviceChoices {
+	return seal.New(&execution.Choices{Claims: collect(c.devices, func(d *Device) execution.Claim {
+		if c.platform != cpuPlatform {
+			return execution.Claim{Lane: d.lane, Mode: execution.Exclusive}
+		}
+		return c.claims([]*Device{d}, inline)[0]
+	})})
 }
 
 // runsInline reports whether the CPU plugin would run the program on its caller's thread.

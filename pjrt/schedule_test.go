@@ -99,6 +99,22 @@ func TestARunWhoseContextEndsInTheQueueNeverStarts(t *testing.T) {
 	}
 }
 
+func TestARunThatNeverStartsDonatesNothing(t *testing.T) {
+	r := newRig(t).with(hookHandler)
+	exe, x := r.compile(inPlaceProgram), r.vector(0, 1, 2)
+	r.occupy(r.compile(largeHookProgram), 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	waiting := make(chan error)
+	go func() {
+		_, err := exe.Run(ctx, []*pjrt.Buffer{x, x}, pjrt.Donate(0))
+		waiting <- err
+	}()
+	testenv.AwaitGoroutine(t, "execution.(*Queue).Await")
+	cancel()
+	require.ErrorIs(t, <-waiting, context.Canceled)
+	assert.Equal(t, []float32{1, 2}, r.floats(x))
+}
+
 func TestWaitingRunsAreServedInOrder(t *testing.T) {
 	r := newRig(t).with(hookHandler)
 	large, sharded := r.compile(largeHookProgram), r.compile(callsProgram("hook"), pjrt.Replicas(2))

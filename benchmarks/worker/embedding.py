@@ -17,7 +17,7 @@ import minilm
 
 
 def read_weights(folder: Path) -> dict[str, jax.Array]:
-    """Returns the float32 tensors of the file that Go maps."""
+    """Returns the float32 tensors of the file that Go loads."""
     data = (folder / json.loads((folder / "xlacall.json").read_text())["weights_file"]).read_bytes()
     start = 8 + int.from_bytes(data[:8], "little")
     body = np.frombuffer(data, np.uint8, offset=start)

@@ -110,6 +110,9 @@ func printModel(w io.Writer, m *manifest.Manifest) error {
 			fmt.Fprintf(table, "axis\t%s\t%s\n", plainText(axis), sizes)
 		}
 		printTargets(table, e.Targets)
+		if len(e.Callbacks) > 0 {
+			fmt.Fprintf(table, "callbacks\t%s\n", strings.Trim(fmt.Sprint(e.Callbacks), "[]"))
+		}
 	}
 	return table.Flush()
 }

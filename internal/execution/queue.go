@@ -76,35 +76,88 @@ type Claim struct {
 	Mode Mode
 }
 
-// place is a run's place in a queue: waiting for all of its lanes, or holding them all.
+// Choices says how an executable for one device uses each of its client's devices, in the client's order.
+type Choices struct{ Claims []Claim }
+
+// place is a run's place in a queue: waiting for all of its lanes or for any one of them, or holding what it waited for.
 type place struct {
 	queue  *Queue
 	claims []Claim
-	// launching says that an Inline run has not been seen to start. Such a run has one claim.
+	// launching says that an Inline run has not been seen to start. Such a run holds one lane.
 	launching atomic.Bool
 
 	// These are set only if the run has had to wait.
 	admitted chan struct{}
 	entries  []*list.Element // nil again once it is admitted
+	anyOne   bool            // claims shrinks to the one that admits it
 }
 
 // join takes the lanes at once if it can, and otherwise gets in line for them.
 func (p *place) join(q *Queue, claims []Claim) {
+	p.reset(q, claims)
+	if len(claims) > 1 || !claims[0].take() {
+		p.getInLine(false)
+	}
+}
+
+// joinAny takes one of the lanes at once if it can, looking from the first-th on: an empty one, or else one with room.
+// Otherwise it gets in line for all of them, or if it is patient, only for the first-th until widen.
+func (p *place) joinAny(q *Queue, claims []Claim, first int, patient bool) {
+	p.reset(q, claims)
+	for _, onlyEmpty := range [...]bool{true, false} {
+		for n := range claims {
+			i := (first + n) % len(claims)
+			if (!onlyEmpty || claims[i].Lane.state.Load() == 0) && claims[i].take() {
+				p.claims = claims[i : i+1]
+				return
+			}
+		}
+	}
+	if patient {
+		p.claims = claims[first : first+1]
+	}
+	p.getInLine(true)
+}
+
+// widen gets a patient run in line for the other lanes too, if it is still waiting. It keeps the place that it has.
+func (p *place) widen(claims []Claim) {
+	p.queue.mu.Lock()
+	defer p.queue.mu.Unlock()
+	if p.entries == nil {
+		return
+	}
+	own, entry := p.claims[0], p.entries[0]
+	p.claims, p.entries = claims, nil
+	for _, c := range claims {
+		if c == own {
+			p.entries = append(p.entries, entry)
+		} else {
+			p.enlist(c.Lane)
+		}
+	}
+	admitWaiting(claims)
+}
+
+func (p *place) reset(q *Queue, claims []Claim) {
 	p.queue, p.claims, p.admitted = q, claims, nil
 	if claims[0].Mode == Inline {
 		p.launching.Store(true)
 	}
-	if len(claims) == 1 && claims[0].take() {
-		return
+}
+
+func (p *place) getInLine(anyOne bool) {
+	p.queue.mu.Lock()
+	defer p.queue.mu.Unlock()
+	p.admitted, p.anyOne = make(chan struct{}), anyOne
+	for _, c := range p.claims {
+		p.enlist(c.Lane)
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	p.admitted = make(chan struct{})
-	for _, c := range claims {
-		c.Lane.state.Or(contended)
-		p.entries = append(p.entries, c.Lane.waiting.PushBack(p))
-	}
-	admitWaiting(claims[:1])
+	admitWaiting(p.claims)
+}
+
+func (p *place) enlist(l *Lane) {
+	l.state.Or(contended)
+	p.entries = append(p.entries, l.waiting.PushBack(p))
 }
 
 func (c Claim) take() bool {
@@ -125,27 +178,40 @@ func admitWaiting(claims []Claim) {
 	for work := [][]Claim{claims}; len(work) > 0; work = work[1:] {
 		for _, c := range work[0] {
 			front := c.Lane.waiting.Front()
-			if front == nil || !front.Value.(*place).isNext() {
+			if front == nil {
 				continue
 			}
 			p := front.Value.(*place)
-			for _, own := range p.claims {
+			granted := p.grantable()
+			if granted == nil {
+				continue
+			}
+			for _, own := range granted {
 				own.Lane.state.Add(uint64(own.Mode))
 			}
 			p.unlist()
 			work = append(work, p.claims)
+			p.claims = granted
 			close(p.admitted)
 		}
 	}
 }
 
-func (p *place) isNext() bool {
+// grantable returns the claims that a waiting run can have now, or nil if it must go on waiting.
+func (p *place) grantable() []Claim {
 	for i, c := range p.claims {
-		if c.Lane.waiting.Front() != p.entries[i] || !c.Lane.admits(c.Lane.state.Load(), c.Mode) {
-			return false
+		next := c.Lane.waiting.Front() == p.entries[i] && c.Lane.admits(c.Lane.state.Load(), c.Mode)
+		if next && p.anyOne {
+			return p.claims[i : i+1]
+		}
+		if !next && !p.anyOne {
+			return nil
 		}
 	}
-	return true
+	if p.anyOne {
+		return nil
+	}
+	return p.claims
 }
 
 func (p *place) unlist() {

@@ -70,6 +70,36 @@ func TestARunThatGivesUpLetsInThoseBehindIt(t *testing.T) {
 	require.Equal(t, []bool{true, true, false}, inside(a, b, c))
 }
 
+func joinedAny(q *Queue, claims []Claim, first int, patient bool) *place {
+	p := new(place)
+	p.joinAny(q, claims, first, patient)
+	return p
+}
+
+func TestARunThatMayChooseTakesAnEmptyLaneAndThenOneWithRoom(t *testing.T) {
+	q, claims := NewQueue(), []Claim{{NewLane(2), Shared}, {NewLane(2), Shared}}
+	for _, want := range []int{1, 0, 1, 0} {
+		assert.Equal(t, claims[want:want+1], joinedAny(q, claims, 1, false).claims)
+	}
+	assert.Equal(t, []bool{false}, inside(joinedAny(q, claims, 1, false)))
+}
+
+func TestARunThatMayChooseKeepsItsPlaceInEveryLine(t *testing.T) {
+	q, claims := NewQueue(), []Claim{{NewLane(1), Serial}, {NewLane(1), Serial}}
+	left, right := joined(q, claims[0]), joined(q, claims[1])
+	patient, chooser, last := joinedAny(q, claims, 0, true), joinedAny(q, claims, 0, false), joined(q, claims[1])
+	right.leave()
+	require.Equal(t, []bool{false, true, false}, inside(patient, chooser, last))
+	patient.widen(claims)
+	chooser.leave()
+	require.Equal(t, []bool{false, true}, inside(patient, last))
+	last.leave()
+	require.Equal(t, claims[1:], patient.claims)
+	patient.leave()
+	left.leave()
+	assert.Zero(t, claims[0].Lane.state.Load()+claims[1].Lane.state.Load())
+}
+
 func TestRandomRunsKeepTheRulesAndLeaveNothing(t *testing.T) {
 	const capacity = 3
 	q, lanes := NewQueue(), []*Lane{NewLane(capacity), NewLane(capacity)}
@@ -89,8 +119,12 @@ func TestRandomRunsKeepTheRulesAndLeaveNothing(t *testing.T) {
 		if random.IntN(4) == 0 {
 			go cancel()
 		}
-		ticket.Join(q, claims)
 		defer ticket.Leave()
+		if random.IntN(3) > 0 {
+			ticket.Join(q, claims)
+		} else if i, err := ticket.Choose(ctx, nil, q, []Claim{{lanes[0], mode}, {lanes[1], mode}}, random.IntN(3)-1); err == nil {
+			used = []int{i}
+		}
 		if ticket.Wait(ctx, q.Lineage(nil)) != nil {
 			gaveUp.Add(1)
 			return

@@ -130,6 +130,11 @@ func (s *Scope) unwatch() {
 
 // Await waits until done is ready or ctx ends. done stands for work of this client.
 func (q *Queue) Await(ctx context.Context, done <-chan struct{}) error {
+	return q.AwaitOrStop(ctx, done, nil)
+}
+
+// AwaitOrStop is [Queue.Await] that also gives up, with [ErrStopped], when stop is closed.
+func (q *Queue) AwaitOrStop(ctx context.Context, done, stop <-chan struct{}) error {
 	var grace <-chan time.Time
 	if ctx.Done() == nil && q.startedByCall() != nil {
 		grace = time.After(handlerGrace)
@@ -140,6 +145,8 @@ func (q *Queue) Await(ctx context.Context, done <-chan struct{}) error {
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-stop:
+			return ErrStopped
 		case <-grace:
 			if call := q.startedByCall(); call != nil {
 				call.scope.trusted.Store(false)

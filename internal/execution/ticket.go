@@ -1,6 +1,11 @@
 package execution
 
-import "context"
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
 
 // MaxThreads bounds the runs of the whole process that are inside a plugin at once. Each blocks an OS thread
 // there, and Go ends the process at 10,000 threads.
@@ -18,7 +23,41 @@ type Ticket struct{ devices, thread place }
 // Join gets in line for the lanes, which belong to q. It does not wait. Leave must follow.
 func (t *Ticket) Join(q *Queue, claims []Claim) { t.devices.join(q, claims) }
 
-// Joined reports whether Join has been called.
+// NoHome is the home of a run that all lanes suit alike.
+const NoHome = -1
+
+// patience is how long a run waits for its home, when all lanes are busy, before it settles for another. Without it,
+// a busy server would move a session's state at nearly every call.
+const patience = 100 * time.Millisecond
+
+// ErrStopped is how [Ticket.Choose] says that its channel stop was closed.
+var ErrStopped = errors.New("the wait was stopped")
+
+// Choose joins any one of the lanes, waits for it, and returns its position. It prefers home, or else the earliest. It
+// gives up when ctx ends or stop is closed. Leave must follow either way.
+func (t *Ticket) Choose(ctx context.Context, stop <-chan struct{}, q *Queue, claims []Claim, home int) (int, error) {
+	p := &t.devices
+	p.joinAny(q, claims, max(home, 0), home != NoHome)
+	if p.admitted != nil {
+		if home != NoHome {
+			timer := time.NewTimer(patience)
+			select {
+			case <-timer.C:
+				p.widen(claims)
+			case <-p.admitted:
+			case <-ctx.Done():
+			case <-stop:
+			}
+			timer.Stop()
+		}
+		if err := q.AwaitOrStop(ctx, p.admitted, stop); err != nil {
+			return 0, err
+		}
+	}
+	return slices.Index(claims, p.claims[0]), nil
+}
+
+// Joined reports whether Join or Choose has been called.
 func (t *Ticket) Joined() bool { return t.devices.queue != nil }
 
 // Wait returns nil when the run may start, which is never after ctx has ended.
@@ -40,4 +79,15 @@ func (t *Ticket) Wait(ctx context.Context, lineage *Lineage) error {
 func (t *Ticket) Leave() {
 	t.thread.leave()
 	t.devices.leave()
+}
+
+// LendTicket returns an option that makes a run use t, which has its device already. The run fails with refusal if an
+// earlier option chose a device or donated.
+func LendTicket[O option[L], L any](t *Ticket, refusal error) O {
+	return O{func(_ *Settings, launch *L) error {
+		if !any(launch).(interface{ UseTicket(*Ticket) bool }).UseTicket(t) {
+			return refusal
+		}
+		return nil
+	}}
 }

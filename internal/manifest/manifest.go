@@ -25,7 +25,7 @@ const (
 	// SoleEntry is the name of that function.
 	SoleEntry = "main"
 
-	version = 1
+	version = 2
 )
 
 // Manifest describes a model.
@@ -46,7 +46,9 @@ type Entry struct {
 	Inputs   []Array
 	Results  []Array
 	Targets  []string
-	Programs []Program
+	// Callbacks are the indices of JAX's host callbacks in its programs.
+	Callbacks []uint64
+	Programs  []Program
 }
 
 // Program is an entry point at one size of each of its axes.
@@ -83,7 +85,7 @@ func Read(folder fs.FS) (*Manifest, error) {
 	if err := json.Unmarshal(text, &head); err != nil || head.Version < 1 {
 		return nil, status.Invalidf(`%s has no version number, written as in "version": %d`, File, version)
 	} else if head.Version > version {
-		return nil, status.Errorf(status.FailedPrecondition, "%s has version %d, and this release reads version %d: upgrade xlacall", File, head.Version, version)
+		return nil, status.Errorf(status.FailedPrecondition, "%s has version %d, and this release reads up to version %d: upgrade xlacall", File, head.Version, version)
 	}
 	m := new(Manifest)
 	err := json.Unmarshal(text, m)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/xlacall/xlacall/internal/cshim"
+	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/status"
 )
@@ -65,6 +66,8 @@ type Target struct {
 	Check func() error
 	// Run compiles and runs a program that has no parameters. It is nil for a topology.
 	Run func(program string) error
+	// Queue schedules the client's runs. It is nil for a topology.
+	Queue *execution.Queue
 }
 
 // HostMemory reports whether the platform's buffers are in memory that Go can read.

@@ -1,4 +1,4 @@
-// Package safetensors loads tensors from files of the safetensors format, with no copy where they are aligned.
+// Package safetensors loads tensors from files of the safetensors format, into memory that XLA can use as it is.
 //
 // The one Go library for the format wants a whole file in a slice, and has no shards and no control of alignment.
 package safetensors
@@ -19,7 +19,7 @@ import (
 
 const (
 	prefixSize    = 8
-	maxHeaderSize = 32 << 20
+	maxHeaderSize = 100_000_000 // the format's own limit
 	metadataKey   = "__metadata__"
 )
 
@@ -29,6 +29,7 @@ var types = map[string]dtype.Type{
 	"U8": dtype.U8, "U16": dtype.U16, "U32": dtype.U32, "U64": dtype.U64,
 	"F16": dtype.F16, "BF16": dtype.BF16, "F32": dtype.F32, "F64": dtype.F64, "C64": dtype.C64,
 	"F8_E5M2": dtype.F8E5M2, "F8_E4M3": dtype.F8E4M3FN, "F8_E8M0": dtype.F8E8M0FNU,
+	"F8_E5M2FNUZ": dtype.F8E5M2FNUZ, "F8_E4M3FNUZ": dtype.F8E4M3FNUZ,
 }
 
 // tensor is an entry of a header. Once that is checked, its offsets count from the start of the file.
@@ -41,42 +42,67 @@ type tensor struct {
 func (t tensor) start() int64 { return t.Offsets[0] }
 func (t tensor) size() int64  { return t.Offsets[1] - t.Offsets[0] }
 
-// readHeader consumes exactly the header of a file of that size, and returns its tensors and its length.
-func readHeader(r io.Reader, fileSize int64) (map[string]tensor, int64, error) {
+// header is the start of a file.
+type header struct {
+	tensors map[string]tensor
+	ties    ties
+	length  int64
+}
+
+// ties is the metadata of a file or an index. A tensor that was left out because it is tied to another has the other's
+// name there, as in the files of safetensors.torch.save_model.
+type ties map[string]any
+
+// resolve returns the name under which a tensor is stored.
+func resolve[T any](name string, stored map[string]T, t ties) (string, error) {
+	if _, ok := stored[name]; ok {
+		return name, nil
+	}
+	if other, tied := t[name].(string); tied {
+		if _, ok := stored[other]; ok {
+			return other, nil
+		}
+	}
+	return "", errMissing(name, slices.Sorted(maps.Keys(stored)))
+}
+
+// readHeader consumes exactly the header of a file of that size.
+func readHeader(r io.Reader, fileSize int64) (*header, error) {
 	var prefix [prefixSize]byte
 	if _, err := io.ReadFull(r, prefix[:]); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, 0, fmt.Errorf("it has %d bytes, too few for a header", fileSize)
+		return nil, fmt.Errorf("it has %d bytes, too few for a header", fileSize)
 	} else if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	size := binary.LittleEndian.Uint64(prefix[:])
 	switch {
 	case string(prefix[:]) == "version ":
-		return nil, 0, errors.New("it is a Git LFS pointer: fetch the file itself with git lfs pull")
+		return nil, errors.New("it is a Git LFS pointer: fetch the file itself with git lfs pull")
 	case size > maxHeaderSize:
-		return nil, 0, fmt.Errorf("it starts with %q, which claims a header of %d bytes, and the limit is %d", prefix, size, maxHeaderSize)
+		return nil, fmt.Errorf("it starts with %q, which claims a header of %d bytes, and the limit is %d", prefix, size, maxHeaderSize)
 	case int64(size) > fileSize-prefixSize:
-		return nil, 0, fmt.Errorf("it is cut short: the header claims %d bytes, and the file has %d", size, fileSize)
+		return nil, fmt.Errorf("it is cut short: the header claims %d bytes, and the file has %d", size, fileSize)
 	}
 	text := make([]byte, size)
 	if _, err := io.ReadFull(r, text); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	tensors, err := parseHeader(text)
+	h, err := parseHeader(text)
 	if err != nil {
-		return nil, 0, fmt.Errorf("the header is damaged: %w", err)
+		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
-	length := prefixSize + int64(size)
-	return tensors, length, place(tensors, length, fileSize)
+	h.length = prefixSize + int64(size)
+	return h, place(h.tensors, h.length, fileSize)
 }
 
-func parseHeader(text []byte) (map[string]tensor, error) {
+func parseHeader(text []byte) (*header, error) {
 	var entries map[string]json.RawMessage
 	if err := json.Unmarshal(bytes.TrimRight(text, "\x00"), &entries); err != nil {
 		return nil, err
 	}
+	h := &header{tensors: make(map[string]tensor, len(entries))}
+	_ = json.Unmarshal(entries[metadataKey], &h.ties) // Metadata that is absent or of another form ties nothing.
 	delete(entries, metadataKey)
-	tensors := make(map[string]tensor, len(entries))
 	for name, entry := range entries {
 		var t tensor
 		err := json.Unmarshal(entry, &t)
@@ -86,9 +112,9 @@ func parseHeader(text []byte) (map[string]tensor, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tensor %.100q: %w", name, err)
 		}
-		tensors[name] = t
+		h.tensors[name] = t
 	}
-	return tensors, nil
+	return h, nil
 }
 
 // check lets an unknown type pass, since the tensor may not be wanted.

@@ -1,24 +1,22 @@
 package safetensors
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 
-	"github.com/xlacall/xlacall/internal/hostmem"
 	"github.com/xlacall/xlacall/internal/jsonfile"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
+
+const fillerPrefix = "__filler__."
 
 // Want names a tensor, and says what it must be.
 type Want struct {
@@ -29,7 +27,7 @@ type Want struct {
 
 // Tensors is loaded tensors, in memory outside Go's heap that is freed by the last Release.
 type Tensors struct {
-	// Data has the bytes of each tensor that was wanted. They start at a multiple of [hostmem.Alignment], and must
+	// Data has the bytes of each tensor that was wanted. They start at a multiple of 64 bytes, and must
 	// not be written.
 	Data map[string][]byte
 
@@ -49,9 +47,18 @@ func (t *Tensors) Release() {
 	}
 }
 
-// Load finds tensors in a file, or if its name ends in .json, in the shards that it is the index of. Other tensors
-// are ignored. One that is aligned in an operating system's file is mapped, and any other is read.
+// Load reads tensors from a file, or if its name ends in .json, from the shards that it is the index of. Other tensors
+// are ignored. Tied ones share their bytes. One of another type is converted, if [converter] can and its values fit.
 func Load(ctx context.Context, folder fs.FS, name string, wanted []Want) (*Tensors, error) {
+	return load(ctx, folder, name, wanted, false)
+}
+
+// Map is [Load], except that a tensor that can serve where it lies in an operating system's file is mapped.
+func Map(ctx context.Context, folder fs.FS, name string, wanted []Want) (*Tensors, error) {
+	return load(ctx, folder, name, wanted, true)
+}
+
+func load(ctx context.Context, folder fs.FS, name string, wanted []Want, mayMap bool) (*Tensors, error) {
 	shards, err := findShards(folder, name, wanted)
 	if err != nil {
 		return nil, err
@@ -59,7 +66,7 @@ func Load(ctx context.Context, folder fs.FS, name string, wanted []Want) (*Tenso
 	t := &Tensors{Data: map[string][]byte{}}
 	t.Retain()
 	for _, shard := range slices.Sorted(maps.Keys(shards)) {
-		if err := t.loadFile(ctx, folder, shard, shards[shard]); err != nil {
+		if err := t.loadFile(ctx, folder, shard, shards[shard], mayMap); err != nil {
 			t.Release()
 			return nil, fmt.Errorf("%s: %w", shard, err)
 		}
@@ -67,27 +74,69 @@ func Load(ctx context.Context, folder fs.FS, name string, wanted []Want) (*Tenso
 	return t, nil
 }
 
-func findShards(folder fs.FS, name string, wanted []Want) (map[string][]Want, error) {
-	if path.Ext(name) != ".json" {
-		return map[string][]Want{name: wanted}, nil
+// Names returns the sorted names of the tensors that a file or an index offers, less the exporter's filler.
+func Names(folder fs.FS, name string) ([]string, error) {
+	if isIndex(name) {
+		var i index
+		if err := jsonfile.Read(folder, name, &i); err != nil {
+			return nil, err
+		}
+		return offered(i.Files, i.Ties), nil
 	}
-	var index struct {
-		Files map[string]string `json:"weight_map"`
+	f, err := open(folder, name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := jsonfile.Read(folder, name, &index); err != nil {
+	defer f.Close()
+	return offered(f.tensors, f.ties), nil
+}
+
+func offered[T any](stored map[string]T, t ties) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(stored)), maps.Keys(t))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		_, err := resolve(name, stored, t)
+		return err != nil || strings.HasPrefix(name, fillerPrefix)
+	})
+}
+
+// index says which shard has each tensor.
+type index struct {
+	Files map[string]string `json:"weight_map"`
+	Ties  ties              `json:"metadata"`
+}
+
+func isIndex(name string) bool { return path.Ext(name) == ".json" }
+
+// request is a wanted tensor, and the name to look for in a file.
+type request struct {
+	Want
+	source string
+}
+
+func findShards(folder fs.FS, name string, wanted []Want) (map[string][]request, error) {
+	shards := map[string][]request{}
+	if !isIndex(name) {
+		for _, w := range wanted {
+			shards[name] = append(shards[name], request{w, w.Name})
+		}
+		return shards, nil
+	}
+	var i index
+	if err := jsonfile.Read(folder, name, &i); err != nil {
 		return nil, err
 	}
-	shards := map[string][]Want{}
 	for _, w := range wanted {
-		file, ok := index.Files[w.Name]
-		if !ok {
-			return nil, fmt.Errorf("%s: %w", name, errMissing(w.Name, slices.Sorted(maps.Keys(index.Files))))
+		source, err := resolve(w.Name, i.Files, i.Ties)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		file := i.Files[source]
 		if !fs.ValidPath(file) {
 			return nil, status.Invalidf("%s: the shard %q is not the path of a file in its folder", name, file)
 		}
 		file = path.Join(path.Dir(name), file)
-		shards[file] = append(shards[file], w)
+		shards[file] = append(shards[file], request{w, source})
 	}
 	return shards, nil
 }
@@ -102,103 +151,4 @@ func errMissing(name string, present []string) error {
 		near = present
 	}
 	return status.Errorf(status.NotFound, "there is no tensor %q; it has %s, such as %.100q", name, status.Count(len(present), "tensor"), near[:min(len(near), shown)])
-}
-
-func (t *Tensors) loadFile(ctx context.Context, folder fs.FS, name string, wanted []Want) error {
-	file, err := folder.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	header, position, err := readHeader(file, info.Size())
-	if err != nil {
-		return status.Errorf(status.DataLoss, "not a whole safetensors file: %w", err)
-	}
-	for _, w := range wanted {
-		got, ok := header[w.Name]
-		if !ok {
-			return errMissing(w.Name, slices.Sorted(maps.Keys(header)))
-		}
-		if types[got.Type] != w.Type || !slices.Equal(got.Shape, w.Dims) {
-			return status.Invalidf("tensor %q is %.20s%v, and the model was exported for %v%v", w.Name, strings.ToLower(got.Type), got.Shape, w.Type, w.Dims)
-		}
-	}
-
-	var unmapped []string
-	var mapping []byte
-	for _, w := range wanted {
-		got := header[w.Name]
-		aligned := got.size() > 0 && got.start()%hostmem.Alignment == 0
-		if aligned && mapping == nil {
-			mapping = t.mapFile(file, info.Size())
-		}
-		if aligned && mapping != nil {
-			t.Data[w.Name] = mapping[got.start():][:got.size():got.size()]
-		} else {
-			unmapped = append(unmapped, w.Name)
-		}
-	}
-	return t.read(ctx, file, position, header, unmapped)
-}
-
-// mapFile returns nil if the file or its file system cannot be mapped.
-func (t *Tensors) mapFile(file fs.File, size int64) []byte {
-	onDisk, ok := file.(*os.File)
-	if !ok {
-		return nil
-	}
-	mapping, err := syscall.Mmap(int(onDisk.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
-	if err != nil {
-		return nil
-	}
-	t.regions = append(t.regions, mapping)
-	return mapping
-}
-
-// read goes through the file once, from position on, so that one in an archive serves too.
-func (t *Tensors) read(ctx context.Context, file io.Reader, position int64, header map[string]tensor, names []string) error {
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(header[a].start(), header[b].start()) })
-	padded := func(name string) int64 {
-		return (header[name].size() + hostmem.Alignment - 1) &^ (hostmem.Alignment - 1)
-	}
-	var total int64
-	for _, name := range names {
-		total += padded(name)
-	}
-	if total == 0 {
-		return nil
-	}
-	free, err := syscall.Mmap(-1, 0, int(total), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	if err != nil {
-		return status.Errorf(status.ResourceExhausted, "%d bytes of host memory: %w", total, err)
-	}
-	t.regions = append(t.regions, free)
-	for _, name := range names {
-		got := header[name]
-		if got.size() == 0 {
-			continue
-		}
-		data := free[:got.size():got.size()]
-		if err = cmp.Or(ctx.Err(), skip(file, got.start()-position)); err == nil {
-			_, err = io.ReadFull(file, data)
-		}
-		if err != nil {
-			return fmt.Errorf("tensor %q: %w", name, err)
-		}
-		t.Data[name], free, position = data, free[padded(name):], got.start()+got.size()
-	}
-	return nil
-}
-
-func skip(r io.Reader, n int64) (err error) {
-	if seeker, ok := r.(io.Seeker); ok {
-		_, err = seeker.Seek(n, io.SeekCurrent)
-	} else {
-		_, err = io.CopyN(io.Discard, r, n)
-	}
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
@@ -66,6 +65,9 @@ func (m *Model) call(ctx context.Context, name string, inputs Inputs, opts []pjr
 	case e.Stateful:
 		stateSizes = s.sizes
 	}
+	if _, err := m.queue.Enter(); err != nil {
+		return Results{}, err
+	}
 	extents, err := e.measure(inputs)
 	if err != nil {
 		return Results{}, err
@@ -81,7 +83,7 @@ func (m *Model) call(ctx context.Context, name string, inputs Inputs, opts []pjr
 		}
 	}
 	r := request{model: m, entry: e, build: m.startBuild(p), inputs: inputs, opts: opts}
-	if err := r.build.wait(ctx); err != nil {
+	if err := r.build.wait(ctx, m.queue); err != nil {
 		return Results{}, err
 	}
 
@@ -89,7 +91,7 @@ func (m *Model) call(ctx context.Context, name string, inputs Inputs, opts []pjr
 	if e.Stateful {
 		buffers, err = s.run(ctx, r)
 	} else {
-		buffers, err = m.run(ctx, r)
+		buffers, err = r.run(ctx)
 	}
 	if err != nil {
 		return Results{}, err
@@ -102,13 +104,13 @@ func (m *Model) call(ctx context.Context, name string, inputs Inputs, opts []pjr
 	return results, err
 }
 
-func (m *Model) run(ctx context.Context, r request) ([]*pjrt.Buffer, error) {
-	d, err := m.pool.acquire(ctx, m.life.Done(), nil)
+func (r request) run(ctx context.Context) ([]*pjrt.Buffer, error) {
+	t, err := r.awaitDevice(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer m.pool.release(d)
-	return r.runOn(ctx, d, nil)
+	defer t.end()
+	return r.runOn(ctx, t, nil)
 }
 
 // request is a call that is ready for a device.
@@ -120,43 +122,34 @@ type request struct {
 	opts   []pjrt.RunOption
 }
 
-// runOn returns the results and then the new state. The caller has the device to itself.
-func (r request) runOn(ctx context.Context, d *device, state []*pjrt.Buffer) ([]*pjrt.Buffer, error) {
-	d.args = append(d.args[:0], make([]*pjrt.Buffer, r.build.paramTokens)...) // A nil argument is a new token.
-	d.args = append(append(d.args, d.weights...), state...)
+// runOn returns the results and then the new state.
+func (r request) runOn(ctx context.Context, t *turn, state []*pjrt.Buffer) ([]*pjrt.Buffer, error) {
+	d := t.device
+	t.args = append(t.args[:0], make([]*pjrt.Buffer, r.build.paramTokens)...) // A nil argument is a new token.
+	t.args = append(append(t.args, d.weights...), state...)
 	var uploaded []*pjrt.Buffer
+	standing := d.takeStanding()
 	defer func() {
 		discard(uploaded)
-		clear(d.args)
-		clear(d.opts)
+		d.returnStanding(standing)
 	}()
 	for i := range r.entry.Inputs {
-		b, isNew, err := r.upload(d, i)
+		b, isNew, err := r.upload(d, standing, i)
 		if err != nil {
 			return nil, fmt.Errorf("input %q: %w", r.entry.Inputs[i].Name, err)
 		}
 		if isNew {
 			uploaded = append(uploaded, b)
 		}
-		d.args = append(d.args, b)
+		t.args = append(t.args, b)
 	}
-	d.opts = append(append(d.opts[:0], r.opts...), refuseOwnOptions, d.choose, r.build.donate)
-	buffers, err := r.build.exe.Run(ctx, d.args, d.opts...)
+	t.opts = append(append(t.opts[:0], r.opts...), t.lend, d.choose, r.build.donate)
+	buffers, err := r.build.exe.Run(ctx, t.args, t.opts...)
 	if err != nil {
 		return nil, err
 	}
 	discard(buffers[:r.build.resultTokens])
 	return buffers[r.build.resultTokens:], nil
-}
-
-// refuseOwnOptions follows the caller's options. A donation among them would close a weight for all later calls.
-var refuseOwnOptions = execution.NewLaunchOption[pjrt.RunOption](checkLaunch)
-
-func checkLaunch[L any](_ *execution.Settings, launch *L) error {
-	if any(launch).(interface{ ChoosesDeviceOrDonates() bool }).ChoosesDeviceOrDonates() {
-		return invalidf("a model chooses the device and what to donate, so it takes neither OnDevice nor Donate")
-	}
-	return nil
 }
 
 // download ignores the end of ctx: the work is done, and a session's state has moved on.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"testing"
 	"testing/fstest"
 
@@ -124,61 +123,6 @@ func TestRunOptionsPassThrough(t *testing.T) {
 	_, err = m.Call(t.Context(), "look", nil, pjrt.ExecuteContext(pjrt.Donate(1)))
 	assert.ErrorContains(t, err, "neither OnDevice nor Donate")
 	assert.Equal(t, []float32{3}, values[float32](t, call(t, m, "look", nil), "out0"))
-}
-
-func TestAStalledCallDelaysNoOther(t *testing.T) {
-	m := weighted(t, 2)
-	stalled, finish := stall(t, m, "look", nil)
-	var group sync.WaitGroup
-	for range 16 {
-		group.Go(func() {
-			var seen sighting
-			_, err := m.Call(t.Context(), "look", nil, into(&seen))
-			assert.NoError(t, err)
-			assert.Equal(t, 1-stalled.device, seen.device)
-			assert.Equal(t, stalled.address, seen.address, "the devices share the weights")
-		})
-	}
-	group.Wait()
-	assert.NoError(t, finish())
-}
-
-func TestWaitingCallsHeedTheirContextsAndKeepTheirOrder(t *testing.T) {
-	m := weighted(t, 1)
-	_, finish := stall(t, m, "look", nil)
-	ctx, cancel := context.WithCancel(t.Context())
-	var order []int
-	errs := make(chan error)
-	for i, ctx := range []context.Context{t.Context(), ctx, t.Context(), t.Context()} {
-		go func() {
-			_, err := m.Call(ctx, "look", nil, watcher.With(func(sighting) error {
-				order = append(order, i)
-				return nil
-			}))
-			errs <- err
-		}()
-		m.AwaitWaiters(i + 1)
-	}
-	cancel()
-	assert.ErrorIs(t, <-errs, context.Canceled)
-	assert.NoError(t, errors.Join(finish(), <-errs, <-errs, <-errs))
-	assert.Equal(t, []int{0, 2, 3}, order)
-}
-
-func TestCloseEndsTheWaitingCallsAndLetsTheRunningOneFinish(t *testing.T) {
-	m := weighted(t, 1)
-	_, finish := stall(t, m, "look", nil)
-	waiting := make(chan error)
-	go func() {
-		_, err := m.Call(t.Context(), "look", nil)
-		waiting <- err
-	}()
-	m.AwaitWaiters(1)
-	require.NoError(t, m.Close())
-	assert.ErrorContains(t, <-waiting, "the model is closed")
-	assert.NoError(t, finish())
-	_, err := m.Call(t.Context(), "look", nil)
-	assert.Equal(t, pjrt.FailedPrecondition, pjrt.CodeOf(err))
 }
 
 func TestNilIsAnError(t *testing.T) {

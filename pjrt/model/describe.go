@@ -17,6 +17,9 @@ type EntryInfo struct {
 	Sizes map[string][]int
 	// Targets are the sorted names of the handlers that it calls.
 	Targets []string
+	// Callbacks are the indices of its host callbacks from JAX, which no other entry point has. A folder whose manifest
+	// does not list them has none here, and numbers each program's callbacks from 0.
+	Callbacks []uint64
 }
 
 // ArrayInfo describes an input or a result.
@@ -45,7 +48,7 @@ func (m *Model) Describe(entry string) (EntryInfo, error) {
 	}
 	return EntryInfo{
 		Name: e.Name, Stateful: e.Stateful, Inputs: describeArrays(e.Inputs), Results: describeArrays(e.Results),
-		Sizes: e.Sizes(), Targets: slices.Clone(e.Targets),
+		Sizes: e.Sizes(), Targets: slices.Clone(e.Targets), Callbacks: slices.Clone(e.Callbacks),
 	}, nil
 }
 

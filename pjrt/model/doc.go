@@ -23,11 +23,11 @@
 //
 // # Many requests
 //
-// A [Model] is safe for concurrent use. Each call takes a device that is free, or waits for one until its context
-// ends, so a call that is slow holds up no other while devices remain. [pjrt.CPUDeviceCount] sets how many devices
-// the CPU appears as. More of them cost no more memory for weights.
+// A [Model] is safe for concurrent use. All models and plain runs of a client wait in one queue. Each call takes a
+// device that is free, or waits for one until its context ends, so a run that is slow holds up no call while devices
+// remain. [pjrt.CPUDeviceCount] sets how many devices the CPU appears as. More of them cost no more memory for weights.
 //
-// A handler must not call a model on the client that runs the handler.
+// A handler that calls a model on the client that runs the handler gets an error.
 //
 // # Starting quickly
 //

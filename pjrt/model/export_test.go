@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"runtime"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/pjrt"
@@ -15,13 +14,4 @@ func (s *Session) Address() (address uintptr, err error) {
 		return nil
 	})
 	return address, err
-}
-
-// AwaitWaiters returns once n calls are waiting for a device.
-func (m *Model) AwaitWaiters(n int) {
-	for waiting := -1; waiting != n; runtime.Gosched() {
-		m.pool.mu.Lock()
-		waiting = len(m.pool.waiters)
-		m.pool.mu.Unlock()
-	}
 }

@@ -137,9 +137,17 @@ func editManifest(t *testing.T, dir, old, replacement string) {
 // stall starts a call whose handler blocks, and returns once it does. The function that it returns lets the call end.
 func stall(t *testing.T, c caller, entry string, inputs model.Inputs) (seen sighting, finish func() error) {
 	t.Helper()
+	return stallWith(t, func(wait pjrt.RunOption) error {
+		_, err := c.Call(t.Context(), entry, inputs, wait)
+		return err
+	})
+}
+
+func stallWith(t *testing.T, run func(pjrt.RunOption) error) (seen sighting, finish func() error) {
+	t.Helper()
 	entered, proceed, done := make(chan sighting), make(chan struct{}), make(chan error, 1)
 	go func() {
-		_, err := c.Call(t.Context(), entry, inputs, watcher.With(func(s sighting) error {
+		done <- run(watcher.With(func(s sighting) error {
 			entered <- s
 			select {
 			case <-proceed:
@@ -147,7 +155,6 @@ func stall(t *testing.T, c caller, entry string, inputs model.Inputs) (seen sigh
 			}
 			return nil
 		}))
-		done <- err
 	}()
 	select {
 	case seen = <-entered:

@@ -30,6 +30,34 @@ func TestAFolderOfTheFirstRelease(t *testing.T) {
 	assert.ErrorContains(t, err, "no entry point is stateful")
 }
 
+func TestAFolderForEachBatchSize(t *testing.T) {
+	client := newClient(t, 1)
+	for size, name := range map[int]string{1: "batch1", 2: "batch2"} {
+		m := load(t, client, filepath.Join("testdata", "batches", name))
+		results := call(t, m, "main", model.Inputs{"x": array([]float32{5, 7}[:size], size), "y": array([]float32{1, 2}[:size], size)})
+		assert.Equal(t, []float32{4, 5}[:size], values[float32](t, results, "difference", size))
+	}
+}
+
+func TestWeightsAreWhatWasLoaded(t *testing.T) {
+	dir := modeltest.Copy(t, "weighted")
+	m := load(t, newClient(t, 1), dir)
+	zeros := modeltest.Scale
+	zeros.Data = []float32{0, 0}
+	for _, content := range [][]byte{modeltest.Safetensors(t, 0, zeros, modeltest.Bias), nil} {
+		write(t, dir, "model.safetensors", content)
+		checkWeights(t, m)
+	}
+}
+
+func TestTheManifestListsCallbacks(t *testing.T) {
+	dir := modeltest.Copy(t, "weighted")
+	editManifest(t, dir, `"name":"report"`, `"name":"report","callbacks":[0]`)
+	info, err := load(t, newClient(t, 1), dir).Describe("report")
+	require.NoError(t, err)
+	assert.Equal(t, []uint64{0}, info.Callbacks)
+}
+
 func TestAModelInAnArchive(t *testing.T) {
 	dir := modeltest.Copy(t, "weighted")
 	unused := modeltest.Tensor{Name: "unused", Type: "F6_E2M3", Shape: []int{4}, Data: []uint8{1, 2, 3}}
@@ -103,7 +131,7 @@ func TestWrongWeightsAreRefused(t *testing.T) {
 func TestAWrongManifestIsRefused(t *testing.T) {
 	client := newClient(t, 1)
 	for want, edit := range map[string][2]string{
-		"has version 2, and this release reads version 1":            {`"version":1`, `"version":2,"state":"new"`},
+		"has version 3, and this release reads up to version 2":      {`"version":1`, `"version":3,"state":"new"`},
 		"has no version number":                                      {`"version":1,`, ``},
 		"the JSON that was expected: line 1: invalid":                {`"version":1,`, `"version":1`},
 		`exported for "cuda", and the client is for "cpu"`:           {`"cpu"`, `"cuda"`},

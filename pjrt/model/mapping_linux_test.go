@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/xlacall/xlacall/pjrt/model"
 	"github.com/xlacall/xlacall/tests/modeltest"
 )
 
@@ -29,7 +30,7 @@ func mappingsOf(path string) (ranges [][2]uintptr) {
 func TestWeightsAreUsedWhereTheyAreMapped(t *testing.T) {
 	dir := modeltest.Copy(t, "weighted")
 	path := filepath.Join(dir, "model.safetensors")
-	m := load(t, newClient(t, 4), dir)
+	m := load(t, newClient(t, 4), dir, model.MapWeights())
 	var seen sighting
 	call(t, m, "look", nil, into(&seen))
 	ranges := mappingsOf(path)

@@ -10,7 +10,10 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/registry"
+	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
@@ -21,8 +24,10 @@ type Model struct {
 	config   *config
 	manifest *manifest.Manifest
 	entries  map[string]*entry
-	pool     *pool
-	// firstState has the first value of each part of the state that has no fill value.
+	devices  []*device
+	// queue is the client's scheduler.
+	queue *execution.Queue
+	// firstState has the first values that the state file gives. Any other part starts as its fill value.
 	firstState map[string]*pjrt.HostArray
 
 	// life ends at Close. Compilations run in it, so that they outlast the call that asked for them.
@@ -38,9 +43,8 @@ type Model struct {
 // Load loads the model in a folder, which export_model or export wrote. A folder of the latter has one entry point,
 // "main". If it has no manifest, its inputs are named in0, in1 and so on, and its results out0, out1 and so on.
 //
-// On the CPU, the weights are mapped into memory, and all devices share them. So do not change their file while the
-// model is in use. Deleting it is safe, and so is exporting to the folder again. A tensor that does not start at a
-// multiple of 64 bytes in its file cannot be mapped, and is read once.
+// The weights are read into memory, so nothing that happens to the folder afterwards changes the model. On the CPU, all
+// devices share that one copy. See also [MapWeights].
 func Load(ctx context.Context, client *pjrt.Client, dir string, opts ...Option) (*Model, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, during("load", "", pjrt.Errorf(pjrt.NotFound, "%w", err))
@@ -79,6 +83,10 @@ func load(ctx context.Context, client *pjrt.Client, folder fs.FS, opts []Option)
 		return nil, err
 	}
 	m := &Model{client: client, config: config, manifest: described, entries: map[string]*entry{}, compilers: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	m.devices, m.queue = newDevices(config.devices), seal.Open[registry.Target](client).Queue
+	if _, err := m.queue.Enter(); err != nil {
+		return nil, err
+	}
 	m.life, m.end = context.WithCancel(context.WithoutCancel(ctx))
 	if err := m.open(ctx, folder); err != nil {
 		_ = m.Close() // The first error is the one to report.
@@ -96,27 +104,25 @@ func (m *Model) open(ctx context.Context, folder fs.FS) (err error) {
 		}
 		m.entries[e.Name], programs = e, append(programs, e.programs...)
 	}
-	devices, err := m.placeWeights(ctx, folder)
-	if err != nil {
+	// The programs compile while the weights are read.
+	var builds []*build
+	if !m.config.lazy {
+		for _, p := range programs {
+			builds = append(builds, m.startBuild(p))
+		}
+	}
+	if err := m.placeWeights(ctx, folder); err != nil {
 		return fmt.Errorf("weights: %w", err)
 	}
-	m.pool = newPool(devices)
 	if m.firstState, err = readFirstState(ctx, m.manifest, folder); err != nil {
 		return fmt.Errorf("state: %w", err)
 	}
-	if m.config.lazy {
-		return ctx.Err()
-	}
-	builds := make([]*build, len(programs))
-	for i, p := range programs {
-		builds[i] = m.startBuild(p)
-	}
 	for _, b := range builds {
-		if err := b.wait(ctx); err != nil {
+		if err := b.wait(ctx, m.queue); err != nil {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // describeBareProgram stands in for the manifest of a folder that has only a program.

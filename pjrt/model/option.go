@@ -17,10 +17,11 @@ type config struct {
 	compileOptions []pjrt.CompileOption
 	weights        fs.FS
 	weightsFile    string
+	mapWeights     bool
 }
 
-// Devices gives the devices that calls are spread over. The default is all of the client's. Models do not know of each
-// other's calls, so give them different devices if one must never delay another.
+// Devices gives the devices that calls are spread over. The default is all of the client's. Give models
+// different devices if one must never take them all from another.
 func Devices(devices ...*pjrt.Device) Option {
 	devices = slices.Clone(devices)
 	return Option{func(c *config) error {
@@ -61,13 +62,27 @@ func CompileOptions(opts ...pjrt.CompileOption) Option {
 }
 
 // Weights reads the weights from the file name in folder, in place of the model's own. It is a safetensors file, or
-// the index of several, such as model.safetensors.index.json. Each weight must be there with the name, type and shape
-// that it was exported with. Other tensors are ignored.
+// the index of several, such as model.safetensors.index.json. Each weight must be there with the name and shape that
+// it was exported with. It needs that type too, except that integers of another type, and float64 for a float32, are
+// converted if every value fits. Other tensors are ignored.
 func Weights(folder fs.FS, name string) Option {
 	return Option{func(c *config) error {
 		if c.weights, c.weightsFile = folder, name; folder == nil || !fs.ValidPath(name) {
 			return invalidf("the option Weights needs a folder and a relative path in it, and got %v and %q", folder, name)
 		}
+		return nil
+	}}
+}
+
+// MapWeights maps the files of the weights into memory in place of reading them, so that Load is faster and processes
+// that serve the same files share one copy. On the CPU the model then computes with whatever the files hold: writing to
+// one changes its results, and shortening one, as cp does, ends the process. Deleting a file is safe, and so is exporting
+// to the folder again.
+//
+// A tensor is still read if it needs converting, does not start at a multiple of 64 bytes, or is not in a file on disk.
+func MapWeights() Option {
+	return Option{func(c *config) error {
+		c.mapWeights = true
 		return nil
 	}}
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -33,20 +35,20 @@ type build struct {
 	// Ordered effects add tokens before the parameters and the results.
 	paramTokens, resultTokens int
 	donate                    pjrt.RunOption
+	// claims says how the program uses each of the model's devices.
+	claims []execution.Claim
 }
 
-func (b *build) wait(ctx context.Context) error {
+func (b *build) wait(ctx context.Context, queue *execution.Queue) error {
 	select {
 	case <-b.done:
 		return b.err
 	default:
 	}
-	select {
-	case <-b.done:
-		return b.err
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := queue.Await(ctx, b.done); err != nil {
+		return err
 	}
+	return b.err
 }
 
 // startBuild starts to compile the program, unless that is done or under way.
@@ -102,6 +104,10 @@ func (m *Model) compile(p *program, b *build) (err error) {
 		}
 	}
 	b.donate = pjrt.Donate(donated...)
+	all, claims := m.client.AddressableDevices(), seal.Open[execution.Choices](b.exe).Claims
+	for _, d := range m.devices {
+		b.claims = append(b.claims, claims[slices.Index(all, d.Device)])
+	}
 	return m.own(b.exe)
 }
 

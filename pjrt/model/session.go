@@ -19,8 +19,8 @@ import (
 type Session struct {
 	model *Model
 	sizes map[string]int
-	// turn holds a value while a call uses the state.
-	turn chan struct{}
+	// free holds a value while no call uses the state.
+	free chan struct{}
 
 	mu sync.Mutex
 	// home and state are nil until the first stateful call.
@@ -43,7 +43,9 @@ func (m *Model) NewSession(sizes map[string]int) (*Session, error) {
 	if err != nil {
 		return nil, during("new session", "", err)
 	}
-	return &Session{model: m, sizes: chosen, turn: make(chan struct{}, 1)}, nil
+	s := &Session{model: m, sizes: chosen, free: make(chan struct{}, 1)}
+	s.unlock()
+	return s, nil
 }
 
 func (m *Model) chooseStateSizes(least map[string]int) (map[string]int, error) {
@@ -82,8 +84,8 @@ func (m *Model) chooseStateSizes(least map[string]int) (map[string]int, error) {
 
 // Call is [Model.Call] for any entry point. A stateful one gets the session's state, and replaces it.
 //
-// If the call is refused, or ctx ends while other calls of the model have all the devices, the state is as it was. If
-// it fails or ctx ends after that, part of the state may be overwritten, and later calls are FailedPrecondition errors.
+// If the program never starts, because the call is refused or ctx ends while it waits, the state is as it was. If the
+// program fails or is stopped, part of the state may be overwritten, and later calls are FailedPrecondition errors.
 func (s *Session) Call(ctx context.Context, entry string, inputs Inputs, opts ...pjrt.RunOption) (Results, error) {
 	if _, _, err := s.current(); err != nil {
 		return Results{}, during("call", entry, err)
@@ -99,11 +101,11 @@ func (s *Session) State(ctx context.Context) (Results, error) {
 }
 
 func (s *Session) copyState(ctx context.Context) (Results, error) {
-	_, state, err := s.takeTurn(ctx)
+	_, state, err := s.lock(ctx)
 	if err != nil {
 		return Results{}, err
 	}
-	defer func() { <-s.turn }()
+	defer s.unlock()
 	results := Results{names: manifest.Names(s.model.manifest.State)}
 	if state != nil {
 		return download(ctx, results.names, state)
@@ -154,8 +156,10 @@ func (s *Session) replace(home *device, state []*pjrt.Buffer) {
 	s.home, s.state = home, state
 }
 
-// takeTurn waits for the calls before it. Unless it fails, the caller must empty s.turn.
-func (s *Session) takeTurn(ctx context.Context) (home *device, state []*pjrt.Buffer, err error) {
+func (s *Session) unlock() { s.free <- struct{}{} }
+
+// lock waits for the calls before it. Unless it fails, unlock must follow.
+func (s *Session) lock(ctx context.Context) (home *device, state []*pjrt.Buffer, err error) {
 	if _, _, err := s.current(); err != nil {
 		return nil, nil, err
 	}
@@ -163,35 +167,42 @@ func (s *Session) takeTurn(ctx context.Context) (home *device, state []*pjrt.Buf
 		return nil, nil, errNilContext
 	}
 	select {
-	case s.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+	case <-s.free:
+	default:
+		// The call before it may be waiting for the very handler that asks.
+		if _, err = s.model.queue.Enter(); err == nil {
+			err = s.model.queue.Await(ctx, s.free)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
 	}
 	if home, state, err = s.current(); err != nil {
-		<-s.turn
+		s.unlock()
 	}
 	return home, state, err
 }
 
 // run returns the results, and keeps the new state.
 func (s *Session) run(ctx context.Context, r request) ([]*pjrt.Buffer, error) {
-	home, state, err := s.takeTurn(ctx)
+	home, state, err := s.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { <-s.turn }()
-	d, err := s.model.pool.acquire(ctx, s.model.life.Done(), home)
+	defer s.unlock()
+	t, err := r.awaitDevice(ctx, home)
 	if err != nil {
 		return nil, err
 	}
-	defer s.model.pool.release(d)
+	defer t.end()
+	d := t.device
 	if d != home {
 		if state, err = s.place(ctx, d, state); err != nil {
 			return nil, err
 		}
 		s.replace(d, state)
 	}
-	buffers, err := r.runOn(ctx, d, state)
+	buffers, err := r.runOn(ctx, t, state)
 	if err != nil {
 		if _, gone := state[0].DeviceSize(); gone != nil {
 			s.lose(err)
@@ -236,8 +247,8 @@ func (s *Session) place(ctx context.Context, d *device, state []*pjrt.Buffer) (p
 }
 
 func (s *Session) firstValue(a manifest.Array) (*pjrt.HostArray, error) {
-	if len(a.Fill) == 0 {
-		return s.model.firstState[a.Name], nil
+	if first, ok := s.model.firstState[a.Name]; ok {
+		return first, nil
 	}
 	return filled(a, s.sizes)
 }

@@ -82,45 +82,85 @@ func TestStateStartsFromItsFile(t *testing.T) {
 	}
 }
 
+func TestNoTensorOfTheStateFileIsIgnored(t *testing.T) {
+	client := newClient(t, 1)
+	withFile := func(tensor modeltest.Tensor) string {
+		dir := modeltest.Copy(t, "weighted")
+		editManifest(t, dir, `"version":1`, `"version":1,"state_file":"first.safetensors"`)
+		write(t, dir, "first.safetensors", modeltest.Safetensors(t, 0, tensor, modeltest.Tensor{Name: "__filler__.1", Type: "U8", Data: []uint8{0}}))
+		return dir
+	}
+	s := newSession(t, load(t, client, withFile(modeltest.Tensor{Name: "next", Type: "I64", Data: []int64{7}})), 1)
+	store(t, s, 1)
+	state, err := s.State(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []int32{8}, values[int32](t, state, "next"), "the file comes before the fill value")
+
+	for want, tensor := range map[string]modeltest.Tensor{
+		`the tensor "Next", which is no part of the state`: {Name: "Next", Type: "I32", Data: []int32{7}},
+		`tensor "next" is f32[]`:                           {Name: "next", Type: "F32", Data: []float32{7}},
+		`"cache", and that part of the state is f32[batch`: {Name: "cache", Type: "F32", Shape: []int{1, 4096}, Data: make([]float32, 4096)},
+	} {
+		_, err := model.Load(t.Context(), client, withFile(tensor), model.Lazy())
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestStateLeavesADeviceThatStalls(t *testing.T) {
-	m := weighted(t, 2)
-	s := newSession(t, m, 1)
+	client := newClient(t, 2)
+	s := newSession(t, load(t, client, modeltest.Copy(t, "weighted")), 1)
 	var home, moved sighting
 	store(t, s, 1, into(&home))
-	stalled, finish := stall(t, m, "look", nil)
-	require.Equal(t, home.device, stalled.device)
+	finish := occupy(t, client, home.device)
 	assert.EqualValues(t, 3, store(t, s, 2, into(&moved)))
 	assert.NotEqual(t, home.device, moved.device)
-	require.NoError(t, finish())
 
 	// Now both are busy when it asks, and the one that comes free is not its own.
-	_, finishOther := stall(t, m, "look", nil)
-	stalled, finish = stall(t, m, "look", nil)
-	require.Equal(t, moved.device, stalled.device)
-	go func() {
-		m.AwaitWaiters(1)
-		assert.NoError(t, finishOther())
-	}()
-	assert.EqualValues(t, 7, store(t, s, 4))
+	finishHome := occupy(t, client, moved.device)
+	sum := make(chan float32)
+	go func() { sum <- store(t, s, 4) }()
+	awaitWaiters(t, 1)
 	require.NoError(t, finish())
+	assert.EqualValues(t, 7, <-sum)
+	require.NoError(t, finishHome())
 }
 
 func TestOnlyAFailureWhileRunningLosesTheState(t *testing.T) {
-	m := weighted(t, 1)
+	client := newClient(t, 1)
+	m := load(t, client, modeltest.Copy(t, "weighted"))
 	s := newSession(t, m, 1)
 	store(t, s, 1)
 
 	_, err := s.Call(t.Context(), "store", rows(1), pjrt.Donate(0))
 	require.Error(t, err)
-	_, finish := stall(t, m, "look", nil)
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		m.AwaitWaiters(1)
+	other := large(t, client)
+	for _, block := range []func() func() error{
+		func() func() error { return occupy(t, client, 0) },
+		func() func() error { return stallLarge(t, other) },
+		func() func() error {
+			_, finish := stall(t, newSession(t, m, 1), "store", rows(1))
+			return finish
+		},
+	} {
+		finish := block()
+		ctx, cancel := context.WithCancel(t.Context())
+		waiting := make(chan error)
+		go func() {
+			_, err := s.Call(ctx, "store", rows(100))
+			waiting <- err
+		}()
+		awaitWaiters(t, 1)
 		cancel()
-	}()
-	_, err = s.Call(ctx, "store", rows(100))
+		require.ErrorIs(t, <-waiting, context.Canceled)
+		require.NoError(t, finish())
+	}
+	// An option is the last thing to run before the program does.
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err = s.Call(ctx, "store", rows(100), watcher.Update(func(func(sighting) error) (func(sighting) error, error) {
+		cancel()
+		return func(sighting) error { return errors.New("it started") }, nil
+	}))
 	require.ErrorIs(t, err, context.Canceled)
-	require.NoError(t, finish())
 	assert.EqualValues(t, 3, store(t, s, 2))
 
 	broken := errors.New("broken")

@@ -22,8 +22,28 @@ type standingKey struct {
 	input int
 }
 
-// upload puts the i-th input on a device that the caller has to itself. If the buffer is new, the caller must close it.
-func (r request) upload(d *device, i int) (b *pjrt.Buffer, isNew bool, err error) {
+// standingSet serves one call at a time. A device has several if calls of tiny programs have overlapped there.
+type standingSet map[standingKey]standing
+
+func (d *device) takeStanding() standingSet {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.unused) == 0 {
+		return standingSet{}
+	}
+	set := d.unused[len(d.unused)-1]
+	d.unused = d.unused[:len(d.unused)-1]
+	return set
+}
+
+func (d *device) returnStanding(set standingSet) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.unused = append(d.unused, set)
+}
+
+// upload puts the i-th input on a device. If the buffer is new, the caller must close it.
+func (r request) upload(d *device, set standingSet, i int) (b *pjrt.Buffer, isNew bool, err error) {
 	described := &r.entry.Inputs[i]
 	array, elem := r.inputs[described.Name], described.Type
 	size := array.Len() * elem.Size()
@@ -35,7 +55,7 @@ func (r request) upload(d *device, i int) (b *pjrt.Buffer, isNew bool, err error
 		return nil, false, err
 	}
 	key := standingKey{r.build, i}
-	if s, ok := d.standing[key]; ok {
+	if s, ok := set[key]; ok {
 		copy(s.memory, array.Bytes())
 		return s.buffer, false, nil
 	}
@@ -49,6 +69,6 @@ func (r request) upload(d *device, i int) (b *pjrt.Buffer, isNew bool, err error
 	if err != nil {
 		return nil, false, err
 	}
-	d.standing[key] = standing{memory, b}
+	set[key] = standing{memory, b}
 	return b, false, nil
 }

@@ -14,40 +14,43 @@ import (
 // publishedNames are Hugging Face's names for a model's weights.
 var publishedNames = []string{"model.safetensors", "model.safetensors.index.json"}
 
-// placeWeights returns the pool's devices, each with its buffers of the weights.
-func (m *Model) placeWeights(ctx context.Context, folder fs.FS) ([]*device, error) {
-	devices := make([]*device, len(m.config.devices))
-	for i, d := range m.config.devices {
-		devices[i] = &device{Device: d, isCPU: m.client.Platform() == "cpu", choose: pjrt.OnDevice(d), standing: map[standingKey]standing{}}
-	}
+// placeWeights gives each device its buffers of the weights.
+func (m *Model) placeWeights(ctx context.Context, folder fs.FS) error {
 	if len(m.manifest.Weights) == 0 {
 		if m.config.weights != nil {
-			return nil, invalidf("the option Weights is given, and the model takes none")
+			return invalidf("the option Weights is given, and the model takes none")
 		}
-		return devices, nil
+		return nil
 	}
 	folder, name, err := m.findWeights(folder)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tensors, err := loadTensors(ctx, folder, name, m.manifest.Weights)
+	load := safetensors.Load
+	if m.config.mapWeights {
+		load = safetensors.Map
+	}
+	tensors, err := load(ctx, folder, name, wants(m.manifest.Weights))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer tensors.Release()
-	for _, d := range devices {
+	for _, d := range m.devices {
+		placed := map[*byte]*pjrt.Buffer{} // Tied weights have the same bytes, and share a buffer.
 		for _, w := range m.manifest.Weights {
-			b, err := placeWeight(d, tensors, w)
-			if err == nil {
-				err = m.own(b)
+			start := unsafe.SliceData(tensors.Data[w.Name])
+			if placed[start] == nil || len(tensors.Data[w.Name]) == 0 {
+				if placed[start], err = placeWeight(d, tensors, w); err == nil {
+					err = m.own(placed[start])
+				}
+				if err != nil {
+					return fmt.Errorf("%q: %w", w.Name, err)
+				}
 			}
-			if err != nil {
-				return nil, fmt.Errorf("%q: %w", w.Name, err)
-			}
-			d.weights = append(d.weights, b)
+			d.weights = append(d.weights, placed[start])
 		}
 	}
-	return devices, nil
+	return nil
 }
 
 func (m *Model) findWeights(folder fs.FS) (fs.FS, string, error) {
@@ -65,12 +68,12 @@ func (m *Model) findWeights(folder fs.FS) (fs.FS, string, error) {
 	return nil, "", pjrt.Errorf(pjrt.NotFound, "the model was exported without them, and its folder has none of %q: add them, or say where they are", publishedNames)
 }
 
-func loadTensors(ctx context.Context, folder fs.FS, name string, arrays []manifest.Array) (*safetensors.Tensors, error) {
+func wants(arrays []manifest.Array) []safetensors.Want {
 	wanted := make([]safetensors.Want, len(arrays))
 	for i, a := range arrays {
 		wanted[i] = safetensors.Want{Name: a.Name, Type: a.Type, Dims: a.Dims(nil)}
 	}
-	return safetensors.Load(ctx, folder, name, wanted)
+	return wanted
 }
 
 // placeWeight makes a view of the loaded tensor on the CPU, and a copy of it on any other device.
@@ -89,33 +92,4 @@ func placeWeight(d *device, tensors *safetensors.Tensors, w manifest.Array) (*pj
 		tensors.Release()
 	}
 	return b, err
-}
-
-// readFirstState returns the parts of the state whose first values are in a file.
-func readFirstState(ctx context.Context, m *manifest.Manifest, folder fs.FS) (map[string]*pjrt.HostArray, error) {
-	var stored []manifest.Array
-	for _, a := range m.State {
-		if len(a.Fill) == 0 {
-			stored = append(stored, a)
-		}
-	}
-	if len(stored) == 0 {
-		return nil, nil
-	}
-	tensors, err := loadTensors(ctx, folder, m.StateFile, stored)
-	if err != nil {
-		return nil, err
-	}
-	defer tensors.Release()
-	first := map[string]*pjrt.HostArray{}
-	for _, a := range stored {
-		view, err := pjrt.HostArrayOf(a.Type, tensors.Data[a.Name], a.Dims(nil)...)
-		if err == nil {
-			first[a.Name], err = view.Clone()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", a.Name, err)
-		}
-	}
-	return first, nil
 }

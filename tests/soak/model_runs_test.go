@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -176,9 +177,10 @@ func (m *machine) run(t *rapid.T) {
 	} else {
 		results, err = e.RunSharded(j.ctx, j.args, j.opts...)
 	}
-	if err == nil || j.refusal.fails == no {
+	// A run with an argument whose filling failed never starts.
+	if err == nil || j.refusal.fails == no && !slices.ContainsFunc(j.fillings, func(f *filling) bool { return f != nil }) {
 		j.donate(yes)
-	} else if j.refusal.fails == maybe {
+	} else if j.refusal.fails != yes {
 		j.donate(maybe)
 	}
 	if j.outcome(j.refusal).holds(t, err) {

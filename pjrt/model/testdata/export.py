@@ -1,6 +1,8 @@
 """Writes the models that the Go tests read. They are kept as written, and so also show that version 1 still loads.
 
 The folder named released came from the export function of the first release: export(fit, "released", x, y).
+The one named batches came from export_batches(subtract, "batches", x, y, sizes=[1, 2], batched=[0, 1]), and lacks the
+samples. That function is gone.
 """
 
 from pathlib import Path
@@ -74,11 +76,13 @@ grid = ["batch", "length"]
 xlacall.export_model(
     HERE / "weighted",
     {
-        "scale": Entry(scale, {"x": Spec(grid, jnp.float32, fill=0), "mask": Spec(grid, jnp.int32, fill=1)}),
+        "scale": Entry(
+            scale, {"x": Spec(grid, jnp.float32, fill=0), "mask": Spec(grid, jnp.int32, fill=1)}, check_padding=False
+        ),
         "flatten": Entry(flatten, {"x": Spec(["batch", 2], jnp.float32)}),
         "report": Entry(report, {"x": Spec([], jnp.float32)}),
         "look": Entry(look, {}),
-        "store": Entry(store, {"x": Spec(["batch"], jnp.float32, fill=0)}, stateful=True),
+        "store": Entry(store, {"x": Spec(["batch"], jnp.float32, fill=0)}, stateful=True, check_padding=False),
     },
     weights={"layer": {"scale": Spec([2], jnp.float32)}, "bias": Spec([2], jnp.bfloat16)},
     state={"cache": Spec(["batch", 4096], jnp.float32), "next": Spec([], jnp.int32, fill=1)},

@@ -1,0 +1,81 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/xlacall/xlacall/internal/execution"
+	"github.com/xlacall/xlacall/pjrt"
+)
+
+// device is one of a model's devices, with what a call needs there.
+type device struct {
+	*pjrt.Device
+	// position is its place among the model's devices.
+	position int
+	isCPU    bool
+	choose   pjrt.RunOption
+	weights  []*pjrt.Buffer
+
+	mu     sync.Mutex
+	unused []standingSet
+}
+
+// newDevices returns the devices in the order in which calls prefer them. That is backwards, since plain runs use the
+// first device unless they are told otherwise, and cannot go round a call that stalls there.
+func newDevices(given []*pjrt.Device) (devices []*device) {
+	for _, d := range slices.Backward(given) {
+		devices = append(devices, &device{Device: d, position: len(devices), isCPU: d.Client().Platform() == "cpu", choose: pjrt.OnDevice(d)})
+	}
+	return devices
+}
+
+// turn is a call's place in the client's queue. The arguments depend on the device, so the call waits for one first,
+// and then lends its ticket to the run. Turns are pooled, so a call allocates none of this.
+type turn struct {
+	ticket execution.Ticket
+	lend   pjrt.RunOption
+	device *device
+	args   []*pjrt.Buffer
+	opts   []pjrt.RunOption
+}
+
+// errOwnOptions refuses options of the caller's. A donation among them would close a weight for all later calls.
+var errOwnOptions = invalidf("a model chooses the device and what to donate, so it takes neither OnDevice nor Donate")
+
+var turns = sync.Pool{New: func() any {
+	t := new(turn)
+	t.lend = execution.LendTicket[pjrt.RunOption](&t.ticket, errOwnOptions)
+	return t
+}}
+
+// awaitDevice returns a turn on a free device, which is home if that can be had. Unless it fails, end must follow.
+func (r request) awaitDevice(ctx context.Context, home *device) (*turn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	m, t, position := r.model, turns.Get().(*turn), execution.NoHome
+	if home != nil {
+		position = home.position
+	}
+	position, err := t.ticket.Choose(ctx, m.life.Done(), m.queue, r.build.claims, position)
+	if err != nil {
+		t.end()
+		if errors.Is(err, execution.ErrStopped) {
+			err = errClosed
+		}
+		return nil, err
+	}
+	t.device = m.devices[position]
+	return t, nil
+}
+
+func (t *turn) end() {
+	t.ticket.Leave()
+	clear(t.args)
+	clear(t.opts)
+	t.device = nil
+	turns.Put(t)
+}
