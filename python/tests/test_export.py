@@ -1,6 +1,7 @@
 import errno
 import functools
 import json
+import os
 
 import jax
 import jax.export
@@ -195,22 +196,75 @@ def test_large_closed_over_arrays_are_constants(check_in_go, tmp_path):
     check_in_go(xlacall.export(lambda x: (layer(x), jax.lax.map(layer, x), weights), tmp_path, X))
 
 
-def test_one_program_for_each_batch_size(lib, check_in_go, tmp_path):
-    programs = xlacall.export_batches(lambda w, x: lib.rms_norm(x) * w, tmp_path, X[0], X, sizes=[6, 1], batched=1)
-    assert names(tmp_path) == ["batch1", "batch6"]
-    assert_array_equal(np.load(programs[1].inputs[1]), X[:1])
-    assert_array_equal(np.load(programs[6].inputs[1]), X[[0, 1, 2, 3, 0, 1]])
-    for program in programs.values():
-        assert_array_equal(np.load(program.inputs[0]), X[0])
-        check_in_go(program)
-
-
 def test_export_replaces_an_earlier_one_and_nothing_else(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     xlacall.export(lambda a, b: (a, b), tmp_path, X, X)
     xlacall.export(jnp.negative, tmp_path, X)
     assert names(tmp_path) == ["in0.npy", "notes.txt", "out0.npy", "program.mlir", "xlacall.json"]
     assert_array_equal(np.load(tmp_path / "out0.npy"), -X)
+
+
+def contents(directory):
+    return {path.name: path.read_bytes() for path in directory.iterdir()}
+
+
+def test_numbers_that_fit_are_kept(tmp_path):
+    floats, integers = np.array([np.inf, np.nan, 0.1, 3e38]), np.int64([-(2**31), 2**31 - 1])
+    program = xlacall.export(lambda a, b: (a, b), tmp_path, floats, integers)
+    assert_array_equal(np.load(program.outputs[0]), floats.astype(np.float32))
+    assert_array_equal(np.load(program.outputs[1]), integers)
+
+
+def test_x64_exports_all_the_bits(x64, tmp_path):
+    assert np.load(xlacall.export(lambda x: x + 1, tmp_path, 5000000123).outputs[0]) == 5000000124
+
+
+def test_files_that_no_export_wrote_stay(tmp_path):
+    xlacall.export(lambda a, b: (a, b), tmp_path, X, X)
+    for name in ["in1.npy", "in2024.npy", "out3.npy"]:
+        np.save(tmp_path / name, np.arange(3))
+    xlacall.export(jnp.negative, tmp_path, jax.ShapeDtypeStruct((3,), np.float32))
+    assert names(tmp_path) == ["in1.npy", "in2024.npy", "out3.npy", "program.mlir", "xlacall.json"]
+
+
+@pytest.mark.parametrize("name", ["in0.npy", "out0.npy", "program.mlir"])
+@pytest.mark.parametrize("exported_before", [False, True])
+def test_a_file_that_no_export_wrote_is_not_overwritten(tmp_path, name, exported_before):
+    if exported_before:
+        xlacall.export(jnp.negative, tmp_path, X)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(xlacall.ExportError, match=f"would overwrite .*{name}"):
+        xlacall.export(jnp.negative, tmp_path, X)
+    assert contents(tmp_path) == before
+
+
+def test_an_export_whose_manifest_records_no_files_is_replaced(tmp_path):
+    xlacall.export(lambda a, b: (a, b), tmp_path, X, X)
+    path = tmp_path / "xlacall.json"
+    path.write_text(json.dumps({key: value for key, value in json.loads(path.read_text()).items() if key != "written"}))
+    np.save(tmp_path / "in7.npy", X)
+    os.utime(tmp_path / "out1.npy", (0, path.stat().st_mtime + 60))
+    xlacall.export(jnp.negative, tmp_path, X[0])
+    assert names(tmp_path) == ["in0.npy", "in7.npy", "out0.npy", "out1.npy", "program.mlir", "xlacall.json"]
+    assert_array_equal(np.load(tmp_path / "out0.npy"), -X[0])
+
+
+def test_an_export_that_stopped_halfway_is_replaced(tmp_path, monkeypatch):
+    xlacall.export(lambda a, b: (a, b), tmp_path, X, X)
+    replace = type(tmp_path).replace
+
+    def failing(path, target):
+        if path.name == "out0.npy":
+            raise OSError(errno.EIO, "Input/output error")
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(xlacall.ExportError, match="Input/output"):
+        patch.setattr(type(tmp_path), "replace", failing)
+        xlacall.export(jnp.abs, tmp_path, X[0])
+    assert "entries" not in json.loads((tmp_path / "xlacall.json").read_text())
+    xlacall.export(jnp.negative, tmp_path, X[1])
+    assert names(tmp_path) == ["in0.npy", "out0.npy", "program.mlir", "xlacall.json"]
 
 
 def test_full_disk_leaves_the_earlier_export(tmp_path, monkeypatch):
@@ -236,9 +290,14 @@ def test_full_disk_leaves_the_earlier_export(tmp_path, monkeypatch):
         (lambda d: xlacall.export(jnp.abs, d, X, platform="gpu"), "expected the platform 'cpu' or 'cuda'"),
         (lambda d: xlacall.export(jnp.abs, d, X, donate_argnums=[1]), "there are 1 arguments"),
         (lambda d: xlacall.export(jnp.abs, d, X, stablehlo="latest"), "expected a StableHLO version"),
-        (lambda d: xlacall.export_batches(jnp.abs, d, X, sizes=[2, 0]), "sizes of 1 or more"),
-        (lambda d: xlacall.export_batches(jnp.abs, d, X, sizes=[2], batched=1), "there are 1 arguments"),
-        (lambda d: xlacall.export_batches(jnp.abs, d, 1.0, sizes=[2]), "argument 'x' has no batch"),
+        (lambda d: xlacall.export(jnp.abs, d, np.int64([1, 5000000123])), "5000000123, which does not fit int32"),
+        (lambda d: xlacall.export(jnp.abs, d, np.int64(5000000123)), "5000000123, which does not fit int32"),
+        (lambda d: xlacall.export(jnp.abs, d, 5000000123), "5000000123, which does not fit int32"),
+        (lambda d: xlacall.export(jnp.abs, d, 2**70), "does not fit int64"),
+        (lambda d: xlacall.export(jnp.abs, d, np.uint64([2**32])), "does not fit uint32"),
+        (lambda d: xlacall.export(jnp.abs, d, 1e300), "does not fit float32"),
+        (lambda d: xlacall.export(jnp.abs, d, np.array([1e300j])), "does not fit complex64"),
+        (lambda d: xlacall.export(lambda: np.int64([5000000123]), d), "result 'out0' has the value 5000000123"),
     ],
 )
 def test_mistake_is_named_and_writes_nothing(tmp_path, export, message):

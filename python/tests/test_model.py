@@ -1,11 +1,13 @@
 import errno
 import json
 import os
+import re
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental import io_callback
 from numpy.testing import assert_allclose, assert_array_equal
 
 import xlacall
@@ -36,7 +38,7 @@ def tensors(path):
     """Returns where each tensor of a safetensors file starts, and its bytes."""
     data = path.read_bytes()
     base = 8 + int.from_bytes(data[:8], "little")
-    spans = {name: tensor["data_offsets"] for name, tensor in json.loads(data[8:base]).items()}
+    spans = {name: t["data_offsets"] for name, t in json.loads(data[8:base]).items() if name != "__metadata__"}
     return {name: (base + start, data[base + start : base + end]) for name, (start, end) in spans.items()}
 
 
@@ -97,6 +99,56 @@ def test_state_with_a_random_key_is_donated_and_starts_from_its_values(call_in_g
     assert_allclose(call_in_go(tmp_path, x=x)[0], step({**state, "last": 0}, x)[0], rtol=1e-6)
 
 
+def test_tied_weights_are_stored_once(call_in_go, tmp_path):
+    table, small = RANDOM.normal(size=(64, 64)), np.float32([2])
+    almost = np.concatenate([table[:-1], table[:1]])
+    weights = {"a": table, "b": jnp.asarray(table), "c": almost, "d": small, "e": small, "f": small.copy()}
+    entry = Entry(lambda w, x: [w[name] * x for name in "abcdef"], {"x": 1.0})
+    xlacall.export_model(tmp_path, {"main": entry}, weights=weights)
+    assert manifest(tmp_path)["version"] == 2
+    assert sorted(tensors(tmp_path / manifest(tmp_path)["weights_file"])) == ["a", "c", "d", "f"]
+    for got, want in zip(call_in_go(tmp_path, x=np.float32(1)), weights.values(), strict=True):
+        assert_array_equal(got, np.float32(want))
+
+
+@pytest.mark.parametrize("dtype", [jnp.float8_e4m3fnuz, jnp.float8_e5m2fnuz, jnp.bfloat16])
+def test_weights_of_small_floats(call_in_go, tmp_path, dtype):
+    entry = Entry(lambda w, x: w.astype(jnp.float32) * x, {"x": 1.0})
+    xlacall.export_model(tmp_path, {"main": entry}, weights=np.array([1.5, -2], dtype))
+    assert_array_equal(call_in_go(tmp_path, x=np.float32(2))[0], [3, -4])
+
+
+def test_a_callback_has_one_index_in_the_whole_model(tmp_path):
+    def host(function, x):
+        return jax.pure_callback(function, x, x)
+
+    def varying(x):
+        if len(x) > 1:
+            x = host(np.negative, x)
+        io_callback(lambda x: None, None, x, ordered=True)
+        return host(np.square, x)
+
+    entries = {
+        "abs": Entry(lambda x: host(np.abs, x), {"x": 1.0}),
+        "none": Entry(double, {"x": 1.0}),
+        "varying": Entry(varying, {"x": Spec(["n"], jnp.float32)}),
+    }
+    xlacall.export_model(tmp_path, entries, sizes={"n": [1, 2]})
+    described = manifest(tmp_path)["entries"]
+    assert [entry["callbacks"] for entry in described] == [[0], [], [1, 2, 3]]
+    texts = [(tmp_path / program["file"]).read_text() for entry in described for program in entry["programs"]]
+    assert [re.findall(r"\bindex = (\d+)", text) for text in texts] == [["0"], [], ["1", "2"], ["3", "1", "2"]]
+
+
+def test_a_file_that_was_changed_since_its_export_stays(tmp_path):
+    path = tmp_path / export_embed(tmp_path, batch=[1], length=[1])["weights_file"]
+    path.write_text("fine-tuned")
+    with pytest.raises(xlacall.ExportError, match="would overwrite"):
+        export_embed(tmp_path, batch=[1], length=[1])
+    xlacall.export(jnp.negative, tmp_path, 1.0)
+    assert path.read_text() == "fine-tuned"
+
+
 def test_weights_are_never_donated(tmp_path):
     add = jax.jit(lambda weights, x: (weights + 1, x + 1), donate_argnums=(0, 1))
     xlacall.export_model(tmp_path, {"add": Entry(add, {"x": np.ones(3)})}, weights=np.ones(3))
@@ -155,7 +207,19 @@ STATE = {"state": {"n": 0}, **BATCH}
         (Entry(double, {"x": ROWS}), {}, "has the axis 'batch', and sizes has only"),
         (Entry(double, {"x": ROWS}), {"sizes": {"batch": [2], "lenght": [1]}}, "'lenght', which no entry point has"),
         (Entry(double, {"x": ROWS}), {"sizes": {"batch": 2}}, "expected a list of sizes"),
-        (Entry(double, {"x": Spec([2], jnp.int32, fill=0.5)}), {}, "input 'x' has the fill value 0.5, which is no int"),
+        (
+            Entry(double, {"x": Spec([2], jnp.int32, fill=0.5)}),
+            {},
+            "input 'x' has the fill value 0.5, which does not fit",
+        ),
+        (Entry(double, {"x": Spec([2], jnp.float16, fill=-1e9)}), {}, "which does not fit float16"),
+        (Entry(double, {"x": Spec([2], np.int64, fill=5000000123)}), {}, "which does not fit int32"),
+        (Entry(double, {"x": 1}), {"weights": {"id": np.int64([5000000123])}}, "'id' has the value 5000000123"),
+        (Entry(double, {"x": 1}), {"state": {"id": np.int64(5000000123)}}, "'id' has the value 5000000123"),
+        (Entry(lambda s: (s, {"n": np.int64(2**40)}), {}, stateful=True), {"state": {"n": 0}}, "does not fit int32"),
+        (Entry(lambda w, x: w * x, {"x": 1}), {}, "called with no weights .* missing a required argument: 'w'"),
+        (Entry(double, {"y": 1}), {}, r"the keywords \['y'\], which its function does not take"),
+        (Entry(double, {"x": 1}), {"weights": {"__metadata__": 1}}, "a name that its file reserves"),
         (Entry(double, {"x": Spec([None], jnp.int32)}), {}, "give each axis a size"),
         (Entry(double, {"x": Spec("batch", jnp.int32)}), BATCH, "give each axis a size"),
         (Entry(lambda x: x.reshape(-1), {"x": ROWS}), BATCH, "dimension 0 of result 'out0' depends on the axis"),

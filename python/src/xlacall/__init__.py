@@ -8,7 +8,7 @@ Build a Go package that calls ``export.Handlers`` with ``-buildmode=c-shared``, 
 """
 
 from xlacall._errors import CallError, DeclarationWarning, Error, ExportError, LoadError
-from xlacall._export import Program, export, export_batches
+from xlacall._export import Program, export
 from xlacall._handler import Handler
 from xlacall._leaves import Spec
 from xlacall._library import Library, load, stubs
@@ -28,7 +28,6 @@ __all__ = [
     "Program",
     "Spec",
     "export",
-    "export_batches",
     "export_model",
     "load",
     "stubs",

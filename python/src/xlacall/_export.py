@@ -3,14 +3,14 @@
 import dataclasses
 import inspect
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from xlacall import _folder, _leaves, _lowering
+from xlacall import _callbacks, _folder, _leaves, _lowering
 from xlacall._errors import ExportError
 
 
@@ -45,7 +45,7 @@ def export(
 
     If any argument is a ``jax.ShapeDtypeStruct``, the function is only traced. Otherwise it also runs once, on the
     CPU, and the directory gets the arguments as in0.npy, in1.npy and so on, and the results as out0.npy and so on.
-    These files replace those of an earlier export; other files stay.
+    These files replace those that an earlier export wrote. Any other file stays, and is an error if it is in the way.
 
     The program may overwrite the arguments in ``donate_argnums``, and those that a jitted ``fn`` donates.
 
@@ -53,11 +53,13 @@ def export(
     plugin that "xlacall install cpu" gets.
 
     Raises:
-        ExportError: if an argument is no array, the program needs several devices or a newer StableHLO, or the files
-            cannot be written.
+        ExportError: if an argument is no array or has a value that JAX's type for it cannot hold, the program needs
+            several devices or a newer StableHLO, or the files cannot be written.
     """
     host = _lowering.Host(platform, stablehlo)
-    donated = _positions("donate_argnums", donate_argnums, args)
+    donated = {donate_argnums} if isinstance(donate_argnums, int) else set(donate_argnums)
+    if not donated <= set(range(len(args))):
+        raise ExportError(f"xlacall: export: donate_argnums is {donate_argnums}, and there are {len(args)} arguments")
     names = _argument_names(fn, len(args))
     trees = [_leaves.Tree("argument", arg, name) for name, arg in zip(names, args, strict=True)]
     leaves = [leaf for tree in trees for leaf in tree.leaves]
@@ -100,6 +102,7 @@ def export(
             for name, result in zip(result_names, lowered.results, strict=True)
         ],
         "targets": program.targets,
+        "callbacks": _callbacks.indices(lowered.text),
         "programs": [{"file": _folder.PROGRAM, "sizes": {}}],
     }
     with _folder.draft(directory) as draft:
@@ -108,41 +111,6 @@ def export(
             np.save(draft.path(path.name), array)
         draft.commit({"platform": platform, "entries": [entry]})
     return program
-
-
-def export_batches(
-    fn: Callable[..., Any],
-    directory: str | os.PathLike[str],
-    /,
-    *args: Any,
-    sizes: Iterable[int],
-    batched: int | Sequence[int] = 0,
-    stablehlo: str = _lowering.CPU_PLUGIN_STABLEHLO,
-) -> dict[int, Program]:
-    """Calls :func:`export` once for each batch size, into the folders batch1, batch8 and so on.
-
-    ``batched`` gives the positions of the arguments whose leaves have the batch as their first axis. Their samples are
-    cut or repeated to each size. Each folder stands alone; :func:`export_model` writes one folder for all sizes.
-    """
-    sizes = sorted(set(sizes))
-    if not sizes or sizes[0] < 1:
-        raise ExportError(f"xlacall: export: expected batch sizes of 1 or more, got {sizes}")
-    positions = _positions("batched", batched, args)
-    if not positions:
-        raise ExportError("xlacall: export: batched names no argument")
-    names = _argument_names(fn, len(args))
-    programs = {}
-    for size in sizes:
-        resized = [_resize(names[i], arg, size) if i in positions else arg for i, arg in enumerate(args)]
-        programs[size] = export(fn, Path(directory, f"batch{size}"), *resized, stablehlo=stablehlo)
-    return programs
-
-
-def _positions(option: str, given: int | Sequence[int], args: Sequence[Any]) -> set[int]:
-    positions = {given} if isinstance(given, int) else set(given)
-    if not positions <= set(range(len(args))):
-        raise ExportError(f"xlacall: export: {option} is {given}, and there are {len(args)} arguments")
-    return positions
 
 
 def _argument_names(fn: Callable[..., Any], count: int) -> list[str]:
@@ -155,15 +123,3 @@ def _argument_names(fn: Callable[..., Any], count: int) -> list[str]:
     for name, value in bound.items():
         names += [f"{name}.{i}" for i in range(len(value))] if isinstance(value, tuple) else [name]
     return names
-
-
-def _resize(name: str, arg: Any, size: int) -> Any:
-    def resize(leaf: _leaves.Leaf) -> Any:
-        batch = leaf.shape[: len(leaf.shape) - (leaf.key_impl is not None)][:1]
-        if batch in ((), (0,)) or leaf.value is None:
-            raise ExportError(f"xlacall: export: argument {leaf.name!r} has no batch of values to repeat")
-        array = leaf.array()
-        return array[np.arange(size) % len(array)]
-
-    tree = _leaves.Tree("argument", arg, name)
-    return tree.rebuild(map(resize, tree.leaves))

@@ -133,16 +133,34 @@ def leaf(kind: str, name: str, value: Any) -> Leaf:
 
         data = jax.eval_shape(unwrap, value)
         return Leaf(name, data.shape, data.dtype, None if abstract else value, impls[0])
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise ExportError(f"{label} is {value}, which does not fit int64")
     try:
         if not abstract and not isinstance(value, np.ndarray | jax.Array):
-            value = jnp.asarray(value)
+            # NumPy keeps all 64 bits, so that what JAX would cut off can be seen.
+            whole = isinstance(value, int | float | complex) or hasattr(value, "__array__")
+            value = np.asarray(value) if whole else jnp.asarray(value)
         dtype = jax.typeof(np.empty(0, np.dtype(value.dtype).newbyteorder("="))).dtype
     except (TypeError, ValueError, OverflowError) as error:
         raise ExportError(f"{label} is no array; close over it, as functools.partial does: {error}") from None
+    if not abstract and value.dtype.itemsize > dtype.itemsize:
+        _check_fits(label, np.asarray(value), dtype)
     shape = tuple(dim if isinstance(dim, str) else int(dim) for dim in value.shape)
     if isinstance(value, Spec) and value.fill is not None:
         return Leaf(name, shape, dtype, fill=_encode_fill(label, value.fill, dtype))
     return Leaf(name, shape, dtype, None if abstract else value)
+
+
+def _check_fits(label: str, array: NDArray[Any], dtype: np.dtype[Any]) -> None:
+    """Lets a float be rounded, but not become infinite."""
+    with np.errstate(over="ignore"):
+        narrow = array.astype(dtype)
+    lost = np.isfinite(array) & ~np.isfinite(narrow) if jnp.issubdtype(dtype, jnp.inexact) else narrow != array
+    if lost.any():
+        raise ExportError(
+            f"{label} has the value {array[lost][0]}, which does not fit {dtype.name}, JAX's type for "
+            f"{array.dtype.name}; enable jax_enable_x64 to export 64-bit numbers"
+        )
 
 
 def _is_dim(dim: object) -> bool:
@@ -151,9 +169,11 @@ def _is_dim(dim: object) -> bool:
 
 def _encode_fill(label: str, fill: complex, dtype: np.dtype[Any]) -> bytes:
     try:
-        element = np.array(fill, dtype)
-        if element.ndim == 0 and (jnp.issubdtype(dtype, jnp.inexact) or element == fill):
+        with np.errstate(over="ignore"):
+            element = np.array(fill, dtype)
+        rounded = jnp.issubdtype(dtype, jnp.inexact) and np.isfinite(element)
+        if element.ndim == 0 and (rounded or np.array_equal(element.item(), fill, equal_nan=True)):
             return element.tobytes()
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ExportError(f"{label} has the fill value {fill!r}, which is no {dtype.name}")
+    raise ExportError(f"{label} has the fill value {fill!r}, which does not fit {dtype.name}")

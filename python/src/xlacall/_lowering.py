@@ -48,6 +48,8 @@ class Lowered:
     """The shape and type of each result."""
     donated: frozenset[int]
     """The positions of the arguments that the program may overwrite."""
+    callbacks: Sequence[Any]
+    """What JAX would call for each index of a host callback."""
 
     @property
     def targets(self) -> set[str]:
@@ -70,7 +72,8 @@ def lower(
         donated = frozenset(i for i in (*donated, *_donated_inside(traced)) if i >= shared)
         if donated:
             traced = jax.jit(main, keep_unused=True, donate_argnums=sorted(donated)).trace(*args)
-        return Lowered(_text(traced, host), traced.out_info, frozenset(donated))
+        text, callbacks = _text(traced, host)
+        return Lowered(text, traced.out_info, frozenset(donated), callbacks)
 
 
 def _donated_inside(traced: Any) -> list[int]:
@@ -85,7 +88,7 @@ def _donated_inside(traced: Any) -> list[int]:
     return [i for i, argument in enumerate(jaxpr.invars) if id(argument) in given]
 
 
-def _text(traced: Any, host: Host) -> str:
+def _text(traced: Any, host: Host) -> tuple[str, Sequence[Any]]:
     dialect: Any = stablehlo
     downgrade = _compat.release(host.stablehlo) < _compat.release(dialect.get_current_version())
     # For an export, JAX avoids the newest operations where it can.
@@ -99,7 +102,8 @@ def _text(traced: Any, host: Host) -> str:
         )
     if _SYMBOLIC.search(text):
         text = _refine(lowered.compiler_ir())
-    return _downgrade(text, host.stablehlo) if downgrade else text
+    callbacks = lowered._lowering.compile_args["host_callbacks"]
+    return _downgrade(text, host.stablehlo) if downgrade else text, callbacks
 
 
 def _refine(module: Any) -> str:

@@ -1,6 +1,7 @@
 """Writing a model: entry points at several sizes, which share weights and state."""
 
 import dataclasses
+import inspect
 import itertools
 import os
 import re
@@ -13,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xlacall import _folder, _leaves, _lowering, _safetensors
+from xlacall import _callbacks, _folder, _leaves, _lowering, _padding, _safetensors
 from xlacall._errors import ExportError
 from xlacall._leaves import Leaf, Tree
 
@@ -35,6 +36,8 @@ class Entry:
     stateful: bool = False
     sizes: Mapping[str, Iterable[int]] = dataclasses.field(default_factory=dict)
     """Sizes of named axes for this entry point, in place of the model's."""
+    check_padding: bool = True
+    """With False the function is not run, and you answer for it that padding with the fill values changes no result."""
 
 
 def export_model(
@@ -47,24 +50,30 @@ def export_model(
     platform: str = "cpu",
     stablehlo: str = _lowering.CPU_PLUGIN_STABLEHLO,
 ) -> None:
-    """Writes a model for Go's package pjrt/model, and for the xlacall command. No function is run.
+    """Writes a model for Go's package pjrt/model, and for the xlacall command.
 
     Each entry point gets a program for every combination of the ``sizes`` of its named axes, as in
     ``sizes={"batch": [1, 8], "length": [32, 128]}``. Go calls the smallest one that fits. It pads an axis only if every
-    input with that axis declares a fill value, and then trims the results' axes that follow it.
+    input with that axis declares a fill value, and then trims the results' axes that follow it. Such an entry
+    point is run on the CPU with made-up inputs, padded and not, and must give the same results. Its side effects are
+    not run.
 
-    ``weights`` is a pytree of arrays, which are written once, as safetensors. A leaf's name is its path, joined with
-    dots. If the leaves are ``jax.ShapeDtypeStruct``, none is written, and Go reads them from files that you supply.
+    ``weights`` is a pytree of arrays, which are written once, as safetensors, even if they are tied. A leaf's name is
+    its path, joined with dots. If the leaves are ``jax.ShapeDtypeStruct``, none is written, and Go reads them from
+    files that you supply.
 
     ``state`` is a pytree that stays on the device between the calls of stateful entry points, such as a KV cache. A
     leaf is an array, which is its first value, or a :class:`Spec`, which starts as its fill value or zero.
+
+    JAX's host callbacks are numbered from 0 through all the entry points, in their order.
 
     The new model replaces an earlier export in the directory in one step, and other files stay. ``platform`` and
     ``stablehlo`` are as for :func:`export`.
 
     Raises:
-        ExportError: if a leaf, a name or a size is wrong, a program needs several devices or a newer StableHLO, or the
-            files cannot be written.
+        ExportError: if a leaf, a name or a size is wrong, a value does not fit JAX's type for it, padding changes a
+            result or cannot be checked, a program needs several devices or a newer StableHLO, or the files cannot be
+            written.
     """
     host = _lowering.Host(platform, stablehlo)
     if not entries:
@@ -81,18 +90,22 @@ def export_model(
         raise ExportError(f"xlacall: export: sizes has the axis {unused[0]!r}, which no entry point has")
     if state_tree.leaves and not any(entry.stateful for entry in entries.values()):
         raise ExportError("xlacall: export: the model has state, and no entry point has stateful=True")
-    lowered = [point.lower(host) for point in points]
+    numbering = _callbacks.Numbering()
+    lowered = [point.lower(host, numbering) for point in points]
+    _padding.check([point.subject() for point in points], weight_tree.leaves)
+    ties = _safetensors.find_ties(stored_weights)
 
     manifest: dict[str, Any] = {"platform": platform}
     with _folder.draft(Path(directory)) as draft:
-        for kind, stored in (("weights", stored_weights), ("state", stored_state)):
+        for kind, stored, tied in (("weights", stored_weights, ties), ("state", stored_state, {})):
             if stored:
-                manifest[f"{kind}_file"] = draft.add(kind, ".safetensors", _safetensors.encode(stored))
+                manifest[f"{kind}_file"] = draft.add(kind, ".safetensors", _safetensors.encode(stored, tied))
         manifest["entries"] = [
             {**entry, "programs": [_add_program(draft, entry["name"], *program) for program in programs]}
             for entry, programs in lowered
         ]
-        draft.commit({**manifest, "state": described_state, "weights": [w.describe() for w in weight_tree.leaves]})
+        manifest |= {"state": described_state, "weights": [w.describe() for w in weight_tree.leaves]}
+        draft.commit(manifest, version=2 if ties else 1)
 
 
 def _add_program(draft: _folder.Draft, entry: str, sizes: _Sizes, text: str) -> dict[str, Any]:
@@ -181,7 +194,17 @@ class _EntryPoint:
         exact = _axes(leaf for leaf in self._inputs if leaf.fill is None)
         self._padded = [axis for axis in _axes(self._inputs) if axis not in exact]
 
-    def lower(self, host: _lowering.Host) -> tuple[dict[str, Any], list[tuple[_Sizes, str]]]:
+    def subject(self) -> _padding.Subject:
+        """Returns what the check of padding needs to know."""
+        padded = self._padded if self._entry.check_padding else []
+        return _padding.Subject(self._name, self._state, self._inputs, self.sizes, padded, self._trace)
+
+    def _trace(self, sizes: _Sizes) -> tuple[Any, list[str]]:
+        return jax.make_jaxpr(self._main())(*self._structs(sizes)), self._result_names
+
+    def lower(
+        self, host: _lowering.Host, numbering: _callbacks.Numbering
+    ) -> tuple[dict[str, Any], list[tuple[_Sizes, str]]]:
         """Returns the manifest's description, and the program for each combination of sizes."""
         first_input = len(self._weights) + len(self._state)
         state = range(len(self._weights), first_input)
@@ -192,6 +215,7 @@ class _EntryPoint:
             programs.append((sizes, lowered))
             observed.append((sizes, self._results(lowered.results)))
         observed += [self._probe(observed[0][0], axis) for axis in self._padded if len(self.sizes[axis]) == 1]
+        texts = numbering.renumber([lowered for _, lowered in programs])
         entry = {
             "name": self._name,
             "stateful": self._entry.stateful,
@@ -201,8 +225,9 @@ class _EntryPoint:
             ],
             "results": self._describe_results(observed),
             "targets": sorted({target for _, lowered in programs for target in lowered.targets}),
+            "callbacks": sorted({index for text in texts for index in _callbacks.indices(text)}),
         }
-        return entry, [(sizes, lowered.text) for sizes, lowered in programs]
+        return entry, [(sizes, text) for (sizes, _), text in zip(programs, texts, strict=True)]
 
     def _structs(self, sizes: _Sizes) -> list[Any]:
         return [leaf.struct(sizes) for leaf in self._weights + self._state + self._inputs]
@@ -216,9 +241,7 @@ class _EntryPoint:
         def main(*arrays: jax.Array) -> list[Any]:
             remaining = iter(arrays)
             leading = [tree.rebuild(remaining) for tree in self._leading]
-            returned = self._entry.fn(
-                *leading, **{key: tree.rebuild(remaining) for key, tree in self._keywords.items()}
-            )
+            returned = self._call(leading, {key: tree.rebuild(remaining) for key, tree in self._keywords.items()})
             state = []
             if self._entry.stateful:
                 if not isinstance(returned, tuple) or len(returned) != 2:
@@ -230,10 +253,30 @@ class _EntryPoint:
 
         return main
 
+    def _call(self, leading: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        try:
+            return self._entry.fn(*leading, **keywords)
+        except TypeError:
+            try:
+                inspect.signature(self._entry.fn).bind(*leading, **keywords)
+            except ValueError:
+                pass  # The function has no signature to compare with.
+            except TypeError as mismatch:
+                weights = "the weights" if len(leading) > self._entry.stateful else "no weights (weights=None)"
+                state = "the state" if self._entry.stateful else "no state (stateful=False)"
+                raise ExportError(
+                    f"{self._prefix} is called with {weights}, {state} and the keywords {list(keywords)}, "
+                    f"which its function does not take: {mismatch}"
+                ) from None
+            raise
+
     def _checked_state(self, tree: Any, before: Sequence[jax.Array]) -> list[Any]:
         after = {path or "state": value for path, value in _leaves.flatten(tree)}
         if list(after) != (names := [leaf.name for leaf in self._state]):
             raise ExportError(f"{self._prefix} returns state with the leaves {list(after)}, and was given {names}")
+        for name, value in after.items():
+            if not isinstance(value, jax.Array):
+                _leaves.leaf("new state", name, value)
         arrays = [jnp.asarray(_leaves.plain(value)) for value in after.values()]
         for name, new, old in zip(names, arrays, before, strict=False):
             if (new.shape, new.dtype) != (old.shape, old.dtype):
