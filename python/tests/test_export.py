@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import xlacall
 
 X = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
+BIG = np.int64([1, 5000000123])
 
 
 @pytest.fixture
@@ -210,13 +211,21 @@ def contents(directory):
 
 def test_numbers_that_fit_are_kept(tmp_path):
     floats, integers = np.array([np.inf, np.nan, 0.1, 3e38]), np.int64([-(2**31), 2**31 - 1])
-    program = xlacall.export(lambda a, b: (a, b), tmp_path, floats, integers)
+    program = xlacall.export(lambda a, b: (a, b, b - integers), tmp_path, floats, integers)
+    assert_array_equal(np.load(program.outputs[2]), [0, 0])
     assert_array_equal(np.load(program.outputs[0]), floats.astype(np.float32))
     assert_array_equal(np.load(program.outputs[1]), integers)
 
 
+def test_a_large_number_that_is_not_in_the_program_is_no_error(tmp_path):
+    program = xlacall.export(lambda x: x + BIG % 10, tmp_path, 1)
+    assert_array_equal(np.load(program.outputs[0]), [2, 4])
+
+
 def test_x64_exports_all_the_bits(x64, tmp_path):
-    assert np.load(xlacall.export(lambda x: x + 1, tmp_path, 5000000123).outputs[0]) == 5000000124
+    big = BIG.copy()
+    program = xlacall.export(lambda x: x + big, tmp_path, 5000000000)
+    assert_array_equal(np.load(program.outputs[0]), [5000000001, 10000000123])
 
 
 def test_files_that_no_export_wrote_stay(tmp_path):
@@ -298,6 +307,9 @@ def test_full_disk_leaves_the_earlier_export(tmp_path, monkeypatch):
         (lambda d: xlacall.export(jnp.abs, d, 1e300), "does not fit float32"),
         (lambda d: xlacall.export(jnp.abs, d, np.array([1e300j])), "does not fit complex64"),
         (lambda d: xlacall.export(lambda: np.int64([5000000123]), d), "result 'out0' has the value 5000000123"),
+        (lambda d: xlacall.export(lambda x: x + BIG, d, 1), "closes over the value 5000000123"),
+        (lambda d: xlacall.export(jax.jit(lambda i: jnp.asarray(BIG)[i]), d, 1), "closes over the value 5000000123"),
+        (lambda d: xlacall.export(lambda x: x + BIG[1], d, 1), "closes over the value 5000000123"),
     ],
 )
 def test_mistake_is_named_and_writes_nothing(tmp_path, export, message):

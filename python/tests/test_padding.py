@@ -83,6 +83,7 @@ def test_padding_that_changes_a_result_is_refused(tmp_path, fn, x):
         (lambda x: jax.lax.cond(x[0] > 0, in_go, jnp.sin, x.sum()), {"x": vector()}),
         (lambda x: jax.lax.while_loop(lambda t: in_go(t) > 0, jnp.sin, x.sum()), {"x": vector()}),
         (lambda x, key: x * jax.random.uniform(key), {"x": vector(), "key": jax.random.key(0)}),
+        (lambda x: jax.grad(lambda x: jax.checkpoint(jax.nn.relu)(x).sum())(x) * in_go(x[0]), {"x": vector()}),
         (lambda x: x.mean(), {"x": vector(None)}),
     ],
 )
@@ -106,6 +107,18 @@ def test_a_loaded_handler_is_run(lib, tmp_path):
     export(["n", 5])
     with pytest.raises(xlacall.ExportError, match="changes result 'out0'"):
         export([5, "n"])
+
+
+def test_a_handler_with_an_object_is_run(go, tmp_path):
+    square = go.polynomial(np.float32([1, 0, 0]))
+
+    def export(reduce):
+        entry = Entry(lambda x: reduce(go.evaluate(square, x)), {"x": vector()})
+        xlacall.export_model(tmp_path, {"main": entry}, sizes=SIZES)
+
+    export(jnp.positive)
+    with pytest.raises(xlacall.ExportError, match="changes result 'out0'"):
+        export(jnp.mean)
 
 
 def test_side_effects_are_not_run(tmp_path):

@@ -27,7 +27,7 @@ def inner_jaxprs(eqn: Any) -> Iterator[Any]:
     """Yields the bodies of a call, a loop or a branch."""
     for value in eqn.params.values():
         for item in value if isinstance(value, tuple | list) else [value]:
-            if isinstance(item, core.Jaxpr | core.ClosedJaxpr):
+            if isinstance(opened(item), core.Jaxpr):
                 yield item
 
 
@@ -72,7 +72,7 @@ class Runner:
         values = dict(zip([*body.constvars, *body.invars], [*consts, *args], strict=True))
 
         def read(variables: Sequence[Any]) -> list[Any]:
-            return [jnp.asarray(v.val, v.aval.dtype) if isinstance(v, core.Literal) else values[v] for v in variables]
+            return [jnp.asarray(v.val, v.aval.dtype) if hasattr(v, "val") else values[v] for v in variables]
 
         for eqn in body.eqns:
             values.update(zip(eqn.outvars, self._apply(eqn, read(eqn.invars)), strict=True))
@@ -92,7 +92,7 @@ class Runner:
         if foreign and (eqn.effects or params.get("has_side_effect")):
             return self._skip(eqn, args, "it has side effects")
         try:
-            results = jax.block_until_ready(eqn.primitive.bind(*args, **params))
+            results = jax.block_until_ready(eqn.primitive.bind(*args, **params))  # type: ignore[no-untyped-call]
         except Exception as error:
             if not foreign:
                 raise

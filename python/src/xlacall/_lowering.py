@@ -13,7 +13,7 @@ import jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from xlacall import _compat
+from xlacall import _compat, _constants
 from xlacall._errors import ExportError
 
 CPU_PLUGIN_STABLEHLO = "1.13.3"
@@ -69,6 +69,7 @@ def lower(
     """Lowers a function of arrays. It also donates what ``main`` does, but never the first ``shared`` arguments."""
     with on_cpu():
         traced = jax.jit(main, keep_unused=True).trace(*args)
+        _constants.check(main, traced.jaxpr)
         donated = frozenset(i for i in (*donated, *_donated_inside(traced)) if i >= shared)
         if donated:
             traced = jax.jit(main, keep_unused=True, donate_argnums=sorted(donated)).trace(*args)
