@@ -38,12 +38,14 @@ def running_total(x, reverse):
     [
         (lambda x: x.mean(), vector()),
         (lambda x: x.mean() + 100, vector()),
+        (lambda x: x.mean() * 1e-9, vector()),
         (lambda x: x.mean(), vector(0, jnp.bfloat16)),
         (lambda x: x.max(), vector()),
         (lambda x: x.max(), vector(0, jnp.int32)),
         (lambda x: x.min(), vector(1)),
         (lambda x: x.argmin(), vector()),
         (lambda x: x.prod(), vector()),
+        (lambda x: jnp.nanmax(x), vector()),
         (lambda x: x.sum(), vector(1, jnp.uint8)),
         (lambda x: x.all(), vector(False, bool)),
         (lambda x: x[-1], vector()),
@@ -84,6 +86,7 @@ def test_padding_that_changes_a_result_is_refused(tmp_path, fn, x):
         (lambda x: jax.lax.while_loop(lambda t: in_go(t) > 0, jnp.sin, x.sum()), {"x": vector()}),
         (lambda x, key: x * jax.random.uniform(key), {"x": vector(), "key": jax.random.key(0)}),
         (lambda x: jax.grad(lambda x: jax.checkpoint(jax.nn.relu)(x).sum())(x) * in_go(x[0]), {"x": vector()}),
+        (lambda x, w: ((x - (x * w).sum() / w.sum()) * w * 1000).sum(), {"x": vector(), "w": vector()}),
         (lambda x: x.mean(), {"x": vector(None)}),
     ],
 )

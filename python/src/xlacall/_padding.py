@@ -18,7 +18,7 @@ _Sizes = dict[str, int]
 
 # Few elements make the padding weigh the most. With 3 there is still a middle one.
 _EXTENTS = (3, 2)
-# What is left of inputs near 1 when they cancel in float32.
+# What is left of numbers near 1 when they cancel in float32. It serves where that cannot be measured.
 _NOISE = 1e-6
 _OPT_OUT = "If you know that padding changes nothing for real inputs, give the Entry check_padding=False"
 
@@ -44,6 +44,8 @@ class _Outcome:
     skipped: list[_dryrun.Skipped]
     precision: float
     """The relative error that another order of summation explains."""
+    noise: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """The absolute error that it explains in each result, if that was measured."""
 
 
 class _UndecidedError(Exception):
@@ -85,7 +87,7 @@ class _Checker:
         larger = list(_larger_sizes(subject, short))
         for trial in range(len(_samples.RANGES) if larger else 0):
             state, inputs = _samples.state(subject.state, short, trial), self._inputs(subject, short, trial)
-            want = self._call(subject, short, state, inputs)
+            want = self._reference(subject, short, state, inputs)
             telling = telling or not any(a.size and np.isnan(a).all() for a in want.results.values())
             for sizes in larger:
                 padded = _pad([*subject.state, *subject.inputs], state + inputs, sizes)
@@ -134,6 +136,17 @@ class _Checker:
         except Exception as error:
             raise _UndecidedError(f"JAX cannot run {subject.name!r} on the CPU ({error!s:.300})") from error
         return _Outcome(dict(zip(names, arrays, strict=False)), arrays[len(names) :], skipped, _precision(jaxpr))
+
+    def _reference(self, subject: Subject, sizes: _Sizes, state: Sequence[Any], inputs: Sequence[Any]) -> _Outcome:
+        """Also sees how far the inputs' last digits move each result, which tells a tiny one from one that cancels."""
+        want = self._call(subject, sizes, state, inputs)
+        noise: dict[str, float] = {}
+        for jittered in _samples.jitter(inputs):
+            for name, moved in self._call(subject, sizes, state, jittered).results.items():
+                with np.errstate(invalid="ignore"):
+                    distance = abs(moved.astype(complex) - want.results[name].astype(complex))
+                noise[name] = max(noise.get(name, 0), 10 * np.max(distance, where=np.isfinite(distance), initial=0))
+        return dataclasses.replace(want, noise=noise)
 
     def _trim(self, subject: Subject, got: _Outcome, short: _Sizes, sizes: _Sizes) -> _Outcome:
         """Cuts the results as Go does, along the dimensions that follow an axis, and the state likewise."""
@@ -199,19 +212,19 @@ def _change(want: _Outcome, got: _Outcome) -> str | None:
     if want.results.keys() != got.results.keys():
         return f"the names of the results from {list(want.results)} to {list(got.results)}"
     for name, result in want.results.items():
-        if difference := _difference(result, got.results[name], want.precision):
+        if difference := _difference(result, got.results[name], want.precision, want.noise.get(name, _NOISE)):
             return f"result {name!r} {difference}"
     return None
 
 
-def _difference(want: NDArray[Any], got: NDArray[Any], precision: float) -> str | None:
+def _difference(want: NDArray[Any], got: NDArray[Any], precision: float, noise: float = _NOISE) -> str | None:
     """Describes the first element that differs by more than rounding explains."""
     if want.shape != got.shape:
         return f"from the shape {list(want.shape)} to {list(got.shape)}"
     unequal = want != got
     a, b = want[unequal], got[unequal]
     if a.size and jnp.issubdtype(want.dtype, jnp.inexact):
-        slack = precision * _magnitude(want) + _NOISE
+        slack = precision * _magnitude(want) + noise
         far = ~np.isclose(b.astype(complex), a.astype(complex), rtol=precision, atol=slack, equal_nan=True)
         a, b = a[far], b[far]
     return f"from {a[0]!s} to {b[0]!s}" if a.size else None

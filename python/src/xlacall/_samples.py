@@ -1,7 +1,7 @@
 """Made-up values on which a function shows whether padding changes its results."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -36,7 +36,9 @@ def selectors(jaxpr: Any, sources: Sequence[frozenset[int]]) -> tuple[set[int], 
     for eqn in body.eqns:
         name, operands = eqn.primitive.name, read(eqn.invars)
         merged = frozenset[int]().union(*operands)
-        if name in _COMPARISONS or (name == "sub" and isinstance(eqn.invars[0], core.Literal)):
+        # A test for NaN compares a value with itself.
+        compares = name in _COMPARISONS and eqn.invars[0] is not eqn.invars[1]
+        if compares or (name == "sub" and isinstance(eqn.invars[0], core.Literal)):
             found |= merged
         elif name in _INDEXERS:
             found.update(*operands[_INDEXERS[name] :][: 1 if "scatter" in name else None])
@@ -68,6 +70,17 @@ def inputs(leaves: Sequence[Leaf], sizes: Mapping[str, int], selecting: Collecti
             values = abs(values) if jnp.issubdtype(leaf.dtype, jnp.unsignedinteger) else values
         arrays.append(np.asarray(values).astype(leaf.dtype))
     return arrays
+
+
+def jitter(arrays: Sequence[Any]) -> Iterator[list[Any]]:
+    """Yields a few copies of the inputs with other last digits, if any has digits to spare and is no mask or index."""
+    random = np.random.default_rng(0)
+    free = [a.dtype in (np.float32, np.float64) and not np.isin(a, (0, 1)).all() for a in arrays]
+    for _ in range(4 if any(free) else 0):
+        yield [
+            np.asarray(a * (1 + random.uniform(-1e-6, 1e-6, a.shape)), a.dtype) if moves else a
+            for a, moves in zip(arrays, free, strict=True)
+        ]
 
 
 def fill(leaf: Leaf) -> Any:
