@@ -23,6 +23,9 @@ func assign(dst reflect.Value, nested *dictPlan, value any) error {
 	case isDict || !classOf(dst.Type()).accepts(classOf(src.Type())) && !isEmptyArrayFor(dst, src):
 		return status.Invalidf("expected %s, got %s", classOf(dst.Type()), attr.Describe(value))
 	case dst.Kind() != reflect.Slice:
+		if dst.Kind() == reflect.Float32 && src.CanFloat() && src.Float() != 0 && float32(src.Float()) == 0 {
+			return status.Invalidf("%v is too small for float32, and would become 0", src)
+		}
 		return assignScalar(dst, src)
 	}
 	dst.Set(reflect.MakeSlice(dst.Type(), src.Len(), src.Len()))

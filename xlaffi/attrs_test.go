@@ -100,6 +100,7 @@ func TestAttributesConvertWithinRange(t *testing.T) {
 	rejects[int64](t, "9223372036854775808 : ui64", "9223372036854775808 is out of range for int64")
 	rejects[uint8](t, "256 : ui32", "256 is out of range for uint8")
 	rejects[float32](t, "1.0e300 : f64", "1e+300 is out of range for float32")
+	rejects[float32](t, "1.0e-50 : f64", "1e-50 is too small for float32")
 	rejects[[]int8](t, "array<i64: 1, 200>", "element 1: 200 is out of range for int8")
 	rejects[float32](t, "true", "expected a float, got pred true")
 	rejects[int](t, "3.5 : f32", "expected an integer, got f32 3.5")
