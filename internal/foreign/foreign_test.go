@@ -42,6 +42,10 @@ func words(data []uint32) *abi.FrameBuffer {
 	return &abi.FrameBuffer{Type: int32(dtype.U32), Data: unsafe.Pointer(unsafe.SliceData(data)), Rank: 1, Dims: new(len(data))}
 }
 
+func octets(data []byte) *abi.FrameBuffer {
+	return &abi.FrameBuffer{Type: int32(dtype.U8), Data: unsafe.Pointer(unsafe.SliceData(data)), Rank: 1, Dims: new(len(data))}
+}
+
 var token = &abi.FrameBuffer{Type: int32(dtype.Token)}
 
 type buffers = []*abi.FrameBuffer
@@ -183,10 +187,31 @@ func TestWrongHiddenOperands(t *testing.T) {
 		"count of operands, got s64":  call(h, nil, map[string]any{foreign.HandlesAttr: -1}, nil, nil),
 		"expected a bool":             call(h, nil, map[string]any{foreign.TokenAttr: 1}, nil, nil),
 		"last result must be tokens":  call(h, nil, map[string]any{foreign.TokenAttr: true}, buffers{token}, nil),
+		"followed by a vector of u8":  call(h, nil, map[string]any{foreign.ReportAttr: true}, nil, buffers{first}),
+		"the first operand must":      call(h, nil, map[string]any{foreign.RaiseAttr: true}, nil, nil),
+		"must report a failure":       call(h, nil, map[string]any{foreign.RaiseAttr: true}, buffers{octets(make([]byte, 4))}, nil),
 		"as an argument of the call":  call(h, nil, nil, nil, nil),
 		"a constructor is for Python": call(newTable, execution.NewRecord(t.Context()), nil, buffers{first}, buffers{words(make([]uint32, 2))}),
 	} {
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAReportCarriesAnErrorToAnotherCall(t *testing.T) {
+	reports := map[string]any{foreign.ReportAttr: true, foreign.TokenAttr: true}
+	for name, opt := range map[string]xlaffi.Option{"sync": {}, "async": xlaffi.Async()} {
+		outcome := errors.ErrUnsupported
+		h := xlaffi.Define("f", func(xlaffi.Call, struct{}) error { return outcome }, opt)
+		report := make([]byte, 64)
+		require.NoError(t, call(h, nil, reports, buffers{token}, buffers{octets(report), token}), name)
+
+		outcome = nil
+		err := call(h, nil, map[string]any{foreign.RaiseAttr: true}, buffers{octets(report)}, nil)
+		require.EqualError(t, err, "xlaffi: call f: unsupported operation", name)
+		assert.Equal(t, pjrt.Unimplemented, pjrt.CodeOf(err), name)
+
+		require.NoError(t, call(h, nil, reports, buffers{token}, buffers{octets(report), token}), name)
+		assert.Equal(t, make([]byte, 64), report, name)
 	}
 }
 

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -17,11 +18,15 @@ import (
 )
 
 // The attributes with which a call site announces what follows the handler's own operands: first the handles,
-// then the token, which is the last result too.
+// then the token, which is the last result too. A report follows the handler's own results.
 const (
 	HandlesAttr = "xlacall.handles"
 	TokenAttr   = "xlacall.token"
+	ReportAttr  = "xlacall.report"
 )
+
+// RaiseAttr marks a call site that only fails, with the report in its first operand.
+const RaiseAttr = "xlacall.raise"
 
 // HandleWords is the length of a handle, an array of u32 with the low half first. JAX has 64-bit integers only
 // with an option.
@@ -31,9 +36,14 @@ const HandleWords = 2
 const maxHandles = 1 << 10
 
 // hidden counts the buffers that a handler does not see.
-type hidden struct{ handles, tokens int }
+type hidden struct {
+	handles, tokens, reports int
+	raises                   bool
+}
 
-func isReserved(name string) bool { return name == HandlesAttr || name == TokenAttr }
+func isReserved(name string) bool {
+	return name == HandlesAttr || name == TokenAttr || name == ReportAttr || name == RaiseAttr
+}
 
 // readHidden also returns the frame of the instantiate stage without the reserved attributes.
 func readHidden(frame *abi.CallFrame) (h hidden, stripped *abi.CallFrame, err error) {
@@ -53,22 +63,33 @@ func readHidden(frame *abi.CallFrame) (h hidden, stripped *abi.CallFrame, err er
 			return h, nil, status.Invalidf("attribute %q: expected a count of operands, got %s", HandlesAttr, attr.Describe(value))
 		}
 	}
-	if value, ok := attrs.Get(TokenAttr); ok {
-		hasToken, ok := value.(bool)
-		if !ok {
-			return h, nil, status.Invalidf("attribute %q: expected a bool, got %s", TokenAttr, attr.Describe(value))
-		}
-		if hasToken {
-			h.tokens = 1
-		}
+	tokens, errToken := readFlag(attrs, TokenAttr)
+	reports, errReport := readFlag(attrs, ReportAttr)
+	raises, errRaise := readFlag(attrs, RaiseAttr)
+	if err := errors.Join(errToken, errReport, errRaise); err != nil {
+		return h, nil, err
 	}
+	h.tokens, h.reports, h.raises = tokens, reports, raises > 0
 	stripped = new(*frame)
 	stripped.Attrs = slices.DeleteFunc(attrs, func(e attr.Entry) bool { return isReserved(e.Name) }).List()
 	return h, stripped, nil
 }
 
-// split shortens the frame to the handler's own buffers, and returns the handles.
-func (h hidden) split(frame *abi.CallFrame) (handles []*abi.FrameBuffer, err error) {
+// readFlag returns 1 if the attribute is true, and otherwise 0.
+func readFlag(attrs attr.Dict, name string) (int, error) {
+	switch value, present := attrs.Get(name); {
+	case value == true:
+		return 1, nil
+	case value == false || !present:
+		return 0, nil
+	default:
+		return 0, status.Invalidf("attribute %q: expected a bool, got %s", name, attr.Describe(value))
+	}
+}
+
+// split shortens the call's frame to the handler's own buffers, finds its report, and returns the handles.
+func (h hidden) split(call *hidingCall) (handles []*abi.FrameBuffer, err error) {
+	frame := &call.frame
 	operands, results := frame.Operands.Slice(), frame.Results.Slice()
 	if h.tokens > 0 && (!endsInToken(operands) || !endsInToken(results)) {
 		return nil, status.Invalidf("with the attribute %q, the last operand and the last result must be tokens", TokenAttr)
@@ -78,7 +99,16 @@ func (h hidden) split(frame *abi.CallFrame) (handles []*abi.FrameBuffer, err err
 		return nil, status.Invalidf("with the attribute %q, the handler's operands must be followed by %s of type u32[%d]",
 			HandlesAttr, status.Count(h.handles, "handle"), HandleWords)
 	}
-	frame.Operands.Len, frame.Results.Len = own, len(results)-h.tokens
+	ownResults := len(results) - h.reports - h.tokens
+	if h.reports > 0 {
+		if ownResults < 0 || !isReport(call.Host, results[ownResults]) {
+			return nil, status.Invalidf("with the attribute %q, the handler's results must be followed by a vector of u8 in host memory", ReportAttr)
+		}
+		if frame.Stage == abi.StageExecute {
+			call.report = reportIn(results[ownResults])
+		}
+	}
+	frame.Operands.Len, frame.Results.Len = own, ownResults
 	return operands[own:][:h.handles], nil
 }
 
@@ -101,10 +131,17 @@ func (s *hidingSite) Serve(r handler.Request) error {
 		return s.site.Serve(r)
 	}
 	call := &hidingCall{Host: r.Host, whole: r.Frame, frame: *r.Frame}
-	handles, err := s.split(&call.frame)
+	handles, err := s.split(call)
 	if err != nil {
 		return s.refuse(r.Record, err)
 	}
+	if err = s.serve(r, call, handles); call.deferred {
+		return err
+	}
+	return call.report.take(err)
+}
+
+func (s *hidingSite) serve(r handler.Request, call *hidingCall, handles []*abi.FrameBuffer) error {
 	inner := handler.Request{Frame: &call.frame, Host: call, Record: r.Record}
 	// Package pjrt has its own user data. Before the execute stage, operands have no contents.
 	if r.Record != nil || r.Frame.Stage != abi.StageExecute || len(handles) == 0 {
@@ -133,6 +170,7 @@ type hidingCall struct {
 	whole    *abi.CallFrame
 	frame    abi.CallFrame
 	held     []*kept
+	report   report // nil unless it takes the call's error
 	deferred bool
 }
 
@@ -172,7 +210,7 @@ func (c *hidingCall) Defer(*abi.CallFrame) (func(error), error) {
 	c.deferred = true
 	return func(err error) {
 		c.release()
-		finish(err)
+		finish(c.report.take(err))
 	}, nil
 }
 

@@ -24,6 +24,9 @@ func (t *Target) NewSite(r handler.Request) (handler.Site, error) {
 	if err != nil {
 		return nil, fmt.Errorf("xlaffi: instantiate %s: %w", t.Name, err)
 	}
+	if h.raises {
+		return raisingSite{t.Name}, nil
+	}
 	r.Frame = stripped
 	inner, err := t.Instantiate(r)
 	switch {
