@@ -10,7 +10,10 @@ import (
 
 // describeParams tells hosts what the variant takes.
 func (v *variant) describeParams() handler.Params {
-	return handler.Params{Operands: v.operands.describe(), Results: v.results.describe(), Attrs: describeAttrs(v.attrs, v.stateAttrs)}
+	return handler.Params{
+		Operands: v.operands.describe(), Results: v.results.describe(), Attrs: describeAttrs(v.attrs, v.stateAttrs),
+		ComputesShapes: v.rule != nil,
+	}
 }
 
 func (l *bufferList) describe() (fields handler.Fields) {

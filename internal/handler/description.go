@@ -11,6 +11,8 @@ import (
 type Params struct {
 	Operands, Results Fields
 	Attrs             Attributes
+	// ComputesShapes says that a Go function gives the shapes of the results.
+	ComputesShapes bool
 }
 
 // Fields lists the fields that take operands, or those that take results.
@@ -40,11 +42,6 @@ type Attribute struct {
 	Default any
 	// Nested describes a dictionary.
 	Nested Attributes
-}
-
-// NoGrad reports whether some operand is tagged as having no derivative.
-func (p Params) NoGrad() bool {
-	return slices.ContainsFunc(p.Operands, func(f Field) bool { return f.NoGrad })
 }
 
 // fixedRank returns the name of a field whose rank is fixed, if there is one.

@@ -40,9 +40,8 @@ static void xlacall_interrupt(void) {
   if (getpid() == xlacall_loader) XLACALL_IN_GO(xlacall_go_interrupt());
 }
 
-static int xlacall_resume(void *unused) {
+static void xlacall_resume(void) {
   if (getpid() == xlacall_loader) XLACALL_IN_GO(xlacall_go_resume());
-  return 0;
 }
 
 void xlacall_set_functions(xlacall_library *library) {

@@ -41,7 +41,10 @@ type openKey struct {
 func xlacall_go_open(version C.uint32_t) *C.xlacall_library {
 	specs, err := Catalog.List()
 	if version != C.XLACALL_LIBRARY_VERSION {
-		err = fmt.Errorf("the host asks for version %d of the library interface, and the library has version %d", version, C.XLACALL_LIBRARY_VERSION)
+		// The Python package recognizes the first clause.
+		err = fmt.Errorf("the host asks for version %d of the library interface, and the library has version %d: they are of "+
+			"different releases of xlacall; rebuild the library with the host's release, or install the Python package xlacall 0.%[2]d",
+			version, C.XLACALL_LIBRARY_VERSION)
 	}
 	key := openKey{handlers: len(specs)}
 	if err != nil {
@@ -103,13 +106,9 @@ func describeLibrary(library *C.xlacall_library, specs []*handler.Spec) error {
 }
 
 func describeHandler(h *C.xlacall_handler, spec *handler.Spec) (err error) {
-	h.size = C.sizeof_xlacall_handler
-	h.name, h.batching, h.traits = C.CString(spec.Name), C.CString(spec.Batching), C.uint32_t(spec.Traits)
+	h.name, h.traits = C.CString(spec.Name), C.uint32_t(spec.Traits)
 	if spec.SideEffects {
 		h.side_effects = 1
-	}
-	if backward := catalog.PlainBackward(spec); backward != nil {
-		h.backward = C.CString(backward.Name)
 	}
 	h.description = C.CString(string(catalog.Describe(spec)))
 	// xlacall_stages is laid out as XLA's own bundle.

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define XLACALL_LIBRARY_VERSION 1
+// Each release has its own number: 3 is that of xlacall 0.3.
+#define XLACALL_LIBRARY_VERSION 3
 
 // The XLA_FFI_Handler of each stage, or NULL. A host must register all that are set.
 typedef struct {
@@ -13,15 +14,12 @@ typedef struct {
 } xlacall_stages;
 
 typedef struct {
-  size_t size;
   const char *name;
   xlacall_stages host;    // For the CPU platform.
   xlacall_stages device;  // For CUDA.
   uint32_t traits;        // XLA_FFI_Handler_Traits.
   uint32_t side_effects;  // 1 if a call must be neither removed nor merged.
-  const char *batching;   // "sequential", "broadcast_all" or "expand_dims".
-  const char *backward;   // The name of another handler of the library, or NULL.
-  const char *description;  // JSON. It says more than the three fields above, and takes their place.
+  const char *description;  // JSON.
 } xlacall_handler;
 
 typedef struct {
@@ -35,7 +33,7 @@ typedef struct {
   char *(*close_value)(uint64_t handle);  // Returns NULL, or an error to give to release.
   size_t (*live_values)(void);            // Counts the user data that is not released.
   void (*interrupt)(void);                // Cancels the running calls, and refuses new ones until resume.
-  int (*resume)(void *unused);            // Returns 0.
+  void (*resume)(void);
 } xlacall_library;
 
 // Never returns NULL. What it returns lasts as long as the process.

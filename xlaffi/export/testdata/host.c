@@ -64,7 +64,7 @@ int main(int argc, char **argv) {
       printf("%s", h->name);
       print_stages("host", h->host);
       print_stages("device", h->device);
-      printf(" traits=%u effects=%u %s backward=%s\n", h->traits, h->side_effects, h->batching, h->backward ? h->backward : "-");
+      printf(" traits=%u effects=%u\n", h->traits, h->side_effects);
     }
     char *reply = library->declare(argv[2]);
     puts(reply);

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -20,10 +19,11 @@ type description struct {
 }
 
 type overload struct {
-	Operands []field          `json:"operands"`
-	Results  []field          `json:"results"`
-	Attrs    []attributeField `json:"attrs"`
-	AnyAttrs bool             `json:"any_attrs,omitzero"`
+	Operands       []field          `json:"operands"`
+	Results        []field          `json:"results"`
+	Attrs          []attributeField `json:"attrs"`
+	AnyAttrs       bool             `json:"any_attrs,omitzero"`
+	ComputesShapes bool             `json:"computes_shapes,omitzero"`
 }
 
 type field struct {
@@ -53,7 +53,7 @@ func Describe(spec *handler.Spec) []byte {
 		}
 	}
 	for _, p := range spec.Overloads {
-		d.Overloads = append(d.Overloads, overload{fields(p.Operands), fields(p.Results), attributeFields(p.Attrs), p.Attrs.Open})
+		d.Overloads = append(d.Overloads, overload{fields(p.Operands), fields(p.Results), attributeFields(p.Attrs), p.Attrs.Open, p.ComputesShapes})
 	}
 	encoded, _ := json.Marshal(d) // Strings, bools and bytes always encode.
 	return encoded
@@ -79,17 +79,4 @@ func attributeFields(described handler.Attributes) []attributeField {
 		}
 	}
 	return list
-}
-
-// PlainBackward returns the backward handler if a host that reads no description would call it correctly, with
-// the operands and cotangents as they are, and otherwise nil.
-func PlainBackward(spec *handler.Spec) *handler.Spec {
-	backward := spec.Rules[handler.Backward]
-	if backward == nil || spec.SavesResults || slices.ContainsFunc(spec.Overloads, handler.Params.NoGrad) {
-		return nil
-	}
-	if mayBroadcast := spec.Signature != "" && spec.Batching == handler.Sequential; mayBroadcast && backward.Signature == "" {
-		return nil
-	}
-	return backward
 }

@@ -70,19 +70,3 @@ func TestAMistakeIsInTheReplyAndTheLibraryLoads(t *testing.T) {
 	assert.Contains(t, string(c.Declare([]byte(`{"target": "copy", "operands": [{"type": "f32", "dims": []}]}`))),
 		`"mistakes":["the backward handler unfit must take`)
 }
-
-func TestAnOlderHostSeesOnlyWhatItCanUse(t *testing.T) {
-	type pair struct {
-		X, Y xlaffi.AnyArg
-		Z    xlaffi.AnyResult
-	}
-	backward := xlaffi.Backward(define[struct{}]("backward"))
-	for want, hs := range map[bool][]*xlaffi.Handler{
-		true:  {define[pair]("f", backward), define[copyParams]("f", backward, xlaffi.Signature("(m,n)->(m,n)"))},
-		false: {weigh, define[pair]("f", backward, xlaffi.SaveResults()), define[pair]("f", backward, xlaffi.Signature("(),()->()"))},
-	} {
-		for i, h := range hs {
-			assert.Equal(t, want, catalog.PlainBackward(seal.Open[handler.Spec](h)) != nil, i)
-		}
-	}
-}
