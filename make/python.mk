@@ -4,7 +4,6 @@ JAX_NEWEST := 0.12.1
 JAX_VERSIONS := $(JAX_OLDEST) 0.8.1 0.9.2 0.10.2 0.11.2 $(JAX_NEWEST)
 JAX_UNSUPPORTED := 0.5.3
 JAX_EXAMPLE := 0.10.2
-JAX_FIRST_RELEASE := f2fb19c
 
 go_library = $(GO) build -buildmode=c-shared
 jax_python = $(DEV_CACHE)/jax-$(1)/bin/python
@@ -59,20 +58,13 @@ example-kepler: install-python-$(JAX_EXAMPLE) ## Fit an orbit in JAX, with Hessi
 	$(go_library) -o build/kepler/kepler.so ./examples/kepler
 	"$(call jax_python,$(JAX_EXAMPLE))" examples/kepler/orbit.py build/kepler/kepler.so
 
-jax-test-programs: plugin build/tests/released/kernels.so
+jax-test-programs: plugin
 	for library in python/tests/libraries/* examples/jax/library examples/kepler; do \
 		$(go_library) -o "build/tests/$${library##*/}.so" "./$$library" || exit; \
 	done
 	$(go_library) -o build/tests/search.so ./examples/neighbors/library
 	$(go_library) -ldflags=-X=main.build=second -o build/tests/second-rebuilt.so ./python/tests/libraries/second
 	$(GO) build -o build/tests/ ./cmd/xlacall ./examples/jax ./examples/neighbors ./python/tests/libraries/primitive
-
-# The first release's test library and Python package, for the tests of compatibility.
-build/tests/released/kernels.so:
-	rm -rf "$(@D)" && mkdir -p "$(@D)/python"
-	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $(JAX_FIRST_RELEASE) | tar -x -C "$$source" && \
-		cp -R "$$source/python/src" "$(@D)/python/" && \
-		$(GO) build -C "$$source" -trimpath -buildmode=c-shared -o "$(CURDIR)/$@" ./python/tests/libraries/kernels
 
 $(JAX_INSTALLS): install-python-%: $(DEV_CACHE)/jax-%/ready
 	$(call jax_pip,$*) install ./python

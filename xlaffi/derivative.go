@@ -18,7 +18,8 @@ func Backward(h *Handler) Option { return derivativeRule(handler.Backward, h) }
 // linearize. It may be combined with [Backward].
 //
 // Its operands are this handler's operands, then the tangent of each operand that has a derivative. Its results
-// are the tangent of each floating-point or complex result.
+// are the tangent of each floating-point or complex result. An operand that is not differentiated has a tangent of
+// zero, whose term the rule should skip if the derivative by that operand can be infinite.
 func Forward(h *Handler) Option { return derivativeRule(handler.Forward, h) }
 
 // Partials names the handler that computes the partial derivatives of this element-wise one, which gives JAX

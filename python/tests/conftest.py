@@ -41,7 +41,7 @@ def lib(built):
 
 @pytest.fixture(scope="session")
 def go(built):
-    """The library of all that the first release lacked."""
+    """The library of signatures, derivative rules, ordered effects and objects."""
     return xlacall.load(built("primitive.so"))
 
 

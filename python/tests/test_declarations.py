@@ -1,5 +1,4 @@
 import jax
-import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -82,8 +81,3 @@ def test_wide_result_needs_x64(lib, request):
 def test_mistake_is_raised_while_tracing(lib, call, message):
     with pytest.raises(xlacall.CallError, match=f"xlacall: call {message}"):
         jax.eval_shape(lambda x: call(lib, x), MATRIX)
-
-
-def test_symbolic_shape_is_refused_with_advice(lib):
-    with pytest.raises(xlacall.CallError, match="export_batches"):
-        jax.eval_shape(lib.increment, jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch"), np.float32))

@@ -78,6 +78,38 @@ def test_infinite_partial_does_not_spoil_the_other_operand(go):
     assert jax.jvp(lambda x: go.pair(x, 0.0)[1], (2.0,), (1.0,))[1] == 0
 
 
+def test_one_rule_mends_the_other_where_a_zero_meets_an_infinite_derivative(go):
+    x = np.float32([0, 4])
+
+    def derivatives(scaled_root, twice_and_root):
+        return [
+            jax.jvp(lambda a: scaled_root(a, x), (3.0,), (1.0,)),
+            jax.jacfwd(jax.vmap(scaled_root))(x, x),
+            jax.jacfwd(lambda x: scaled_root(3.0, x))(0.0),
+            jax.grad(lambda x: twice_and_root(x)[0].sum())(x),
+            jax.jacrev(lambda x: jax.vmap(twice_and_root)(x)[0])(x),
+        ]
+
+    want = derivatives(lambda a, x: a * jnp.sqrt(x), lambda x: (2 * x, jnp.sqrt(x)))
+    for transform in (lambda f: f), jax.jit:
+        assert_close(transform(lambda: derivatives(go.scaled_root, go.twice_and_root))(), want)
+
+
+def test_nan_from_a_zero_is_an_error_if_no_rule_can_mend_it(go):
+    def forward(x):
+        return jax.jvp(lambda a: go.scaled_root_forward_only(a, x), (3.0,), (1.0,))[1]
+
+    backward = jax.grad(lambda x: go.twice_and_root_backward_only(x)[0].sum())
+    for f, rule, want in (forward, "Forward", [1, 2]), (backward, "Backward", [2, 2]):
+        for call in f, jax.jit(jax.vmap(f)):
+            assert_array_equal(call(np.float32([1, 4])), want)
+            assert_array_equal(call(np.float32([-1, np.nan])), [np.nan] * 2)
+            with pytest.raises(
+                (jax.errors.JaxRuntimeError, ValueError), match=f"{rule} rule gave NaN.*not differentiated"
+            ):
+                call(np.float32([0, 4])).block_until_ready()
+
+
 def test_backward_handler_gets_the_saved_results(go):
     assert_allclose(jax.jit(jax.grad(lambda x: jax.vmap(go.exp)(x).sum()))(X), np.exp(X), rtol=1e-6)
 
@@ -126,7 +158,5 @@ def test_rule_with_a_fixed_rank_is_still_called_for_each_member(go):
 
 
 def test_broadcast_all_with_a_fixed_rank_shows_while_tracing(go):
-    with pytest.warns(xlacall.DeclarationWarning, match="fixed_rank: .*broadcast_all .*fixes its rank"):
+    with pytest.raises(xlacall.CallError, match=r"fixed_rank: .*broadcast_all .*fixes its rank"):
         jax.eval_shape(go.fixed_rank, X)
-    with pytest.warns(xlacall.DeclarationWarning), pytest.raises(xlacall.CallError, match=r"rank 1.*vmap added"):
-        jax.eval_shape(jax.vmap(go.fixed_rank), ROWS)

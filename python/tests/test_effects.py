@@ -106,28 +106,6 @@ def test_effect_in_shard_map_runs_on_each_device(go, journal, name):
 
 
 @either_log
-def test_effect_that_vmap_would_mask_is_refused(go, journal, name):
-    def branch(taken, x):
-        jax.lax.cond(taken, jax.jit(go[name]), lambda _: None, x)
-
-    def loop(limit, x):
-        # The condition comes to differ between members only through the body.
-        jax.lax.while_loop(lambda c: c[0] < 2, lambda c: (go[name](x), (c[0] + c[1], limit))[1], (0, 1))
-
-    for f, construct in (branch, "cond"), (loop, "while_loop"):
-        with pytest.raises(xlacall.CallError, match=f"vmap of a {construct} whose condition differs"):
-            jax.vmap(f)(np.int32([1, 2]), STEPS[:2])
-        assert journal() == []
-    jax.vmap(branch, (None, 0))(True, STEPS[:2])
-    jax.vmap(loop, (None, 0))(1, STEPS[:2])
-    assert journal() == [1, 2] * 3
-
-
-def test_pure_handler_may_be_masked(go):
-    assert_array_equal(jax.vmap(lambda x: jax.lax.cond(x > 1, go.cube, jnp.negative, x))(STEPS[:2]), [-1, 8])
-
-
-@either_log
 @pytest.mark.parametrize("wrap", [lambda f: f, jax.checkpoint], ids=["plain", "checkpoint"])
 def test_logging_under_grad(go, journal, name, wrap):
     def step(total, x):
@@ -148,19 +126,81 @@ def test_logging_in_a_nested_jit_under_grad(go, journal):
         return total * x, None
 
     jax.grad(lambda w: jax.lax.scan(step, w, STEPS)[0])(1.0)
-    # The manual says that the oldest JAX drops it.
-    assert journal() == ([] if jax.__version__ == "0.6.2" else [1, 1, 2, 6, 24])
+    assert journal() == [1, 1, 2, 6, 24]
 
 
-def test_grad_hoists_an_effect_that_is_the_same_in_each_step(go, journal):
-    """The manual says so."""
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda f: f,
+        jax.jit,
+        jax.checkpoint,
+        lambda f: lambda *xs: jax.lax.cond(np.True_, f, f, *xs),
+        lambda f: lambda total, x: (jax.lax.scan(f, total, x[None])[0], None),
+    ],
+    ids=["plain", "jit", "checkpoint", "cond", "scan"],
+)
+def test_effect_that_is_the_same_in_each_step_happens_in_each(lib, go, journal, tally, wrap):
+    def loss(w):
+        def step(total, x):
+            go.log_in_order(7.0)
+            go.log_in_order(x)
+            lib.count()
+            return total * x * go.step(np.float32(1)), go.log_in_order(w)
 
-    def step(total, x):
-        go.log(7.0)
-        return total * x, None
+        return jax.lax.scan(wrap(step), w, STEPS[:3])[0]
 
-    jax.grad(lambda w: jax.lax.scan(step, w, STEPS)[0])(1.0)
-    assert journal() == [7]
+    gradient = jax.grad(loss)
+    derivatives = gradient, jax.jit(gradient), jax.grad(jax.checkpoint(loss)), jax.grad(lambda w: gradient(w) * w)
+    for count, f in enumerate((*derivatives, lambda w: jax.linearize(loss, w)[1](1.0)), 1):
+        assert f(9.0) == 6
+        assert journal() == [7, 1, 1, 9, 7, 2, 1, 9, 7, 3, 1, 9]
+        assert tally() == 3 * count
+
+
+def test_unrolled_loop_with_two_effects_compiles(lib, go, journal):
+    def step(total, _):
+        go.log_in_order(7.0)
+        return total * lib.square_with_effects(2.0), None
+
+    assert jax.jit(lambda w: jax.lax.scan(step, w, length=2, unroll=2)[0])(1.0) == 16
+    assert journal() == [7, 7]
+
+
+@either_log
+def test_effect_in_a_while_loop_is_not_repeated_for_a_derivative(go, journal, name):
+    def loop(w):
+        return jax.lax.while_loop(lambda x: x < 5, lambda x: (jax.jit(go[name])(x), x * w)[1], w)
+
+    for f, want in (
+        (lambda w: jax.jvp(loop, (w,), (1.0,))[1], 12),
+        (lambda w: jax.linearize(loop, w)[1](1.0), 12),
+        (jax.grad(lambda w: w * jax.lax.stop_gradient(loop(w))), 8),
+        (jax.grad(jax.checkpoint(lambda w: w * loop(jax.lax.stop_gradient(w)))), 8),
+    ):
+        for call in f, jax.jit(f):
+            assert call(2.0) == want
+            assert journal() == [2, 4]
+
+
+def test_while_loop_that_would_repeat_an_effect_for_its_result_is_refused(lib):
+    def loop(w):
+        return jax.lax.while_loop(lambda x: x < 5, lib.square_with_effects, w)
+
+    with pytest.raises(xlacall.CallError, match="would run a while_loop twice"):
+        jax.linearize(loop, 2.0)
+
+
+def test_effect_does_not_make_grad_save_a_constant_for_each_step(go):
+    def loss(w):
+        def step(x, _):
+            go.log(7.0)
+            return jnp.tanh(x @ jnp.exp(w)), None
+
+        return jax.lax.scan(step, w[0], length=11)[0].sum()
+
+    program = str(jax.make_jaxpr(jax.grad(loss))(np.eye(5, dtype=np.float32)))
+    assert "f32[11,5]" in program and "f32[11,5,5]" not in program
 
 
 def test_exported_program_keeps_its_order_in_go(go, run, built, journal, tmp_path):

@@ -1,4 +1,5 @@
 import copy
+import re
 import sys
 from pathlib import Path
 
@@ -109,7 +110,7 @@ def test_name_of_a_foreign_handler_fails_at_load_and_not_when_the_backend_starts
     fresh_process("""
         from xlacall import _abi, _compat
 
-        _compat.register_on_cpu("lookup", _abi.SharedLibrary(KERNELS).targets["increment"].host)
+        _compat.register_on_cpu("lookup", _abi.SharedLibrary(_abi.open_library(KERNELS)).targets["increment"].host)
         with pytest.raises(xlacall.LoadError, match="refuses the handler lookup.*Duplicate"):
             xlacall.load(SECOND)
         assert jnp.add(1, 2) == 3
@@ -135,7 +136,7 @@ def test_host_that_leaves_out_the_instantiate_stage_gets_advice(lib, built):
 
 def test_rebuilt_library_loads_beside_the_old_one(fresh_process, built, tmp_path):
     fresh_process(f"""
-        import os, shutil
+        import os, shutil, jax.export
 
         os.chdir({str(tmp_path)!r})
 
@@ -145,11 +146,13 @@ def test_rebuilt_library_loads_beside_the_old_one(fresh_process, built, tmp_path
 
         old = build(SECOND)
         before = jax.jit(old.lookup)
-        assert before(1) == 10
+        plain = jax.ffi.ffi_call("lookup", np.int32(0))
+        assert before(1) == plain(1) == 10
         assert build(SECOND) is old
 
         new = build({str(built("second-rebuilt.so"))!r})
         assert xlacall.load("lib.so") is new
+        assert plain(1) == jax.jit(plain)(1) == 20
         jax.clear_caches()
         assert (new.lookup(1), before(1), jax.jit(lambda k: old.lookup(k) + new.lookup(k))(1)) == (20, 10, 30)
 
@@ -158,8 +161,66 @@ def test_rebuilt_library_loads_beside_the_old_one(fresh_process, built, tmp_path
         program = xlacall.export(after, "exported", np.int32(1))
         assert (program.targets, np.load(program.outputs[0])) == (("lookup",), 20)
 
-        with open("lib.so", "ab") as file:
-            file.write(b"more")
-        with pytest.raises(xlacall.LoadError, match="overwritten in place"):
-            xlacall.load("lib.so")
+        with pytest.raises(xlacall.CallError, match="rebuilt, and a program from jax.export would run its first build"):
+            jax.export.export(after)(np.int32(1))
     """)
+
+
+@pytest.mark.parametrize("refused", ["_open_beside", "_open_in_memory"])
+def test_library_survives_what_happens_to_its_file(fresh_process, built, tmp_path, refused):
+    (tmp_path / "work").mkdir()
+    fresh_process(f"""
+        import os, shutil
+        from unittest import mock
+
+        os.chdir({str(tmp_path / "work")!r})
+        mock.patch.object(xlacall._copies, {refused!r}, side_effect=PermissionError).start()
+        old = xlacall.load(shutil.copyfile(SECOND, "lib.so"))
+        open("lib.so", "w").close()
+        assert old.lookup(1) == 10
+        new = xlacall.load(shutil.copyfile({str(built("second-rebuilt.so"))!r}, "lib.so"))
+        assert xlacall.load(shutil.copyfile(SECOND, "lib.so")) is old
+        os.remove("lib.so")
+        assert (old.lookup(1), new.lookup(1), os.listdir()) == (10, 20, [])
+    """)
+
+
+def test_library_finds_a_dependency_beside_it(fresh_process, run, root, tmp_path):
+    folder = tmp_path / "package"
+    (folder / "libs").mkdir(parents=True)
+    run("cc", "-shared", "-o", folder / "libs/libanswer.so", "-xc", "-", input="int answer(void) { return 42; }")
+    link = f"-ldflags=-extldflags '-L{folder}/libs -Wl,--no-as-needed,-rpath,$ORIGIN/libs -lanswer'"
+    run(
+        "go", "build", "-buildmode=c-shared", link, "-o", folder / "lib.so", "./python/tests/libraries/second", cwd=root
+    )
+    start = f"""
+        import os, tempfile
+        from unittest import mock
+
+        os.chdir({str(folder)!r})
+    """
+    fresh_process(f"""{start}
+        with mock.patch.object(tempfile, "NamedTemporaryFile", side_effect=PermissionError):
+            assert xlacall.load("lib.so").lookup(1) == 10
+            with open("lib.so", "ab") as file:
+                file.write(b"more")
+            with pytest.raises(xlacall.LoadError, match="overwritten in place"):
+                xlacall.load("lib.so")
+    """)
+    fresh_process(f"""{start}
+        lib = xlacall.load("lib.so")
+        open("lib.so", "w").close()
+        assert (lib.lookup(1), xlacall.cdll(lib).answer(), sorted(os.listdir())) == (10, 42, ["lib.so", "libs"])
+    """)
+
+
+@pytest.mark.parametrize("version", [1, 99])
+def test_library_of_another_release_is_refused(built, monkeypatch, version):
+    monkeypatch.setattr(xlacall._abi, "_VERSION", version)
+    with pytest.raises(xlacall.LoadError, match=rf"another release of xlacall .*rebuild it with release 0\.{version} "):
+        xlacall.load(built("second.so"))
+
+
+def test_each_release_has_its_own_interface(root):
+    release = re.search(r'^version = "0\.(\d+)\.', (root / "python/pyproject.toml").read_text(), re.MULTILINE)
+    assert int(release[1]) == xlacall._abi._VERSION

@@ -1,5 +1,4 @@
 import copy
-import ctypes
 import gc
 import pickle
 
@@ -118,7 +117,7 @@ def test_running_program_keeps_the_value(go, built, journal, released, closed_ov
     jax.clear_caches()
     gc.collect()
     alive = go._shared.live_values()
-    ctypes.CDLL(built("primitive.so")).open_gate()
+    xlacall.cdll(go).open_gate()
     assert_array_equal(result, 2 * np.eye(64))
     released()
     assert (alive, journal()) == (1, [3])

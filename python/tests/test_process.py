@@ -28,7 +28,7 @@ def test_forked_child_is_refused_and_spawned_child_works(fresh_process):
                 try:
                     refused(lambda: compiled(x))
                     refused(lambda: lib.increment(x))
-                    refused(lambda: xlacall._abi.SharedLibrary(KERNELS))
+                    refused(lambda: xlacall._abi.SharedLibrary(xlacall.cdll(lib)))
                 except BaseException:
                     traceback.print_exc()
                     os._exit(1)

@@ -108,10 +108,9 @@ def test_missing_or_unfit_backward_handler_is_an_error(lib):
     with pytest.raises(ValueError, match="`increment` cannot be differentiated"):
         jax.grad(lib.increment)(1.0)
     mistake = r"call square_with_unfit_gradient: the backward handler unfit .*expected 1 operand \(X\), got 2"
-    with pytest.warns(xlacall.DeclarationWarning, match=mistake):
-        assert lib.square_with_unfit_gradient(3.0) == 9
-    with pytest.warns(xlacall.DeclarationWarning), pytest.raises(xlacall.CallError, match=mistake):
-        jax.grad(lib.square_with_unfit_gradient)(1.0)
+    for call in lib.square_with_unfit_gradient, jax.grad(lib.square_with_unfit_gradient):
+        with pytest.raises(xlacall.CallError, match=mistake):
+            call(3.0)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12)])

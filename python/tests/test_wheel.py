@@ -20,7 +20,7 @@ import importlib.metadata, jax, xlacall
 from kepler import kepler
 jax.config.update("jax_enable_x64", True)
 assert xlacall.__file__.startswith(sys.path[0]) and pickle.loads(pickle.dumps(kepler)) is kepler
-assert importlib.metadata.requires("kepler") == ["xlacall>=" + importlib.metadata.version("xlacall")]
+assert importlib.metadata.requires("kepler") == ["xlacall~=" + importlib.metadata.version("xlacall")]
 print(jax.grad(kepler)(0.0, 0.5))
 """
     assert run(sys.executable, "-c", script).stdout == "2.0\n"

@@ -7,17 +7,16 @@ Build a Go package that calls ``export.Handlers`` with ``-buildmode=c-shared``, 
     xlacall.export(predict, "build/model", x)    # for package pjrt, or "xlacall run"
 """
 
-from xlacall._errors import CallError, DeclarationWarning, Error, ExportError, LoadError
+from xlacall._errors import CallError, Error, ExportError, LoadError
 from xlacall._export import Program, export, export_batches
 from xlacall._handler import Handler
 from xlacall._leaves import Spec
-from xlacall._library import Library, load, stubs
+from xlacall._library import Library, cdll, load, stubs
 from xlacall._model import Entry, export_model
 from xlacall._objects import Object
 
 __all__ = [
     "CallError",
-    "DeclarationWarning",
     "Entry",
     "Error",
     "ExportError",
@@ -27,6 +26,7 @@ __all__ = [
     "Object",
     "Program",
     "Spec",
+    "cdll",
     "export",
     "export_batches",
     "export_model",

@@ -4,17 +4,19 @@ import ctypes
 import dataclasses
 import faulthandler
 import json
-import os
-import struct
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from xlacall import _copies
 from xlacall._errors import LoadError
 
-_VERSION = 1
+# Each release has its own number, which is the minor version of this package.
+_VERSION = 3
+_MISMATCH = re.compile(r"the host asks for version \d+ of the library interface")
 _STAGES = ("instantiate", "prepare", "initialize", "execute")
 _STDERR = 2
-_ELF_HEADER = struct.Struct("<40xQ10xHH2x")
 
 
 class _Stages(ctypes.Structure):
@@ -26,14 +28,11 @@ class _Stages(ctypes.Structure):
 
 class _Handler(ctypes.Structure):
     _fields_ = (
-        ("size", ctypes.c_size_t),
         ("name", ctypes.c_char_p),
         ("host", _Stages),
         ("device", _Stages),
         ("traits", ctypes.c_uint32),
         ("side_effects", ctypes.c_uint32),
-        ("batching", ctypes.c_char_p),
-        ("backward", ctypes.c_char_p),
         ("description", ctypes.c_char_p),
     )
 
@@ -52,13 +51,8 @@ class _Library(ctypes.Structure):
         ("close_value", ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_uint64)),
         ("live_values", ctypes.CFUNCTYPE(ctypes.c_size_t)),
         ("interrupt", ctypes.CFUNCTYPE(None)),
-        ("resume", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)),
+        ("resume", ctypes.CFUNCTYPE(None)),
     )
-
-
-def _has(struct: ctypes.Structure, field: str) -> bool:
-    """The structs of an older library end sooner."""
-    return bool(getattr(type(struct), field).offset < struct.size)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -70,10 +64,11 @@ class Target:
     host: Mapping[str, int]
     device: Mapping[str, int]
     side_effects: bool
-    batching: str
-    backward: str | None
     description: Mapping[str, Any]
-    """It is empty in a library of the first release."""
+
+    @property
+    def batching(self) -> str:
+        return str(self.description["batching"])
 
     @property
     def ordered(self) -> bool:
@@ -86,51 +81,41 @@ class Target:
     @property
     def rules(self) -> Mapping[str, str]:
         """The name of the handler for each kind of derivative rule."""
-        return self.description.get("rules") or ({"backward": self.backward} if self.backward else {})
+        return self.description.get("rules") or {}
 
 
-def _check_whole(path: str) -> None:
-    """The system's loader crashes on an ELF file that lacks its end, where the table of sections is."""
-    with open(path, "rb") as file:
-        header = file.read(_ELF_HEADER.size)
-    if len(header) == _ELF_HEADER.size and header.startswith(b"\x7fELF\x02\x01"):
-        table, entry_size, entries = _ELF_HEADER.unpack(header)
-        if os.path.getsize(path) < table + entry_size * entries:
-            raise LoadError("the file is cut short; copy or build it again")
+def open_library(path: str | Path) -> ctypes.CDLL:
+    # Go turns a nil dereference into a panic only while its signal handler is the outermost one. Enabled later,
+    # as absl.app.run does, faulthandler would take that place; enabled now, it stays beneath, and later calls
+    # only change its file.
+    if not faulthandler.is_enabled():
+        faulthandler.enable(_STDERR)
+    return _copies.open_library(Path(path).resolve())
 
 
 class SharedLibrary:
     """An open library. It stays open, since the Go runtime cannot be unloaded."""
 
-    def __init__(self, path: str) -> None:
-        _check_whole(path)
-        # Go turns a nil dereference into a panic only while its signal handler is the outermost one. Enabled later,
-        # as absl.app.run does, faulthandler would take that place; enabled now, it stays beneath, and later calls
-        # only change its file.
-        if not faulthandler.is_enabled():
-            faulthandler.enable(_STDERR)
+    def __init__(self, cdll: ctypes.CDLL) -> None:
+        self.cdll = cdll
         try:
-            entry = ctypes.CDLL(path).xlacall_open
-        except OSError as error:
-            raise LoadError(f"{error}; build it for this machine with go build -buildmode=c-shared") from None
+            entry = cdll.xlacall_open
         except AttributeError:
             raise LoadError("it has no xlacall_open; its Go code must call export.Handlers in init") from None
         entry.argtypes, entry.restype = (ctypes.c_uint32,), ctypes.POINTER(_Library)
         self._library: _Library = entry(_VERSION).contents
         if self._library.error is not None:
-            raise LoadError(self._library.error.decode(errors="replace"))
+            cause = self._library.error.decode(errors="replace")
+            if _MISMATCH.match(cause):
+                cause = (
+                    f"it was built with another release of xlacall than this Python package, 0.{_VERSION}; rebuild it "
+                    f"with release 0.{_VERSION} of the Go module, or install the Python package of its own release"
+                )
+            raise LoadError(cause)
         handlers = (self._library.handlers[i].contents for i in range(self._library.handler_count))
         self.targets = {target.name: target for target in map(self._target, handlers)}
         self.registered_names: dict[str, str] = {}
         """XLA's name for each target. It differs from the plain one where an earlier build took that."""
-
-    @staticmethod
-    def is_open(path: str) -> bool:
-        try:
-            ctypes.CDLL(path, mode=os.RTLD_NOLOAD)
-        except OSError:
-            return False
-        return True
 
     @property
     def ffi_versions(self) -> str:
@@ -145,9 +130,7 @@ class SharedLibrary:
             host=h.host.addresses(),
             device=h.device.addresses(),
             side_effects=bool(h.side_effects),
-            batching=h.batching.decode(),
-            backward=h.backward.decode() if h.backward else None,
-            description=json.loads(h.description) if _has(h, "description") else {},
+            description=json.loads(h.description),
         )
 
     def declare(self, request: Mapping[str, object]) -> dict[str, Any]:
@@ -167,12 +150,10 @@ class SharedLibrary:
 
     def interrupt(self) -> None:
         """Cancels the calls that are running, and fails those that start before resume."""
-        if _has(self._library, "interrupt"):
-            self._library.interrupt()
+        self._library.interrupt()
 
     def resume(self) -> None:
-        if _has(self._library, "resume"):
-            self._library.resume(None)
+        self._library.resume()
 
     def _take(self, address: int) -> bytes:
         try:

@@ -105,10 +105,16 @@ def _numbers(value: object) -> NDArray[np.generic]:
         raise CallError(f"expected numbers of one type: {error}") from None
     if array.dtype.kind in "OSU" or array.ndim > 1:
         raise CallError(f"expected a bool, number, string, flat sequence of numbers or dict, got {value!r:.60}")
+    if array.dtype.kind == "f" and array.size and isinstance(value, list | tuple) and all(map(_is_integer, value)):
+        raise CallError(f"no one integer type holds all of {value!r:.60}")
     if array.dtype.kind in "iu":
         # NumPy has two types for some widths, and JAX knows only the usual one.
         return np.array(array.tolist(), array.dtype.name)
     return array.astype(array.dtype.newbyteorder("<"))
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, int | np.integer)
 
 
 def _utf8(text: str) -> bytes:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from xlacall import _attrs, _compat, _dtypes
+from xlacall import _attrs, _checks, _compat, _dtypes, _symbolic
 from xlacall._abi import Target
 from xlacall._errors import CallError
 
@@ -23,6 +23,7 @@ Attrs = tuple[tuple[str, _attrs.Attribute], ...]
 class Shape(NamedTuple):
     type: str
     dims: tuple[int, ...]
+    """Under jax.export, some may be symbolic."""
 
     @property
     def is_inexact(self) -> bool:
@@ -46,6 +47,9 @@ class Array(NamedTuple):
     """With a signature, the number of axes before its core."""
 
 
+_REPORT = Array(Shape("u8", (_checks.REPORT_SIZE,)), (0,), None, 0)
+
+
 class Level(NamedTuple):
     """One vmap around a call."""
 
@@ -66,6 +70,8 @@ class CallSite:
     batch: tuple[int, ...] | None
     """The leading axes of all operands, broadcast together. It is None if the handler has no signature."""
     mistakes: tuple[str, ...]
+    reports: bool = False
+    """Whether the call returns its error in one more result, in place of failing."""
 
     def __repr__(self) -> str:
         return f"{self.target.name}({', '.join(f'{name}={value}' for name, value in self.attrs)})"
@@ -73,6 +79,10 @@ class CallSite:
     @property
     def is_sequential(self) -> bool:
         return self.batch is None and self.batching == "sequential"
+
+    @property
+    def all_results(self) -> tuple[Array, ...]:
+        return (*self.results, _REPORT) if self.reports else self.results
 
     @property
     def effects(self) -> set[Any]:
@@ -88,9 +98,10 @@ class CallSite:
             types = (array.shape.type for array in arrays)
             return tuple(Shape(t, () if t == TOKEN else tuple(d)) for t, d in zip(types, dims, strict=True))
 
-        return declare(
+        site = declare(
             self.target, shapes(self.operands, operands), shapes(self.results, results), self.attrs, self.batching
         )
+        return dataclasses.replace(site, reports=self.reports)
 
     def over(self, levels: Sequence[Level]) -> "CallSite":
         """Returns the one call that does the work of all members of these batches."""
@@ -126,6 +137,16 @@ def declare(
 ) -> CallSite:
     """Raises CallError unless the handler takes these operands, results and attributes."""
     reply = ask(target, operands, results, attrs)
+    if results is None and any(overload.get("computes_shapes") for overload in target.overloads):
+        # Go's rule sees only core axes, if there is a signature.
+        for index, operand in enumerate(map(_array, reply["operands"])):
+            seen = operand.shape.dims[operand.leading if target.description.get("signature") else 0 :]
+            if not all(isinstance(size, int) for size in seen):
+                raise failure(
+                    target,
+                    f"operand {index} has the symbolic shape {operand.shape.dims}, and the option ResultShapes needs "
+                    "numbers; give the results with Handler.with_results",
+                )
     return CallSite(
         target=target,
         operands=tuple(map(_array, reply["operands"])),
@@ -140,17 +161,24 @@ def declare(
 def ask(
     target: Target, operands: Sequence[Shape], results: Sequence[Shape] | None, attrs: Attrs, **more: object
 ) -> dict[str, Any]:
-    reply = target.library.declare(
-        {
-            "target": target.name,
-            "operands": [shape._asdict() for shape in operands],
-            "results": None if results is None else [shape._asdict() for shape in results],
-            "attrs": _attrs.describe(dict(attrs)),
-            **more,
-        }
-    )
-    if "error" in reply:
-        raise failure(target, reply["error"].replace(_UNDECLARED, f"{_UNDECLARED} with Handler.with_results"))
+    def question(stand_ins: Mapping[Any, int]) -> dict[str, Any]:
+        def encode(shapes: Sequence[Shape]) -> list[dict[str, object]]:
+            return [{"type": s.type, "dims": [stand_ins.get(size, size) for size in s.dims]} for s in shapes]
+
+        reply = target.library.declare(
+            {
+                "target": target.name,
+                "operands": encode(operands),
+                "results": None if results is None else encode(results),
+                "attrs": _attrs.describe(dict(attrs)),
+                **more,
+            }
+        )
+        if "error" in reply:
+            raise failure(target, reply["error"].replace(_UNDECLARED, f"{_UNDECLARED} with Handler.with_results"))
+        return reply
+
+    reply: dict[str, Any] = _symbolic.ask(question, (size for s in (*operands, *(results or ())) for size in s.dims))
     return reply
 
 
@@ -168,11 +196,9 @@ def shape_of(label: str, array_type: Any) -> Shape:
         return Shape(TOKEN, ())
     if not hasattr(array_type, "shape") or not hasattr(array_type, "dtype"):
         raise CallError(f"{label}: expected an object with a shape and a dtype, got {array_type!r:.60}")
-    if not all(isinstance(size, numbers.Integral) for size in array_type.shape):
-        raise CallError(
-            f"{label} has the symbolic shape {array_type.shape}; export one program for each size, "
-            "as xlacall.export_batches does"
-        )
+    dims = [int(size) if isinstance(size, numbers.Integral) else size for size in array_type.shape]
+    if not all(isinstance(size, int) or _compat.is_symbolic(size) for size in dims):
+        raise CallError(f"{label}: expected a shape of integers, got {array_type.shape}")
     if jnp.issubdtype(array_type.dtype, jax.dtypes.prng_key):
         raise CallError(f"{label} is a random key; pass its jax.random.key_data")
-    return Shape(_dtypes.xla_name(jnp.dtype(array_type.dtype)), tuple(map(int, array_type.shape)))
+    return Shape(_dtypes.xla_name(jnp.dtype(array_type.dtype)), tuple(dims))

@@ -1,15 +1,17 @@
 """All use of JAX's private names, and all that differs between its versions."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
 import re
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import jaxlib.version
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
@@ -22,18 +24,23 @@ NEWEST_TESTED_JAX = "0.12.1"
 
 # A private name is used only through _jax, so that missing_names covers them all.
 _PRIVATE_NAMES = {
-    "jax._src.core": "ShapedArray Tracer abstract_token eval_context get_cur_mesh_sharding trace_ctx",
+    "jax._src.core": "Jaxpr Literal NamedAxisEffect ShapedArray Tracer abstract_token eval_context gensym "
+    "get_cur_mesh_sharding is_symbolic_dim jaxprs_in_params trace_ctx",
     "jax._src.dispatch": "RuntimeTokenSet apply_primitive runtime_tokens",
     "jax._src.effects": "Effect control_flow_allowed_effects custom_derivatives_allowed_effects lowerable_effects "
     "ordered_effects partial_eval_kept_effects remat_allowed_effects shardable_ordered_effects",
-    "jax._src.ffi": "build_ffi_lowering_function",
+    "jax._src.ffi": "build_ffi_lowering_function ffi_call_p",
     "jax._src.interpreters.ad": "Zero instantiate_zeros is_undefined_primal primitive_jvps primitive_transposes",
     "jax._src.interpreters.batching": "batch_jaxpr fancy_primitive_batchers primitive_batchers",
-    "jax._src.interpreters.mlir": "LoweringParameters TokenSet ir_attribute lower_fun register_lowering",
-    "jax._src.lax.control_flow": "cond_p while_p",
+    "jax._src.interpreters.mlir": "LoweringParameters TokenSet _lowerings broadcast_in_dim ir_attribute lower_fun "
+    "register_lowering",
+    "jax._src.interpreters.partial_eval": "custom_partial_eval_rules partial_eval_jaxpr_custom_rules",
+    "jax._src.lax.control_flow": "cond_p scan_p while_p",
     "jax._src.mesh": "use_abstract_mesh",
     "jax._src.pjit": "reshard",
+    "jax._src.shard_map": "shard_map_p",
     "jax._src.sharding_impls": "GSPMDSharding SPMDAxisContext ShardingContext",
+    "jax._src.source_info_util": "current_name_stack user_context",
     "jax._src.xla_bridge": "backends_are_initialized",
     "jaxlib.xla_client": "HloSharding OpSharding",
 }
@@ -120,6 +127,10 @@ def lowers_for_export(ctx: Any) -> bool:
     return lowers_for_go(ctx) or bool(ctx.module_context.lowering_parameters.for_export)
 
 
+def lowers_for_cpu(ctx: Any) -> bool:
+    return tuple(ctx.module_context.platforms) == ("cpu",)
+
+
 def mlir_tools() -> Any:
     """Returns jaxlib's functions on whole modules, some of which older versions of jax.extend.mlir lack."""
     return importlib.import_module("jaxlib._jax").mlir
@@ -144,6 +155,23 @@ def is_tracer(value: object) -> bool:
     return isinstance(value, _jax.Tracer)
 
 
+def untraced(value: Any) -> Any:
+    """Returns the NumPy value that a caller gave to vmap or to a derivative outside jit, or else the value itself."""
+    inner = value
+    while is_tracer(inner):
+        inner = getattr(inner, "val", getattr(inner, "primal", None))
+    return inner if isinstance(inner, np.ndarray | np.generic) else value
+
+
+def is_symbolic(size: object) -> bool:
+    return bool(_jax.is_symbolic_dim(size))
+
+
+def is_array_type(aval: object) -> bool:
+    """Tells the type of an array from those of tokens and mutable arrays."""
+    return isinstance(aval, _jax.ShapedArray)
+
+
 def token_type() -> Any:
     return _jax.abstract_token
 
@@ -165,7 +193,10 @@ def array_type(shape: Sequence[int], dtype: Any, like: Any = None, spec: Sequenc
 
 def varying_axes(value: Any) -> frozenset[Any]:
     """Returns the axes of the enclosing shard_map along which the value differs between devices."""
-    aval = jax.typeof(value)
+    return _varying(jax.typeof(value))
+
+
+def _varying(aval: Any) -> frozenset[Any]:
     if hasattr(aval, "manual_axis_type"):
         return frozenset(aval.manual_axis_type.varying)
     return frozenset(getattr(aval, "vma", ()))
@@ -222,6 +253,24 @@ def instantiate(tangent: Any) -> Any:
     return _jax.instantiate_zeros(tangent)
 
 
+def zeros(aval: Any) -> Any:
+    """Returns a value of any type, with its sharding."""
+    lax: Any = jax.lax
+    if aval is token_type():
+        return lax.create_token()
+    # JAX takes the zero of a random key to be its tangent.
+    is_key = jnp.issubdtype(aval.dtype, jax.dtypes.prng_key)
+    value = shard_like(jnp.zeros(aval.shape, aval.dtype), aval) if is_key else instantiate(_jax.Zero(aval))
+    return mark_varying(value, _varying(aval))
+
+
+def select(condition: Any, value: Any, other: Any) -> Any:
+    """Is jnp.where for a condition along the leading axes, and for values of any type."""
+    if is_token(value) or jax.typeof(value).dtype == jax.dtypes.float0:
+        return value
+    return jnp.where(jnp.expand_dims(condition, range(jnp.ndim(condition), jnp.ndim(value))), value, other)
+
+
 def is_undefined(operand: object) -> bool:
     """Reports whether a transpose rule is asked for this operand's cotangent."""
     return bool(_jax.is_undefined_primal(operand))
@@ -246,30 +295,130 @@ def effect(*, ordered: bool) -> Any:
     return kind()
 
 
-def guard_masked_effects(refuse: Callable[[str], None]) -> None:
-    """Has refuse called where vmap would run a handler's effect for members of the batch that must skip it.
-
-    JAX has such a check only for its own effects, so this goes before its rules for cond and while_loop.
-    """
-    rules = _jax.fancy_primitive_batchers
-    batch_cond, batch_while = rules[_jax.cond_p], rules[_jax.while_p]
-    ours = {effect(ordered=False), effect(ordered=True)}
-
-    def cond(axis: Any, args: Any, dims: Any, **params: Any) -> Any:
-        if dims[0] is not None and any(ours & branch.effects for branch in params["branches"]):
-            refuse("cond")
-        return batch_cond(axis, args, dims, **params)
-
-    def while_loop(axis: Any, args: Any, dims: Any, **params: Any) -> Any:
-        effects = params["cond_jaxpr"].effects | params["body_jaxpr"].effects
-        if ours & effects and _condition_is_batched(axis, [dim is not None for dim in dims], **params):
-            refuse("while_loop")
-        return batch_while(axis, args, dims, **params)
-
-    rules[_jax.cond_p], rules[_jax.while_p] = cond, while_loop
+def handler_effects() -> set[Any]:
+    return {effect(ordered=False), effect(ordered=True)}
 
 
-def _condition_is_batched(
+def acts(effects: Iterable[Any]) -> bool:
+    """Reports whether there is a real effect. JAX also counts the use of an axis's name as one."""
+    return not all(isinstance(effect, _jax.NamedAxisEffect) for effect in effects)
+
+
+def uses_axis(effects: Iterable[Any], axis: Any) -> bool:
+    """Reports whether a program with these effects names the axis of a vmap."""
+    return any(isinstance(effect, _jax.NamedAxisEffect) and effect.name == axis.name for effect in effects)
+
+
+def collective_axes(equations: Iterable[Any]) -> set[Any]:
+    """Returns the named axes along which these equations wait for others. It does not look inside them."""
+    return {
+        effect.name
+        for equation in equations
+        if equation.primitive.name != "axis_index" and not any(True for _ in inner_jaxprs(equation))
+        for effect in equation.effects
+        if isinstance(effect, _jax.NamedAxisEffect)
+    }
+
+
+def primitive(name: str) -> Any:
+    if name == "jit":
+        return next(p for p in _jax.custom_partial_eval_rules if p.name in ("jit", "pjit"))
+    return getattr(_jax, f"{name}_p")
+
+
+def wrap_rule(kind: str, name: str, rule: Callable[..., Any]) -> None:
+    """Replaces a rule of one of JAX's primitives. As with the next two, the new one gets the old one first."""
+    rules = {
+        "batch": _jax.fancy_primitive_batchers,
+        "jvp": _jax.primitive_jvps,
+        "split": _jax.custom_partial_eval_rules,
+        "split_checkpoint": _jax.partial_eval_jaxpr_custom_rules,
+    }[kind]
+    rules[primitive(name)] = functools.partial(rule, rules[primitive(name)])
+
+
+def wrap_lowering(name: str, rule: Callable[..., Any]) -> None:
+    old = _jax._lowerings[primitive(name)]
+    new = functools.partial(rule, getattr(old, "rule", old))
+    _jax._lowerings[primitive(name)] = dataclasses.replace(old, rule=new) if hasattr(old, "rule") else new
+
+
+def wrap_bind(name: str, bind: Callable[..., Any]) -> None:
+    primitive(name).bind = functools.partial(bind, primitive(name).bind)
+
+
+def map_jaxprs(change: Callable[[Any], Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the parameters of an equation with each program among them changed."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, _jax.Jaxpr):
+            return change(value)
+        if isinstance(getattr(value, "jaxpr", None), _jax.Jaxpr):
+            return value.map_jaxpr(change)
+        return tuple(map(changed, value)) if type(value) is tuple else value
+
+    return {name: changed(value) for name, value in params.items()}
+
+
+def inner_jaxprs(equation: Any) -> Iterable[Any]:
+    jaxprs: Iterable[Any] = _jax.jaxprs_in_params(equation.params)
+    return jaxprs
+
+
+def is_literal(atom: object) -> bool:
+    return isinstance(atom, _jax.Literal)
+
+
+@contextlib.contextmanager
+def context_of(equation: Any) -> Iterator[None]:
+    """Restores the settings and the place in the source with which the equation was traced."""
+    names = _jax.current_name_stack() + equation.source_info.name_stack
+    with _jax.user_context(equation.source_info.traceback, name_stack=names), equation.ctx.manager:
+        yield
+
+
+def bind(equation: Any, operands: Sequence[Any]) -> list[Any]:
+    found = equation.primitive.get_bind_params(equation.params)
+    functions, params = found if isinstance(found, tuple) else ((), found)
+    results = equation.primitive.bind(*functions, *operands, **params)
+    return list(results) if equation.primitive.multiple_results else [results]
+
+
+def as_one_equation(jaxpr: Any, primitive: Any, /, **params: Any) -> Any:
+    """Returns a program of the same type, which gives all its arguments to the primitive."""
+    results = [_jax.gensym()(result.aval) for result in jaxpr.outvars]
+    equation = jaxpr.eqns[0].replace(
+        invars=list(jaxpr.invars), outvars=results, primitive=primitive, params=params, effects=jaxpr.effects
+    )
+    return jaxpr.replace(eqns=[equation], outvars=results)
+
+
+def shard_map_axes(params: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Returns the axes along which a shard_map has several devices."""
+    manual = params.get("newly_manual_axes", params.get("manual_axes", ()))
+    return tuple(name for name, size in params["mesh"].shape.items() if name in manual and size > 1)
+
+
+def split_scan(values: Sequence[Any], params: Mapping[str, Any]) -> tuple[list[Any], list[Any], list[Any]]:
+    """Returns the constants, the initial carry and the inputs among the operands of a scan."""
+    if "ft_in" in params:
+        constants, carry, inputs = params["ft_in"].update(list(values)).unpack()
+        return list(constants), list(carry), list(inputs)
+    first, end = params["num_consts"], params["num_consts"] + params["num_carry"]
+    return list(values[:first]), list(values[first:end]), list(values[end:])
+
+
+def scan(step: Callable[..., Any], initial: Any, inputs: Any, params: Mapping[str, Any]) -> Any:
+    """Makes a scan with the settings of another."""
+    return jax.lax.scan(step, initial, inputs, params["length"], params["reverse"], params["unroll"])
+
+
+def batched(jaxpr: Any, axis: Any, mapped: Sequence[bool]) -> Any:
+    """Returns the program with the axis of a vmap in front of these arguments, and of all results."""
+    return _jax.batch_jaxpr(jaxpr, axis, list(mapped), True)[0]
+
+
+def condition_is_batched(
     axis: Any, batched: list[bool], *, cond_nconsts: int, body_nconsts: int, cond_jaxpr: Any, body_jaxpr: Any, **_: Any
 ) -> bool:
     end = cond_nconsts + body_nconsts
@@ -323,6 +472,10 @@ def custom_call(ctx: Any, name: str, operands: Sequence[Any], attrs: Mapping[str
     return _jax.build_ffi_lowering_function(name, backend_config=config, **options)(ctx, *operands)
 
 
+def broadcast(ctx: Any, value: Any, aval: Any, axes: Sequence[int]) -> Any:
+    return _jax.broadcast_in_dim(ctx, value, aval, broadcast_dimensions=axes)
+
+
 def order_token(ctx: Any) -> Any:
     return ctx.tokens_in.get(effect(ordered=True))
 
@@ -345,10 +498,10 @@ def automatic_devices(ctx: Any) -> int:
     return int(axes.num_devices) if isinstance(axes, _jax.ShardingContext) else 1
 
 
-def automatic_mesh(ctx: Any) -> tuple[Any, tuple[Any, ...]] | None:
+def automatic_mesh(ctx: Any, *, any_partitioner: bool = False) -> tuple[Any, tuple[Any, ...]] | None:
     """Returns a mesh and those of its axes along which Shardy would repeat this operation, if there are any."""
     axes = ctx.module_context.axis_context
-    if not _uses_shardy():
+    if not any_partitioner and not _uses_shardy():
         return None
     if isinstance(axes, _jax.SPMDAxisContext):
         names = _axes_left_by_shard_map(axes)
@@ -357,8 +510,12 @@ def automatic_mesh(ctx: Any) -> tuple[Any, tuple[Any, ...]] | None:
         return None
     if not (current := jax.sharding.get_abstract_mesh()).empty:
         return current, current.axis_names
+    return abstract_mesh((automatic_devices(ctx),), ("xlacall",)), ("xlacall",)
+
+
+def abstract_mesh(sizes: tuple[int, ...], names: tuple[str, ...]) -> Any:
     mesh: Any = jax.sharding.AbstractMesh
-    return mesh((automatic_devices(ctx),), ("xlacall",)), ("xlacall",)
+    return mesh(sizes, names)
 
 
 def aborts_on_custom_calls(ctx: Any) -> bool:

@@ -1,19 +1,20 @@
 """Lowering a handler call to StableHLO."""
 
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from jax.extend.core import Primitive
-from jaxlib.mlir import ir
-from jaxlib.mlir.dialects import stablehlo
 
-from xlacall import _compat, _primitive, _sharding
+from xlacall import _checks, _compat, _primitive, _sharding, _together
+from xlacall._abi import Target
 from xlacall._callsite import TOKEN, CallSite, Level, Shape
+from xlacall._errors import CallError
 
 # The library takes these attributes, and the operands that they announce, off a call before the handler sees it.
-_HANDLES, _TOKEN = "xlacall.handles", "xlacall.token"
+_HANDLES, _TOKEN, _REPORT, _RAISE = "xlacall.handles", "xlacall.token", "xlacall.report", "xlacall.raise"
 _HANDLE = Shape("u32", (2,))
 
 shard_p: Any = Primitive("xlacall_shard")
@@ -25,18 +26,17 @@ def lower(ctx: Any, *values: Any, site: CallSite, levels: tuple[Level, ...]) -> 
         raise site.failure("a shard_map over only some of the mesh's axes needs the option jax_use_shardy_partitioner")
     whole = site.over(levels)
     count = len(site.operands)
-    operands = [_broadcast(value, site, levels, i, whole.operands[i].shape) for i, value in enumerate(values[:count])]
+    operands = [_broadcast(ctx, x, site, levels, i, whole.operands[i].shape) for i, x in enumerate(values[:count])]
     # In Go, Type.With supplies the values.
     handles = () if _compat.lowers_for_go(ctx) else values[count:]
     ctx_for_call = ctx.replace(
         avals_in=[operand.shape.aval() for operand in whole.operands] + [_HANDLE.aval()] * len(handles)
     )
     if _sharding.applies(ctx, whole):
-        return _sharding.lower(ctx_for_call, [*operands, *handles], whole, lambda s, *xs: shard_p.bind(*xs, site=s))
-    if site.target.side_effects and (automatic := _compat.automatic_mesh(ctx)):
-        call = functools.partial(_primitive.call_p.bind, site=whole, levels=())
-        once = _sharding.on_first_device(call, whole, *automatic)
-        results = _compat.lower_function(once, ctx_for_call, [*operands, *handles])
+        on_shard = _call_together if _compat.lowers_for_cpu(ctx) else _call
+        return _sharding.lower(ctx_for_call, [*operands, *handles], whole, _call, on_shard)
+    if placed := _placed(ctx, whole):
+        results = _compat.lower_function(placed, ctx_for_call, [*operands, *handles])
         ctx.set_tokens_out(ctx_for_call.tokens_out)
         return results
     if not site.target.ordered:
@@ -48,15 +48,34 @@ def lower(ctx: Any, *values: Any, site: CallSite, levels: tuple[Level, ...]) -> 
     return results
 
 
-def _broadcast(value: Any, site: CallSite, levels: Sequence[Level], index: int, shape: Shape) -> Any:
-    if shape.type == TOKEN or tuple(value.type.shape) == shape.dims:
+def _call(site: CallSite, *values: Any) -> list[Any]:
+    return list(shard_p.bind(*values, site=site))
+
+
+def _call_together(site: CallSite, *values: Any) -> list[Any]:
+    # The caller's mesh would give these shards' operations a sharding.
+    with _compat.use_abstract_mesh(_compat.abstract_mesh((), ())):
+        *results, report = _call(dataclasses.replace(site, reports=True), *values)
+        return _together.conclude(report, results, (_sharding.AXIS,), site.target)
+
+
+def _placed(ctx: Any, site: CallSite) -> Callable[..., Any] | None:
+    """Returns the call inside a shard_map, if XLA would repeat an effect, or let one of its repetitions fail alone."""
+    call = functools.partial(_primitive.call_p.bind, site=site, levels=())
+    together = _compat.lowers_for_cpu(ctx) and _compat.automatic_devices(ctx) > 1
+    if not (automatic := _compat.automatic_mesh(ctx, any_partitioner=together)):
+        return None
+    if site.target.side_effects:
+        return _sharding.on_first_device(call, site, *automatic)
+    return _sharding.on_every_device(call, *automatic) if together else None
+
+
+def _broadcast(ctx: Any, value: Any, site: CallSite, levels: Sequence[Level], index: int, shape: Shape) -> Any:
+    if shape.type == TOKEN or ctx.avals_in[index].shape == shape.dims:
         return value
     axes = [axis for axis, level in enumerate(levels) if level.mapped[index]]
     axes += range(len(shape.dims) - len(site.operands[index].shape.dims), len(shape.dims))
-    mlir: Any = ir
-    broadcast: Any = stablehlo.broadcast_in_dim
-    result = mlir.RankedTensorType.get(shape.dims, value.type.element_type)
-    return broadcast(result, value, mlir.DenseI64ArrayAttr.get(axes))
+    return _compat.broadcast(ctx, value, shape.aval(), axes)
 
 
 def write(ctx: Any, *values: Any, site: CallSite) -> list[Any]:
@@ -69,14 +88,16 @@ def write(ctx: Any, *values: Any, site: CallSite) -> list[Any]:
         attrs[_HANDLES] = np.int64(handles)
     if tokens:
         attrs[_TOKEN] = True
+    if site.reports:
+        attrs[_REPORT] = True
     operation = _compat.custom_call(
         ctx,
-        target.name if _compat.lowers_for_export(ctx) else target.library.registered_names[target.name],
+        _name(ctx, target),
         values,
         attrs,
         has_side_effect=target.side_effects,
         operand_layouts=[operand.layout for operand in site.operands] + [(0,)] * handles + tokens,
-        result_layouts=[result.layout for result in site.results] + tokens,
+        result_layouts=[result.layout for result in site.all_results] + tokens,
         operand_output_aliases={r.alias: i for i, r in enumerate(site.results) if r.alias is not None},
     )
     if target.side_effects:
@@ -84,5 +105,37 @@ def write(ctx: Any, *values: Any, site: CallSite) -> list[Any]:
     return list(operation.results)
 
 
+def _name(ctx: Any, target: Target) -> str:
+    registered = target.library.registered_names[target.name]
+    if _compat.lowers_for_go(ctx):
+        return target.name
+    if registered != target.name and _compat.lowers_for_export(ctx):
+        raise CallError(
+            f"xlacall: call {target.name}: the library was rebuilt, and a program from jax.export would run its first "
+            "build in this process; restart Python to export it"
+        )
+    return registered
+
+
+def lower_raise(ctx: Any, report: Any, *, target: Target, kinds: frozenset[Any]) -> Any:
+    if kinds and (automatic := _compat.automatic_mesh(ctx)):
+        fail = functools.partial(_checks.raise_p.bind, target=target, kinds=kinds)
+        return _compat.lower_function(_sharding.on_every_device(fail, *automatic), ctx, [report])
+    tokens = [_compat.order_token(ctx)] if _compat.effect(ordered=True) in kinds else []
+    types = [_compat.token_type()] * len(tokens)
+    operation = _compat.custom_call(
+        ctx.replace(avals_in=[*ctx.avals_in, *types], avals_out=[*ctx.avals_out, *types]),
+        _name(ctx, target),
+        [report, *tokens],
+        {_RAISE: True},
+        has_side_effect=bool(kinds),
+    )
+    if kinds:
+        _compat.place_effect(ctx, operation)
+    if tokens:
+        _compat.set_order_token(ctx, operation.results[1])
+    return [operation.results[0]]
+
+
 def abstract_shard(*_: Any, site: CallSite) -> tuple[list[Any], set[Any]]:
-    return [result.shape.aval() for result in site.results], set()
+    return [result.shape.aval() for result in site.all_results], set()

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xlacall import _attrs, _callsite, _compat, _linear, _primitive
+from xlacall import _attrs, _callsite, _compat, _linear, _primitive, _zeros
 from xlacall._callsite import CallSite, Level
 from xlacall._errors import DerivativeError
 
@@ -60,10 +60,22 @@ class _Rules:
             [y for y in results if not _compat.is_token(y)] if self.site.target.description.get("saves_results") else []
         )
 
-    def cotangents(self, kind: str, operands: Sequence[Any], handles: Sequence[Any]) -> list[Any]:
-        """Calls a rule of reverse mode. It answers for the whole batch, so a broadcast operand gets the sum."""
+    def gives_partials(self, kind: str) -> bool:
+        """Reports whether that rule, given a single derivative of ones, gives the partial derivatives."""
+        arrays = [self.site.operands[i] for i in self.inputs] + [self.site.results[i] for i in self.outputs]
+        return (
+            len(self.inputs if kind == "forward" else self.outputs) == 1
+            and self.site.batch is not None
+            and all(a.leading == len(a.shape.dims) and not a.shape.type.startswith("c") for a in arrays)
+            and kind in self.uses
+            and "error" not in self.uses[kind]
+            and not self.effects(kind)
+        )
+
+    def summed(self, cotangents: Sequence[Any]) -> list[Any]:
+        """A rule of reverse mode answers for the whole batch, so a broadcast operand gets the sum."""
         sums = []
-        for cotangent, index in zip(self.call(kind, operands, handles), self.inputs, strict=True):
+        for cotangent, index in zip(cotangents, self.inputs, strict=True):
             dims = self.site.operands[index].shape.dims
             if cotangent.shape != dims:
                 added = cotangent.ndim - len(dims)
@@ -77,19 +89,9 @@ class _Rules:
 def _rules(site: CallSite) -> _Rules:
     operands, results = [a.shape for a in site.operands], [a.shape for a in site.results]
     outputs = [i for i, shape in enumerate(results) if shape.is_inexact]
-    if site.target.description:
-        reply = _callsite.ask(site.target, operands, results, site.attrs, rules=True)
-        inputs = [i for i, operand in enumerate(reply["operands"]) if operand.get("differentiable")]
-        return _Rules(site, inputs, outputs, reply.get("rules") or {})
-    # A library of the first release names a backward handler, and says no more.
-    inputs = [i for i, shape in enumerate(operands) if shape.is_inexact]
-    backward = {
-        "target": site.target.backward,
-        "operands": [shape._asdict() for shape in operands + [results[i] for i in outputs]],
-        "results": [operands[i]._asdict() for i in inputs],
-        "attrs": _attrs.describe(dict(site.attrs)),
-    }
-    return _Rules(site, inputs, outputs, {"backward": backward} if site.target.backward else {})
+    reply = _callsite.ask(site.target, operands, results, site.attrs, rules=True)
+    inputs = [i for i, operand in enumerate(reply["operands"]) if operand.get("differentiable")]
+    return _Rules(site, inputs, outputs, reply.get("rules") or {})
 
 
 def jvp(
@@ -103,48 +105,73 @@ def jvp(
     if not rules.uses:
         rules.call("backward", (), ())
     rule = _by_transpose if "transpose" in rules.uses else _by_partials if "partials" in rules.uses else _by_handlers
+    moved = [_compat.instantiate(tangents[i]) for i in rules.inputs]
     # Partial derivatives may be infinite, so they must not meet a tangent that is known to be zero.
-    moved = [
-        None if rule is _by_partials and _compat.is_zero(tangents[i]) else _compat.instantiate(tangents[i])
-        for i in rules.inputs
-    ]
+    zero = [_compat.is_zero(tangents[i]) for i in rules.inputs]
     result_axes = [None if _compat.is_token(result) else 0 for result in results]
     mapped = _primitive.vmapped(
-        functools.partial(rule, rules), levels, lambda axes: (axes, result_axes, [axes[i] for i in rules.inputs])
+        functools.partial(rule, rules, zero), levels, lambda axes: (axes, result_axes, [axes[i] for i in rules.inputs])
     )
     for index, tangent in zip(rules.outputs, mapped(list(values), list(results), moved), strict=True):
         out[index] = _compat.shard_like(tangent, jax.typeof(results[index]))
     return results, out
 
 
-def _by_partials(rules: _Rules, values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
+def _by_partials(
+    rules: _Rules, zero: Sequence[bool], values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]
+) -> list[Any]:
     count = len(rules.site.operands)
     partials = rules.call("partials", [*values[:count], *rules.saved(results)], values[count:])
     rows = (partials[start : start + len(tangents)] for start in range(0, len(partials), len(tangents)))
     return [
         functools.reduce(
-            jnp.add, (p * jnp.asarray(t, p.dtype) for p, t in zip(row, tangents, strict=True) if t is not None)
+            jnp.add, (p * jnp.asarray(t, p.dtype) for p, t, z in zip(row, tangents, zero, strict=True) if not z)
         )
         for row in rows
     ]
 
 
-def _by_handlers(rules: _Rules, values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
+def _by_handlers(
+    rules: _Rules, zero: Sequence[bool], values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]
+) -> list[Any]:
     count = len(rules.site.operands)
     known = [*values[:count], *rules.saved(results)]
-    end = len(known)
+    outputs = [results[i] for i in rules.outputs]
+    # Only a rule that may receive a zero needs the results for its check.
+    checked = jax.lax.stop_gradient(outputs) if any(zero) or len(outputs) > 1 else []
+    end, last = len(known), len(known) + len(values) - count
+
+    def call(kind: str, fixed: Sequence[Any], varied: Sequence[Any], zero: Sequence[bool]) -> list[Any]:
+        derivatives = rules.call(kind, [*fixed[:end], *varied], fixed[end:last])
+        if not any(zero):
+            return derivatives
+        other = "backward" if kind == "forward" else "forward"
+        if rules.gives_partials(other):
+            constants = [x if _compat.is_token(x) else jax.lax.stop_gradient(x) for x in fixed]
+            ones = jnp.ones_like(constants[last if kind == "forward" else rules.inputs[0]])
+            partials = functools.partial(rules.call, other, [*constants[:end], ones], constants[end:last])
+            given = [None if is_zero else x for x, is_zero in zip(varied, zero, strict=True)]
+            return [_zeros.repair(derivatives[0], partials, given)]
+        finite = [jnp.isfinite(y) for y in fixed[last:]]
+        if kind == "backward":
+            finite = [functools.reduce(jnp.logical_and, map(jnp.all, finite))] * len(derivatives)
+        sources = [*varied, *(x for x, a in zip(fixed, rules.site.operands, strict=False) if a.shape.is_inexact)]
+        return [_zeros.refuse(rules.site.target, kind, d, f, sources) for d, f in zip(derivatives, finite, strict=True)]
+
     derivative = _linear.Map(
         name=f"derivative of {rules.site!r}",
-        forward=lambda fixed, varied: rules.call("forward", [*fixed[:end], *varied], fixed[end:]),
-        transpose=lambda fixed, varied: rules.cotangents("backward", [*fixed[:end], *varied], fixed[end:]),
-        results=tuple(jax.typeof(results[i]) for i in rules.outputs),
+        forward=lambda fixed, varied: call("forward", fixed, varied, zero),
+        transpose=lambda fixed, varied, unused: rules.summed(call("backward", fixed, varied, unused)),
+        results=tuple(map(jax.typeof, outputs)),
         effects=rules.effects("forward"),
     )
-    return derivative([*known, *values[count:]], tangents)
+    return derivative([*known, *values[count:], *checked], tangents)
 
 
-def _by_transpose(rules: _Rules, values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
-    forward, _ = _linear_maps(rules, [jax.typeof(t) for t in tangents], [jax.typeof(results[i]) for i in rules.outputs])
+def _by_transpose(
+    rules: _Rules, _: Sequence[bool], values: Sequence[Any], results: Sequence[Any], tangents: Sequence[Any]
+) -> list[Any]:
+    forward = _linear_maps(rules, [jax.typeof(t) for t in tangents], [jax.typeof(results[i]) for i in rules.outputs])[0]
     return forward(_constants(rules, values), tangents)
 
 
@@ -169,13 +196,17 @@ def _linear_maps(rules: _Rules, inputs: Sequence[Any], outputs: Sequence[Any]) -
         return [results[i] for i in rules.outputs]
 
     def apply_transpose(fixed: Sequence[Any], varied: Sequence[Any]) -> list[Any]:
-        return rules.cotangents("transpose", [*fixed[:end], *varied], fixed[end:])
+        return rules.summed(rules.call("transpose", [*fixed[:end], *varied], fixed[end:]))
 
     forward: _linear.Map = _linear.Map(
-        repr(site), apply, lambda fixed, varied: backward(fixed, varied), tuple(outputs), frozenset(site.effects)
+        repr(site), apply, lambda fixed, varied, _: backward(fixed, varied), tuple(outputs), frozenset(site.effects)
     )
     backward = _linear.Map(
-        f"transpose of {site!r}", apply_transpose, forward, tuple(inputs), rules.effects("transpose")
+        f"transpose of {site!r}",
+        apply_transpose,
+        lambda fixed, varied, _: forward(fixed, varied),
+        tuple(inputs),
+        rules.effects("transpose"),
     )
     return forward, backward
 

@@ -19,7 +19,3 @@ class ExportError(Error):
 
 class DerivativeError(CallError, ValueError):
     """A handler lacks the rule that a derivative needs."""
-
-
-class DeclarationWarning(UserWarning):
-    """A handler's declaration has a mistake that spares this call, but would fail it under grad or vmap."""

@@ -4,7 +4,6 @@ import functools
 import inspect
 import operator
 import pickle
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from xlacall import _attrs, _callsite, _compat, _interface, _objects, _operands, _primitive
 from xlacall._abi import Target
 from xlacall._callsite import Attrs, Shape
-from xlacall._errors import CallError, DeclarationWarning
+from xlacall._errors import CallError
 from xlacall._objects import Object
 
 if TYPE_CHECKING:
@@ -41,9 +40,8 @@ class Handler:
         self._compiled = functools.lru_cache(_MAX_COMPILED)(self._compile)
         self._by_pickled_attrs: dict[bytes, Callable[..., Any]] = {}
         # The types of argument that jit takes as they are. That of JAX's arrays joins when the first one comes.
-        self._plain: set[type] = {np.ndarray, Object, bool, float, complex}
-        if _operands.takes_any_int(target):
-            self._plain.add(int)
+        self._plain: set[type] = {Object, bool}
+        self._survives_jit = _operands.jit_test(target)
         # jax.jit names a program after its function.
         self.__name__ = target.name
         self.__doc__ = _interface.docstring(target)
@@ -96,7 +94,7 @@ class Handler:
                 pass
             else:
                 for operand in operands:
-                    if type(operand) not in self._plain:
+                    if type(operand) not in self._plain and not self._survives_jit(operand):
                         break
                 else:
                     try:
@@ -133,7 +131,7 @@ class Handler:
             if len(self._by_pickled_attrs) >= _MAX_COMPILED:
                 self._by_pickled_attrs.clear()
             self._by_pickled_attrs[key] = self._compiled(attrs)
-            self._plain.update(type(x) for x in arguments if isinstance(x, jax.Array | np.number | np.bool_))
+            self._plain.update(type(x) for x in arguments if isinstance(x, jax.Array))
         return results
 
     def _split(self, arguments: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -162,8 +160,8 @@ class Handler:
     def _bind(self, arguments: Sequence[Any], attrs: Attrs) -> Any:
         operands, handles = self._split(arguments)
         site, operands = _operands.settle(self._target, operands, self._results, attrs)
-        for mistake in site.mistakes:
-            warnings.warn(f"xlacall: call {self.name}: {mistake}", DeclarationWarning, stacklevel=4)
+        if site.mistakes:
+            raise site.failure("; ".join(site.mistakes))
         results = _primitive.call(site, operands, handles)
         return results[0] if len(results) == 1 else tuple(results) or None
 

@@ -1,7 +1,6 @@
 """Loading a library, and registering its handlers with JAX."""
 
-import dataclasses
-import hashlib
+import ctypes
 import os
 import threading
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any
 
 import jax
 
-from xlacall import _compat, _interface, _interrupt, _rules
+from xlacall import _abi, _compat, _interface, _interrupt, _plain, _rules
 from xlacall._abi import SharedLibrary
 from xlacall._errors import LoadError
 from xlacall._handler import Handler
@@ -64,17 +63,8 @@ class Library:
         return f"xlacall: {self._path} has no handler {name}; it has {', '.join(self)}"
 
 
-@dataclasses.dataclass
-class _Build:
-    """One version of a file. It stays open even if it failed to load, and the system would hand it out again."""
-
-    inode: int
-    digest: bytes
-    library: Library | None = None
-
-
 _lock = threading.Lock()
-_builds: dict[Path, list[_Build]] = {}
+_builds: dict[Path, dict[ctypes.CDLL, Library | None]] = {}
 _owners: dict[str, Path] = {}
 
 
@@ -82,16 +72,18 @@ def load(path: str | os.PathLike[str]) -> Library:
     """Loads a library built with ``go build -buildmode=c-shared``, and registers its handlers with JAX.
 
     It works before or after JAX's backend starts, and does not start it. Loading the same file again returns the same
-    object. A rebuilt file gives a new one, and the handlers of the old one keep their code. It enables
-    :mod:`faulthandler`, which must then stay enabled, and has Ctrl-C cancel the handlers that are running.
+    object. A rebuilt file gives a new one, and the handlers of the old one keep their code. What runs is a private
+    copy, so the file may be overwritten or deleted. It enables :mod:`faulthandler`, which must then stay enabled, and
+    has Ctrl-C cancel the handlers that are running.
 
     Raises:
         LoadError: if the file is no such library, a handler's definition is wrong, another library has taken a name,
-            or this JAX is not supported.
+            the library is of another release of xlacall, or this JAX is not supported.
     """
     try:
         with _lock:
             library = _load(Path(path).expanduser().resolve())
+            _plain.follow(library._shared)
             _interrupt.watch(library._shared)
             return library
     except (LoadError, OSError) as error:
@@ -103,28 +95,26 @@ def stubs(library: Library) -> str:
     return _interface.stubs(library._shared.targets.values())
 
 
+def cdll(library: Library) -> ctypes.CDLL:
+    """Returns the library for calls of its own C functions.
+
+    Opening its file with ctypes would start a second instance, whose Go variables the handlers do not see.
+    """
+    return library._shared.cdll
+
+
 def _load(path: Path) -> Library:
-    new = _Build(path.stat().st_ino, hashlib.sha256(path.read_bytes()).digest())
-    builds = _builds.setdefault(path, [])
-    number, build = next(((n, b) for n, b in enumerate(builds) if b.digest == new.digest), (len(builds), new))
-    if build is new and any(other.inode == new.inode for other in builds):
-        raise LoadError(
-            "the file was overwritten in place, which damages the code that is loaded; restart Python, and from then "
-            "on replace the file, as go build and mv do"
-        )
-    if build.library is None:
-        # The system's loader knows an open file by the spelling of its path, so each build needs its own.
-        spelling = f"{path.parent}/{'./' * number}{path.name}"
-        try:
-            shared = SharedLibrary(spelling)
-        finally:
-            if build is new and SharedLibrary.is_open(spelling):
-                builds.append(build)
+    opened = _abi.open_library(path)
+    builds = _builds.setdefault(path, {})
+    if (library := builds.setdefault(opened, None)) is None:
+        shared = SharedLibrary(opened)
         _check_jax(shared)
-        _register(path, shared, number)
+        _register(path, shared, list(builds).index(opened))
         _rules.install()
-        build.library = Library(path, shared)
-    return build.library
+        if any(target.side_effects for target in shared.targets.values()):
+            _rules.install_for_effects()
+        library = builds[opened] = Library(path, shared)
+    return library
 
 
 def _check_jax(library: SharedLibrary) -> None:

@@ -18,13 +18,15 @@ linear_p: Any = Primitive("xlacall_linear")
 
 Function = Callable[[Sequence[Any], Sequence[Any]], list[Any]]
 """It takes the values that the map depends on, and those in which it is linear."""
+Transpose = Callable[[Sequence[Any], Sequence[Any], Sequence[bool]], list[Any]]
+"""It also learns which of the latter JAX knows to be zero."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Map:
     name: str
     forward: Function
-    transpose: Function
+    transpose: Transpose
     results: tuple[Any, ...]
     """The abstract values of forward's results."""
     effects: frozenset[Any]
@@ -50,9 +52,10 @@ def lower(ctx: Any, *values: Any, map: Map, fixed: int) -> Any:
 
 
 def transpose(cotangents: Sequence[Any], *values: Any, map: Map, fixed: int) -> list[Any]:
-    if all(_compat.is_zero(cotangent) for cotangent in cotangents):
+    zero = [_compat.is_zero(cotangent) for cotangent in cotangents]
+    if all(zero):
         return [None] * len(values)
-    results = map.transpose(values[:fixed], [_compat.instantiate(cotangent) for cotangent in cotangents])
+    results = map.transpose(values[:fixed], [_compat.instantiate(cotangent) for cotangent in cotangents], zero)
     return [None] * fixed + [
         _compat.shard_like(result, value.aval) if _compat.is_undefined(value) else None
         for result, value in zip(results, values[fixed:], strict=True)
@@ -82,8 +85,10 @@ def batch(values: Sequence[Any], dims: Sequence[int | None], *, map: Map, fixed:
     def forward(constants: Sequence[Any], varied: Sequence[Any]) -> list[Any]:
         return jax.vmap(map.forward, (axes[:fixed], axes[fixed:]))(list(constants), list(varied))
 
-    def backward(constants: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        results = jax.vmap(map.transpose, (axes[:fixed], 0))(list(constants), list(cotangents))
+    def backward(constants: Sequence[Any], cotangents: Sequence[Any], zero: Sequence[bool]) -> list[Any]:
+        results = jax.vmap(lambda *xs: map.transpose(xs[0], xs[1], zero), (axes[:fixed], 0))(
+            list(constants), list(cotangents)
+        )
         return [x.sum(0) if axis is None else x for x, axis in zip(results, axes[fixed:], strict=True)]
 
     results = tuple(

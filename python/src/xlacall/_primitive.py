@@ -14,7 +14,6 @@ from jax.extend.core import Primitive
 
 from xlacall import _compat
 from xlacall._callsite import TOKEN, CallSite, Level
-from xlacall._errors import CallError
 
 call_p: Any = Primitive("xlacall")
 
@@ -31,7 +30,8 @@ def abstract(*avals: Any, site: CallSite, levels: tuple[Level, ...]) -> tuple[li
     arrays = (aval for aval in avals if aval is not _compat.token_type())
     like = next((aval for aval in arrays if not aval.sharding.mesh.empty), None)
     spec = _batch_spec(avals, site, levels) if like is not None else ()
-    return [result.shape.aval(like, spec) for result in site.over(levels).results], site.effects
+    results = site.over(levels).all_results
+    return [r.shape.aval(like, spec if i < len(site.results) else ()) for i, r in enumerate(results)], site.effects
 
 
 def operand_axes(site: CallSite, levels: Sequence[Level], index: int) -> list[int]:
@@ -63,7 +63,7 @@ def batch(
     out_dims = [None if result.shape.type == TOKEN else 0 for result in site.results]
     # A call sees one object of each type, so a batch of objects needs a call for each.
     if not site.is_sequential and not any(mapped[len(site.operands) :]):
-        levels = (Level(len(values[mapped.index(True)]), mapped), *levels)
+        levels = (Level(values[mapped.index(True)].shape[0], mapped), *levels)
         site.over(levels)
         return call_p.bind(*values, site=site, levels=levels), out_dims
     if None in out_dims:
@@ -82,10 +82,3 @@ def vmapped(function: Callable[..., Any], levels: Sequence[Level], in_axes: Call
         axes = in_axes([0 if mapped else None for mapped in level.mapped])
         function = jax.vmap(function, in_axes=axes, axis_size=level.size)
     return function
-
-
-def refuse_masked_effect(construct: str) -> None:
-    raise CallError(
-        f"xlacall: vmap of a {construct} whose condition differs between members would run a handler's side effects "
-        "for all of them; use jax.lax.map, or pass the condition to the handler as an operand"
-    )

@@ -17,22 +17,27 @@ from xlacall._callsite import TOKEN, Array, CallSite
 
 # For each axis of an array, the axis of the batch that it runs along, or None.
 _Axes = list[int | None]
+# It takes a call site, the operands and the handles.
+_Call = Callable[..., list[Any]]
+
+AXIS = "xlacall"
+"""The name of all devices in the code for one shard."""
 
 
 def applies(ctx: Any, site: CallSite) -> bool:
     """An effect must happen once, and an exported program cannot call back into Python to be divided."""
     return (
-        math.prod(site.batch or ()) > 1
-        and _compat.automatic_devices(ctx) > 1
+        _compat.automatic_devices(ctx) > 1
         and not site.target.side_effects
         and not _compat.lowers_for_export(ctx)
+        and math.prod(site.batch or ()) > 1
         and bool(site.results)
         and all(array.shape.type != TOKEN for array in site.operands + site.results)
     )
 
 
-def lower(ctx: Any, values: Sequence[Any], site: CallSite, call: Callable[..., list[Any]]) -> Any:
-    """Lowers the call so that XLA asks how to divide it. call takes a call site, the operands and the handles."""
+def lower(ctx: Any, values: Sequence[Any], site: CallSite, call: _Call, on_shard: _Call) -> Any:
+    """Lowers the call so that XLA asks how to divide it."""
     ctx, devices = _compat.with_devices(ctx)
     batch = site.batch or ()
     handles: list[_Axes] = [[None]] * (len(values) - len(site.operands))
@@ -59,8 +64,13 @@ def lower(ctx: Any, values: Sequence[Any], site: CallSite, call: Callable[..., l
             [_shard_dims(operand, batch, grid) for operand in site.operands],
             [_shard_dims(result, batch, grid) for result in site.results],
         )
-        mesh = Mesh(np.array(devices), ("xlacall",))
-        return mesh, lambda *xs: tuple(call(shard, *xs)), shardings(grid, result_axes), shardings(grid, operand_axes)
+        mesh = Mesh(np.array(devices), (AXIS,))
+        return (
+            mesh,
+            lambda *xs: tuple(on_shard(shard, *xs)),
+            shardings(grid, result_axes),
+            shardings(grid, operand_axes),
+        )
 
     library: Any = partitioning
     mappings = [
@@ -121,8 +131,8 @@ def on_first_device(
 
     Shardy honours an operation's own placement only for JAX's Python callbacks, so the devices decide for themselves.
     """
-    avals = [result.shape.aval() for result in site.results]
-    is_array = [result.shape.type != TOKEN for result in site.results]
+    avals = [result.shape.aval() for result in site.all_results]
+    is_array = [result.shape.type != TOKEN for result in site.all_results]
 
     def skip(*_: Any) -> list[Any]:
         lax: Any = jax.lax
@@ -143,11 +153,17 @@ def on_first_device(
         gather: Any = jax.lax.all_gather
         return [gather(y, names)[0] if array else y for y, array in zip(results, is_array, strict=True)]
 
-    def once(*values: Any) -> Any:
+    return on_every_device(each, mesh, names)
+
+
+def on_every_device(each: Callable[..., list[Any]], mesh: Any, names: tuple[Any, ...]) -> Callable[..., Any]:
+    """Returns the function inside a shard_map that divides nothing."""
+
+    def everywhere(*values: Any) -> Any:
         whole: Any = PartitionSpec
         with _compat.use_abstract_mesh(mesh):
             return jax.shard_map(
                 each, mesh=mesh, in_specs=whole(), out_specs=whole(), axis_names=set(names), check_vma=False
             )(*values)
 
-    return once
+    return everywhere

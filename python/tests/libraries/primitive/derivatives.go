@@ -88,7 +88,26 @@ func init() {
 		xlaffi.Partials(elementwise("cube_rule_partials", "(),()->(),()", func(v []float32) []float32 {
 			return []float32{6 * v[0] * v[1], 3 * v[0] * v[0]}
 		})))
+	// a*sqrt(x), whose derivative by x is infinite at 0.
+	root := func(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+	scaledRoot := one(func(v []float32) float32 { return v[0] * root(v[1]) })
+	scaledRootForward := xlaffi.Forward(elementwise("scaled_root_forward", "(),(),(),()->()",
+		one(func(v []float32) float32 { return root(v[1])*v[2] + v[0]/(2*root(v[1]))*v[3] })))
+	scaledRootBackward := xlaffi.Backward(elementwise("scaled_root_backward", "(),(),()->(),()", func(v []float32) []float32 {
+		return []float32{root(v[1]) * v[2], v[0] / (2 * root(v[1])) * v[2]}
+	}))
+	// 2x and sqrt(x).
+	twiceAndRoot := func(v []float32) []float32 { return []float32{2 * v[0], root(v[0])} }
+	twiceAndRootForward := xlaffi.Forward(elementwise("twice_and_root_forward", "(),()->(),()", func(v []float32) []float32 {
+		return []float32{2 * v[1], v[1] / (2 * root(v[0]))}
+	}))
+	twiceAndRootBackward := xlaffi.Backward(elementwise("twice_and_root_backward", "(),(),()->()",
+		one(func(v []float32) float32 { return 2*v[1] + v[2]/(2*root(v[0])) })))
 	export.Handlers(
+		elementwise("scaled_root", "(),()->()", scaledRoot, scaledRootForward, scaledRootBackward),
+		elementwise("scaled_root_forward_only", "(),()->()", scaledRoot, scaledRootForward),
+		elementwise("twice_and_root", "()->(),()", twiceAndRoot, twiceAndRootForward, twiceAndRootBackward),
+		elementwise("twice_and_root_backward_only", "()->(),()", twiceAndRoot, twiceAndRootBackward),
 		elementwise("cube", "()->()", cube, xlaffi.Forward(cubeRule), xlaffi.Backward(cubeRule)),
 		elementwise("cube_forward_only", "()->()", cube, xlaffi.Forward(cubeRule)),
 		elementwise("exp", "()->()", exp, xlaffi.SaveResults(),

@@ -1,5 +1,5 @@
-// Command primitive is the library of the Python tests for all that the first release lacked: signatures, the
-// other derivative rules, ordered effects, objects and cancellation.
+// Command primitive is the library of the Python tests for signatures, derivative rules, ordered effects,
+// objects and cancellation.
 package main
 
 import (

@@ -17,7 +17,7 @@ import (
 func main() {
 	ctx, dir := context.Background(), os.Args[1]
 	client := must(pjrt.NewClient("cpu"))
-	if err := xlaffi.Register(client, stepHandler); err != nil {
+	if err := xlaffi.Register(client, stepHandler, successorHandler); err != nil {
 		log.Fatal(err)
 	}
 	m := must(model.Load(ctx, client, dir))
