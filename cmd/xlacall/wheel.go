@@ -128,14 +128,14 @@ sys.modules["xlacall"] = package = types.ModuleType("xlacall")
 package.__path__ = [sys.argv[1]]
 from xlacall import _abi, _errors, _interface
 try:
-    targets = _abi.SharedLibrary(sys.argv[2]).targets
+    targets = _abi.SharedLibrary(_abi.open_library(sys.argv[2])).targets
 except _errors.LoadError as error:
     sys.exit(str(error))
 sys.stdout.buffer.write(_interface.stubs(targets.values()).encode())
 `
 
 func (j wheelJob) handlersWheel(ctx context.Context, source string, support wheel) (wheel, error) {
-	w := wheel{name: j.name, version: j.version, requiresPython: support.requiresPython, requires: []string{"xlacall>=" + support.version}}
+	w := wheel{name: j.name, version: j.version, requiresPython: support.requiresPython, requires: []string{"xlacall~=" + support.version}}
 	scratch, err := os.MkdirTemp("", "xlacall-wheel-")
 	if err != nil {
 		return w, err
