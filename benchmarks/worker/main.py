@@ -46,8 +46,7 @@ def load_go(path: Path) -> ctypes.CDLL:
         register(linalg.PREFIXES["go"] + name if taken else name, stages)
 
     with mock.patch.object(_compat, "register_on_cpu", rename):
-        xlacall.load(path)
-    library = ctypes.CDLL(str(path))
+        library = xlacall.cdll(xlacall.load(path))
     library.go_allocations.restype = ctypes.c_uint64
     return library
 
