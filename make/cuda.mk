@@ -10,7 +10,7 @@ GPU_BUNDLE_SITE = $(DEV_CACHE)/jax-cuda-$(GPU_BUNDLE_JAX)
 
 # These need the checkout, Go or the CPU plugin. The bundle has the other checks of kernels.
 test-cuda-kernels: plugin mock-cuda $(CUDA_HEADERS)/ready ## Compile every kernel with NVRTC and ptxas, and run the generator's above the mock
-	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -count=1 -tags gpu ./internal/cshim/cuda ./internal/devicekernel
+	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -count=1 -tags gpu ./internal/cshim/cuda ./internal/kernel/device
 	$(ON_MOCK) $(GO) test -count=1 -tags gpu -run OnTheGPU ./tests/kernels -functions 8
 	$(ON_MOCK) $(GO) test -count=1 -tags gpu ./tests/kernels/zoo
 

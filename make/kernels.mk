@@ -4,8 +4,7 @@ KERNEL_FOLDERS = $(dir $(shell find . -name kernels_gen.go))
 random_kernels = $(GO) test ./tests/kernels -count 1 -timeout 60m -run TestRandomFunctions
 
 generate-kernels: ## Regenerate all compiled kernels in the checkout
-	$(GO) build -o build/xlacall ./cmd/xlacall
-	for folder in $(KERNEL_FOLDERS); do build/xlacall gen "$$folder" || exit; done
+	$(GO) run ./internal/kernel/compiler/bootstrap $(KERNEL_FOLDERS)
 
 # Verbose, so that it says so if it skips the contract for lack of ../shared.
 test-tutorial: plugin $(JAX_REFERENCE)/ready ## Follow the tutorial, and run the contract's kernels, outside the checkout

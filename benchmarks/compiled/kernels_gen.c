@@ -80,21 +80,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -324,7 +329,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // kernels.go:14
-XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   i64 start_ = lo;
@@ -373,7 +378,7 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:19
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -525,7 +530,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:35
-XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -677,7 +682,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:51
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *z_ = (f32 *)args[2].data;
@@ -837,7 +842,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:61
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -1099,7 +1104,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
 }
 
 // kernels.go:64
-XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   i64 start_ = lo;
@@ -1204,7 +1209,7 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:67
-XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u32 *x_ = (u32 *)args[0].data;
   u32 *result_ = (u32 *)args[1].data;
   i64 start_ = lo;
@@ -1251,7 +1256,7 @@ XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
 }
 
 // kernels.go:74
-XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *mean_ = (f64 *)args[0].data;
   f64 *eccentricity_ = (f64 *)args[1].data;
   f64 *result_ = (f64 *)args[2].data;
@@ -1357,7 +1362,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:87
-XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -1432,7 +1437,7 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
-static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
   f64 x = five, y = near, z = nan, infinity = huge * huge;
   volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
@@ -1456,7 +1461,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_a03f250b50ca54fa(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_bbe8bfcce44cc078(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -20,21 +20,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -179,7 +184,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // kernels.go:14
-XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -190,7 +195,7 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:19
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -217,7 +222,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:35
-XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -252,7 +257,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:51
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *z_ = (f32 *)args[2].data;
@@ -288,7 +293,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:61
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -539,7 +544,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
 }
 
 // kernels.go:64
-XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -550,7 +555,7 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:67
-XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u32 *x_ = (u32 *)args[0].data;
   u32 *result_ = (u32 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -571,7 +576,7 @@ XK_FUNC f64 XK(Cos_f64_)(f64 x_) {
 }
 
 // kernels.go:74
-XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *mean_ = (f64 *)args[0].data;
   f64 *eccentricity_ = (f64 *)args[1].data;
   f64 *result_ = (f64 *)args[2].data;
@@ -590,7 +595,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:87
-XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -605,7 +610,7 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // kernels.go:19
-XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -654,7 +659,7 @@ XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // kernels.go:35
-XK_FUNC int XK(layerNorm_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(layerNorm_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -710,7 +715,7 @@ XK_FUNC int XK(layerNorm_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:51
-XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *z_ = (f32 *)args[2].data;

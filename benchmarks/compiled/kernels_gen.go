@@ -3,7 +3,7 @@
 package compiled
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_a03f250b50ca54fa(void);
+// void *xlacall_kernels_bbe8bfcce44cc078(void);
 import "C"
 
 import (
@@ -11,14 +11,14 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // geluHandler is the custom-call target "gelu", which is gelu compiled for the signature ()->().
 var geluHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	kernel.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	kernel.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
 )
 
 type xlacallParams_gelu[T0 dtype.Element] struct {
@@ -32,9 +32,9 @@ var xlacallOptions_gelu = []xlaffi.Option{
 
 // softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_softmax[float32]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -48,9 +48,9 @@ var xlacallOptions_softmax = []xlaffi.Option{
 
 // layerNormHandler is the custom-call target "layer_norm", which is layerNorm compiled for the signature (n),(n),(n)->(n).
 var layerNormHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_layerNorm[float32]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
-	kernel.Define[xlacallParams_layerNorm[dtype.BFloat16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
-	kernel.Define[xlacallParams_layerNorm[dtype.Float16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[float32]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[dtype.BFloat16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[dtype.Float16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
 )
 
 type xlacallParams_layerNorm[T0 dtype.Element] struct {
@@ -66,9 +66,9 @@ var xlacallOptions_layerNorm = []xlaffi.Option{
 
 // potentialHandler is the custom-call target "potential", which is potential compiled for the signature (),(),(),(m),(m),(m),(m)->().
 var potentialHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_potential[float32]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -88,9 +88,9 @@ var xlacallOptions_potential = []xlaffi.Option{
 
 // lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookup[float32]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -105,7 +105,7 @@ var xlacallOptions_lookup = []xlaffi.Option{
 
 // formulaHandler is the custom-call target "formula", which is formula compiled for the signature ()->().
 var formulaHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_formula](xlacallKernels, 5, "formula", formula, xlacallOptions_formula...),
+	generated.Define[xlacallParams_formula](xlacallKernels, 5, "formula", formula, xlacallOptions_formula...),
 )
 
 type xlacallParams_formula struct {
@@ -119,7 +119,7 @@ var xlacallOptions_formula = []xlaffi.Option{
 
 // hashHandler is the custom-call target "hash", which is hash compiled for the signature ()->().
 var hashHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_hash](xlacallKernels, 6, "hash", hash, xlacallOptions_hash...),
+	generated.Define[xlacallParams_hash](xlacallKernels, 6, "hash", hash, xlacallOptions_hash...),
 )
 
 type xlacallParams_hash struct {
@@ -133,7 +133,7 @@ var xlacallOptions_hash = []xlaffi.Option{
 
 // keplerHandler is the custom-call target "kepler", which is kepler compiled for the signature (),()->().
 var keplerHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_kepler](xlacallKernels, 7, "kepler", kepler, xlacallOptions_kepler...),
+	generated.Define[xlacallParams_kepler](xlacallKernels, 7, "kepler", kepler, xlacallOptions_kepler...),
 )
 
 type xlacallParams_kepler struct {
@@ -161,7 +161,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernels.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_a03f250b50ca54fa(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_bbe8bfcce44cc078(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled",
 	"sources":[
 		{"file":"kernels.go","digest":"080662eda7449546"}],
 	"functions":[

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/xlacall/xlacall/internal/kernelgen"
+	"github.com/xlacall/xlacall/internal/kernel/compiler"
 )
 
 var genCommand = &command{
@@ -27,7 +27,7 @@ there. Commit them, and run the command again whenever a file with a kernel chan
 			} else if len(operands) == 1 {
 				dir = operands[0]
 			}
-			out, err := kernelgen.Generate(ctx, dir)
+			out, err := compiler.Generate(ctx, dir)
 			if err == nil {
 				err = out.Write(dir)
 			}

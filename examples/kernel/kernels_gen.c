@@ -80,21 +80,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -380,7 +385,7 @@ XK_FUNC f32 XK(Log_f32_)(f32 x_) {
 }
 
 // kernel.go:14
-XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -499,7 +504,7 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
-static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
   f64 x = five, y = near, z = nan, infinity = huge * huge;
   volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
@@ -515,7 +520,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_fa81f73f51f90e95(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_7557867f6a749715(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_fa81f73f51f90e95(void);
+// void *xlacall_kernels_7557867f6a749715(void);
 import "C"
 
 import (
@@ -11,14 +11,14 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // logSumExpHandler is the custom-call target "log_sum_exp", which is logSumExp compiled for the signature (n)->().
 var logSumExpHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	kernel.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	kernel.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
 )
 
 type xlacallParams_logSumExp[T0 dtype.Element] struct {
@@ -41,7 +41,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernel.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_fa81f73f51f90e95(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_7557867f6a749715(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel",
 	"sources":[
 		{"file":"kernel.go","digest":"a61491d50f3f38ab"}],
 	"functions":[

@@ -20,21 +20,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -148,7 +153,7 @@ XK_FUNC f64 XK(Hypot_f64_)(f64 x_, f64 y_) {
 }
 
 // rows.go:12
-XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *y_ = (f32 *)args[1].data;
@@ -247,7 +252,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // rows.go:12
-XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   i64 x_len_ = args[0].len;
   f64 *y_ = (f64 *)args[1].data;
@@ -345,7 +350,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // rows.go:24
-XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *dy_ = (f32 *)args[1].data;
@@ -497,7 +502,7 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 }
 
 // rows.go:24
-XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   i64 x_len_ = args[0].len;
   f64 *dy_ = (f64 *)args[1].data;

@@ -3,14 +3,14 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_e2cb82917417f37d(void);
+// void *xlacall_kernels_da0f01598fbe6620(void);
 import "C"
 
 import (
 	"embed"
 
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // launchNormalize calls the compiled form of normalize for each index from 0 to below n.
@@ -33,7 +33,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "rows.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917417f37d(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_da0f01598fbe6620(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
 	"sources":[
 		{"file":"rows.go","digest":"779bc40c2431908d"}],
 	"functions":[

@@ -80,21 +80,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -324,7 +329,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // kernels.go:16
-XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   i64 start_ = lo;
@@ -373,7 +378,7 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:23
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *at_ = (f32 *)args[0].data;
   f32 *bodies_ = (f32 *)args[1].data;
   i64 bodies_len_ = args[1].len;
@@ -526,7 +531,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:35
-XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 shift_ = xk_frombits_f32((u32)args[2].len);
@@ -573,7 +578,7 @@ XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:35
-XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 shift_ = xk_frombits_f64((u64)args[2].len);
@@ -620,7 +625,7 @@ XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:40
-XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *least_ = (f32 *)args[2].data;
@@ -689,7 +694,7 @@ XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // kernels.go:40
-XK_FUNC int XK(rounding_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(rounding_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 *least_ = (f64 *)args[2].data;
@@ -1145,7 +1150,7 @@ XK_FUNC f32 XK(Atan2_f32_)(f32 y_, f32 x_) {
 }
 
 // kernels.go:45
-XK_FUNC int XK(transcendental_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(transcendental_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *out_ = (f32 *)args[2].data;
@@ -1769,7 +1774,7 @@ XK_FUNC f64 XK(Atan2_f64_)(f64 y_, f64 x_) {
 }
 
 // kernels.go:45
-XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 *out_ = (f64 *)args[2].data;
@@ -2032,7 +2037,7 @@ XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk
 }
 
 // kernels.go:51
-XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i8 *small_ = (i8 *)args[1].data;
   i32 *counts_ = (i32 *)args[2].data;
@@ -2058,7 +2063,7 @@ XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // kernels.go:58
-XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i32 *y_ = (i32 *)args[1].data;
   i32 *result_ = (i32 *)args[2].data;
@@ -2100,7 +2105,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:61
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -2127,7 +2132,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:64
-XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *coefficients_ = (f32 *)args[1].data;
   i64 coefficients_len_ = args[1].len;
@@ -2186,7 +2191,7 @@ XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:75
-XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -2289,7 +2294,7 @@ XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:90
-XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u8 *x_ = (u8 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -2310,7 +2315,7 @@ XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:101
-XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *y_ = (f32 *)args[0].data;
   i64 y_len_ = args[0].len;
   f32 value_ = xk_frombits_f32((u32)args[1].len);
@@ -2344,7 +2349,7 @@ XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:104
-XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *at_ = (i32 *)args[0].data;
   i64 at_len_ = args[0].len;
   f32 *x_ = (f32 *)args[1].data;
@@ -2380,7 +2385,7 @@ XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *summary_ = (f32 *)args[1].data;
@@ -2453,7 +2458,7 @@ XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   i64 x_len_ = args[0].len;
   f64 *summary_ = (f64 *)args[1].data;
@@ -2526,7 +2531,7 @@ XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *summary_ = (i32 *)args[1].data;
@@ -2599,7 +2604,7 @@ XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i64 *x_ = (i64 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 *summary_ = (i64 *)args[1].data;
@@ -2672,7 +2677,7 @@ XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u32 *x_ = (u32 *)args[0].data;
   i64 x_len_ = args[0].len;
   u32 *summary_ = (u32 *)args[1].data;
@@ -2745,7 +2750,7 @@ XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i64 x_len_ = args[0].len;
   u64 *summary_ = (u64 *)args[1].data;
@@ -2818,7 +2823,7 @@ XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:119
-XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *next_ = (i32 *)args[0].data;
   i64 next_len_ = args[0].len;
   i32 *taken_ = (i32 *)args[1].data;
@@ -2833,7 +2838,7 @@ XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:124
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -2986,7 +2991,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -3079,7 +3084,7 @@ XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -3172,7 +3177,7 @@ XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:154
-XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -3224,7 +3229,7 @@ XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) 
 }
 
 // kernels.go:164
-XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *at_ = (i32 *)args[0].data;
   i64 at_len_ = args[0].len;
   i64 at_step_ = args[0].step;
@@ -3285,7 +3290,7 @@ XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:178
-XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -3303,7 +3308,7 @@ XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
-static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
   f64 x = five, y = near, z = nan, infinity = huge * huge;
   volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
@@ -3347,7 +3352,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_1c0992122a6be5b3(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_2d8270689cdec1e6(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -20,21 +20,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -179,7 +184,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // kernels.go:16
-XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -190,7 +195,7 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:23
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *at_ = (f32 *)args[0].data;
   f32 *bodies_ = (f32 *)args[1].data;
   i64 bodies_len_ = args[1].len;
@@ -216,7 +221,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:35
-XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 shift_ = xk_frombits_f32((u32)args[2].len);
@@ -234,7 +239,7 @@ XK_FUNC int XK(arithmetic_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:35
-XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 shift_ = xk_frombits_f64((u64)args[2].len);
@@ -252,7 +257,7 @@ XK_FUNC int XK(arithmetic_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:40
-XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *least_ = (f32 *)args[2].data;
@@ -279,7 +284,7 @@ XK_FUNC int XK(rounding_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // kernels.go:40
-XK_FUNC int XK(rounding_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(rounding_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 *least_ = (f64 *)args[2].data;
@@ -693,7 +698,7 @@ XK_FUNC f32 XK(Atan2_f32_)(f32 y_, f32 x_) {
 }
 
 // kernels.go:45
-XK_FUNC int XK(transcendental_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(transcendental_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 *out_ = (f32 *)args[2].data;
@@ -1143,7 +1148,7 @@ XK_FUNC f64 XK(Atan2_f64_)(f64 y_, f64 x_) {
 }
 
 // kernels.go:45
-XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *y_ = (f64 *)args[1].data;
   f64 *out_ = (f64 *)args[2].data;
@@ -1179,7 +1184,7 @@ XK_FUNC int XK(transcendental_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk
 }
 
 // kernels.go:51
-XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i8 *small_ = (i8 *)args[1].data;
   i32 *counts_ = (i32 *)args[2].data;
@@ -1205,7 +1210,7 @@ XK_FUNC int XK(integers_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // kernels.go:58
-XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i32 *y_ = (i32 *)args[1].data;
   i32 *result_ = (i32 *)args[2].data;
@@ -1219,7 +1224,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:61
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -1235,7 +1240,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:64
-XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *coefficients_ = (f32 *)args[1].data;
   i64 coefficients_len_ = args[1].len;
@@ -1253,7 +1258,7 @@ XK_FUNC int XK(polynomial_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:75
-XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1280,7 +1285,7 @@ XK_FUNC int XK(normalize_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:90
-XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u8 *x_ = (u8 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1301,7 +1306,7 @@ XK_FUNC int XK(commonest_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // kernels.go:101
-XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *y_ = (f32 *)args[0].data;
   i64 y_len_ = args[0].len;
   f32 value_ = xk_frombits_f32((u32)args[1].len);
@@ -1313,7 +1318,7 @@ XK_FUNC int XK(fill_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // kernels.go:104
-XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *at_ = (i32 *)args[0].data;
   i64 at_len_ = args[0].len;
   f32 *x_ = (f32 *)args[1].data;
@@ -1331,7 +1336,7 @@ XK_FUNC int XK(scatter_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *summary_ = (f32 *)args[1].data;
@@ -1353,7 +1358,7 @@ XK_FUNC int XK(summarize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   i64 x_len_ = args[0].len;
   f64 *summary_ = (f64 *)args[1].data;
@@ -1375,7 +1380,7 @@ XK_FUNC int XK(summarize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *summary_ = (i32 *)args[1].data;
@@ -1397,7 +1402,7 @@ XK_FUNC int XK(summarize_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i64 *x_ = (i64 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 *summary_ = (i64 *)args[1].data;
@@ -1419,7 +1424,7 @@ XK_FUNC int XK(summarize_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u32 *x_ = (u32 *)args[0].data;
   i64 x_len_ = args[0].len;
   u32 *summary_ = (u32 *)args[1].data;
@@ -1441,7 +1446,7 @@ XK_FUNC int XK(summarize_u32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:109
-XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i64 x_len_ = args[0].len;
   u64 *summary_ = (u64 *)args[1].data;
@@ -1463,7 +1468,7 @@ XK_FUNC int XK(summarize_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // kernels.go:119
-XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *next_ = (i32 *)args[0].data;
   i64 next_len_ = args[0].len;
   i32 *taken_ = (i32 *)args[1].data;
@@ -1478,7 +1483,7 @@ XK_FUNC int XK(number_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:124
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1506,7 +1511,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1558,7 +1563,7 @@ XK_FUNC int XK(digest_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1610,7 +1615,7 @@ XK_FUNC int XK(digest_u64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:154
-XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1633,7 +1638,7 @@ XK_FUNC int XK(dot_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) 
 }
 
 // kernels.go:164
-XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *at_ = (i32 *)args[0].data;
   i64 at_len_ = args[0].len;
   i64 at_step_ = args[0].step;
@@ -1664,7 +1669,7 @@ XK_FUNC int XK(mirror_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // kernels.go:178
-XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1682,7 +1687,7 @@ XK_FUNC int XK(prefixSums_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *
 }
 
 // kernels.go:23
-XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *at_ = (f32 *)args[0].data;
   f32 *bodies_ = (f32 *)args[1].data;
   i64 bodies_len_ = args[1].len;
@@ -1725,7 +1730,7 @@ XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // kernels.go:124
-XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1775,7 +1780,7 @@ XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_i32_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_i32_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1864,7 +1869,7 @@ XK_FUNC int XK(digest_i32_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fa
 }
 
 // kernels.go:142
-XK_FUNC int XK(digest_u64_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(digest_u64_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u64 *x_ = (u64 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1953,7 +1958,7 @@ XK_FUNC int XK(digest_u64_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fa
 }
 
 // kernels.go:154
-XK_FUNC int XK(dot_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(dot_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1991,7 +1996,7 @@ XK_FUNC int XK(dot_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // kernels.go:164
-XK_FUNC int XK(mirror_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(mirror_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *at_ = (i32 *)args[0].data;
   i64 at_len_ = args[0].len;
   i64 at_step_ = args[0].step;

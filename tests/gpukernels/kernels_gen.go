@@ -3,7 +3,7 @@
 package gpukernels
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_1c0992122a6be5b3(void);
+// void *xlacall_kernels_2d8270689cdec1e6(void);
 import "C"
 
 import (
@@ -11,14 +11,14 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // geluHandler is the custom-call target "gelu", which is gelu compiled for the signature ()->().
 var geluHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	kernel.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	kernel.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
 )
 
 type xlacallParams_gelu[T0 dtype.Element] struct {
@@ -32,9 +32,9 @@ var xlacallOptions_gelu = []xlaffi.Option{
 
 // potentialHandler is the custom-call target "potential", which is potential compiled for the signature (3),(n,3)->().
 var potentialHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_potential[float32]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -50,10 +50,10 @@ var xlacallOptions_potential = []xlaffi.Option{
 
 // arithmeticHandler is the custom-call target "arithmetic", which is arithmetic compiled for the signature (),()->(),(),().
 var arithmeticHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_arithmetic[float32, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	kernel.Define[xlacallParams_arithmetic[dtype.BFloat16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	kernel.Define[xlacallParams_arithmetic[dtype.Float16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	kernel.Define[xlacallParams_arithmetic[float64, float64]](xlacallKernels, 3, "arithmetic", arithmetic[float64], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[float32, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[dtype.BFloat16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[dtype.Float16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[float64, float64]](xlacallKernels, 3, "arithmetic", arithmetic[float64], xlacallOptions_arithmetic...),
 )
 
 type xlacallParams_arithmetic[T0 dtype.Element, T1 any] struct {
@@ -72,10 +72,10 @@ var xlacallOptions_arithmetic = []xlaffi.Option{
 
 // roundingHandler is the custom-call target "rounding", which is rounding compiled for the signature (),()->(),(),(),(),(),(),(),().
 var roundingHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_rounding[float32]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	kernel.Define[xlacallParams_rounding[dtype.BFloat16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	kernel.Define[xlacallParams_rounding[dtype.Float16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	kernel.Define[xlacallParams_rounding[float64]](xlacallKernels, 5, "rounding", rounding[float64], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[float32]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[dtype.BFloat16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[dtype.Float16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[float64]](xlacallKernels, 5, "rounding", rounding[float64], xlacallOptions_rounding...),
 )
 
 type xlacallParams_rounding[T0 dtype.Element] struct {
@@ -97,10 +97,10 @@ var xlacallOptions_rounding = []xlaffi.Option{
 
 // transcendentalHandler is the custom-call target "transcendental", which is transcendental compiled for the signature (),()->(8).
 var transcendentalHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_transcendental[float32]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	kernel.Define[xlacallParams_transcendental[dtype.BFloat16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	kernel.Define[xlacallParams_transcendental[dtype.Float16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	kernel.Define[xlacallParams_transcendental[float64]](xlacallKernels, 7, "transcendental", transcendental[float64], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[float32]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[dtype.BFloat16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[dtype.Float16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[float64]](xlacallKernels, 7, "transcendental", transcendental[float64], xlacallOptions_transcendental...),
 )
 
 type xlacallParams_transcendental[T0 dtype.Element] struct {
@@ -115,7 +115,7 @@ var xlacallOptions_transcendental = []xlaffi.Option{
 
 // integersHandler is the custom-call target "integers", which is integers compiled for the signature (),()->(),(),(),(),().
 var integersHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_integers](xlacallKernels, 8, "integers", integers, xlacallOptions_integers...),
+	generated.Define[xlacallParams_integers](xlacallKernels, 8, "integers", integers, xlacallOptions_integers...),
 )
 
 type xlacallParams_integers struct {
@@ -134,7 +134,7 @@ var xlacallOptions_integers = []xlaffi.Option{
 
 // divideHandler is the custom-call target "divide", which is divide compiled for the signature (),()->().
 var divideHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_divide](xlacallKernels, 9, "divide", divide, xlacallOptions_divide...),
+	generated.Define[xlacallParams_divide](xlacallKernels, 9, "divide", divide, xlacallOptions_divide...),
 )
 
 type xlacallParams_divide struct {
@@ -149,9 +149,9 @@ var xlacallOptions_divide = []xlaffi.Option{
 
 // lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookup[float32]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -166,9 +166,9 @@ var xlacallOptions_lookup = []xlaffi.Option{
 
 // polynomialHandler is the custom-call target "polynomial", which is polynomial compiled for the signature ()->().
 var polynomialHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_polynomial[float32]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
-	kernel.Define[xlacallParams_polynomial[dtype.BFloat16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
-	kernel.Define[xlacallParams_polynomial[dtype.Float16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[float32]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[dtype.BFloat16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[dtype.Float16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
 )
 
 type xlacallParams_polynomial[T0 dtype.Element] struct {
@@ -183,9 +183,9 @@ var xlacallOptions_polynomial = []xlaffi.Option{
 
 // normalizeHandler is the custom-call target "normalize", which is normalize compiled for the signature (n),(n)->(n),().
 var normalizeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_normalize[float32]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
-	kernel.Define[xlacallParams_normalize[dtype.BFloat16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
-	kernel.Define[xlacallParams_normalize[dtype.Float16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[float32]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.BFloat16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.Float16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
 )
 
 type xlacallParams_normalize[T0 dtype.Element] struct {
@@ -202,7 +202,7 @@ var xlacallOptions_normalize = []xlaffi.Option{
 
 // commonestHandler is the custom-call target "commonest", which is commonest compiled for the signature (n)->().
 var commonestHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_commonest](xlacallKernels, 13, "commonest", commonest, xlacallOptions_commonest...),
+	generated.Define[xlacallParams_commonest](xlacallKernels, 13, "commonest", commonest, xlacallOptions_commonest...),
 )
 
 type xlacallParams_commonest struct {
@@ -237,9 +237,9 @@ func launchNumber[S0 xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | [
 
 // softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_softmax[float32]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -253,8 +253,8 @@ var xlacallOptions_softmax = []xlaffi.Option{
 
 // digestHandler is the custom-call target "digest", which is digest compiled for the signature (n)->(6).
 var digestHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_digest[int32]](xlacallKernels, 24, "digest", digest[int32], xlacallOptions_digest...),
-	kernel.Define[xlacallParams_digest[uint64]](xlacallKernels, 25, "digest", digest[uint64], xlacallOptions_digest...),
+	generated.Define[xlacallParams_digest[int32]](xlacallKernels, 24, "digest", digest[int32], xlacallOptions_digest...),
+	generated.Define[xlacallParams_digest[uint64]](xlacallKernels, 25, "digest", digest[uint64], xlacallOptions_digest...),
 )
 
 type xlacallParams_digest[T0 dtype.Element] struct {
@@ -269,7 +269,7 @@ var xlacallOptions_digest = []xlaffi.Option{
 
 // dotHandler is the custom-call target "dot", which is dot compiled for the signature (n),(m)->().
 var dotHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_dot](xlacallKernels, 26, "dot", dot, xlacallOptions_dot...),
+	generated.Define[xlacallParams_dot](xlacallKernels, 26, "dot", dot, xlacallOptions_dot...),
 )
 
 type xlacallParams_dot struct {
@@ -284,7 +284,7 @@ var xlacallOptions_dot = []xlaffi.Option{
 
 // mirrorHandler is the custom-call target "mirror", which is mirror compiled for the signature (n),(m)->(n),(n).
 var mirrorHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_mirror](xlacallKernels, 27, "mirror", mirror, xlacallOptions_mirror...),
+	generated.Define[xlacallParams_mirror](xlacallKernels, 27, "mirror", mirror, xlacallOptions_mirror...),
 )
 
 type xlacallParams_mirror struct {
@@ -301,7 +301,7 @@ var xlacallOptions_mirror = []xlaffi.Option{
 
 // prefixSumsHandler is the custom-call target "prefixSums", which is prefixSums compiled for the signature (n)->(n).
 var prefixSumsHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_prefixSums](xlacallKernels, 28, "prefixSums", prefixSums, xlacallOptions_prefixSums...),
+	generated.Define[xlacallParams_prefixSums](xlacallKernels, 28, "prefixSums", prefixSums, xlacallOptions_prefixSums...),
 )
 
 type xlacallParams_prefixSums struct {
@@ -324,7 +324,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "kernels.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_1c0992122a6be5b3(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_2d8270689cdec1e6(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels",
 	"sources":[
 		{"file":"kernels.go","digest":"1e778ef3f82bb692"}],
 	"functions":[

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/kernelgen"
+	"github.com/xlacall/xlacall/internal/kernel/compiler"
 	"github.com/xlacall/xlacall/tests/testenv"
 )
 
@@ -23,7 +23,7 @@ func TestCommittedCodeIsFresh(t *testing.T) {
 			return err
 		}
 		found++
-		out, err := kernelgen.Generate(t.Context(), filepath.Dir(path))
+		out, err := compiler.Generate(t.Context(), filepath.Dir(path))
 		require.NoError(t, err, path)
 		for name, want := range out.Files {
 			got, _ := os.ReadFile(filepath.Join(filepath.Dir(path), name)) // A missing file must be an empty text.
@@ -95,7 +95,7 @@ func TestRefusesWhatIsOutsideTheSubset(t *testing.T) {
 		statement, want, _ := strings.Cut(line, "=> ")
 		code, words = code+"{ "+statement+" }\n", append(words, strings.TrimSpace(want))
 	}
-	_, err := kernelgen.Generate(t.Context(), newModule(t, map[string]string{"k.go": code + "return x\n}\n"}).dir)
+	_, err := compiler.Generate(t.Context(), newModule(t, map[string]string{"k.go": code + "return x\n}\n"}).dir)
 	require.Error(t, err)
 	lines := strings.Split(err.Error(), "\n")
 	require.Len(t, lines, len(words), err)
@@ -134,7 +134,7 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                     "allows no built-in integer, float or bool",
 	} {
 		m.write("k.go", "package user\n"+code+"\n")
-		_, err := kernelgen.Generate(t.Context(), m.dir)
+		_, err := compiler.Generate(t.Context(), m.dir)
 		assert.ErrorContains(t, err, want, code)
 	}
 }
@@ -153,7 +153,7 @@ import ("fmt"; ffi "github.com/xlacall/xlacall/xlaffi")
 var kernel, xlaffi, embed int
 func main() { x := []int32{20}; fmt.Println(fHandler.Err(), launchG(ffi.Call{}, 1, x), x) }
 `})
-	_, err := kernelgen.Generate(t.Context(), m.dir)
+	_, err := compiler.Generate(t.Context(), m.dir)
 	require.ErrorContains(t, err, "add the line //xlacall:share")
 	m.write("unit/unit.go", shared)
 	m.generate("unit")
@@ -188,14 +188,14 @@ func TestAModuleThatWasTidiedBeforeItsFirstKernel(t *testing.T) {
 	m.run(nil, "go", "list", "-deps", ".")
 
 	m.write("go.sum", "")
-	_, err := kernelgen.Generate(t.Context(), m.dir)
+	_, err := compiler.Generate(t.Context(), m.dir)
 	require.ErrorContains(t, err, "run: go get github.com/xlacall/xlacall/xlaffi/kernel")
 	assert.NotContains(t, err.Error(), "\n")
 }
 
 func TestLeavesAUsersFileAlone(t *testing.T) {
 	m := newModule(t, map[string]string{"k.go": "package user\n//xlacall:launch\nfunc f(int) {}\n", "kernels_gen.c": "int mine;\n"})
-	out, err := kernelgen.Generate(t.Context(), m.dir)
+	out, err := compiler.Generate(t.Context(), m.dir)
 	require.NoError(t, err)
 	require.ErrorContains(t, out.Write(m.dir), "kernels_gen.c was not written by xlacall gen")
 	assert.NoFileExists(t, filepath.Join(m.dir, "kernels_gen.go"))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/kernelgen"
+	"github.com/xlacall/xlacall/internal/kernel/compiler"
 	"github.com/xlacall/xlacall/tests/testenv"
 )
 
@@ -37,9 +37,9 @@ func (m module) write(name, text string) {
 	require.NoError(m.t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-func (m module) generate(folder string) *kernelgen.Output {
+func (m module) generate(folder string) *compiler.Output {
 	m.t.Helper()
-	out, err := kernelgen.Generate(m.t.Context(), filepath.Join(m.dir, folder))
+	out, err := compiler.Generate(m.t.Context(), filepath.Join(m.dir, folder))
 	require.NoError(m.t, err)
 	require.NoError(m.t, out.Write(filepath.Join(m.dir, folder)))
 	return out

@@ -8,7 +8,7 @@
 //	//xlacall:kernel ()->()
 //	func silu[T kernel.Float](x T) T { return x / (1 + kernel.Exp(-x)) }
 //
-// The package then has siluHandler, an [xlaffi.Handler] like any other, and silu is still a Go function that
+// The package then has siluHandler, an xlaffi.Handler like any other, and silu is still a Go function that
 // can be called, tested and debugged. The manual's page on kernels, docs/kernels.md, has the two directives
 // and the subset of Go that they accept.
 //
@@ -22,8 +22,4 @@
 // the result. The errors are measured, not proved. The test compares each function and type with C's long
 // double at edge values and at 1,000,000 seeded arguments (go test -samples 1000000). The functions use fused
 // multiply-adds, which an x86 processor from before 2013 has to emulate, slowly.
-//
-// # Generated code
-//
-// [Package], [NewPackage] and [Define] are what generated files call. Do not use them yourself.
 package kernel

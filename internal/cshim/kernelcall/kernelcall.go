@@ -23,8 +23,11 @@ type Arg struct {
 	Len, Step int
 }
 
-// Fault is the generated code's xk_fault.
-type Fault struct{ Site, Index, Limit int }
+// Fault is the generated code's xk_thread.
+type Fault struct {
+	Site, Index, Limit, Member           int
+	Top, End, Stack, Canceled, Variables uintptr
+}
 
 // level is the best instruction set that the processor has, as an index into a package's tables. Package cpu
 // leaves out what GODEBUG turns off.

@@ -80,21 +80,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -284,7 +289,7 @@ XK_TABLE u64 xk_table_twoOverPi_[] = {
 #else
 
 // corners.go:51
-XK_FUNC int XK(thereAndBack_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(thereAndBack_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   i64 start_ = lo;
@@ -344,7 +349,7 @@ XK_FUNC i32 XK(add_)(i32 x_, i32 y_) {
 }
 
 // corners.go:54
-XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -682,7 +687,7 @@ XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // defaults.go:7
-XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -732,7 +737,7 @@ XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // defaults.go:16
-XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -765,7 +770,7 @@ XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // defaults.go:19
-XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *y_ = (i32 *)args[1].data;
@@ -780,7 +785,7 @@ XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // defaults.go:22
-XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *y_ = (i32 *)args[1].data;
@@ -822,7 +827,7 @@ XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // zoo.go:16
-XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 alpha_ = xk_frombits_f32((u32)args[2].len);
@@ -861,7 +866,7 @@ XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:16
-XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i32 *y_ = (i32 *)args[1].data;
   i32 alpha_ = (i32)args[2].len;
@@ -900,7 +905,7 @@ XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:19
-XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   i64 start_ = lo;
@@ -935,7 +940,7 @@ XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // zoo.go:22
-XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   i64 start_ = lo;
@@ -1016,7 +1021,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // zoo.go:27
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1168,7 +1173,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // zoo.go:43
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -1195,7 +1200,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:46
-XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -1288,7 +1293,7 @@ XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // zoo.go:55
-XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *coefficients_ = (f32 *)args[1].data;
   i64 coefficients_len_ = args[1].len;
@@ -1347,7 +1352,7 @@ XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:69
-XK_FUNC int XK(cross_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cross_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *a_ = (f32 *)args[0].data;
   f32 *b_ = (f32 *)args[1].data;
   f32 *c_ = (f32 *)args[2].data;
@@ -1411,7 +1416,7 @@ XK_FUNC f32 XK(dot_)(f32 v_x_, f32 v_y_, f32 v_z_, f32 w_x_, f32 w_y_, f32 w_z_)
 }
 
 // zoo.go:77
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *point_ = (f32 *)args[0].data;
   f32 *bodies_ = (f32 *)args[1].data;
   i64 bodies_len_ = args[1].len;
@@ -1687,7 +1692,7 @@ XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
 }
 
 // zoo.go:88
-XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *mean_ = (f64 *)args[0].data;
   f64 *eccentricity_ = (f64 *)args[1].data;
   f64 *anomaly_ = (f64 *)args[2].data;
@@ -1816,7 +1821,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:102
-XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *sorted_ = (f32 *)args[1].data;
   i64 sorted_len_ = args[1].len;
@@ -1948,7 +1953,7 @@ XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:115
-XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *a_ = (f32 *)args[0].data;
   i64 a_len_ = args[0].len;
   i64 a_step_ = args[0].step;
@@ -2014,7 +2019,7 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:126
-XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -2078,7 +2083,7 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:141
-XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -2096,7 +2101,7 @@ XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // zoo.go:144
-XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i64 *x_ = (i64 *)args[0].data;
   i64 *y_ = (i64 *)args[1].data;
   i64 *quotient_ = (i64 *)args[2].data;
@@ -2146,7 +2151,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:147
-XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u8 *keep_ = (u8 *)args[0].data;
   u8 *x_ = (u8 *)args[1].data;
   u8 *result_ = (u8 *)args[2].data;
@@ -2198,7 +2203,7 @@ XK_FUNC f64 XK(template_)(f64 this_, f64 class_) {
 }
 
 // zoo.go:157
-XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *double_ = (f64 *)args[0].data;
   f64 *u03C3_ = (f64 *)args[1].data;
   i8 NULL_ = (i8)args[2].len;
@@ -2240,7 +2245,7 @@ XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // zoo.go:165
-XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -2315,7 +2320,7 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // zoo.go:170
-XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 start_ = lo;
@@ -2348,7 +2353,7 @@ XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:170
-XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 start_ = lo;
@@ -2381,7 +2386,7 @@ XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:173
-XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *positive_ = (f32 *)args[1].data;
@@ -2410,7 +2415,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
 }
 
 // zoo.go:180
-XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *angle_ = (f64 *)args[0].data;
   i64 angle_len_ = args[0].len;
   f64 *speed_ = (f64 *)args[1].data;
@@ -2489,7 +2494,7 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // zoo.go:188
-XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -2534,7 +2539,7 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
-static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   volatile f64 five = 5, near = 1 + 0x1p-30, minus_zero = -0.0, nan = xk_frombits_f64(~0ull), huge = 0x1p1000;
   f64 x = five, y = near, z = nan, infinity = huge * huge;
   volatile f64 lost = (x + 0x1p60) - 0x1p60, third = x / 3, unfused = y * y - (1 + 0x1p-29), zero = minus_zero + 0.0;
@@ -2579,7 +2584,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_52e8c84ce115f511(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_56e7cd0ab91ee448(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

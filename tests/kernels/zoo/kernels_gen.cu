@@ -20,21 +20,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -139,7 +144,7 @@ XK_TABLE u64 xk_table_twoOverPi_[] = {
 };
 
 // corners.go:51
-XK_FUNC int XK(thereAndBack_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(thereAndBack_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *result_ = (f32 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -175,7 +180,7 @@ XK_FUNC i32 XK(add_)(i32 x_, i32 y_) {
 }
 
 // corners.go:54
-XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -456,7 +461,7 @@ XK_FUNC int XK(corners_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // defaults.go:7
-XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -475,7 +480,7 @@ XK_FUNC int XK(addPositive_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // defaults.go:16
-XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -490,7 +495,7 @@ XK_FUNC int XK(tally_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // defaults.go:19
-XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *y_ = (i32 *)args[1].data;
@@ -505,7 +510,7 @@ XK_FUNC int XK(runningTotal_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // defaults.go:22
-XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *y_ = (i32 *)args[1].data;
@@ -519,7 +524,7 @@ XK_FUNC int XK(successor_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // zoo.go:16
-XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *y_ = (f32 *)args[1].data;
   f32 alpha_ = xk_frombits_f32((u32)args[2].len);
@@ -533,7 +538,7 @@ XK_FUNC int XK(axpy_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:16
-XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i32 *y_ = (i32 *)args[1].data;
   i32 alpha_ = (i32)args[2].len;
@@ -547,7 +552,7 @@ XK_FUNC int XK(axpy_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:19
-XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -558,7 +563,7 @@ XK_FUNC int XK(cube_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // zoo.go:22
-XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cubeSlope_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *x_ = (f64 *)args[0].data;
   f64 *result_ = (f64 *)args[1].data;
   for (i64 member_ = lo; member_ < hi; member_++) {
@@ -615,7 +620,7 @@ XK_FUNC f32 XK(Exp_f32_)(f32 x_) {
 }
 
 // zoo.go:27
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -642,7 +647,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fau
 }
 
 // zoo.go:43
-XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -658,7 +663,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:46
-XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -678,7 +683,7 @@ XK_FUNC int XK(interpolate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // zoo.go:55
-XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *coefficients_ = (f32 *)args[1].data;
   i64 coefficients_len_ = args[1].len;
@@ -696,7 +701,7 @@ XK_FUNC int XK(horner_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:69
-XK_FUNC int XK(cross_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(cross_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *a_ = (f32 *)args[0].data;
   f32 *b_ = (f32 *)args[1].data;
   f32 *c_ = (f32 *)args[2].data;
@@ -725,7 +730,7 @@ XK_FUNC f32 XK(dot_)(f32 v_x_, f32 v_y_, f32 v_z_, f32 w_x_, f32 w_y_, f32 w_z_)
 }
 
 // zoo.go:77
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *point_ = (f32 *)args[0].data;
   f32 *bodies_ = (f32 *)args[1].data;
   i64 bodies_len_ = args[1].len;
@@ -881,7 +886,7 @@ XK_FUNC int XK(Sincos_f64_)(f64 x_, f64 *out0, f64 *out1) {
 }
 
 // zoo.go:88
-XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *mean_ = (f64 *)args[0].data;
   f64 *eccentricity_ = (f64 *)args[1].data;
   f64 *anomaly_ = (f64 *)args[2].data;
@@ -909,7 +914,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:102
-XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   f32 *sorted_ = (f32 *)args[1].data;
   i64 sorted_len_ = args[1].len;
@@ -936,7 +941,7 @@ XK_FUNC int XK(search_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:115
-XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *a_ = (f32 *)args[0].data;
   i64 a_len_ = args[0].len;
   i64 a_step_ = args[0].step;
@@ -967,7 +972,7 @@ XK_FUNC int XK(matmul_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:126
-XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -992,7 +997,7 @@ XK_FUNC int XK(smooth_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:141
-XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1010,7 +1015,7 @@ XK_FUNC int XK(head_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault)
 }
 
 // zoo.go:144
-XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i64 *x_ = (i64 *)args[0].data;
   i64 *y_ = (i64 *)args[1].data;
   i64 *quotient_ = (i64 *)args[2].data;
@@ -1027,7 +1032,7 @@ XK_FUNC int XK(divide_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *faul
 }
 
 // zoo.go:147
-XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(mask_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   u8 *keep_ = (u8 *)args[0].data;
   u8 *x_ = (u8 *)args[1].data;
   u8 *result_ = (u8 *)args[2].data;
@@ -1054,7 +1059,7 @@ XK_FUNC f64 XK(template_)(f64 this_, f64 class_) {
 }
 
 // zoo.go:157
-XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *double_ = (f64 *)args[0].data;
   f64 *u03C3_ = (f64 *)args[1].data;
   i8 NULL_ = (i8)args[2].len;
@@ -1069,7 +1074,7 @@ XK_FUNC int XK(Gru00F6u00DFe_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_faul
 }
 
 // zoo.go:165
-XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i32 *bins_ = (i32 *)args[1].data;
@@ -1085,7 +1090,7 @@ XK_FUNC int XK(histogram_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *f
 }
 
 // zoo.go:170
-XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
@@ -1096,7 +1101,7 @@ XK_FUNC int XK(zero_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:170
-XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *x_ = (i32 *)args[0].data;
   i64 x_len_ = args[0].len;
   for (i64 i_ = lo; i_ < hi; i_++) {
@@ -1107,7 +1112,7 @@ XK_FUNC int XK(zero_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fa
 }
 
 // zoo.go:173
-XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(compact_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   f32 *positive_ = (f32 *)args[1].data;
@@ -1136,7 +1141,7 @@ XK_FUNC f64 XK(Sin_f64_)(f64 x_) {
 }
 
 // zoo.go:180
-XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *angle_ = (f64 *)args[0].data;
   i64 angle_len_ = args[0].len;
   f64 *speed_ = (f64 *)args[1].data;
@@ -1154,7 +1159,7 @@ XK_FUNC int XK(swing_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault
 }
 
 // zoo.go:188
-XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i32 *k_ = (i32 *)args[0].data;
   f32 *table_ = (f32 *)args[1].data;
   i64 table_len_ = args[1].len;
@@ -1179,7 +1184,7 @@ XK_FUNC int XK(lookupOrZero_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // defaults.go:7
-XK_FUNC int XK(addPositive_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addPositive_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1205,7 +1210,7 @@ XK_FUNC int XK(addPositive_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_f
 }
 
 // zoo.go:27
-XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1254,7 +1259,7 @@ XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault
 }
 
 // zoo.go:115
-XK_FUNC int XK(matmul_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(matmul_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *a_ = (f32 *)args[0].data;
   i64 a_len_ = args[0].len;
   i64 a_step_ = args[0].step;
@@ -1296,7 +1301,7 @@ XK_FUNC int XK(matmul_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // zoo.go:126
-XK_FUNC int XK(smooth_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(smooth_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *x_ = (f32 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;
@@ -1336,7 +1341,7 @@ XK_FUNC int XK(smooth_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault 
 }
 
 // zoo.go:141
-XK_FUNC int XK(head_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(head_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   i16 *x_ = (i16 *)args[0].data;
   i64 x_len_ = args[0].len;
   i64 x_step_ = args[0].step;

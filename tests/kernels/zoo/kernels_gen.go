@@ -3,7 +3,7 @@
 package zoo
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_52e8c84ce115f511(void);
+// void *xlacall_kernels_56e7cd0ab91ee448(void);
 import "C"
 
 import (
@@ -11,14 +11,14 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // thereAndBackHandler is the custom-call target "thereAndBack", which is thereAndBack compiled for the signature ()->().
 var thereAndBackHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_thereAndBack[float32]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
-	kernel.Define[xlacallParams_thereAndBack[dtype.BFloat16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
-	kernel.Define[xlacallParams_thereAndBack[dtype.Float16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[float32]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[dtype.BFloat16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[dtype.Float16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
 )
 
 type xlacallParams_thereAndBack[T0 dtype.Element] struct {
@@ -33,7 +33,7 @@ var xlacallOptions_thereAndBack = []xlaffi.Option{
 
 // cornersHandler is the custom-call target "corners", which is corners compiled for the signature (n)->(12).
 var cornersHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_corners](xlacallKernels, 1, "corners", corners, xlacallOptions_corners...),
+	generated.Define[xlacallParams_corners](xlacallKernels, 1, "corners", corners, xlacallOptions_corners...),
 )
 
 type xlacallParams_corners struct {
@@ -47,9 +47,9 @@ var xlacallOptions_corners = []xlaffi.Option{
 
 // addPositiveHandler is the custom-call target "addPositive", which is addPositive compiled for the signature (n)->(n).
 var addPositiveHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_addPositive[float32]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
-	kernel.Define[xlacallParams_addPositive[dtype.BFloat16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
-	kernel.Define[xlacallParams_addPositive[dtype.Float16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[float32]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[dtype.BFloat16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[dtype.Float16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
 )
 
 type xlacallParams_addPositive[T0 dtype.Element] struct {
@@ -78,10 +78,10 @@ func launchSuccessor[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 x
 
 // axpyHandler is the custom-call target "scaled_sum", which is axpy compiled for the signature (),()->().
 var axpyHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	kernel.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 7, "scaled_sum", axpy[int32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 7, "scaled_sum", axpy[int32], xlacallOptions_axpy...),
 )
 
 type xlacallParams_axpy[T0 dtype.Element, T1 any] struct {
@@ -98,7 +98,7 @@ var xlacallOptions_axpy = []xlaffi.Option{
 
 // cubeHandler is the custom-call target "cube", which is cube compiled for the signature ()->().
 var cubeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cube](xlacallKernels, 8, "cube", cube, xlacallOptions_cube...),
+	generated.Define[xlacallParams_cube](xlacallKernels, 8, "cube", cube, xlacallOptions_cube...),
 )
 
 type xlacallParams_cube struct {
@@ -112,7 +112,7 @@ var xlacallOptions_cube = append([]xlaffi.Option{
 
 // cubeSlopeHandler is the custom-call target "cubeSlope", which is cubeSlope compiled for the signature ()->().
 var cubeSlopeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cubeSlope](xlacallKernels, 9, "cubeSlope", cubeSlope, xlacallOptions_cubeSlope...),
+	generated.Define[xlacallParams_cubeSlope](xlacallKernels, 9, "cubeSlope", cubeSlope, xlacallOptions_cubeSlope...),
 )
 
 type xlacallParams_cubeSlope struct {
@@ -126,9 +126,9 @@ var xlacallOptions_cubeSlope = []xlaffi.Option{
 
 // softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_softmax[float32]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
-	kernel.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -142,9 +142,9 @@ var xlacallOptions_softmax = []xlaffi.Option{
 
 // lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookup[float32]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
-	kernel.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -159,9 +159,9 @@ var xlacallOptions_lookup = []xlaffi.Option{
 
 // interpolateHandler is the custom-call target "interpolate", which is interpolate compiled for the signature (),(m)->().
 var interpolateHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_interpolate[float32]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
-	kernel.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
-	kernel.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[float32]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
 )
 
 type xlacallParams_interpolate[T0 dtype.Element] struct {
@@ -176,9 +176,9 @@ var xlacallOptions_interpolate = []xlaffi.Option{
 
 // hornerHandler is the custom-call target "horner", which is horner compiled for the signature ()->().
 var hornerHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_horner[float32]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
-	kernel.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
-	kernel.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[float32]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
 )
 
 type xlacallParams_horner[T0 dtype.Element] struct {
@@ -194,9 +194,9 @@ var xlacallOptions_horner = []xlaffi.Option{
 
 // crossHandler is the custom-call target "cross", which is cross compiled for the signature (3),(3)->(3).
 var crossHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_cross[float32]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
-	kernel.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
-	kernel.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[float32]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
 )
 
 type xlacallParams_cross[T0 dtype.Element] struct {
@@ -211,9 +211,9 @@ var xlacallOptions_cross = []xlaffi.Option{
 
 // potentialHandler is the custom-call target "potential", which is potential compiled for the signature (3),(n,3)->().
 var potentialHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_potential[float32]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
-	kernel.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -228,7 +228,7 @@ var xlacallOptions_potential = []xlaffi.Option{
 
 // keplerHandler is the custom-call target "kepler", which is kepler compiled for the signature (),()->(),().
 var keplerHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_kepler](xlacallKernels, 16, "kepler", kepler, xlacallOptions_kepler...),
+	generated.Define[xlacallParams_kepler](xlacallKernels, 16, "kepler", kepler, xlacallOptions_kepler...),
 )
 
 type xlacallParams_kepler struct {
@@ -244,9 +244,9 @@ var xlacallOptions_kepler = []xlaffi.Option{
 
 // searchHandler is the custom-call target "search", which is search compiled for the signature (),(n)->().
 var searchHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_search[float32]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
-	kernel.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
-	kernel.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[float32]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
 )
 
 type xlacallParams_search[T0 dtype.Element] struct {
@@ -261,9 +261,9 @@ var xlacallOptions_search = []xlaffi.Option{
 
 // matmulHandler is the custom-call target "matmul", which is matmul compiled for the signature (m,k),(k,n)->(m,n).
 var matmulHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_matmul[float32]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
-	kernel.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
-	kernel.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[float32]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
 )
 
 type xlacallParams_matmul[T0 dtype.Element] struct {
@@ -278,9 +278,9 @@ var xlacallOptions_matmul = []xlaffi.Option{
 
 // smoothHandler is the custom-call target "smooth", which is smooth compiled for the signature (n)->(n).
 var smoothHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_smooth[float32]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
-	kernel.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
-	kernel.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[float32]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
 )
 
 type xlacallParams_smooth[T0 dtype.Element] struct {
@@ -294,7 +294,7 @@ var xlacallOptions_smooth = []xlaffi.Option{
 
 // headHandler is the custom-call target "head", which is head compiled for the signature (n)->(k).
 var headHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_head](xlacallKernels, 20, "head", head, xlacallOptions_head...),
+	generated.Define[xlacallParams_head](xlacallKernels, 20, "head", head, xlacallOptions_head...),
 )
 
 type xlacallParams_head struct {
@@ -310,7 +310,7 @@ var xlacallOptions_head = []xlaffi.Option{
 
 // divideHandler is the custom-call target "divide", which is divide compiled for the signature (),()->(),().
 var divideHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_divide](xlacallKernels, 21, "divide", divide, xlacallOptions_divide...),
+	generated.Define[xlacallParams_divide](xlacallKernels, 21, "divide", divide, xlacallOptions_divide...),
 )
 
 type xlacallParams_divide struct {
@@ -326,7 +326,7 @@ var xlacallOptions_divide = []xlaffi.Option{
 
 // maskHandler is the custom-call target "mask", which is mask compiled for the signature (),()->().
 var maskHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_mask](xlacallKernels, 22, "mask", mask, xlacallOptions_mask...),
+	generated.Define[xlacallParams_mask](xlacallKernels, 22, "mask", mask, xlacallOptions_mask...),
 )
 
 type xlacallParams_mask struct {
@@ -341,7 +341,7 @@ var xlacallOptions_mask = []xlaffi.Option{
 
 // GrößeHandler is the custom-call target "Größe", which is Größe compiled for the signature (),()->().
 var GrößeHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_Größe](xlacallKernels, 23, "Größe", Größe, xlacallOptions_Größe...),
+	generated.Define[xlacallParams_Größe](xlacallKernels, 23, "Größe", Größe, xlacallOptions_Größe...),
 )
 
 type xlacallParams_Größe struct {
@@ -378,9 +378,9 @@ func launchSwing[S0 xlaffi.Result[float64] | []float64, S1 xlaffi.Result[float64
 
 // lookupOrZeroHandler is the custom-call target "lookupOrZero", which is lookupOrZero compiled for the signature (),(m)->().
 var lookupOrZeroHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	kernel.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	kernel.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
 )
 
 type xlacallParams_lookupOrZero[T0 dtype.Element] struct {
@@ -404,7 +404,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "corners.go" "defaults.go" "zoo.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_52e8c84ce115f511(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_56e7cd0ab91ee448(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo",
 	"sources":[
 		{"file":"corners.go","digest":"c6a8fa86da18727f"},
 		{"file":"defaults.go","digest":"11407a7c75e1d1d4"},

@@ -20,21 +20,26 @@ typedef struct {
   i64 len, step;
 } xk_arg;
 
-// The check that failed, and the two numbers that it compared.
+// What the code needs of the thread that runs it. A GPU's has only the first three fields set.
 typedef struct {
-  i64 site, index, length;
-} xk_fault;
+  i64 site, index, length;  // the check that failed, and the two numbers that it compared
+  i64 member;               // where it failed
+  u64 top, end;             // the free part of the arena
+  u64 stack;                // the address below which no call may start
+  const volatile i32 *canceled;
+  const xk_arg *variables;
+} xk_thread;
 
 #ifndef XK_UNLIKELY
 #define XK_UNLIKELY(x) (x)
 #endif
 #define XK_CHECK(index, limit, site) \
-  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(fault, site, index, limit)
+  if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return xk_fail(thread, site, index, limit)
 
-XK_FUNC int xk_fail(xk_fault *fault, i64 site, i64 index, i64 length) {
-  fault->site = site;
-  fault->index = index;
-  fault->length = length;
+XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
+  thread->site = site;
+  thread->index = index;
+  thread->length = length;
   return 1;
 }
 
@@ -125,7 +130,7 @@ XK_FUNC void xk_move(void *to, const void *from, u64 size) {
 #define XK(name) go_##name
 
 // csr.go:56
-XK_FUNC int XK(addRow_f32_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addRow_f32_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *values_ = (f32 *)args[0].data;
   i64 values_len_ = args[0].len;
   i32 *starts_ = (i32 *)args[1].data;
@@ -171,7 +176,7 @@ XK_FUNC int XK(addRow_f32_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // csr.go:56
-XK_FUNC int XK(addRow_f32_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addRow_f32_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f32 *values_ = (f32 *)args[0].data;
   i64 values_len_ = args[0].len;
   i64 *starts_ = (i64 *)args[1].data;
@@ -217,7 +222,7 @@ XK_FUNC int XK(addRow_f32_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // csr.go:56
-XK_FUNC int XK(addRow_f64_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addRow_f64_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *values_ = (f64 *)args[0].data;
   i64 values_len_ = args[0].len;
   i32 *starts_ = (i32 *)args[1].data;
@@ -263,7 +268,7 @@ XK_FUNC int XK(addRow_f64_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fau
 }
 
 // csr.go:56
-XK_FUNC int XK(addRow_f64_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_fault *fault) {
+XK_FUNC int XK(addRow_f64_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   f64 *values_ = (f64 *)args[0].data;
   i64 values_len_ = args[0].len;
   i64 *starts_ = (i64 *)args[1].data;

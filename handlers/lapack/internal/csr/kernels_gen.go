@@ -3,14 +3,14 @@
 package csr
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_0d6ab34536722d30(void);
+// void *xlacall_kernels_bc50ac1edc0609fa(void);
 import "C"
 
 import (
 	"embed"
 
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
 // launchAddRow calls the compiled form of addRow for each index from 0 to below n.
@@ -28,7 +28,7 @@ func kernelHandlers() []*xlaffi.Handler {
 //go:embed "csr.go" "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab34536722d30(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
+var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_bc50ac1edc0609fa(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
 	"sources":[
 		{"file":"csr.go","digest":"09f7e6fc7dd04007"}],
 	"functions":[

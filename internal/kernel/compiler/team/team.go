@@ -1,0 +1,165 @@
+// Package team makes the form of a kernel in which the threads of a GPU's block, its lanes, compute one member
+// together. A thread of its own would read a long row in the worst order, and a few rows would leave most of a GPU idle.
+//
+// The lanes share out the iterations of each long loop. Everything else every lane does alike, so all hold the same
+// values and take the same branches. Writes to memory lie between barriers.
+//
+// The form tells only that some check may have failed. The run time then runs the plain form, to learn which.
+package team
+
+import (
+	"slices"
+
+	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+)
+
+// shortLoop is the most iterations that are not worth sharing out.
+const shortLoop = 31
+
+// Entry returns the team's form of a kernel's entry, and leaves e as it is. It returns nil unless every long loop
+// can be shared out, since the other lanes would only repeat the first one's work there.
+func Entry(e *ir.Entry) *ir.Entry {
+	if ir.Contains(e.Body, func(s *ir.Store) bool { return s.Atomic != "" }) ||
+		ir.Contains(e.Body, func(s *ir.Assign) bool { return s.Var.Kind == ir.Pointer }) {
+		return nil
+	}
+	t := translator{fast: e.Fast}
+	members, form := *e.Loop, *e
+	if members.Body = t.together(e.Loop.Body); t.refused || t.shared == 0 {
+		return nil
+	}
+	form.Name, form.Loop, form.Body = e.Name+"_team", &members, slices.Clone(e.Body)
+	form.Body[slices.Index(e.Body, ir.Stmt(e.Loop))] = &members
+	return &form
+}
+
+type translator struct {
+	fast    bool
+	shared  int // loops so far
+	refused bool
+}
+
+// ask calls a function of the prelude.
+func ask(name ir.Code, x ir.Expr) ir.Expr { return &ir.Op{Code: name, T: x.Type(), Args: []ir.Expr{x}} }
+
+var (
+	lane      = ask("lane", ir.Index(0))
+	lanes     = ask("lanes", ir.Index(0))
+	firstLane = ir.New(ir.Eq, lane, ir.Index(0))
+)
+
+func barrier() ir.Stmt { return ir.Let(&ir.Var{Name: "wait", T: ir.I64}, ask("barrier", ir.Index(0))) }
+
+// withBodies returns a copy of s that has f of each of its bodies, or s itself if it has none.
+func withBodies(s ir.Stmt, f func([]ir.Stmt) []ir.Stmt) ir.Stmt {
+	switch original := s.(type) {
+	case *ir.If:
+		s = new(*original)
+	case *ir.Block:
+		s = new(*original)
+	case *ir.Loop:
+		s = new(*original)
+	case *ir.For:
+		s = new(*original)
+	}
+	for _, body := range ir.Bodies(s) {
+		*body = f(*body)
+	}
+	return s
+}
+
+// together translates statements that all lanes run.
+func (t *translator) together(body []ir.Stmt) (result []ir.Stmt) {
+	for _, s := range body {
+		result = append(result, t.statement(s)...)
+	}
+	return result
+}
+
+func (t *translator) statement(s ir.Stmt) []ir.Stmt {
+	mayBeLong := false
+	switch s := s.(type) {
+	case *ir.Store:
+		if s.Base.Kind == ir.Buffer {
+			return []ir.Stmt{barrier(), ir.When(firstLane, s), barrier()}
+		}
+	case *ir.Move:
+		if s.To.Kind == ir.Buffer {
+			t.refused = t.refused || s.From == s.To
+			return t.share(scopeOf(loopOf(s)), nil)
+		}
+	case *ir.For:
+		count, constant := ir.New(ir.Sub, s.Hi, s.Lo).(ir.Const)
+		mayBeLong = !constant || count.Int() > shortLoop
+		loop := scopeOf(s)
+		if reductions, ok := loop.independent(t.fast); ok && mayBeLong {
+			return t.share(loop, reductions)
+		}
+	case *ir.Loop:
+		mayBeLong = true
+	}
+	before := t.shared
+	s = withBodies(s, t.together)
+	t.refused = t.refused || mayBeLong && t.shared == before
+	return []ir.Stmt{s}
+}
+
+func loopOf(m *ir.Move) *ir.For {
+	i := &ir.Var{Name: "i", T: ir.I64}
+	store := &ir.Store{Base: m.To, Index: ir.New(ir.Add, m.ToIndex, i), Value: ir.Zero(m.To.T)}
+	if m.From != nil {
+		store.Value = &ir.Load{Base: m.From, Index: ir.New(ir.Add, m.FromIndex, i)}
+	}
+	return &ir.For{Var: i, Lo: ir.Index(0), Hi: m.Count, Body: []ir.Stmt{store}}
+}
+
+var combiners = map[ir.Code]ir.Code{
+	ir.Add: "teamadd", ir.Min: "teammin", ir.Max: "teammax", ir.And: "teamand", ir.Or: "teamor", ir.Xor: "teamxor",
+}
+
+// share gives each lane every so-manyth iteration, so that neighbours touch neighbouring memory.
+func (t *translator) share(s *scope, reductions []ir.Reduction) []ir.Stmt {
+	t.shared++
+	loop := s.loop
+	body, iteration := s.hoistChecks()
+	failed, stop := &ir.Var{Name: "failed", T: ir.I32, Mutable: true}, &ir.Label{Name: "stop"}
+	// A lane that fails a check must still meet the others.
+	var deferChecks func([]ir.Stmt) []ir.Stmt
+	deferChecks = func(body []ir.Stmt) (result []ir.Stmt) {
+		for _, s := range body {
+			if check, ok := s.(*ir.Check); ok {
+				outside := ir.New(ir.Ge, ir.To(ir.U64, check.Index), ir.To(ir.U64, check.Limit))
+				result = append(result, ir.When(outside, ir.Set(failed, ir.Int(ir.I32, 1)), &ir.Exit{Label: stop}))
+			} else {
+				result = append(result, withBodies(s, deferChecks))
+			}
+		}
+		return result
+	}
+
+	lo, turn, turns := &ir.Var{Name: "from", T: ir.I64}, &ir.Var{Name: "turn", T: ir.I64}, &ir.Var{Name: "turns", T: ir.I64}
+	count := ir.To(ir.U64, ir.New(ir.Select, ir.New(ir.Lt, lo, loop.Hi), ir.New(ir.Sub, loop.Hi, lo), ir.Index(0)))
+	perLane, left := ir.New(ir.Div, count, ir.To(ir.U64, lanes)), ir.To(ir.I64, ir.New(ir.Rem, count, ir.To(ir.U64, lanes)))
+	index := ir.New(ir.Add, ir.New(ir.Add, lo, lane), ir.New(ir.Mul, turn, lanes))
+	body = append(body,
+		ir.Let(lo, loop.Lo),
+		ir.Let(turns, ir.New(ir.Add, ir.To(ir.I64, perLane), ir.New(ir.Select, ir.New(ir.Lt, lane, left), ir.Index(1), ir.Index(0)))),
+	)
+	var end []ir.Stmt
+	if ir.CanFail(iteration) {
+		body = append(body, ir.Let(failed, ir.Zero(ir.I32)))
+		end = append(end, &ir.Check{Index: ir.To(ir.I64, ask(combiners[ir.Or], failed)), Limit: ir.Index(1)})
+	}
+	if ir.Contains(loop.Body, func(s *ir.Store) bool { return s.Base.Kind == ir.Buffer }) {
+		body, end = append(body, barrier()), slices.Insert(end, 0, barrier())
+	}
+	for _, r := range reductions {
+		if r.Code == ir.Add || r.Code == ir.Xor { // The others may count the starting value many times.
+			body = append(body, ir.Set(r.Var, ir.New(ir.Select, firstLane, r.Var, ir.Identity(r.Code, r.Var.T))))
+		}
+		end = append(end, ir.Set(r.Var, ask(combiners[r.Code], r.Var)))
+	}
+	own := &ir.For{Var: turn, Lo: ir.Index(0), Hi: turns, Pos: loop.Pos, Body: append([]ir.Stmt{ir.Let(loop.Var, index)}, deferChecks(iteration)...)}
+	body = append(body, &ir.Block{Label: stop, Body: []ir.Stmt{own}})
+	return []ir.Stmt{&ir.Block{Label: &ir.Label{Name: "shared"}, Body: append(body, end...)}}
+}

@@ -1,0 +1,146 @@
+// Package manifest is what generated code tells the run time about itself. It is stored as JSON in
+// generated files that users commit, so fields may be added, and none may change its meaning.
+package manifest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+)
+
+// Format is the version of the manifest and of the C interface.
+const Format = 2
+
+// CUDAFile is the generated file that holds the kernels for NVRTC.
+const CUDAFile = "kernels_gen.cu"
+
+// Package describes the compiled code of one Go package.
+type Package struct {
+	Format int    `json:"format"`
+	Path   string `json:"path"`
+	// Sources are the files that the code was made from.
+	Sources []Source `json:"sources"`
+	// Functions are in the order of the table of entries.
+	Functions []Function `json:"functions"`
+	Sites     []Site     `json:"sites"`
+	// Variables are in the order of xk_thread's.
+	Variables []Variable `json:"variables,omitempty"`
+}
+
+// Variable is a package variable that compiled code reads where the Go program has it. It holds only numbers,
+// and arrays, structs, slices, strings and pointers of such values.
+//
+// Its xk_arg has the variable's address, unless it is a slice. Then it has the slice's data, its length, and as
+// the step its capacity.
+type Variable struct {
+	// Package is empty for the package's own variables. Those of others are exported.
+	Package string `json:"package,omitempty"`
+	Name    string `json:"name"`
+}
+
+// Source is a Go file as the generator saw it.
+type Source struct {
+	// Package is empty for the package's own files.
+	Package string `json:"package,omitempty"`
+	File    string `json:"file"`
+	Digest  string `json:"digest"`
+}
+
+// Digest identifies the text of a file, whichever line endings it was checked out with.
+func Digest(text []byte) string {
+	sum := sha256.Sum256(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Function is one Go function with one choice of types.
+type Function struct {
+	Name string `json:"name"`
+	// Entry is the name of the C function.
+	Entry string `json:"entry"`
+	// TeamEntry, if it is set, names a form of the entry in which a block of a GPU's threads computes one member.
+	TeamEntry string `json:"teamEntry,omitempty"`
+	Launch    bool   `json:"launch,omitempty"`
+	// Params are the Go parameters, without a launch's index, and then the returned values.
+	Params  []Param `json:"params"`
+	CanFail bool    `json:"canFail,omitempty"`
+	// Inexact says that the Go function may round differently.
+	Inexact bool `json:"inexact,omitempty"`
+	// WritesAll says that a kernel sets each element of its results before it reads it.
+	WritesAll bool `json:"writesAll,omitempty"`
+	// Independent says that a launch's indices may run at once, if its slices do not overlap.
+	Independent bool `json:"independent,omitempty"`
+	// Unordered says that the results depend on the order in which the indices run.
+	Unordered bool `json:"unordered,omitempty"`
+	// Allocates says that the entry needs an arena, Recurses that it needs the stack's limit, and Polls that it
+	// stops if it is canceled.
+	Allocates bool `json:"allocates,omitempty"`
+	Recurses  bool `json:"recurses,omitempty"`
+	Polls     bool `json:"polls,omitempty"`
+	// Variables has the indices of the package variables that it reads.
+	Variables []int `json:"variables,omitempty"`
+	// Staged says that it has no entry for CUDA.
+	Staged bool `json:"staged,omitempty"`
+	// Cost estimates the operations for one member, and LoopCost those for each element that its loops visit.
+	Cost     int `json:"cost"`
+	LoopCost int `json:"loopCost,omitempty"`
+	// Lanes is how many members the entry computes together.
+	Lanes int `json:"lanes,omitempty"`
+}
+
+// Role says where the value of a parameter comes from.
+type Role string
+
+// The roles. A launch has only operands, results, which are the slices that it writes, and attributes.
+const (
+	Operand   Role = "operand"
+	Result    Role = "result"
+	Attribute Role = "attribute"
+	Dimension Role = "dimension"
+)
+
+// Param is a parameter or a returned value.
+type Param struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Type is that of the numbers in the value, as C names it. Complex ones are c64 and c128, which C reads as
+	// pairs of floats. The length and the step of an xk_arg count these numbers.
+	Type string `json:"type"`
+	// Width, unless it is 0, says that the value or each element of the slice is an array or a struct of so
+	// many numbers.
+	Width int  `json:"width,omitempty"`
+	Slice bool `json:"slice,omitempty"`
+	// Field is the index in the handler's params struct. For a dimension it is an operand's that has it.
+	Field int `json:"field,omitempty"`
+	// Rank is the number of core axes. For a dimension it is the axis, with 1 for the last.
+	Rank int `json:"rank,omitempty"`
+	// Packed says that the entry expects the members one after another, never shared.
+	Packed bool `json:"packed,omitempty"`
+	// Division, unless it is 0, says that each index of a launch keeps to elements of its own. They are the same
+	// elements in all slices of that division.
+	Division int `json:"division,omitempty"`
+}
+
+// Fault is a way for a check to fail.
+type Fault string
+
+// The faults.
+const (
+	Index      Fault = "index"
+	SliceEnd   Fault = "slice end"
+	SliceOrder Fault = "slice order"
+	Divide     Fault = "divide"
+	Shift      Fault = "shift"
+	// InGo says that only the Go function can tell what happens: it panics, returns an error, or looks into one.
+	InGo Fault = "in Go"
+	// Memory says that the arena has no room for index elements, and Depth that the stack has none for a call.
+	Memory Fault = "memory"
+	Depth  Fault = "depth"
+)
+
+// Site is a check in the Go source.
+type Site struct {
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+	Fault Fault  `json:"fault"`
+	Code  string `json:"code"`
+}
