@@ -1,6 +1,6 @@
 // Package ir is the form that a kernel has between Go and C: structured statements on scalars. Structs,
-// slices and generics are gone, and every check is a statement of its own, so that no expression can fail
-// or has an effect.
+// slices, closures and generics are gone, and every check is a statement of its own, so that no expression can fail
+// or has an effect. docs/compiler.md explains it.
 package ir
 
 import "math"
@@ -21,18 +21,25 @@ const (
 	U64
 	F32
 	F64
+	// Addr is an address in memory.
+	Addr
+	// Raw is a byte of memory that holds several types. No value has it.
+	Raw
 )
 
 // String returns the name that the type has in the generated C.
 func (t Type) String() string {
-	return [...]string{"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"}[t]
+	return [...]string{"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "addr", "raw"}[t]
 }
 
 // Bits returns the size in memory.
-func (t Type) Bits() int { return [...]int{8, 8, 16, 32, 64, 8, 16, 32, 64, 32, 64}[t] }
+func (t Type) Bits() int { return [...]int{8, 8, 16, 32, 64, 8, 16, 32, 64, 32, 64, 64, 8}[t] }
+
+// Size returns the size in bytes.
+func (t Type) Size() int { return t.Bits() / 8 }
 
 // IsFloat reports whether t is F32 or F64.
-func (t Type) IsFloat() bool { return t >= F32 }
+func (t Type) IsFloat() bool { return t == F32 || t == F64 }
 
 // IsInteger reports whether t is an integer of either sign.
 func (t Type) IsInteger() bool { return t >= I8 && t <= U64 }
@@ -42,7 +49,7 @@ func (t Type) IsSigned() bool { return t >= I8 && t <= I64 }
 
 // Signed returns the signed integer of t's size.
 func (t Type) Signed() Type {
-	return [...]Type{I8, I8, I16, I32, I64, I8, I16, I32, I64, I32, I64}[t]
+	return [...]Type{I8, I8, I16, I32, I64, I8, I16, I32, I64, I32, I64, I64, I8}[t]
 }
 
 // Unsigned returns the unsigned integer of t's size.
@@ -112,62 +119,29 @@ const (
 	Buffer       // an argument's memory
 	Array        // local memory
 	Table        // constant memory
-	Pointer      // any of the last three, chosen at run time
+	Pointer      // a part of any memory, chosen at run time
+	Memory       // all memory: the index is an address
 )
 
 // Var is a variable. Names need not be unique.
 type Var struct {
-	Name string
-	T    Type // of the elements, unless it is a Scalar
+	Name string // as the author would write it
+	T    Type   // of the elements, unless it is a Scalar
 	Kind Kind
 	// Mutable is false if the variable keeps the value that it is defined with.
 	Mutable bool
 	// Extent is the number of elements that can be reached from a base.
 	Extent Expr
-	// Values are the elements of a Table.
-	Values []Const
+	// Values are the elements of a Table, or the 64-bit words of a Raw one: constants, or addresses in tables.
+	// They are nil until they are known.
+	Values []Expr
+	// Shared is set for the variables that give a package variable of the Go program.
+	Shared *Shared
 	// Distinct says that no other Buffer shares this one's memory if either is written.
 	Distinct bool
 	// Below, if it is set, is known to exceed the variable, which is not negative.
 	Below Expr
 }
-
-// Nil is the base of a nil slice of t.
-func Nil(t Type) *Var { return &Var{Name: "nil", T: t, Kind: Table, Extent: Index(0)} }
-
-// Code is an operator of C, or the name of a function of the prelude without its prefix and type.
-type Code string
-
-// The codes that more than one stage knows. Integers wrap, a shift takes any count, and a division by
-// zero gives junk.
-const (
-	Add     Code = "+"
-	Sub     Code = "-"
-	Mul     Code = "*"
-	Div     Code = "/"
-	Rem     Code = "%"
-	And     Code = "&"
-	Or      Code = "|"
-	Xor     Code = "^"
-	Shl     Code = "<<"
-	Shr     Code = ">>"
-	Eq      Code = "=="
-	Ne      Code = "!="
-	Lt      Code = "<"
-	Le      Code = "<="
-	Gt      Code = ">"
-	Ge      Code = ">="
-	Neg     Code = "neg"
-	Not     Code = "not" // of a Bool, or of each bit
-	Select  Code = "select"
-	Convert Code = "convert"
-	Bitcast Code = "bitcast"
-	Min     Code = "min"
-	Max     Code = "max"
-	MulAdd  Code = "muladd" // a*b + c, fused where that is faster
-	Apply   Code = "apply"  // a call of a Func that is Pure
-	Address Code = "address"
-)
 
 // Op is an operation.
 type Op struct {
@@ -176,11 +150,9 @@ type Op struct {
 	Args []Expr
 	// Exact says that the result of an integer operation or a conversion is known to be in range.
 	Exact bool
-	// Func is what Apply calls.
-	Func *Func
 }
 
-// Load reads an element. An earlier [Check] has made sure of the index, which is an I64.
+// Load reads an element. An earlier [Check] has made sure of the index, which is an I64, or for Memory an Addr.
 type Load struct {
 	Base  *Var
 	Index Expr

@@ -1,20 +1,10 @@
 package ir
 
-import (
-	"cmp"
-	"math"
-)
+import "math"
 
 // New returns an operation whose type follows from its arguments, simplified if that is possible.
 func New(code Code, args ...Expr) Expr {
-	t := args[0].Type()
-	switch code {
-	case Eq, Ne, Lt, Le, Gt, Ge:
-		t = Bool
-	case Select:
-		t = args[1].Type()
-	}
-	return Fold(&Op{Code: code, T: t, Args: args})
+	return Fold(&Op{Code: code, T: code.Info().result(args), Args: args})
 }
 
 // Exactly is [New] for integers that are known not to overflow.
@@ -31,24 +21,34 @@ func Narrow(t Type, e Expr) Expr { return Fold(&Op{Code: Convert, T: t, Args: []
 // Reinterpret gives the bits of e another type of the same size.
 func Reinterpret(t Type, e Expr) Expr { return Fold(&Op{Code: Bitcast, T: t, Args: []Expr{e}}) }
 
-// Fold returns op, or something simpler with the same value. It leaves float arithmetic to the C compiler.
+// Fold returns op, or something simpler with the same value.
 func Fold(op *Op) Expr {
-	var simpler Expr
-	switch {
-	case op.Code == Apply:
-	case op.Code == Convert:
-		simpler = foldConversion(op)
-	case op.Code == Select:
-		simpler = foldSelect(op.Args[0], op.Args[1], op.Args[2])
-	case len(op.Args) == 1:
-		simpler = foldUnary(op)
-	case len(op.Args) == 2 && !op.Args[0].Type().IsFloat():
-		simpler = foldBinary(op.Code, op.Args[0], op.Args[1])
+	info := op.Code.Info()
+	if c, ok := foldConstants(op, info); ok {
+		return c
 	}
-	if simpler == nil {
-		return op
+	if info.simplify != nil {
+		if simpler := info.simplify(op); simpler != nil {
+			return simpler
+		}
 	}
-	return simpler
+	return op
+}
+
+func foldConstants(op *Op, info *Info) (Const, bool) {
+	var args [3]Const
+	if info.Eval == nil || op.Code == MulAdd { // Whether that one is fused depends on the processor.
+		return Const{}, false
+	}
+	for i, arg := range op.Args {
+		c, ok := arg.(Const)
+		if !ok {
+			return Const{}, false
+		}
+		args[i] = c
+	}
+	c := info.Eval(op.T, args[:len(op.Args)])
+	return c, op.Code != Bitcast || c.T != F32 || c.Finite() // A float64 does not keep each NaN of a float32.
 }
 
 func foldConversion(op *Op) Expr {
@@ -63,28 +63,20 @@ func foldConversion(op *Op) Expr {
 			return To(op.T, inner.Args[0])
 		}
 	}
-	if root := As(x, "sqrt"); root != nil && op.T == F32 {
+	if root := As(x, Sqrt); root != nil && op.T == F32 {
 		// A float64 has so many more digits that rounding a root twice is the same as rounding it once.
 		if widening := As(root.Args[0], Convert); widening != nil && widening.Args[0].Type() == F32 {
-			return New("sqrt", widening.Args[0])
+			return New(Sqrt, widening.Args[0])
 		}
 	}
 	if widening := As(x, Convert); widening != nil && op.T == F32 && from == F64 && widening.Args[0].Type() == F32 {
 		return widening.Args[0]
 	}
-	switch c, ok := x.(Const); {
-	case ok && op.T.IsInteger() && !from.IsFloat():
-		return Int(op.T, c.Int())
-	case ok && op.T.IsFloat() && from.IsFloat():
-		return Float(op.T, c.Float())
-	case ok && op.T.IsFloat() && c.Bits < 1<<53:
-		return Float(op.T, float64(c.Bits))
-	}
 	return nil
 }
 
-func foldSelect(cond, yes, no Expr) Expr {
-	switch {
+func foldSelect(op *Op) Expr {
+	switch cond, yes, no := op.Args[0], op.Args[1], op.Args[2]; {
 	case cond == True || yes == no:
 		return yes
 	case cond == False:
@@ -101,42 +93,33 @@ func foldSelect(cond, yes, no Expr) Expr {
 	return nil
 }
 
-func foldUnary(op *Op) Expr {
-	c, constant := op.Args[0].(Const)
-	switch {
-	case op.Code == Bitcast && op.T == op.Args[0].Type():
+func foldBitcast(op *Op) Expr {
+	if op.T == op.Args[0].Type() {
 		return op.Args[0]
-	case op.Code == Not && As(op.Args[0], Not) != nil:
-		return As(op.Args[0], Not).Args[0]
-	case !constant:
-	case op.Code == Not && c.T == Bool:
-		return Truth(c == False)
-	case op.Code == Not:
-		return Int(c.T, ^c.Int())
-	case op.Code == Neg && c.T.IsFloat():
-		return Const{c.T, c.Bits ^ 1<<63}
-	case op.Code == Neg:
-		return Int(c.T, -c.Int())
-	case op.Code == Bitcast && op.T == F64 && !math.IsNaN(c.Float()):
-		return Const{F64, c.Bits}
 	}
 	return nil
 }
 
-func foldBinary(code Code, x, y Expr) Expr {
-	a, constantX := x.(Const)
-	b, constantY := y.(Const)
-	t := x.Type()
-	switch {
-	case constantX && constantY:
-		return evaluate(code, a, b)
+func foldNot(op *Op) Expr {
+	if inner := As(op.Args[0], Not); inner != nil {
+		return inner.Args[0]
+	}
+	return nil
+}
+
+// foldBinary leaves floats alone, for which x+0 and x*0 are no identities.
+func foldBinary(op *Op) Expr {
+	code, x, y := op.Code, op.Args[0], op.Args[1]
+	if _, constant := x.(Const); constant && (code == Add || code == Mul || code == And || code == Or) {
+		x, y = y, x
+	}
+	switch b, constant := y.(Const); {
+	case x.Type().IsFloat():
 	case x == y && (code == And || code == Or || code == Min || code == Max):
 		return x
 	case x == y && code == Sub:
-		return Zero(t)
-	case constantX && (code == Add || code == Mul || code == And || code == Or):
-		return foldBinary(code, y, x)
-	case !constantY:
+		return Zero(op.T)
+	case !constant:
 	case b.Bits == 0 && (code == Mul || code == And), b == True && code == Or:
 		return b
 	case b.Bits == 0 && (code == Add || code == Sub || code == Or || code == Xor || code == Shl || code == Shr),
@@ -146,48 +129,13 @@ func foldBinary(code Code, x, y Expr) Expr {
 	return nil
 }
 
-func evaluate(code Code, a, b Const) Expr {
-	order := cmp.Compare(a.Bits, b.Bits)
-	if a.T.IsSigned() {
-		order = cmp.Compare(a.Int(), b.Int())
-	}
-	if truth, ok := map[Code]bool{Eq: order == 0, Ne: order != 0, Lt: order < 0, Le: order <= 0, Gt: order > 0, Ge: order >= 0}[code]; ok {
-		return Truth(truth)
-	}
-	x, y := a.Int(), b.Int()
-	switch {
-	case code == Add:
-		x += y
-	case code == Sub:
-		x -= y
-	case code == Mul:
-		x *= y
-	case code == And:
-		x &= y
-	case code == Or:
-		x |= y
-	case code == Xor:
-		x ^= y
-	case code == Shl:
-		x <<= b.Bits
-	case code == Shr && a.T.IsSigned():
-		x >>= b.Bits
-	case code == Shr:
-		x = int64(a.Bits >> b.Bits)
-	case code == Div && x >= 0 && y > 0:
-		x /= y
-	case code == Rem && x >= 0 && y > 0:
-		x %= y
-	case code == Min && order > 0, code == Max && order < 0:
-		x = y
-	case code != Min && code != Max:
-		return nil
-	}
-	return Int(a.T, x)
-}
-
 // Ceiling returns the most that the integer e can be when it is extended to 64 bits and read as unsigned.
 func Ceiling(e Expr) uint64 {
+	const depth = 6 // Expressions may share their parts, and then have a great many paths.
+	return ceiling(e, depth)
+}
+
+func ceiling(e Expr, depth int) uint64 {
 	most := uint64(math.MaxUint64)
 	if !e.Type().IsSigned() {
 		most >>= 64 - e.Type().Bits()
@@ -200,15 +148,15 @@ func Ceiling(e Expr) uint64 {
 			return c.Bits - 1
 		}
 	case *Op:
-		if len(e.Args) == 0 || !e.Args[0].Type().IsInteger() {
+		if depth == 0 || len(e.Args) == 0 || !e.Args[0].Type().IsInteger() {
 			break
 		}
 		c, constant := e.Args[len(e.Args)-1].(Const)
-		switch first := Ceiling(e.Args[0]); {
+		switch first := ceiling(e.Args[0], depth-1); {
 		case e.Code == Convert && first < 1<<(e.T.Bits()-1):
 			return first
 		case e.Code == And:
-			return min(first, Ceiling(e.Args[1]))
+			return min(first, ceiling(e.Args[1], depth-1))
 		case e.Code == Shr && constant && (!e.T.IsSigned() || first <= math.MaxInt64):
 			return first >> c.Bits
 		case e.Code == Rem && constant && c.Int() > 0 && (!e.T.IsSigned() || first <= math.MaxInt64):

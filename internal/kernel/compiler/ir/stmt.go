@@ -7,11 +7,20 @@ import (
 )
 
 // Stmt is a statement: a pointer to one of the types that embed stmt.
-type Stmt interface{ isStmt() }
+type Stmt interface {
+	// Line returns the place where the statement keeps its Go line, which may be zero.
+	Line() *Line
+}
 
-type stmt struct{}
+// Line is a line of a Go file.
+type Line struct {
+	File   string
+	Number int
+}
 
-func (stmt) isStmt() {}
+type stmt struct{ line Line }
+
+func (s *stmt) Line() *Line { return &s.line }
 
 // Assign sets a Scalar or a Pointer.
 type Assign struct {
@@ -28,6 +37,39 @@ type Declare struct {
 	Var *Var
 	// Junk says that the elements need not be zero.
 	Junk bool
+	// InArena says that the array lasts until a [Release], and not only to the end of the list of statements. Site
+	// is the fault if the arena has no room. Until the pass "place", any array lasts for as long as it is used.
+	InArena bool
+	Site    *manifest.Site
+}
+
+// Mark defines an Addr as the start of the arena's free part.
+type Mark struct {
+	stmt
+	Var *Var
+}
+
+// Release gives back all that the arena has handed out since a [Mark].
+type Release struct {
+	stmt
+	Mark Expr
+}
+
+// Refusal stands for Go code that cannot be compiled. It is an error only if it is still there after simplification.
+type Refusal struct {
+	stmt
+	// Cause is empty if it has turned out that there is none.
+	Cause *string
+	Pos   token.Position
+	// Within names the function, so that one cause is reported once there.
+	Within string
+	Chain  []Step
+}
+
+// Step is one call on the way from a function to a statement that was inlined into it.
+type Step struct {
+	Pos    token.Position
+	Callee string
 }
 
 // Store writes an element.
@@ -54,7 +96,21 @@ type Move struct {
 type Check struct {
 	stmt
 	Index, Limit Expr
-	Site         int // in Program.Sites
+	Site         *manifest.Site
+}
+
+// Fail returns a check that always fails.
+func Fail(site *manifest.Site) Stmt { return &Check{Index: Index(0), Limit: Index(0), Site: site} }
+
+// Fails reports whether s is a check that cannot pass.
+func Fails(s Stmt) bool {
+	check, ok := s.(*Check)
+	if !ok {
+		return false
+	}
+	index, constantIndex := check.Index.(Const)
+	limit, constantLimit := check.Limit.(Const)
+	return constantIndex && constantLimit && index.Bits >= limit.Bits
 }
 
 // If is a branch.
@@ -88,6 +144,8 @@ type Loop struct {
 	stmt
 	Body []Stmt
 	Pos  token.Position
+	// Bounded says that the loop is sure to end soon enough, and Polls that it ends if the call is canceled.
+	Bounded, Polls bool
 }
 
 // For runs its body with the I64 Var at each value from Lo to below Hi. The body changes none of them.
@@ -106,17 +164,21 @@ type For struct {
 	Vector, Scalar bool
 	// Short says that counting is a large part of the loop's work.
 	Short bool
+	// Bounded and Polls are as in a [Loop].
+	Bounded, Polls bool
 }
 
-// Call calls a function that is not Pure, and defines Results.
+// Call calls a function, and defines Results.
 type Call struct {
 	stmt
 	Func    *Func
 	Args    []Expr
 	Results []*Var
+	// Chain ends with this call, unless the compiler added it.
+	Chain []Step
 }
 
-// Func is a function of scalars. A Go function that takes slices or arrays is expanded where it is called.
+// Func is a function of scalars.
 type Func struct {
 	Name   string
 	Pos    token.Position
@@ -124,12 +186,35 @@ type Func struct {
 	Body   []Stmt
 	// Results are evaluated after the body, in its scope.
 	Results []Expr
-	CanFail bool
 	Fast    bool
+	// Inexact says that the Go function may round differently.
+	Inexact bool
+	// Targets, if it is not nil, says that the body only passes the other parameters on to the function that the
+	// first one picks.
+	Targets map[int64]*Func
+	// Recursive says that it can call itself, and TooDeep is the fault if the stack then has no room.
+	Recursive bool
+	TooDeep   *manifest.Site
+	Needs
 }
 
-// Pure reports whether a call is an expression.
-func (f *Func) Pure() bool { return !f.CanFail && len(f.Results) == 1 }
+// Needs is what a function, with all that it calls, asks of its caller and of the run time.
+type Needs struct {
+	CanFail, Allocates, Recurses, Polls bool
+	// Links says that it reads a table of addresses.
+	Links     bool
+	Variables []*Shared
+}
+
+// Thread reports whether the code needs an xk_thread.
+func (n Needs) Thread() bool { return n.CanFail || len(n.Variables) > 0 }
+
+// Shared is a package variable that stays in the Go program.
+type Shared struct {
+	manifest.Variable
+	// Data is the variable's memory or, with Len and Cap, its elements if it is a slice.
+	Data, Len, Cap *Var
+}
 
 // Entry is what the run time calls: one directive's function, for one choice of types, on a range of
 // members or indices.
@@ -144,7 +229,7 @@ type Entry struct {
 	Fast     bool
 	// Inexact says that the Go function may round differently.
 	Inexact bool
-	CanFail bool
+	Needs
 	// Loop is the statement of Body that goes from Lo to Hi.
 	Loop *For
 }
@@ -160,13 +245,15 @@ type Arg struct {
 	Size Expr
 	// Written is the number of elements that each member has in a kernel's result, and otherwise nil.
 	Written Expr
+	// Changed says that the entry may write to Data.
+	Changed bool
 }
 
-// Program is all the compiled code of a package. A function comes after those that it calls.
+// Program is all the compiled code of a package. After [Program.Link], a function comes after
+// those that it calls, recursion aside.
 type Program struct {
 	Funcs   []*Func
 	Entries []*Entry
-	Sites   []manifest.Site
 }
 
 // Reduction is a variable that a loop only combines with other values, in any order.

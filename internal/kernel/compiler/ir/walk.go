@@ -25,6 +25,10 @@ func Operands(s Stmt) []*Expr {
 	switch s := s.(type) {
 	case *Assign:
 		return []*Expr{&s.Value}
+	case *Declare:
+		return []*Expr{&s.Var.Extent}
+	case *Release:
+		return []*Expr{&s.Mark}
 	case *Store:
 		return []*Expr{&s.Index, &s.Value}
 	case *Move:
@@ -34,6 +38,9 @@ func Operands(s Stmt) []*Expr {
 	case *If:
 		return []*Expr{&s.Cond}
 	case *For:
+		if s.Distance != nil {
+			return []*Expr{&s.Lo, &s.Hi, &s.Distance}
+		}
 		return []*Expr{&s.Lo, &s.Hi}
 	case *Call:
 		operands := make([]*Expr, len(s.Args))
@@ -120,7 +127,7 @@ func Same(a, b Expr) bool {
 	switch a := a.(type) {
 	case *Op:
 		b, ok := b.(*Op)
-		return ok && a.Code == b.Code && a.T == b.T && a.Func == b.Func && slices.EqualFunc(a.Args, b.Args, Same)
+		return ok && a.Code == b.Code && a.T == b.T && slices.EqualFunc(a.Args, b.Args, Same)
 	case *Load:
 		b, ok := b.(*Load)
 		return ok && a.Base == b.Base && Same(a.Index, b.Index)
@@ -158,16 +165,57 @@ func CanFail(body []Stmt) bool {
 // Changed returns the variables that body assigns and does not define.
 func Changed(body []Stmt) []*Var {
 	var changed []*Var
-	local := map[*Var]bool{}
+	seen := map[*Var]bool{}
 	for s := range Statements(body) {
-		switch a, ok := s.(*Assign); {
-		case ok && a.Define:
-			local[a.Var] = true
-		case ok && !local[a.Var] && !slices.Contains(changed, a.Var):
-			changed = append(changed, a.Var)
+		if a, ok := s.(*Assign); ok && !seen[a.Var] {
+			if seen[a.Var] = true; !a.Define {
+				changed = append(changed, a.Var)
+			}
 		}
 	}
 	return changed
+}
+
+// Defined returns the variables that s starts.
+func Defined(s Stmt) []*Var {
+	switch s := s.(type) {
+	case *Assign:
+		if s.Define {
+			return []*Var{s.Var}
+		}
+	case *Declare:
+		return []*Var{s.Var}
+	case *Mark:
+		return []*Var{s.Var}
+	case *For:
+		return []*Var{s.Var}
+	case *Call:
+		return s.Results
+	case *Store:
+		if s.Old != nil {
+			return []*Var{s.Old}
+		}
+	}
+	return nil
+}
+
+// Mentions reports whether body evaluates or writes, at any depth, an expression that satisfies f.
+func Mentions(body []Stmt, f func(Expr) bool) (found bool) {
+	for s := range Statements(body) {
+		if VisitOperands(s, func(e Expr) { found = found || f(e) }); found {
+			break
+		}
+	}
+	return found
+}
+
+// IsLoop reports whether s is a [For] or a [Loop].
+func IsLoop(s Stmt) bool {
+	switch s.(type) {
+	case *For, *Loop:
+		return true
+	}
+	return false
 }
 
 // Let defines v.

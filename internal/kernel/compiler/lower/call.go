@@ -1,227 +1,190 @@
 package lower
 
 import (
-	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
-	"maps"
 	"slices"
+	"strings"
 
-	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 )
 
-type funcKey struct {
-	decl  *ast.FuncDecl
-	types string
-	fast  bool
-}
-
-type function struct {
-	*ir.Func
-	inexact bool
-}
-
-// functionExit is where a function's return statements go.
-type functionExit struct {
-	results *shape
-	nesting int
-	// direct holds the results if the function's only return is outside all branches and loops.
-	direct   value
-	returned bool
-	// Otherwise they are assigned to variables, which start before the block that the label ends.
-	label     *ir.Label
-	variables place
-	start     []ir.Stmt
-}
-
-// argumentsOf returns the receiver, if there is one, and the arguments.
-func (l *lowerer) argumentsOf(call *ast.CallExpr) []ast.Expr {
-	if method, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok && l.Info.Selections[method] != nil && l.Info.Selections[method].Kind() == types.MethodVal {
-		return append([]ast.Expr{method.X}, call.Args...)
-	}
-	return call.Args
-}
-
-func (f *frame) call(call *ast.CallExpr) value {
-	exprs := f.argumentsOf(call)
-	f.hoist(exprs...)
-	callee := check.CalleeOf(f.Program, call)
-	if callee.Native != "" {
-		return f.native(callee.Native, call)
-	}
-	var args value
-	if len(exprs) > len(call.Args) {
-		embedded := f.Info.Selections[ast.Unparen(call.Fun).(*ast.SelectorExpr)].Index()
-		args = f.place(exprs[0]).path(embedded[:len(embedded)-1]).read()
-	}
-	for _, arg := range call.Args {
-		args = append(args, f.value(arg)...)
-	}
-	f.inexact = f.inexact || callee.ForMath
-	inner := f.newFrame(callee.Func, f.typeArgsOf(call, callee), f.typeArgs)
-
-	// Expanding a call shows the optimizer which memory a slice is, and turns a function of constants
-	// into a constant.
-	both := inner.recordOf(slices.AppendSeq(inner.params(), inner.signature().Results().Variables()))
-	variable := func(e ir.Expr) bool { _, constant := e.(ir.Const); return !constant }
-	if both.has(slice) || both.has(array) || !slices.ContainsFunc(args, variable) {
-		return inner.expand(args)
-	}
-	fn := inner.function()
-	f.inexact = f.inexact || fn.inexact
-	if fn.Pure() {
-		return value{&ir.Op{Code: ir.Apply, T: fn.Results[0].Type(), Args: args, Func: fn.Func}}
-	}
-	s := &ir.Call{Func: fn.Func, Args: args}
-	var results value
-	for _, l := range inner.exit.results.leaves() {
-		result := &ir.Var{Name: callee.Func.Name() + l.suffix, T: l.t}
-		s.Results, results = append(s.Results, result), append(results, result)
-	}
-	f.emit(s)
-	return results
-}
-
-func (f *frame) typeArgsOf(call *ast.CallExpr, callee check.Callee) (shapes []*shape) {
-	if callee.ForMath {
-		return []*shape{scalarShape(ir.F64)}
-	}
-	name := ast.Unparen(call.Fun)
-	switch generic := name.(type) {
+// nameOf returns the identifier by which e names a function, with any package and type arguments left out.
+func nameOf(e ast.Expr) *ast.Ident {
+	switch e := ast.Unparen(e).(type) {
+	case *ast.Ident:
+		return e
+	case *ast.SelectorExpr:
+		return e.Sel
 	case *ast.IndexExpr:
-		name = generic.X
+		return nameOf(e.X)
 	case *ast.IndexListExpr:
-		name = generic.X
+		return nameOf(e.X)
 	}
-	if qualified, ok := name.(*ast.SelectorExpr); ok {
-		name = qualified.Sel
-	}
-	list := f.Info.Instances[name.(*ast.Ident)].TypeArgs
-	if method, ok := f.Info.Uses[name.(*ast.Ident)].(*types.Func); ok && method.Signature().Recv() != nil {
-		list = types.Unalias(method.Signature().Recv().Type()).(*types.Named).TypeArgs()
-	}
-	for t := range list.Types() {
-		shapes = append(shapes, f.shapeOf(t))
-	}
-	return shapes
+	return nil
 }
 
-// newFrame starts a function. It keeps the caller's type arguments, which a type declared there may mention.
-func (b *builder) newFrame(fn *types.Func, typeArgs []*shape, callers map[*types.TypeParam]*shape) *frame {
-	decl, _ := b.DeclOf(fn)
-	f := &frame{
-		builder:  b,
-		decl:     decl.Node.(*ast.FuncDecl),
-		library:  decl.File.Package.PkgPath == source.KernelPath,
-		typeArgs: map[*types.TypeParam]*shape{},
-		usages:   b.usagesIn(decl.Node),
-		places:   map[types.Object]place{},
-		hoisted:  map[ast.Expr]value{},
+// namedFunc returns the declared function, not a method, that e names, or nil.
+func (f *frame) namedFunc(e ast.Expr) *callee {
+	if fn, ok := f.Info.Uses[nameOf(e)].(*types.Func); ok && fn.Signature().Recv() == nil {
+		return &callee{fn, f.list(f.Info.Instances[nameOf(e)].TypeArgs)}
 	}
-	maps.Copy(f.typeArgs, callers)
-	for i, param := range f.typeParams() {
-		f.typeArgs[param] = typeArgs[i]
-	}
-	f.exit.results = f.recordOf(slices.Collect(f.signature().Results().Variables()))
-	return f
+	return nil
 }
 
-func (f *frame) signature() *types.Signature {
-	return f.Info.Defs[f.decl.Name].Type().(*types.Signature)
+func (f *frame) isMethod(e ast.Expr) bool {
+	selector, ok := ast.Unparen(e).(*ast.SelectorExpr)
+	return ok && f.Info.Selections[selector] != nil && f.Info.Selections[selector].Kind() == types.MethodVal
 }
 
-func (f *frame) typeParams() []*types.TypeParam {
-	return slices.AppendSeq(slices.Collect(f.signature().RecvTypeParams().TypeParams()), f.signature().TypeParams().TypeParams())
-}
-
-func (f *frame) params() (params []*types.Var) {
-	if receiver := f.signature().Recv(); receiver != nil {
-		params = append(params, receiver)
+func (f *frame) call(call *ast.CallExpr) []value {
+	if name := f.builtinOf(call); name != "" {
+		return f.builtin(name, call)
 	}
-	return slices.AppendSeq(params, f.signature().Params().Variables())
-}
-
-// name returns the function's name with its type arguments.
-func (f *frame) name() string {
-	name := f.decl.Name.Name
-	for _, param := range f.typeParams() {
-		name += fmt.Sprint("_", f.typeArgs[param])
-	}
-	return name
-}
-
-// function returns the frame's function as a C function, which it makes on the first call.
-func (f *frame) function() *function {
-	key := funcKey{f.decl, f.name(), f.fast && !f.library} // Package kernel fuses what it should by itself.
-	if fn := f.funcs[key]; fn != nil {
-		return fn
-	}
-	f.builder = &builder{lowerer: f.lowerer, fast: key.fast}
-	fn := &ir.Func{Name: f.name(), Pos: f.Position(f.decl.Pos()), Fast: f.fast}
-	var args value
-	for _, l := range f.recordOf(f.params()).leaves() {
-		param := &ir.Var{Name: l.suffix, T: l.t}
-		fn.Params, args = append(fn.Params, param), append(args, param)
-	}
-	fn.Results = f.expand(args)
-	fn.Body, fn.CanFail = f.body, ir.CanFail(f.body)
-	f.origins(fn.Body, f.decl)
-	f.program.Funcs = append(f.program.Funcs, fn)
-	f.funcs[key] = &function{fn, f.inexact}
-	return f.funcs[key]
-}
-
-// expand emits the function's body for these arguments, and returns its results.
-func (f *frame) expand(args value) value {
-	for i, arg := range f.recordOf(f.params()).split(args) {
-		f.declare(f.params()[i], arg)
-	}
-	for result := range f.signature().Results().Variables() {
-		f.declare(result, f.shapeOf(result.Type()).zero())
-	}
-	body := f.capture(func() {
-		f.exit.nesting = f.nesting
-		f.statements(f.decl.Body.List)
-	})
-	switch {
-	case f.exit.label != nil:
-		f.emit(f.exit.start...)
-		f.labeled(f.exit.label, body)
-		return f.exit.variables.read()
-	case f.exit.returned:
-		f.emit(body...)
-		return f.exit.direct
-	}
-	f.emit(body...)
-	return f.exit.results.zero() // It has no results, or never returns.
-}
-
-func (f *frame) returnStatement(s *ast.ReturnStmt) {
-	var results value
-	f.begin(s.Results...)
-	for _, e := range s.Results {
-		results = append(results, f.value(e)...)
-	}
-	if len(s.Results) == 0 {
-		for result := range f.signature().Results().Variables() {
-			if p, ok := f.places[result]; ok {
-				results = append(results, p.read()...)
-			} else {
-				results = append(results, f.shapeOf(result.Type()).zero()...)
-			}
+	named := f.namedFunc(call.Fun)
+	if named != nil {
+		if results, ok := f.special(named, call); ok {
+			return results
 		}
 	}
-	exit := &f.exit
-	if exit.label == nil && f.nesting == exit.nesting {
-		exit.direct, exit.returned = results, true
-		return
+	f.hoist(append([]ast.Expr{call.Fun}, call.Args...)...)
+	defer f.at(call.Lparen)()
+	switch {
+	case named != nil:
+		params, _ := f.shapesOfCallee(*named)
+		return f.invoke(*named, f.arguments(call, params, named.Signature().Variadic()), call.Pos())
+	case f.isMethod(call.Fun):
+		selector := ast.Unparen(call.Fun).(*ast.SelectorExpr)
+		m := f.method(f.place(selector.X), f.Info.Uses[selector.Sel], call.Pos())
+		return f.invokeMethod(m, f.arguments(call, f.shapesOf(m.Signature().Params()), m.Signature().Variadic()), call.Pos())
 	}
-	if exit.label == nil {
-		exit.label = &ir.Label{Name: "return"}
-		exit.start = f.capture(func() { exit.variables = f.store("result", exit.results, exit.results.zero(), assigned) })
+	s := f.shapeOfExpr(call.Fun)
+	params, results := f.shapesOf(s.signature().Params()), f.shapesOf(s.signature().Results())
+	args := slices.Insert(f.arguments(call, params, s.signature().Variadic()), 0, f.value(call.Fun))
+	return f.emitCall(f.callDispatcher(s), slices.Insert(params, 0, s), args, results, f.step(call.Pos(), types.ExprString(call.Fun)))
+}
+
+// arguments returns a value for each parameter.
+func (f *frame) arguments(call *ast.CallExpr, params []*shape, variadic bool) (args []value) {
+	given, fixed := f.operands(call.Args), len(params)
+	if variadic && !call.Ellipsis.IsValid() {
+		fixed--
 	}
-	f.write(exit.variables, results, s.Pos())
-	f.emit(&ir.Exit{Label: exit.label})
+	for i, x := range given[:fixed] {
+		args = append(args, f.assignable(x, params[i]))
+	}
+	if fixed == len(params) {
+		return args
+	}
+	if len(given) == fixed {
+		return append(args, f.zero(params[fixed]))
+	}
+	element, count := params[fixed].element(), ir.Index(len(given)-fixed)
+	start := f.allocate("arguments", element, count)
+	for i, x := range given[fixed:] {
+		f.initialize(element.item(start, ir.Index(i), count), f.assignable(x, element))
+	}
+	return append(args, value{start, count, count})
+}
+
+func (f *frame) step(pos token.Pos, name string) []ir.Step {
+	if !pos.IsValid() {
+		return nil
+	}
+	if strings.HasPrefix(name, "(func(") {
+		name = "a function literal"
+	}
+	return []ir.Step{{Pos: f.Position(pos), Callee: name}}
+}
+
+// invoke calls a declared function, or a method whose receiver is the first argument.
+func (f *frame) invoke(c callee, args []value, pos token.Pos) []value {
+	if results, ok := f.native(c, args, pos); ok {
+		return results
+	}
+	name := c.Pkg().Name() + "." + c.Name()
+	if c.Pkg().Path() == "math" && f.KernelFunc(c.Name()) != nil {
+		c, f.fn.Inexact = callee{f.KernelFunc(c.Name()), []types.Type{types.Typ[types.Float64]}}, true
+	}
+	params, results := f.shapesOfCallee(c)
+	switch decl, ok := f.DeclOf(c.Func); {
+	case !ok || decl.File.Package.Opaque():
+		f.refuse(pos, name, "it needs I/O, goroutines or reflection; "+usePlain)
+	case decl.Node.(*ast.FuncDecl).Body == nil:
+		f.refuse(pos, name, "it has no body in Go; "+usePlain)
+	default:
+		if decl.File.Package == f.Root {
+			name = c.Name()
+		}
+		return f.emitCall(f.function(c, f.fn.Fast, called), params, args, results, f.step(pos, name))
+	}
+	var unknown []value
+	for _, s := range results {
+		unknown = append(unknown, f.unknown(s))
+	}
+	return unknown
+}
+
+// support calls a function of package support that has one result.
+func (f *frame) support(name string, typeArgs []types.Type, args ...value) value {
+	return f.invoke(callee{f.Support(name), typeArgs}, args, token.NoPos)[0]
+}
+
+// emitCall gives the callee a copy of its own of each large argument.
+func (b *builder) emitCall(fn *ir.Func, params []*shape, args []value, results []*shape, chain []ir.Step) []value {
+	call := &ir.Call{Func: fn, Chain: chain}
+	for i, arg := range args {
+		if params[i].large() {
+			arg = b.store("t", params[i], arg, usage{}).read()
+		}
+		call.Args = append(call.Args, arg...)
+	}
+	values := make([]value, len(results))
+	for i, s := range results {
+		if s.large() {
+			values[i] = b.zero(s)
+			call.Args = append(call.Args, values[i]...)
+			continue
+		}
+		for _, l := range s.flat {
+			result := &ir.Var{Name: l.nameIn(fn.Name), T: l.t}
+			call.Results, values[i] = append(call.Results, result), append(values[i], result)
+		}
+	}
+	b.emit(call)
+	return values
+}
+
+// boundMethod is a method with the receiver that it takes, which is a box if the method is an interface's.
+type boundMethod struct {
+	*types.Func
+	receiver operand
+}
+
+// method finds a method of what is at p, through embedded fields and pointers.
+func (f *frame) method(p place, declared types.Object, pos token.Pos) boundMethod {
+	found, index, _ := types.LookupFieldOrMethod(p.goType, true, declared.Pkg(), declared.Name())
+	p = f.path(p, index[:len(index)-1])
+	switch takesPointer := source.HasPointerReceiver(found); {
+	case takesPointer && p.kind != pointer:
+		p = f.shapeOfConcrete(types.NewPointer(p.goType)).holding(value{f.mustBeInMemory(p, pos)})
+	case !takesPointer && p.kind == pointer:
+		p = f.follow(p)
+	}
+	return boundMethod{found.(*types.Func), operand{p.shape, p.read()}}
+}
+
+func (f *frame) invokeMethod(m boundMethod, args []value, pos token.Pos) []value {
+	args = slices.Insert(args, 0, m.receiver.value)
+	if m.receiver.kind == boxed {
+		params := slices.Insert(f.shapesOf(m.Signature().Params()), 0, m.receiver.shape)
+		return f.emitCall(f.methodDispatcher(m.receiver.shape, m.Func), params, args, f.shapesOf(m.Signature().Results()), f.step(pos, m.Name()))
+	}
+	owner := m.receiver.shape
+	if owner.kind == pointer {
+		owner = owner.element()
+	}
+	return f.invoke(callee{m.Func, slices.Collect(types.Unalias(owner.goType).(*types.Named).TypeArgs().Types())}, args, pos)
 }

@@ -3,19 +3,15 @@ package lower
 import (
 	"fmt"
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
-	"math"
 	"slices"
-	"strings"
 
-	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
-	"github.com/xlacall/xlacall/internal/kernel/manifest"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 )
 
-// begin starts a statement with these expressions. As Go's compiler does, it evaluates their calls and
+// begin starts a statement with these expressions. As Go's compiler does, it evaluates their calls, slices and
 // logical operators first, from left to right, and leaves variables and elements to be read afterwards.
 func (f *frame) begin(exprs ...ast.Expr) {
 	f.writes = slices.ContainsFunc(exprs, f.canWrite)
@@ -25,21 +21,31 @@ func (f *frame) begin(exprs ...ast.Expr) {
 func (f *frame) hoist(exprs ...ast.Expr) {
 	visit := func(n ast.Node) bool {
 		e, ok := n.(ast.Expr)
-		if !ok || f.Info.Types[e].Value != nil || f.Info.Types[e].IsType() {
+		if _, literal := n.(*ast.FuncLit); !ok || literal || f.Info.Types[e].Value != nil || f.Info.Types[e].IsType() {
 			return false
 		}
-		var v value
-		if call, ok := e.(*ast.CallExpr); ok && !check.CalleeOf(f.Program, call).Conversion {
-			v = f.call(call)
-		} else if binary, ok := e.(*ast.BinaryExpr); ok && (binary.Op == token.LAND || binary.Op == token.LOR) {
-			v = value{f.logical(binary)}
-		} else {
+		var values []value
+		switch e := e.(type) {
+		case *ast.CallExpr:
+			if f.Info.Types[e.Fun].IsType() {
+				return true
+			}
+			values = f.call(e)
+		case *ast.BinaryExpr:
+			if e.Op != token.LAND && e.Op != token.LOR {
+				return true
+			}
+			values = []value{{f.logical(e)}}
+		case *ast.SliceExpr:
+			f.hoist(e.X, e.Low, e.High, e.Max)
+			values = []value{f.slice(e)}
+		default:
 			return true
 		}
-		if f.writes {
-			v = f.freezeAll(v)
+		if f.writes && len(values) == 1 {
+			values[0] = f.keep(f.shapeOfExpr(e), values[0])
 		}
-		f.hoisted[e] = v
+		f.hoisted[e] = values
 		return false
 	}
 	for _, e := range exprs {
@@ -55,15 +61,35 @@ func (f *frame) canWrite(e ast.Expr) (can bool) {
 		return false
 	}
 	ast.Inspect(e, func(n ast.Node) bool {
-		if call, ok := n.(*ast.CallExpr); ok && f.Info.Types[call].Value == nil {
-			callee := check.CalleeOf(f.Program, call)
-			takesSlice := func(arg ast.Expr) bool { return f.shapeOfExpr(arg).has(slice) }
-			can = can || callee.Native == "copy" || strings.HasPrefix(callee.Native, "kernel.Atomic") ||
-				callee.Func != nil && slices.ContainsFunc(f.argumentsOf(call), takesSlice)
+		if call, ok := n.(*ast.CallExpr); ok && f.Info.Types[call].Value == nil && !f.Info.Types[call.Fun].IsType() {
+			refers := func(arg ast.Expr) bool {
+				return slices.ContainsFunc(f.shapesOfExpr(arg), func(s *shape) bool { return s.refers })
+			}
+			switch builtin := f.builtinOf(call); {
+			case builtin != "":
+				can = can || builtin == "copy" || builtin == "append"
+			case f.isMethod(call.Fun):
+				selector := ast.Unparen(call.Fun).(*ast.SelectorExpr)
+				can = can || refers(selector.X) || source.HasPointerReceiver(f.Info.Uses[selector.Sel]) || slices.ContainsFunc(call.Args, refers)
+			default:
+				can = can || f.namedFunc(call.Fun) == nil || slices.ContainsFunc(call.Args, refers)
+			}
 		}
 		return !can
 	})
 	return can
+}
+
+// shapesOfExpr returns one shape for each value of e.
+func (f *frame) shapesOfExpr(e ast.Expr) (shapes []*shape) {
+	tuple, ok := f.Info.TypeOf(e).(*types.Tuple)
+	if !ok {
+		return []*shape{f.shapeOfExpr(e)}
+	}
+	for v := range tuple.Variables() {
+		shapes = append(shapes, f.shapeOf(v.Type()))
+	}
+	return shapes
 }
 
 func (f *frame) scalar(e ast.Expr) ir.Expr { return f.value(e)[0] }
@@ -77,61 +103,129 @@ func (f *frame) condition(e ast.Expr) ir.Expr {
 // value returns the value of e, whose calls have been hoisted. It holds until the next assignment.
 func (f *frame) value(e ast.Expr) value {
 	if c := f.Info.Types[e].Value; c != nil {
-		return value{constantOf(f.shapeOfExpr(e).t, c)}
+		return f.shapeOfExpr(e).constant(c)
 	}
-	if v, ok := f.hoisted[e]; ok {
-		return v
+	if values, ok := f.hoisted[e]; ok {
+		return values[0]
+	}
+	if p, ok := f.addressable(e); ok {
+		return p.read()
 	}
 	switch e := e.(type) {
 	case *ast.ParenExpr:
 		return f.value(e.X)
-	case *ast.Ident, *ast.SelectorExpr, *ast.IndexExpr:
-		return f.place(e).read()
-	case *ast.SliceExpr:
-		return f.slice(e)
+	case *ast.Ident, *ast.SelectorExpr, *ast.IndexExpr, *ast.IndexListExpr:
+		return f.functionValue(e)
+	case *ast.FuncLit:
+		return f.literalClosure(e)
 	case *ast.CompositeLit:
 		return f.literal(e)
 	case *ast.CallExpr:
-		return f.convert(e)
+		return f.conversion(e)
+	case *ast.TypeAssertExpr:
+		v, ok := f.assert(f.keep(f.shapeOfExpr(e.X), f.value(e.X)), f.shapeOf(f.Info.TypeOf(e.Type)))
+		f.leaveToGo(ir.New(ir.Not, ok), types.ExprString(e))
+		return v
 	case *ast.UnaryExpr:
-		switch x := f.scalar(e.X); e.Op {
-		case token.ADD:
-			return value{x}
-		case token.SUB:
-			return value{ir.New(ir.Neg, x)}
-		default:
-			return value{ir.New(ir.Not, x)}
-		}
+		return f.unary(e)
 	case *ast.BinaryExpr:
-		if s := f.shapeOfExpr(e.X); s.kind != scalar {
-			same := s.equal(f.value(e.X), f.value(e.Y))
-			if e.Op == token.NEQ {
-				same = ir.New(ir.Not, same)
-			}
-			return value{same}
+		if e.Op == token.EQL || e.Op == token.NEQ {
+			return value{f.equality(e)}
 		}
-		return value{f.binary(e, f.scalar(e.X), f.scalar(e.Y))}
+		return f.binary(e, f.shapeOfExpr(e.X), f.value(e.X), f.value(e.Y))
 	}
-	panic(fmt.Sprintf("the check let a %T pass", e))
+	panic(fmt.Sprintf("%v: unexpected %T", f.Position(e.Pos()), e))
 }
 
-func (s *shape) equal(a, b value) ir.Expr {
-	var same ir.Expr = ir.True
-	switch s.kind {
-	case scalar:
-		return ir.New(ir.Eq, a[0], b[0])
-	case array:
-		for i := range s.length {
-			start := i * s.element.size()
-			same = ir.New(ir.And, same, s.element.equal(a[start:], b[start:]))
-		}
+// operand is a value with its shape, which is nil for Go's nil.
+type operand struct {
+	*shape
+	value
+}
+
+func (f *frame) operand(e ast.Expr) operand {
+	if f.Info.Types[e].IsNil() {
+		return operand{}
 	}
-	for i, field := range s.fields {
-		if s.names[i] != "_" {
-			same = ir.New(ir.And, same, field.equal(s.split(a)[i], s.split(b)[i]))
-		}
+	return operand{f.shapeOfExpr(e), f.value(e)}
+}
+
+// valueAs returns the value of e where it is assigned to something of another shape.
+func (f *frame) valueAs(e ast.Expr, to *shape) value { return f.assignable(f.operand(e), to) }
+
+func (f *frame) assignable(x operand, to *shape) value {
+	switch {
+	case x.shape == nil:
+		return f.zero(to)
+	case to.kind == boxed && x.kind != boxed:
+		return f.box(x)
 	}
-	return same
+	return x.value
+}
+
+// operands returns the values of a list of expressions, or of one that has several.
+func (f *frame) operands(exprs []ast.Expr) (operands []operand) {
+	if len(exprs) != 1 || len(f.shapesOfExpr(exprs[0])) == 1 {
+		for _, e := range exprs {
+			operands = append(operands, f.operand(e))
+		}
+		return operands
+	}
+	shapes, values := f.shapesOfExpr(exprs[0]), f.hoisted[ast.Unparen(exprs[0])]
+	switch e := ast.Unparen(exprs[0]).(type) {
+	case *ast.TypeAssertExpr:
+		v, ok := f.assert(f.keep(f.shapeOfExpr(e.X), f.value(e.X)), shapes[0])
+		values = []value{v, {ok}}
+	case *ast.IndexExpr:
+		f.refuseForeign(e.Pos(), f.shapeOfExpr(e.X))
+	case *ast.UnaryExpr:
+		f.refuseForeign(e.Pos(), f.shapeOfExpr(e.X))
+	}
+	if values == nil {
+		values = []value{f.unknown(shapes[0]), f.unknown(shapes[1])}
+	}
+	for i, s := range shapes {
+		operands = append(operands, operand{s, values[i]})
+	}
+	return operands
+}
+
+func (f *frame) unary(e *ast.UnaryExpr) (v value) {
+	switch e.Op {
+	case token.AND:
+		return value{f.addressOf(e.X)}
+	case token.ARROW:
+		f.refuseForeign(e.Pos(), f.shapeOfExpr(e.X))
+		return f.unknown(f.shapeOfExpr(e))
+	case token.ADD:
+		return f.value(e.X)
+	case token.SUB:
+		for _, part := range f.value(e.X) {
+			v = append(v, ir.New(ir.Neg, part))
+		}
+		return v
+	}
+	return value{ir.New(ir.Not, f.scalar(e.X))}
+}
+
+func (f *frame) addressOf(e ast.Expr) ir.Expr {
+	p := f.place(e)
+	if _, literal := ast.Unparen(e).(*ast.CompositeLit); literal {
+		return f.store(p.goTypeName(), p.shape, p.read(), usage{addressed: true}).address
+	}
+	return f.mustBeInMemory(p, e.Pos())
+}
+
+// mustBeInMemory returns the address of a variable. Only a package's slice has none.
+func (f *frame) mustBeInMemory(p place, pos token.Pos) ir.Expr {
+	if p.address == nil {
+		f.refuse(pos, "the address of a package variable that is a slice", "copy the slice to a local variable")
+	}
+	return f.inMemory(p).address
+}
+
+func (s *shape) goTypeName() string {
+	return types.TypeString(s.goType, func(*types.Package) string { return "" })
 }
 
 func (f *frame) logical(e *ast.BinaryExpr) ir.Expr {
@@ -147,7 +241,7 @@ func (f *frame) logical(e *ast.BinaryExpr) ir.Expr {
 }
 
 // shortCircuit returns x && y or x || y. What y emits runs only if x does not decide the result.
-func (f *frame) shortCircuit(code ir.Code, x ir.Expr, y func() ir.Expr) ir.Expr {
+func (b *builder) shortCircuit(code ir.Code, x ir.Expr, y func() ir.Expr) ir.Expr {
 	undecided := func(x ir.Expr) ir.Expr {
 		if code == ir.Or {
 			return ir.New(ir.Not, x)
@@ -158,129 +252,11 @@ func (f *frame) shortCircuit(code ir.Code, x ir.Expr, y func() ir.Expr) ir.Expr 
 		return x
 	}
 	var second ir.Expr
-	steps := f.capture(func() { second = y() })
+	steps := b.capture(func() { second = y() })
 	if len(steps) == 0 {
 		return ir.New(code, x, second)
 	}
-	result := f.let("t", x, true)
-	f.emit(ir.When(undecided(result), append(steps, ir.Set(result, second))...))
+	result := b.let("t", x, true)
+	b.emit(ir.When(undecided(result), append(steps, ir.Set(result, second))...))
 	return result
-}
-
-func (f *frame) calls(call *ast.CallExpr, native string) bool {
-	return check.CalleeOf(f.Program, call).Native == native
-}
-
-// binary applies the operator of e to the values of its operands.
-func (f *frame) binary(e *ast.BinaryExpr, x, y ir.Expr) ir.Expr {
-	t := x.Type()
-	switch e.Op {
-	case token.AND_NOT:
-		return ir.New(ir.And, x, ir.New(ir.Not, y))
-	case token.SHL, token.SHR:
-		if c := f.Info.Types[e.Y].Value; c != nil {
-			y = constantOf(ir.U64, c)
-		} else if y.Type().IsSigned() {
-			y = f.share(y)
-			f.check(ir.To(ir.I64, y), ir.Int(ir.I64, math.MinInt64), manifest.Shift, e.OpPos, e)
-		}
-		return shift(ir.Code(e.Op.String()), x, y)
-	case token.QUO, token.REM:
-		if t.IsInteger() {
-			y = f.share(y)
-			f.check(ir.Index(0), ir.To(ir.I64, y), manifest.Divide, e.OpPos, e)
-		}
-	case token.ADD, token.SUB:
-		if fused := f.fuse(e, x, y); fused != nil {
-			return fused
-		}
-	}
-	return ir.New(ir.Code(e.Op.String()), x, y)
-}
-
-// shift gives the count, which is not negative, the size of x, so that both fit the same vectors.
-func shift(code ir.Code, x, count ir.Expr) ir.Expr {
-	t := x.Type()
-	count = ir.To(count.Type().Unsigned(), count)
-	if count.Type().Bits() > t.Bits() && ir.Ceiling(count) > uint64(t.Bits()) {
-		count = ir.New(ir.Min, count, ir.Int(count.Type(), int64(t.Bits())))
-	}
-	return ir.New(code, x, ir.To(t.Unsigned(), count))
-}
-
-// fuse returns a sum or difference as a multiply-add, if the option fast allows that. As in Go, a conversion
-// around the product forbids it.
-func (f *frame) fuse(e *ast.BinaryExpr, x, y ir.Expr) ir.Expr {
-	product := func(operand ast.Expr, v ir.Expr) *ir.Op {
-		if _, written := ast.Unparen(operand).(*ast.BinaryExpr); written && f.fast && v.Type().IsFloat() {
-			return ir.As(v, ir.Mul)
-		}
-		return nil
-	}
-	signed := func(v ir.Expr) ir.Expr {
-		if e.Op == token.SUB {
-			return ir.New(ir.Neg, v)
-		}
-		return v
-	}
-	if p := product(e.Y, y); p != nil {
-		return ir.New(ir.MulAdd, signed(p.Args[0]), p.Args[1], x)
-	}
-	if p := product(e.X, x); p != nil {
-		return ir.New(ir.MulAdd, p.Args[0], p.Args[1], signed(y))
-	}
-	return nil
-}
-
-func (f *frame) convert(e *ast.CallExpr) value {
-	to, arg := f.shapeOfExpr(e), e.Args[0]
-	if c := f.Info.Types[arg].Value; c != nil && (to.t.IsFloat() || c.Kind() != constant.Float) {
-		return value{constantOf(to.t, c)}
-	}
-	switch from, v := f.shapeOfExpr(arg), f.value(arg); {
-	case to.kind == scalar:
-		return value{ir.To(to.t, v[0])}
-	case to.kind == array && from.kind == slice:
-		f.check(ir.Index(to.length), ir.New(ir.Add, v[sliceLen], ir.Index(1)), manifest.SliceOrder, e.Pos(), e)
-		return place{to, []ir.Expr{&ir.Load{Base: v[sliceBase].(*ir.Var), Index: v[sliceOffset]}}}.read()
-	default:
-		return v
-	}
-}
-
-func (f *frame) literal(e *ast.CompositeLit) value {
-	s := f.shapeOfExpr(e)
-	parts := map[int]value{}
-	next, count := 0, 0
-	for _, element := range e.Elts {
-		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			if element = pair.Value; s.kind == record {
-				next = slices.Index(s.names, types.ExprString(pair.Key))
-			} else {
-				next = int(constantOf(ir.I64, f.Info.Types[pair.Key].Value).Int())
-			}
-		}
-		parts[next] = f.value(element)
-		next++
-		count = max(count, next)
-	}
-	whole := s
-	if s.kind == slice {
-		whole = &shape{kind: array, element: scalarShape(s.t), length: count}
-	}
-	shapes := whole.fields
-	if whole.kind == array {
-		shapes = slices.Repeat([]*shape{whole.element}, whole.length)
-	}
-	var v value
-	for i, part := range shapes {
-		if parts[i] == nil {
-			parts[i] = part.zero()
-		}
-		v = append(v, parts[i]...)
-	}
-	if s.kind == slice {
-		return f.store("literal", whole, v, unchanged).asSlice()
-	}
-	return v
 }

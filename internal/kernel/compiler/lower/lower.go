@@ -1,17 +1,31 @@
-// Package lower turns checked Go functions into the form of package ir.
+// Package lower turns Go functions into the form of package ir, each as it stands. Every pointer becomes an
+// address, and every variable that needs one an array. Package optimize takes away what that costs.
 package lower
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
-	"slices"
+
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 )
+
+// Result is a lowered package.
+type Result struct {
+	ir.Program
+	// Instances has one for each entry.
+	Instances []*Instance
+	// Compiled has the functions that were lowered, and the variables that became constants.
+	Compiled []source.Decl
+	// Typed has the variables that stay in the Go program, of which only the types were compiled.
+	Typed []source.Decl
+}
 
 // Instance is a kernel with one choice of types.
 type Instance struct {
@@ -23,67 +37,82 @@ type Instance struct {
 
 type lowerer struct {
 	*source.Program
-	program ir.Program
-	funcs   map[funcKey]*function
-	tables  map[*types.Var]place
+	Result
+	context *types.Context
+	shapes  typeutil.Map
+	funcs   map[funcKey]*ir.Func
+	texts   map[string]*ir.Var
+	dynamics
+	globals
 }
 
-// builder collects the statements of one C function.
+// builder collects the statements of one function.
 type builder struct {
 	*lowerer
+	fn      *ir.Func
 	body    []ir.Stmt
 	nesting int
-	fast    bool
-	inexact bool
+	line    ir.Line
+	// owned has the addresses of large values that nothing else refers to, which need no further copy.
+	owned map[ir.Expr]bool
 }
 
-// frame is one Go function, as it is translated or expanded in a caller.
+// scope is what a declared function shares with the function literals in it.
+type scope struct {
+	substitution
+	pkg    *source.Package
+	name   string
+	usages map[types.Object]usage
+	// initializer says that the code gives a package variable its value.
+	initializer bool
+}
+
+// frame is one Go function as it is translated.
 type frame struct {
 	*builder
-	decl     *ast.FuncDecl
-	library  bool // it is in package kernel
-	typeArgs map[*types.TypeParam]*shape
-	usages   map[types.Object]usage
-	places   map[types.Object]place
-	targets  []*target
-	exit     functionExit
+	*scope
+	places  map[types.Object]place
+	targets []*target
+	labels  map[string]func()
+	exit    functionExit
+	// early has the variables that have been given a place before their declarations.
+	early map[types.Object]bool
 
 	// hoisted holds the values of the current statement's calls, and writes whether any can change memory.
-	hoisted map[ast.Expr]value
+	hoisted map[ast.Expr][]value
 	writes  bool
 }
 
-// refusalError is a mistake that shows only once the types or the slices' origins are known.
-type refusalError struct{ error }
-
-func (l *lowerer) refusal(pos token.Pos, format string, args ...any) refusalError {
-	return refusalError{l.Errorf(pos, format, args...)}
-}
-
-// Program lowers each instance of each kernel.
-func Program(p *source.Program, kernels []*check.Kernel) (_ *ir.Program, instances []*Instance, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusalError:
-			err = r.error
-		default:
-			panic(r)
-		}
-	}()
-	l := &lowerer{Program: p, funcs: map[funcKey]*function{}, tables: map[*types.Var]place{}}
+// Program lowers each instance of each kernel. Each member gets a copy of its own of the operands that copied has.
+func Program(p *source.Program, kernels []*check.Kernel, copied map[*check.Param]bool) *Result {
+	l := &lowerer{Program: p, context: types.NewContext(), funcs: map[funcKey]*ir.Func{}, texts: map[string]*ir.Var{}}
 	for _, k := range kernels {
 		for _, typeArgs := range k.Instances {
 			instance := &Instance{Kernel: k, TypeArgs: typeArgs}
-			l.entry(instance)
-			instances = append(instances, instance)
-			l.program.Entries = append(l.program.Entries, instance.Entry)
+			l.entry(instance, copied)
+			l.Instances, l.Entries = append(l.Instances, instance), append(l.Entries, instance.Entry)
 		}
 	}
-	return &l.program, instances, nil
+	l.completeDispatchers()
+	l.computeConstants()
+	return &l.Result
 }
 
-func (b *builder) emit(s ...ir.Stmt) { b.body = append(b.body, s...) }
+func (b *builder) emit(statements ...ir.Stmt) {
+	for _, s := range statements {
+		if s.Line().Number == 0 {
+			*s.Line() = b.line
+		}
+	}
+	b.body = append(b.body, statements...)
+}
+
+// at makes pos the line of what is emitted, until the function that it returns is called.
+func (b *builder) at(pos token.Pos) (restore func()) {
+	outer, position := b.line, b.Position(pos)
+	b.line = ir.Line{File: position.Filename, Number: position.Line}
+	return func() { b.line = outer }
+}
 
 // last returns the statement that was emitted last, or nil.
 func (b *builder) last() ir.Stmt {
@@ -106,87 +135,70 @@ func (b *builder) capture(build func()) (body []ir.Stmt) {
 
 // labeled emits body, in a block if something leaves it by the label.
 func (b *builder) labeled(label *ir.Label, body []ir.Stmt) {
-	leaves := func(e *ir.Exit) bool { return e.Label == label }
-	if n := len(body); n > 0 {
-		if last, ok := body[n-1].(*ir.Exit); ok && leaves(last) {
-			body = body[:n-1]
-		}
-	}
-	if ir.Contains(body, leaves) {
+	if ir.Contains(body, func(e *ir.Exit) bool { return e.Label == label }) {
 		b.emit(&ir.Block{Label: label, Body: body})
 	} else {
 		b.emit(body...)
 	}
 }
 
+// choose emits a branch, or only the side that a constant condition takes. Either side may be nil.
+func (b *builder) choose(cond ir.Expr, yes, no func()) {
+	nothing := func() {}
+	if yes == nil {
+		yes = nothing
+	}
+	if no == nil {
+		no = nothing
+	}
+	switch cond {
+	case ir.True:
+		yes()
+	case ir.False:
+		no()
+	default:
+		b.emit(&ir.If{Cond: cond, Then: b.capture(yes), Else: b.capture(no)})
+	}
+}
+
+// site describes a fault on the current line.
+func (b *builder) site(fault manifest.Fault, code string) *manifest.Site {
+	const longest = 60
+	if runes := []rune(code); len(runes) > longest {
+		code = string(runes[:longest]) + "..."
+	}
+	return &manifest.Site{File: b.line.File, Line: b.line.Number, Fault: fault, Code: code}
+}
+
 // check leaves out the checks of package kernel, which none of its functions can fail. On a GPU, a kernel that
 // cannot fail need not be waited for.
 func (f *frame) check(index, limit ir.Expr, fault manifest.Fault, pos token.Pos, code ast.Expr) {
-	if ir.Within(index, limit) || f.library {
-		return
+	if !ir.Within(index, limit) && f.pkg.PkgPath != source.KernelPath {
+		defer f.at(pos)()
+		f.emit(&ir.Check{Index: index, Limit: limit, Site: f.site(fault, types.ExprString(code))})
 	}
-	position := f.Position(pos)
-	site := manifest.Site{File: position.Filename, Line: position.Line, Fault: fault, Code: types.ExprString(code)}
-	i := slices.Index(f.program.Sites, site)
-	if i < 0 {
-		i = len(f.program.Sites)
-		f.program.Sites = append(f.program.Sites, site)
-	}
-	f.emit(&ir.Check{Index: index, Limit: limit, Site: i})
 }
 
-// usage says how code changes a variable after its declaration.
-type usage uint8
-
-const (
-	unchanged usage = iota
-	resliced        // only as in s = s[1:]
-	assigned
-)
-
-func (l *lowerer) usagesIn(code ast.Node) map[types.Object]usage {
-	usages := map[types.Object]usage{}
-	note := func(target ast.Expr, use usage) {
-		// An element is in memory, and its change is no change of a variable.
-		for target != nil {
-			switch e := ast.Unparen(target).(type) {
-			case *ast.SelectorExpr:
-				target, use = e.X, assigned
-			case *ast.Ident:
-				if object := l.Info.Uses[e]; object != nil {
-					usages[object] = max(usages[object], use)
-				}
-				return
-			default:
-				return
-			}
-		}
-	}
-	ast.Inspect(code, func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.IncDecStmt:
-			note(n.X, assigned)
-		case *ast.RangeStmt:
-			note(n.Key, assigned)
-			note(n.Value, assigned)
-		case *ast.AssignStmt:
-			for i, target := range n.Lhs {
-				if part, ok := n.Rhs[min(i, len(n.Rhs)-1)].(*ast.SliceExpr); ok && l.variable(part.X) == l.variable(target) {
-					note(target, resliced)
-				} else {
-					note(target, assigned)
-				}
-			}
-		}
-		return true
-	})
-	return usages
+// leaveToGo hands the member to the Go function if cond holds.
+func (b *builder) leaveToGo(cond ir.Expr, why string) {
+	b.choose(cond, func() { b.emit(ir.Fail(b.site(manifest.InGo, why))) }, nil)
 }
 
-// variable returns what e names, or nil if it is more than a name.
-func (l *lowerer) variable(e ast.Expr) types.Object {
-	if id, ok := ast.Unparen(e).(*ast.Ident); ok {
-		return l.Info.ObjectOf(id)
-	}
-	return nil
+// refuse notes code that cannot be compiled.
+func (f *frame) refuse(pos token.Pos, what, alternative string) {
+	f.refuseFor(pos, new(fmt.Sprintf("a kernel cannot use %s; %s", what, alternative)))
 }
+
+func (f *frame) refuseFor(pos token.Pos, cause *string) {
+	f.emit(&ir.Refusal{Cause: cause, Pos: f.Position(pos), Within: f.pkg.PkgPath + "." + f.name})
+}
+
+// unknown returns a value for what has been refused.
+func (b *builder) unknown(s *shape) (v value) {
+	for _, l := range s.leaves() {
+		v = append(v, b.let("t", &ir.Op{Code: ir.Unknown, T: l.t}, false))
+	}
+	return v
+}
+
+const usePlain = "do without it, or add the option plain"

@@ -2,88 +2,85 @@ package lower
 
 import (
 	"go/ast"
+	"go/token"
+	"go/types"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 )
 
-// native translates a call of a function that [check.CalleeOf] calls native.
-func (f *frame) native(name string, call *ast.CallExpr) value {
-	switch name {
-	case "len":
-		return value{f.place(call.Args[0]).len()}
-	case "cap":
-		p := f.place(call.Args[0])
-		if p.kind == array {
-			return value{p.len()}
+var (
+	exactMath = []string{"Sqrt", "FMA", "Abs", "Copysign", "Floor", "Ceil", "Trunc", "Round", "RoundToEven"}
+	otherMath = []string{"Float32bits", "Float32frombits", "Float64bits", "Float64frombits", "Inf", "NaN", "IsNaN", "IsInf", "Signbit", "Min", "Max"}
+	bitsNames = regexp.MustCompile(`^((OnesCount|LeadingZeros|TrailingZeros|Len|RotateLeft|Reverse|ReverseBytes)(8|16|32|64)?|(Add|Sub|Mul)(32|64)?)$`)
+	atomics   = map[string]ir.Code{"AtomicAdd": ir.Add, "AtomicMin": ir.Min, "AtomicMax": ir.Max}
+)
+
+// special translates the calls whose arguments compiled code does not evaluate, or does not put in boxes.
+func (f *frame) special(c *callee, call *ast.CallExpr) (results []value, ok bool) {
+	switch name := c.FullName(); {
+	case name == "fmt.Errorf" || name == "errors.New" && !f.initializer:
+		for _, arg := range call.Args {
+			if f.changesMemory(arg) {
+				f.hoist(arg)
+			}
 		}
-		return value{p.at[sliceCap]}
-	case "kernel.is32":
-		return value{ir.Truth(f.typeArgsOf(call, check.Callee{})[0].t == ir.F32)}
-	case "kernel.AtomicAdd":
-		return f.atomic(ir.Add, call)
-	case "kernel.AtomicMin":
-		return f.atomic(ir.Min, call)
-	case "kernel.AtomicMax":
-		return f.atomic(ir.Max, call)
+		return []value{{opaqueError, ir.Nil}}, true
+	case strings.HasPrefix(name, "fmt.Sprint"):
+		f.leaveToGo(ir.True, name)
+		return []value{f.text("")}, true
+	case strings.HasPrefix(name, "sort.Slice") && len(call.Args) == 2 && f.shapeOfExpr(call.Args[0]).kind == slice:
+		f.hoist(call.Args...)
+		typed := callee{f.Support(c.Name()), []types.Type{f.shapeOfExpr(call.Args[0]).element().goType}}
+		return f.invoke(typed, []value{f.value(call.Args[0]), f.valueAs(call.Args[1], f.shapeOf(c.Signature().Params().At(1).Type()))}, call.Pos()), true
+	case name == "errors.Is":
+		*c = callee{Func: f.Support("Is")}
 	}
-	var args value
-	for _, arg := range call.Args {
-		args = append(args, f.value(arg)...)
-	}
-	switch name {
-	case "min", "max":
-		result := args[0]
-		for _, arg := range args[1:] {
-			result = ir.New(ir.Code(name), result, arg)
-		}
-		return value{result}
-	case "copy":
-		to, from := args[:sliceCap+1], args[sliceCap+1:]
-		count := f.freeze("count", ir.New(ir.Min, to[sliceLen], from[sliceLen]))
-		f.move(to, from, count, call)
-		return value{count}
-	case "clear":
-		f.move(args, nil, args[sliceLen], call)
-		return nil
-	case "kernel.rare":
-		return args
-	}
-	pkg, name, _ := strings.Cut(name, ".")
-	if pkg == "bits" {
-		return f.bitsFunction(strings.TrimRight(name, "0123456789"), args)
-	}
-	return value{f.mathFunction(name, args)}
+	return nil, false
 }
 
-func (f *frame) atomic(code ir.Code, call *ast.CallExpr) value {
-	element := f.place(check.AtomicElement(call)).at[0].(*ir.Load)
-	old := &ir.Var{Name: "old", T: element.Type()}
-	f.emit(&ir.Store{Base: element.Base, Index: element.Index, Value: f.scalar(call.Args[1]), Atomic: code, Old: old, Pos: f.Position(call.Pos())})
-	f.inexact = f.inexact || code == ir.Add && old.T.IsFloat()
-	return value{old}
+// changesMemory is canWrite for a part of an error's message. To word another error changes nothing.
+func (f *frame) changesMemory(e ast.Expr) bool {
+	call, ok := ast.Unparen(e).(*ast.CallExpr)
+	return f.canWrite(e) && (!ok || nameOf(call.Fun) == nil || nameOf(call.Fun).Name != "Error" && nameOf(call.Fun).Name != "String")
 }
 
-// move copies count elements, or clears them if from is nil. A few are moved singly, which vectorizes.
-func (f *frame) move(to, from value, count ir.Expr, call *ast.CallExpr) {
-	const few = 16
-	base := to[sliceBase].(*ir.Var)
-	if n, ok := count.(ir.Const); ok && n.Bits <= few {
-		s := &shape{kind: array, element: scalarShape(base.T), length: int(n.Bits)}
-		elements := s.zero()
-		if from != nil {
-			elements = f.freezeAll(place{s, []ir.Expr{&ir.Load{Base: from[sliceBase].(*ir.Var), Index: from[sliceOffset]}}}.read())
+// isRare reports whether a condition is marked as seldom true.
+func (f *frame) isRare(cond ast.Expr) bool {
+	call, ok := cond.(*ast.CallExpr)
+	return ok && f.pkg.Own() && types.ExprString(call.Fun) == "rare"
+}
+
+// native translates a function that is an operation of the IR, or a few.
+func (f *frame) native(c callee, values []value, pos token.Pos) (results []value, ok bool) {
+	args := slices.Concat(values...)
+	switch path, name := c.Pkg().Path(), c.Name(); {
+	case c.Signature().Recv() != nil:
+	case (path == "math" || path == source.KernelPath) && slices.Contains(exactMath, name), path == "math" && slices.Contains(otherMath, name):
+		return []value{{f.mathFunction(name, args)}}, true
+	case path == "math/bits" && bitsNames.MatchString(name):
+		for _, result := range f.bitsFunction(strings.TrimRight(name, "0123456789"), args) {
+			results = append(results, value{result})
 		}
-		f.write(place{s, []ir.Expr{&ir.Load{Base: base, Index: f.freeze("at", to[sliceOffset])}}}, elements, call.Pos())
-		return
+		return results, true
+	case name == "rare" && f.pkg.Own():
+		return values, true
+	case path != source.KernelPath:
+	case name == "is32":
+		return []value{{ir.Truth(f.shapeOfConcrete(c.typeArgs[0]).unit == ir.F32)}}, true
+	case atomics[name] != "":
+		old := &ir.Var{Name: "old", T: args[1].Type()}
+		address := f.follow(f.shapeOfConcrete(types.NewPointer(c.typeArgs[0])).holding(args[:1])).address
+		base, index := ir.Locate(old.T, address)
+		f.emit(&ir.Store{Base: base, Index: index, Value: args[1], Atomic: atomics[name], Old: old, Pos: f.Position(pos)})
+		f.fn.Inexact = f.fn.Inexact || name == "AtomicAdd" && old.T.IsFloat()
+		return []value{{old}}, true
 	}
-	move := &ir.Move{To: base, ToIndex: to[sliceOffset], FromIndex: ir.Index(0), Count: count, Pos: f.Position(call.Pos())}
-	if from != nil {
-		move.From, move.FromIndex = from[sliceBase].(*ir.Var), from[sliceOffset]
-	}
-	f.emit(move)
+	return nil, false
 }
 
 func (f *frame) mathFunction(name string, args value) ir.Expr {
@@ -151,20 +148,20 @@ func (f *frame) bitsFunction(name string, args value) value {
 	right := func(x ir.Expr, n int64) ir.Expr { return shift(ir.Shr, x, ir.Int(ir.U64, n)) }
 	switch name {
 	case "OnesCount":
-		return value{count("ones", x)}
+		return value{count(ir.Ones, x)}
 	case "Len":
-		return value{count("length", x)}
+		return value{count(ir.Length, x)}
 	case "LeadingZeros":
-		return value{ir.New(ir.Sub, ir.Int(ir.I64, bits), count("length", x))}
+		return value{ir.New(ir.Sub, ir.Int(ir.I64, bits), count(ir.Length, x))}
 	case "TrailingZeros":
-		return value{ir.New(ir.Min, ir.Int(ir.I64, bits), count("trailing", x))}
+		return value{ir.New(ir.Min, ir.Int(ir.I64, bits), count(ir.Trailing, x))}
 	case "RotateLeft":
 		n := ir.New(ir.And, ir.To(t, args[1]), ir.Int(t, bits-1))
 		return value{ir.New(ir.Or, ir.New(ir.Shl, x, n), ir.New(ir.Shr, x, ir.New(ir.Sub, ir.Int(t, bits), n)))}
 	case "Reverse", "ReverseBytes":
 		return value{ir.To(t, right(ir.New(ir.Code(strings.ToLower(name)), ir.To(ir.U64, x)), 64-bits))}
 	case "Mul":
-		high := ir.New("mulhi", x, args[1])
+		high := ir.New(ir.MulHi, x, args[1])
 		if t == ir.U32 {
 			high = ir.To(t, right(ir.New(ir.Mul, ir.To(ir.U64, x), ir.To(ir.U64, args[1])), 32))
 		}

@@ -12,156 +12,201 @@ import (
 
 type kind uint8
 
+// The kinds, and the scalars that a value of each has.
 const (
-	scalar kind = iota
-	slice
+	scalar        kind = iota
+	complexNumber      // the real and the imaginary part
+	pointer            // an address
+	text               // an address and a length
+	slice              // an address, a length and a capacity
+	function           // a tag for the code, and the address of what it has captured
+	boxed              // an interface: a tag for the type, and the value if it is a pointer, or else its address
 	array
-	record // a struct, or the results of a call
+	record
+	foreign // a map or a channel, on which nothing can be done
 )
 
-// shape is a Go type with its type parameters filled in.
-type shape struct {
-	kind    kind
-	t       ir.Type // of a scalar, or of a slice's elements
-	element *shape  // of an array
-	length  int
-	fields  []*shape
-	names   []string
-}
-
-// The parts of a slice. Slicing changes only integers, so the optimizer can see what memory is meant.
+// The parts of a slice.
 const (
-	sliceBase = iota
-	sliceOffset
+	sliceData = iota
 	sliceLen
 	sliceCap
 )
 
+// maxScalars is the most that a value is split into. One that has more is the address of its memory.
+const maxScalars = 32
+
+// shape is how a Go type is held. Its memory is laid out as Go's is, but that a function takes two words.
+type shape struct {
+	lowerer *lowerer
+	goType  types.Type
+	kind    kind
+	// unit is the type of all its scalars, or Raw if they differ.
+	unit        ir.Type
+	size, align int
+	// scalars counts all of them, and flat describes them unless they are too many.
+	scalars int
+	flat    []leaf
+	length  int // of an array
+	fields  []field
+	// refers says that a value may lead to other memory.
+	refers bool
+}
+
+type field struct {
+	*shape
+	name   string
+	offset int
+}
+
+// leaf is one scalar of a value.
+type leaf struct {
+	t      ir.Type
+	offset int
+	// path and part give its name, as in len(x.rows).
+	path, part string
+}
+
+func (l leaf) nameIn(whole string) string {
+	if l.part == "" {
+		return whole + l.path
+	}
+	return l.part + "(" + whole + l.path + ")"
+}
+
 var basicTypes = map[types.BasicKind]ir.Type{
-	types.Bool: ir.Bool, types.Float32: ir.F32, types.Float64: ir.F64,
+	types.Bool: ir.Bool, types.Float32: ir.F32, types.Float64: ir.F64, types.Complex64: ir.F32, types.Complex128: ir.F64,
 	types.Int8: ir.I8, types.Int16: ir.I16, types.Int32: ir.I32, types.Int64: ir.I64, types.Int: ir.I64,
 	types.Uint8: ir.U8, types.Uint16: ir.U16, types.Uint32: ir.U32, types.Uint64: ir.U64, types.Uint: ir.U64, types.Uintptr: ir.U64,
 }
 
-func scalarShape(t ir.Type) *shape { return &shape{kind: scalar, t: t} }
-
-func (f *frame) shapeOf(t types.Type) *shape {
-	if param, ok := types.Unalias(t).(*types.TypeParam); ok {
-		return f.typeArgs[param]
-	}
-	switch t := types.Default(t).Underlying().(type) {
-	case *types.Basic:
-		return scalarShape(basicTypes[t.Kind()])
-	case *types.Slice:
-		if element := f.shapeOf(t.Elem()); element.kind == scalar {
-			return &shape{kind: slice, t: element.t}
-		}
-	case *types.Array:
-		if element := f.shapeOf(t.Elem()); !element.has(slice) {
-			return &shape{kind: array, element: element, length: int(t.Len())}
-		}
-	case *types.Struct:
-		return f.recordOf(slices.Collect(t.Fields()))
-	case *types.Tuple:
-		return f.recordOf(slices.Collect(t.Variables()))
-	}
-	panic(f.refusal(f.decl.Pos(), "a kernel cannot use %v with these type arguments; use numbers", t))
-}
-
-func (f *frame) recordOf(fields []*types.Var) *shape {
-	s := &shape{kind: record}
-	for _, field := range fields {
-		s.fields, s.names = append(s.fields, f.shapeOf(field.Type())), append(s.names, field.Name())
-	}
-	return s
-}
+func (f *frame) shapeOf(t types.Type) *shape { return f.shapeOfConcrete(f.concrete(t)) }
 
 func (f *frame) shapeOfExpr(e ast.Expr) *shape { return f.shapeOf(f.Info.TypeOf(e)) }
 
-func (s *shape) has(k kind) bool {
-	return s.kind == k || s.kind == array && s.element.has(k) || slices.ContainsFunc(s.fields, func(field *shape) bool { return field.has(k) })
-}
+func (l *lowerer) basic(kind types.BasicKind) *shape { return l.shapeOfConcrete(types.Typ[kind]) }
 
-// String tells apart any two shapes, and is part of a C name.
-func (s *shape) String() string {
-	switch s.kind {
-	case scalar:
-		return s.t.String()
-	case slice:
-		return "slice_" + s.t.String()
-	case array:
-		return fmt.Sprintf("array%d_%v", s.length, s.element)
+func (l *lowerer) shapesOf(tuple *types.Tuple) (shapes []*shape) {
+	for v := range tuple.Variables() {
+		shapes = append(shapes, l.shapeOfConcrete(v.Type()))
 	}
-	text := fmt.Sprint("struct", len(s.fields))
-	for _, field := range s.fields {
-		text += "_" + field.String()
+	return shapes
+}
+
+// shapeOfConcrete returns the same shape for identical types.
+func (l *lowerer) shapeOfConcrete(t types.Type) *shape {
+	t = types.Default(t)
+	if known, ok := l.shapes.At(t).(*shape); ok {
+		return known
 	}
-	return text
+	s := &shape{lowerer: l, goType: t, kind: foreign, unit: ir.Raw, align: 1}
+	word := func(part string) leaf { return leaf{t: ir.I64, part: part} }
+	address := leaf{t: ir.Addr}
+	switch t := t.Underlying().(type) {
+	case *types.Basic:
+		switch number, ok := basicTypes[t.Kind()]; {
+		case t.Info()&types.IsComplex != 0:
+			s.consistOf(complexNumber, leaf{t: number, part: "real"}, leaf{t: number, part: "imag"})
+		case ok:
+			s.consistOf(scalar, leaf{t: number})
+		case t.Info()&types.IsString != 0:
+			s.consistOf(text, address, word("len"))
+		default:
+			s.consistOf(pointer, address)
+		}
+	case *types.Pointer:
+		s.consistOf(pointer, address)
+	case *types.Slice:
+		s.consistOf(slice, address, word("len"), word("cap"))
+	case *types.Signature:
+		s.consistOf(function, word("code"), address)
+	case *types.Interface:
+		s.consistOf(boxed, word("type"), address)
+	case *types.Array:
+		s.repeat(l.shapeOfConcrete(t.Elem()), int(t.Len()))
+	case *types.Struct:
+		s.join(slices.Collect(t.Fields()))
+	default:
+		s.consistOf(foreign, address)
+	}
+	l.shapes.Set(t, s)
+	return s
 }
 
-// leaf describes one variable of those that hold a value. An array of structs is one array for each field.
-type leaf struct {
-	suffix string
-	t      ir.Type
-	kind   ir.Kind
-	count  int
+func (s *shape) consistOf(k kind, leaves ...leaf) {
+	s.kind, s.unit, s.align, s.scalars, s.refers = k, leaves[0].t, leaves[0].t.Size(), len(leaves), k > complexNumber
+	for _, l := range leaves {
+		if l.offset = s.size; l.t != s.unit {
+			s.unit = ir.Raw
+		}
+		s.flat, s.size = append(s.flat, l), s.size+l.t.Size()
+	}
 }
 
-func (s *shape) leaves() (leaves []leaf) {
-	switch s.kind {
-	case scalar:
-		return []leaf{{"", s.t, ir.Scalar, 1}}
-	case slice:
-		return []leaf{{"", s.t, ir.Pointer, 1}, {"_at", ir.I64, ir.Scalar, 1}, {"_len", ir.I64, ir.Scalar, 1}, {"_cap", ir.I64, ir.Scalar, 1}}
-	case array:
-		for _, l := range s.element.leaves() {
-			leaves = append(leaves, leaf{l.suffix, l.t, ir.Array, l.count * s.length})
+func (s *shape) include(part *shape, path string, offset int) {
+	for _, l := range part.flat {
+		s.flat = append(s.flat, leaf{l.t, offset + l.offset, path + l.path, l.part})
+	}
+}
+
+func (s *shape) repeat(element *shape, length int) {
+	s.kind, s.length, s.unit, s.align, s.refers = array, length, element.unit, element.align, element.refers
+	s.size, s.scalars = length*element.size, length*element.scalars
+	for i := 0; i < length && s.scalars > 0 && !s.large(); i++ {
+		s.include(element, fmt.Sprintf("[%d]", i), i*element.size)
+	}
+}
+
+func (s *shape) join(fields []*types.Var) {
+	roundUp := func(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+	s.kind = record
+	for i, v := range fields {
+		part := s.lowerer.shapeOfConcrete(v.Type())
+		offset := roundUp(s.size, part.align)
+		if part.size > 0 && s.size == 0 {
+			s.unit = part.unit
+		} else if part.unit != s.unit {
+			s.unit = ir.Raw
+		}
+		s.fields = append(s.fields, field{part, v.Name(), offset})
+		s.include(part, "."+v.Name(), offset)
+		s.size, s.align, s.scalars, s.refers = offset+part.size, max(s.align, part.align), s.scalars+part.scalars, s.refers || part.refers
+		if i == len(fields)-1 && part.size == 0 && s.size > 0 {
+			s.size++ // Go keeps the address of a last, empty field inside the struct.
 		}
 	}
-	for i, field := range s.fields {
-		for _, l := range field.leaves() {
-			if s.names[i] != "" {
-				l.suffix = "_" + s.names[i] + l.suffix
-			}
-			leaves = append(leaves, l)
-		}
-	}
-	return leaves
+	s.size = roundUp(s.size, s.align)
 }
 
-// size returns the length of a value.
-func (s *shape) size() (n int) {
-	for _, l := range s.leaves() {
-		n += l.count
+func (s *shape) large() bool { return s.scalars > maxScalars }
+
+// leaves describes the scalars of a value.
+func (s *shape) leaves() []leaf {
+	if s.large() {
+		return []leaf{{t: ir.Addr}}
 	}
-	return n
+	return s.flat
 }
 
-// value is a Go value as scalars: the fields or elements in order, and a slice as its four parts.
+// units returns the size in memory, in its unit.
+func (s *shape) units() int { return s.size / s.unit.Size() }
+
+// element returns what a pointer, a string, a slice or an array holds.
+func (s *shape) element() *shape {
+	if holder, ok := s.goType.Underlying().(interface{ Elem() types.Type }); ok {
+		return s.lowerer.shapeOfConcrete(holder.Elem())
+	}
+	return s.lowerer.basic(types.Uint8)
+}
+
+func (s *shape) signature() *types.Signature { return s.goType.Underlying().(*types.Signature) }
+
+func (s *shape) hasArray() bool {
+	return s.kind == array || slices.ContainsFunc(s.fields, func(f field) bool { return f.hasArray() })
+}
+
+// value is a Go value as the scalars that [shape.leaves] describes.
 type value []ir.Expr
-
-func (s *shape) zero() (v value) {
-	switch s.kind {
-	case scalar:
-		return value{ir.Zero(s.t)}
-	case slice:
-		return value{ir.Nil(s.t), ir.Index(0), ir.Index(0), ir.Index(0)}
-	case array:
-		return slices.Repeat(s.element.zero(), s.length)
-	}
-	for _, field := range s.fields {
-		v = append(v, field.zero()...)
-	}
-	return v
-}
-
-// split returns the fields of a record's value.
-func (s *shape) split(v value) (fields []value) {
-	for _, field := range s.fields {
-		fields, v = append(fields, v[:field.size()]), v[field.size():]
-	}
-	return fields
-}
 
 func constantOf(t ir.Type, v constant.Value) ir.Const {
 	var x float64
@@ -184,4 +229,24 @@ func constantOf(t ir.Type, v constant.Value) ir.Const {
 		return ir.Zero(t) // A constant is never -0.
 	}
 	return ir.Float(t, x)
+}
+
+func (s *shape) constant(v constant.Value) value {
+	switch s.kind {
+	case complexNumber:
+		return value{constantOf(s.unit, constant.Real(v)), constantOf(s.unit, constant.Imag(v))}
+	case text:
+		return s.lowerer.text(constant.StringVal(v))
+	}
+	return value{constantOf(s.unit, v)}
+}
+
+func (l *lowerer) text(s string) value {
+	if l.texts[s] == nil {
+		l.texts[s] = &ir.Var{Name: "text", T: ir.U8, Kind: ir.Table, Extent: ir.Index(len(s)), Values: []ir.Expr{}}
+		for _, b := range []byte(s) {
+			l.texts[s].Values = append(l.texts[s].Values, ir.Int(ir.U8, int64(b)))
+		}
+	}
+	return value{ir.AddressOf(l.texts[s], ir.Index(0)), ir.Index(len(s))}
 }

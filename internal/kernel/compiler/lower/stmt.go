@@ -1,23 +1,18 @@
 package lower
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 )
 
-// target is a loop or a switch that a break or a continue can name.
-type target struct {
-	name                    string
-	breakLabel, repeatLabel *ir.Label // the second is nil for a switch
-}
-
 func (f *frame) statements(list []ast.Stmt) {
-	for _, s := range list {
-		if _, left := f.last().(*ir.Exit); left || f.exit.returned {
+	for i, s := range list {
+		if _, left := f.last().(*ir.Exit); left || f.exit.returned || f.withGotos(list[i:]) {
 			return
 		}
 		f.statement(s, "")
@@ -25,23 +20,28 @@ func (f *frame) statements(list []ast.Stmt) {
 }
 
 func (f *frame) statement(s ast.Stmt, label string) {
+	if s == nil {
+		return
+	}
+	defer f.at(s.Pos())()
 	switch s := s.(type) {
-	case nil, *ast.EmptyStmt:
+	case *ast.EmptyStmt:
 	case *ast.BlockStmt:
 		f.statements(s.List)
 	case *ast.LabeledStmt:
 		f.statement(s.Stmt, s.Label.Name)
 	case *ast.ExprStmt:
-		f.begin(s.X)
+		if f.begin(s.X); f.hoisted[ast.Unparen(s.X)] == nil && !isCall(s.X) {
+			f.value(s.X)
+		}
 	case *ast.DeclStmt:
 		f.declaration(s.Decl.(*ast.GenDecl))
 	case *ast.IncDecStmt:
 		f.begin(s.X)
-		p, code := f.place(s.X), ir.Add
-		if s.Tok == token.DEC {
-			code = ir.Sub
-		}
-		f.write(p, value{ir.New(code, p.at[0], ir.To(p.t, ir.Index(1)))}, s.Pos())
+		p, code := f.target(s.X), map[token.Token]ir.Code{token.INC: ir.Add, token.DEC: ir.Sub}[s.Tok]
+		v := p.read()
+		v[0] = ir.New(code, v[0], ir.To(p.unit, ir.Index(1)))
+		f.write(p, v, s.Pos())
 	case *ast.AssignStmt:
 		f.assignment(s)
 	case *ast.ReturnStmt:
@@ -49,51 +49,39 @@ func (f *frame) statement(s ast.Stmt, label string) {
 	case *ast.BranchStmt:
 		f.branch(s)
 	case *ast.IfStmt:
-		f.statement(s.Init, "")
-		call, _ := s.Cond.(*ast.CallExpr)
-		rare := call != nil && f.calls(call, "kernel.rare")
-		f.choose(f.condition(s.Cond), rare, func() { f.statement(s.Body, "") }, func() { f.statement(s.Else, "") })
+		f.ifStatement(s)
 	case *ast.SwitchStmt:
 		f.breakable(label, func() { f.switchStatement(s) })
+	case *ast.TypeSwitchStmt:
+		f.breakable(label, func() { f.typeSwitch(s) })
 	case *ast.ForStmt:
 		f.breakable(label, func() { f.forStatement(s) })
 	case *ast.RangeStmt:
-		f.breakable(label, func() { f.rangeStatement(s) })
+		f.rangeStatement(s, label)
+	case *ast.GoStmt:
+		f.refuse(s.Pos(), "a go statement", "the members of the batch, or the indices of a launch, run in parallel already")
+	case *ast.DeferStmt:
+		f.refuse(s.Pos(), "defer", "make the call before each return, or add the option plain")
 	default:
-		panic(fmt.Sprintf("the check let a %T pass", s))
+		f.refuse(s.Pos(), "channels", usePlain)
 	}
 }
 
-// choose emits a branch, or only the side that a constant condition takes.
-func (f *frame) choose(cond ir.Expr, rare bool, yes, no func()) {
-	switch cond {
-	case ir.True:
-		yes()
-	case ir.False:
-		no()
-	default:
-		f.emit(&ir.If{Cond: cond, Then: f.capture(yes), Else: f.capture(no), Rare: rare})
+func isCall(e ast.Expr) bool {
+	_, ok := ast.Unparen(e).(*ast.CallExpr)
+	return ok
+}
+
+func (f *frame) ifStatement(s *ast.IfStmt) {
+	f.statement(s.Init, "")
+	var cond ir.Expr = ir.False
+	// Package math asks whether it has assembly, and has the same in Go.
+	if name := nameOf(s.Cond); name == nil || f.pkg.PkgPath != "math" || !strings.HasPrefix(name.Name, "haveArch") {
+		cond = f.condition(s.Cond)
 	}
-}
-
-func (f *frame) breakable(name string, build func()) {
-	t := &target{name: name, breakLabel: &ir.Label{Name: "break"}}
-	f.targets = append(f.targets, t)
-	f.labeled(t.breakLabel, f.capture(build))
-	f.targets = f.targets[:len(f.targets)-1]
-}
-
-func (f *frame) branch(s *ast.BranchStmt) {
-	for _, t := range slices.Backward(f.targets) {
-		switch {
-		case s.Label != nil && s.Label.Name != t.name:
-		case s.Tok == token.BREAK:
-			f.emit(&ir.Exit{Label: t.breakLabel})
-			return
-		case s.Tok == token.CONTINUE && t.repeatLabel != nil:
-			f.emit(&ir.Exit{Label: t.repeatLabel})
-			return
-		}
+	f.choose(cond, func() { f.statement(s.Body, "") }, func() { f.statement(s.Else, "") })
+	if branch, ok := f.last().(*ir.If); ok && branch.Cond == cond {
+		branch.Rare = f.isRare(s.Cond)
 	}
 }
 
@@ -104,57 +92,62 @@ func (f *frame) declaration(d *ast.GenDecl) {
 	for _, spec := range d.Specs {
 		spec := spec.(*ast.ValueSpec)
 		f.begin(spec.Values...)
-		values := f.values(spec.Values, len(spec.Names))
+		given := f.operands(spec.Values)
 		for i, name := range spec.Names {
-			if object := f.Info.Defs[name]; values == nil {
-				f.declare(object, f.shapeOf(object.Type()).zero())
+			if object := f.Info.Defs[name]; given == nil {
+				f.declare(object, f.zero(f.shapeOf(object.Type())))
 			} else {
-				f.declare(object, values[i])
+				f.declare(object, f.assignable(given[i], f.shapeOf(object.Type())))
 			}
 		}
 	}
 }
 
-// values returns the count values of a list of expressions, or of one call.
-func (f *frame) values(exprs []ast.Expr, count int) (values []value) {
-	if len(exprs) == 1 && count > 1 {
-		return f.shapeOfExpr(exprs[0]).split(f.value(exprs[0]))
+// target returns the place that an assignment changes.
+func (f *frame) target(e ast.Expr) place {
+	p := f.place(e)
+	if p.address == nil && len(p.parts) > 0 {
+		if v, ok := p.parts[0].(*ir.Var); !ok || !v.Mutable {
+			f.refuse(e.Pos(), "an assignment to the package variable "+types.ExprString(e), "change a local copy")
+			return f.inMemory(p)
+		}
 	}
-	for _, e := range exprs {
-		values = append(values, f.value(e))
-	}
-	return values
+	return p
 }
 
 func (f *frame) assignment(s *ast.AssignStmt) {
 	f.begin(slices.Concat(s.Lhs, s.Rhs)...)
 	if s.Tok == token.ASSIGN || s.Tok == token.DEFINE {
-		f.assign(s.Lhs, f.values(s.Rhs, len(s.Lhs)))
+		f.assign(s.Lhs, f.operands(s.Rhs))
 		return
 	}
 	operation := &ast.BinaryExpr{X: s.Lhs[0], OpPos: s.TokPos, Op: s.Tok - token.ADD_ASSIGN + token.ADD, Y: s.Rhs[0]}
-	p := f.place(operation.X)
-	f.write(p, value{f.binary(operation, p.at[0], f.scalar(operation.Y))}, s.Pos())
+	p := f.target(operation.X)
+	v := f.binary(operation, p.shape, p.read(), f.value(operation.Y))
+	if len(v) > 1 {
+		v = f.keep(p.shape, v)
+	}
+	f.write(p, v, s.Pos())
 }
 
 // assign declares or changes the targets. All indices and values are read before any target changes.
-func (f *frame) assign(targets []ast.Expr, values []value) {
-	places := make([]place, len(targets))
+func (f *frame) assign(targets []ast.Expr, given []operand) {
+	places, values := make([]place, len(targets)), make([]value, len(targets))
 	for i, target := range targets {
 		id, _ := ast.Unparen(target).(*ast.Ident)
-		if id != nil && (id.Name == "_" || f.Info.Defs[id] != nil) {
-			f.declare(f.Info.Defs[id], values[i])
+		switch object := f.Info.Defs[id]; {
+		case id != nil && id.Name == "_":
+			continue
+		case object != nil:
+			f.declare(object, f.assignable(given[i], f.shapeOf(object.Type())))
 			continue
 		}
-		places[i] = f.place(target)
-		if len(targets) == 1 && len(values[i]) == 1 {
+		places[i] = f.target(target)
+		if values[i] = f.assignable(given[i], places[i].shape); len(targets) == 1 && len(values[i]) == 1 {
 			continue
 		}
-		values[i], places[i].at = f.freezeAll(values[i]), slices.Clone(places[i].at)
-		for j, at := range places[i].at {
-			if element, ok := at.(*ir.Load); ok {
-				places[i].at[j] = &ir.Load{Base: f.freeze("t", element.Base).(*ir.Var), Index: f.freeze("t", element.Index)}
-			}
+		if values[i] = f.keep(places[i].shape, values[i]); places[i].address != nil {
+			places[i].address = f.freeze("t", places[i].address)
 		}
 	}
 	for i, p := range places {
@@ -162,53 +155,4 @@ func (f *frame) assign(targets []ast.Expr, values []value) {
 			f.write(p, values[i], targets[i].Pos())
 		}
 	}
-}
-
-func (f *frame) switchStatement(s *ast.SwitchStmt) {
-	f.statement(s.Init, "")
-	tag, tagShape := value{ir.True}, scalarShape(ir.Bool)
-	if s.Tag != nil {
-		f.begin(s.Tag)
-		tag, tagShape = f.freezeAll(f.value(s.Tag)), f.shapeOfExpr(s.Tag)
-	}
-	var clauses []*ast.CaseClause
-	for _, clause := range s.Body.List {
-		clauses = append(clauses, clause.(*ast.CaseClause))
-	}
-	matches := func(e ast.Expr) ir.Expr {
-		if s.Tag == nil {
-			return f.condition(e)
-		}
-		f.begin(e)
-		return tagShape.equal(tag, f.value(e))
-	}
-	var try func(i int)
-	try = func(i int) {
-		switch {
-		case i == len(clauses):
-			if i := slices.IndexFunc(clauses, func(c *ast.CaseClause) bool { return c.List == nil }); i >= 0 {
-				f.statements(bodyOf(clauses[i:]))
-			}
-		case clauses[i].List == nil:
-			try(i + 1)
-		default:
-			cond := matches(clauses[i].List[0])
-			for _, e := range clauses[i].List[1:] {
-				cond = f.shortCircuit(ir.Or, cond, func() ir.Expr { return matches(e) })
-			}
-			f.choose(cond, false, func() { f.statements(bodyOf(clauses[i:])) }, func() { try(i + 1) })
-		}
-	}
-	try(0)
-}
-
-// bodyOf returns the statements of the first clause, and of those that it falls through to.
-func bodyOf(clauses []*ast.CaseClause) []ast.Stmt {
-	body := clauses[0].Body
-	if len(body) > 0 {
-		if last, ok := body[len(body)-1].(*ast.BranchStmt); ok && last.Tok == token.FALLTHROUGH {
-			return slices.Concat(body[:len(body)-1], bodyOf(clauses[1:]))
-		}
-	}
-	return body
 }

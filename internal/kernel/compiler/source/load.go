@@ -6,20 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
 
 const (
+	module = "github.com/xlacall/xlacall"
 	// KernelPath is the package with the math functions.
-	KernelPath = "github.com/xlacall/xlacall/xlaffi/kernel"
+	KernelPath = module + "/xlaffi/kernel"
 	// RunTimePath is the package that generated code calls.
 	RunTimePath = KernelPath + "/generated"
 	// GeneratedFile is the Go file that the generator writes.
@@ -36,11 +34,16 @@ type Program struct {
 	Root       *Package
 	Directives []*Directive
 
-	packages   map[string]*Package
-	files      map[string]*File
-	selectors  map[string]bool
+	config    *packages.Config
+	packages  map[string]*Package
+	files     map[string]*File
+	selectors map[string]bool
+	// waiting has, by name, the methods of reached types that no selector has named so far.
+	waiting    map[string][]Decl
 	decls      map[types.Object]Decl
 	typeErrors []types.Error
+	// err is why a file could not be read.
+	err error
 }
 
 // Package is a Go package, of which only the declarations that kernels can reach are checked.
@@ -48,10 +51,11 @@ type Package struct {
 	*packages.Package
 	Files []*File
 
-	byName  map[string][]Decl
-	methods map[string][]Decl
-	reached map[ast.Decl]bool
-	parsed  bool
+	root bool
+	// These find declarations by their own name, by their receiver's, and by any name in them.
+	byName, methods, words map[string][]Decl
+	named                  map[string]bool
+	reached                map[ast.Decl]depth
 }
 
 // File is a Go file.
@@ -73,6 +77,11 @@ func (p *Package) Standard() bool {
 	return p.Module == nil && !strings.Contains(strings.Split(p.PkgPath, "/")[0], ".")
 }
 
+// Published reports whether the package is Go's own, or has a version, so that it cannot be edited.
+func (p *Package) Published() bool {
+	return p.Standard() || p.Module != nil && p.Module.Version != "" && (p.Module.Replace == nil || p.Module.Replace.Version != "")
+}
+
 // Declares reports whether the package has that name at its top level.
 func (p *Package) Declares(name string) bool { return p.byName[name] != nil }
 
@@ -92,16 +101,18 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 			Instances:  map[*ast.Ident]types.Instance{},
 			Defs:       map[*ast.Ident]types.Object{},
 			Uses:       map[*ast.Ident]types.Object{},
+			Implicits:  map[ast.Node]types.Object{},
 			Selections: map[*ast.SelectorExpr]*types.Selection{},
 		},
+		config:    config,
+		waiting:   map[string][]Decl{},
 		packages:  map[string]*Package{},
 		files:     map[string]*File{},
 		selectors: map[string]bool{},
 		decls:     map[types.Object]Decl{},
 	}
-	for listed := range packages.Postorder(roots) {
-		p.packages[listed.PkgPath] = &Package{Package: listed, reached: map[ast.Decl]bool{}}
-	}
+	p.add(roots)
+	p.add([]*packages.Package{{ID: supportPath, PkgPath: supportPath, Name: "support"}})
 	for _, root := range roots {
 		if len(root.GoFiles) == 0 {
 			return nil, listingError(root)
@@ -116,20 +127,37 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 	if err := p.checkRunTime(); err != nil {
 		return nil, err
 	}
-	if err := p.parse(p.Root); err != nil {
-		return nil, err
+	if p.Root.root = true; !p.parse(p.Root) {
+		return nil, p.err
 	}
 	if p.Directives, err = p.readDirectives(); err != nil {
 		return nil, err
 	}
 	for _, d := range p.Directives {
-		if err := p.reach(Decl{d.File, d.Func}); err != nil {
-			return nil, err
+		if d.Plain {
+			p.reach(Decl{d.File, d.Func}, header)
+		} else {
+			p.reach(Decl{d.File, d.Func}, whole)
 		}
 	}
+	for _, name := range []string{"Grow", "Quotient", "Compare"} {
+		p.reachName(p.packages[supportPath], name)
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	p.typeCheck(p.packages[supportPath])
 	p.typeCheck(p.packages[KernelPath])
 	p.typeCheck(p.Root)
 	return p, nil
+}
+
+func (p *Program) add(roots []*packages.Package) {
+	for listed := range packages.Postorder(roots) {
+		if p.packages[listed.PkgPath] == nil {
+			p.packages[listed.PkgPath] = &Package{Package: listed, reached: map[ast.Decl]depth{}}
+		}
+	}
 }
 
 // checkRunTime finds a module that package kernel needs and go.sum lacks, which would give false type errors.
@@ -153,156 +181,15 @@ func listingError(p *packages.Package) error {
 	return fmt.Errorf("list the package: %s", cause)
 }
 
-func (p *Program) parse(pkg *Package) error {
-	if pkg.parsed {
-		return nil
-	}
-	pkg.parsed, pkg.byName, pkg.methods = true, map[string][]Decl{}, map[string][]Decl{}
-	for _, path := range slices.Sorted(slices.Values(pkg.GoFiles)) {
-		if filepath.Base(path) == GeneratedFile {
-			continue
-		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		syntax, err := parser.ParseFile(p.Fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
-		if err != nil {
-			return err
-		}
-		file := &File{Package: pkg, Name: filepath.Base(path), Text: text, Syntax: syntax}
-		pkg.Files = append(pkg.Files, file)
-		p.files[path] = file
-		for _, node := range syntax.Decls {
-			index := pkg.byName
-			if f, ok := node.(*ast.FuncDecl); ok && f.Recv != nil {
-				index = pkg.methods
-			}
-			for _, name := range declared(node) {
-				index[name.Name] = append(index[name.Name], Decl{file, node})
-			}
-		}
-	}
-	return nil
-}
-
-func declared(node ast.Decl) (names []*ast.Ident) {
-	switch node := node.(type) {
-	case *ast.FuncDecl:
-		return []*ast.Ident{node.Name}
-	case *ast.GenDecl:
-		for _, spec := range node.Specs {
-			switch spec := spec.(type) {
-			case *ast.TypeSpec:
-				names = append(names, spec.Name)
-			case *ast.ValueSpec:
-				names = append(names, spec.Names...)
-			}
-		}
-	}
-	return names
-}
-
-// Import implements [types.Importer].
-func (p *Program) Import(path string) (*types.Package, error) {
-	pkg := p.packages[path]
-	switch {
-	case path == "unsafe":
-		return types.Unsafe, nil
-	case pkg == nil:
-		return nil, errors.New("it is not listed")
-	case pkg.Name == "":
-		return nil, listingError(pkg.Package)
-	}
-	return p.typeCheck(pkg), nil
-}
-
-func (p *Program) typeCheck(pkg *Package) *types.Package {
-	if pkg.Types != nil {
-		return pkg.Types
-	}
-	pkg.Types = types.NewPackage(pkg.PkgPath, pkg.Name)
-	var files []*ast.File
-	for _, file := range pkg.Files {
-		pruned := *file.Syntax
-		pruned.Decls = slices.DeleteFunc(slices.Clone(pruned.Decls), func(node ast.Decl) bool {
-			general, ok := node.(*ast.GenDecl)
-			return !pkg.reached[node] && (!ok || general.Tok != token.IMPORT)
-		})
-		files = append(files, &pruned)
-	}
-	config := &types.Config{
-		Importer:         p,
-		Sizes:            types.SizesFor("gc", "amd64"),
-		IgnoreFuncBodies: pkg.Standard(),
-		Error: func(err error) {
-			if typeErr, ok := errors.AsType[types.Error](err); ok {
-				p.typeErrors = append(p.typeErrors, typeErr)
-			}
-		},
-	}
-	_ = types.NewChecker(config, p.Fset, pkg.Types, p.Info).Files(files) // TypeErrors has the errors that matter.
-	for _, file := range pkg.Files {
-		for _, node := range file.Syntax.Decls {
-			for _, name := range declared(node) {
-				if object := p.Info.Defs[name]; object != nil {
-					p.decls[object] = Decl{file, node}
-				}
-			}
-		}
-	}
-	return pkg.Types
-}
-
-// DeclOf returns the declaration of an object at the top level of a package, or of a method.
-func (p *Program) DeclOf(object types.Object) (Decl, bool) {
-	if f, ok := object.(*types.Func); ok {
-		object = f.Origin()
-	}
-	decl, ok := p.decls[object]
-	return decl, ok
-}
-
-// KernelFunc returns the function of package kernel that stands for the one of that name in package math.
-func (p *Program) KernelFunc(name string) *types.Func {
-	f, _ := p.packages[KernelPath].Types.Scope().Lookup(name).(*types.Func)
-	if f == nil || f.Signature().TypeParams().Len() != 1 {
-		return nil
-	}
-	return f
-}
-
-// TypeErrors returns what Go itself objects to in a declaration, or in an import that it uses.
-func (p *Program) TypeErrors(decl Decl) (errs []error) {
-	within := func(pos token.Pos, node ast.Node) bool { return node.Pos() <= pos && pos < node.End() }
-	var broken []ast.Node
-	ast.Inspect(decl.Node, func(n ast.Node) bool {
-		if id, ok := n.(*ast.Ident); ok {
-			if name, ok := p.Info.Uses[id].(*types.PkgName); ok {
-				for _, spec := range decl.File.Syntax.Imports {
-					if within(name.Pos(), spec) && !slices.Contains(broken, ast.Node(spec)) {
-						broken = append(broken, spec)
-					}
-				}
-			}
-		}
-		return true
-	})
-	for _, err := range p.typeErrors {
-		if within(err.Pos, decl.Node) || !err.Soft && slices.ContainsFunc(broken, func(n ast.Node) bool { return within(err.Pos, n) }) {
-			errs = append(errs, p.Errorf(err.Pos, "%s", err.Msg))
-		}
-	}
-	return errs
-}
-
 // Position returns a position whose file name is the same on every machine: bare in the root package, and
 // after the import path elsewhere.
 func (p *Program) Position(pos token.Pos) token.Position {
 	position := p.Fset.PositionFor(pos, false)
 	if file := p.files[position.Filename]; file != nil {
 		position.Filename = file.Name
-		if file.Package != p.Root {
+		if file.Package.PkgPath == supportPath {
+			position.Filename = KernelPath + "/" + file.Name
+		} else if file.Package != p.Root {
 			position.Filename = file.Package.PkgPath + "/" + file.Name
 		}
 	}

@@ -1,97 +1,138 @@
 package source
 
 import (
-	"errors"
 	"go/ast"
-	"maps"
+	"go/token"
 	"slices"
 	"strconv"
+	"strings"
+)
+
+// depth says how much of a declaration is type-checked.
+type depth uint8
+
+const (
+	// header is a function without its body.
+	header depth = 1 << iota
+	// shallow is a body without all that it names. That is enough to see what it does with a variable.
+	shallow
+	whole
 )
 
 // reach marks a declaration, and all that its names could mean, for type checking. Going by names alone
 // marks too much at times, which only costs time.
-func (p *Program) reach(decl Decl) error {
+func (p *Program) reach(decl Decl, wanted depth) {
 	pkg := decl.File.Package
-	if pkg.reached[decl.Node] {
-		return nil
+	if _, isFunc := decl.Node.(*ast.FuncDecl); isFunc && pkg.Opaque() {
+		wanted = header
 	}
-	pkg.reached[decl.Node] = true
-	var errs []error
+	if pkg.reached[decl.Node]&(wanted|whole) != 0 {
+		return
+	}
+	pkg.reached[decl.Node] |= wanted
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.BlockStmt:
-			return !pkg.Standard()
+			return wanted == whole && !pkg.Opaque()
 		case *ast.Ident:
-			errs = append(errs, p.reachName(pkg, n.Name), p.reachName(p.imported(decl.File, "."), n.Name))
+			p.reachName(pkg, n.Name)
+			p.reachName(p.imported(decl.File, "."), n.Name)
 		case *ast.SelectorExpr:
 			if qualifier, ok := n.X.(*ast.Ident); ok {
-				errs = append(errs, p.reachName(p.imported(decl.File, qualifier.Name), n.Sel.Name))
+				p.reachName(p.imported(decl.File, qualifier.Name), n.Sel.Name)
 			}
-			errs = append(errs, p.reachMethods(n.Sel.Name))
+			p.reachMethods(n.Sel.Name)
 			ast.Inspect(n.X, visit)
 			return false
-		case *ast.InterfaceType:
-			for _, method := range n.Methods.List {
-				for _, name := range method.Names {
-					errs = append(errs, p.reachMethods(name.Name))
-				}
-			}
 		}
 		return true
 	}
-	ast.Inspect(decl.Node, visit)
-	return errors.Join(errs...)
+	if wanted != shallow {
+		ast.Inspect(decl.Node, visit)
+	}
 }
 
-func (p *Program) reachName(pkg *Package, name string) error {
-	if pkg == nil || name == "_" || name == "init" {
-		return nil
+func (p *Program) reachName(pkg *Package, name string) {
+	if pkg == nil || name == "_" || name == "init" || !p.parse(pkg) || pkg.named[name] {
+		return
 	}
-	var decls []Decl
-	if !pkg.parsed {
-		if err := p.parse(pkg); err != nil {
-			return err
-		}
-		for _, selector := range slices.Sorted(maps.Keys(p.selectors)) {
-			decls = append(decls, pkg.methodsNamed(selector)...)
+	pkg.named[name] = true
+	switch {
+	case pkg.PkgPath == "math" && ast.IsExported(name) && p.parse(p.packages[KernelPath]) && p.packages[KernelPath].Declares(name):
+		p.reachName(p.packages[KernelPath], name)
+	case pkg.PkgPath == "sort" || pkg.PkgPath == "errors":
+		p.reachName(p.packages[supportPath], name)
+	}
+	for _, decl := range pkg.byName[name] {
+		p.reach(decl, whole)
+		if general, ok := decl.Node.(*ast.GenDecl); ok && general.Tok == token.VAR && !pkg.Opaque() {
+			p.reachMentions(pkg, name)
 		}
 	}
-	if pkg.PkgPath == "math" && ast.IsExported(name) {
-		if err := p.reachName(p.packages[KernelPath], name); err != nil {
-			return err
+	// A type needs all its methods, to satisfy interfaces.
+	for _, decl := range pkg.methods[name] {
+		method := decl.Node.(*ast.FuncDecl).Name.Name
+		if p.selectors[method] {
+			p.reach(decl, whole)
+		} else {
+			p.waiting[method] = append(p.waiting[method], decl)
+			p.reach(decl, header)
 		}
 	}
-	return p.reachAll(append(decls, pkg.byName[name]...))
 }
 
-func (p *Program) reachMethods(name string) error {
-	if p.selectors[name] {
-		return nil
-	}
-	p.selectors[name] = true
-	var decls []Decl
-	for _, pkg := range p.packages {
-		decls = append(decls, pkg.methodsNamed(name)...)
-	}
-	return p.reachAll(decls)
-}
-
-// methodsNamed leaves out Go's own methods and the run time's, which no kernel can call.
-func (p *Package) methodsNamed(name string) []Decl {
-	if p.Standard() || p.PkgPath == KernelPath && ast.IsExported(name) {
-		return nil
-	}
-	return p.methods[name]
-}
-
-func (p *Program) reachAll(decls []Decl) error {
-	for _, decl := range decls {
-		if err := p.reach(decl); err != nil {
-			return err
+func (p *Program) reachMethods(name string) {
+	if !p.selectors[name] {
+		p.selectors[name] = true
+		for _, decl := range p.waiting[name] {
+			p.reach(decl, whole)
 		}
 	}
-	return nil
+}
+
+// reachMentions reaches all that could change a variable. An init function may have to be run.
+func (p *Program) reachMentions(pkg *Package, name string) {
+	for _, decl := range p.mentions(pkg, name) {
+		if isInit(decl.Node) && decl.File.Package != p.Root {
+			p.reach(decl, whole)
+		} else {
+			p.reach(decl, shallow)
+		}
+	}
+}
+
+// mentions returns the declarations that have a package's name in them, there and in the root package.
+func (p *Program) mentions(pkg *Package, name string) []Decl {
+	if pkg == p.Root || !ast.IsExported(name) {
+		return pkg.withWord(name)
+	}
+	return slices.Concat(pkg.withWord(name), p.Root.withWord(name))
+}
+
+func (p *Package) withWord(word string) []Decl {
+	if p.words == nil {
+		p.words = map[string][]Decl{}
+		for _, file := range p.Files {
+			for _, node := range file.Syntax.Decls {
+				for n := range ast.Preorder(node) {
+					id, ok := n.(*ast.Ident)
+					if !ok {
+						continue
+					}
+					if decls := p.words[id.Name]; len(decls) == 0 || decls[len(decls)-1].Node != node {
+						p.words[id.Name] = append(decls, Decl{file, node})
+					}
+				}
+			}
+		}
+	}
+	return p.words[word]
+}
+
+func isInit(node ast.Decl) bool {
+	f, ok := node.(*ast.FuncDecl)
+	return ok && f.Recv == nil && f.Name.Name == "init"
 }
 
 // imported returns the package that a file imports under a name, or nil.
@@ -105,3 +146,19 @@ func (p *Program) imported(file *File, name string) *Package {
 	}
 	return nil
 }
+
+// These packages, and those below them, deal in I/O, goroutines or reflection.
+var opaque = []string{
+	"bufio", "context", "crypto", "encoding/gob", "encoding/json", "fmt", "internal/abi", "internal/godebug", "internal/race",
+	"internal/reflectlite", "internal/runtime", "io", "log", "net", "os", "reflect", "runtime", "sync", "syscall", "testing", "time",
+	"C", module + "/pjrt", module + "/xlaffi", module + "/internal",
+}
+
+// Opaque reports whether the package's functions are never compiled, so that their bodies need not be read.
+func (p *Package) Opaque() bool {
+	within := func(path string) bool { return p.PkgPath == path || strings.HasPrefix(p.PkgPath, path+"/") }
+	return !p.root && !p.Own() && !within(module+"/pjrt/dtype") && slices.ContainsFunc(opaque, within)
+}
+
+// Own reports whether the package is one of the generator's two: kernel, or the support for what Go's run time does.
+func (p *Package) Own() bool { return p.PkgPath == KernelPath || p.PkgPath == supportPath }
