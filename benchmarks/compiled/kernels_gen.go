@@ -14,11 +14,11 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// geluHandler is the custom-call target "gelu", which is gelu compiled for the signature ()->().
+// geluHandler is the custom-call target "gelu", which is gelu for the signature ()->().
 var geluHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
 )
 
 type xlacallParams_gelu[T0 dtype.Element] struct {
@@ -26,15 +26,21 @@ type xlacallParams_gelu[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_gelu = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_gelu = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_gelu(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = gelu(*a0.At(i))
+	}
+	return err
 }
 
-// softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
+// softmaxHandler is the custom-call target "softmax", which is softmax for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 1, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 1, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 1, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 1, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -42,15 +48,21 @@ type xlacallParams_softmax[T0 dtype.Element] struct {
 	y xlaffi.Result[T0]
 }
 
-var xlacallOptions_softmax = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
+var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
+
+func xlacallGo_softmax(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		softmax(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// layerNormHandler is the custom-call target "layer_norm", which is layerNorm compiled for the signature (n),(n),(n)->(n).
+// layerNormHandler is the custom-call target "layer_norm", which is layerNorm for the signature (n),(n),(n)->(n).
 var layerNormHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_layerNorm[float32]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
-	generated.Define[xlacallParams_layerNorm[dtype.BFloat16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
-	generated.Define[xlacallParams_layerNorm[dtype.Float16]](xlacallKernels, 2, "layer_norm", layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[float32]](xlacallKernels, 2, "layer_norm", xlacallGo_layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[dtype.BFloat16]](xlacallKernels, 2, "layer_norm", xlacallGo_layerNorm, xlacallOptions_layerNorm...),
+	generated.Define[xlacallParams_layerNorm[dtype.Float16]](xlacallKernels, 2, "layer_norm", xlacallGo_layerNorm, xlacallOptions_layerNorm...),
 )
 
 type xlacallParams_layerNorm[T0 dtype.Element] struct {
@@ -60,15 +72,21 @@ type xlacallParams_layerNorm[T0 dtype.Element] struct {
 	y    xlaffi.Result[T0]
 }
 
-var xlacallOptions_layerNorm = []xlaffi.Option{
-	xlaffi.Signature("(n),(n),(n)->(n)"),
+var xlacallOptions_layerNorm = []xlaffi.Option{xlaffi.Signature("(n),(n),(n)->(n)")}
+
+func xlacallGo_layerNorm(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Slices[float32](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		layerNorm(a0.At(i), a1.At(i), a2.At(i), a3.At(i))
+	}
+	return err
 }
 
-// potentialHandler is the custom-call target "potential", which is potential compiled for the signature (),(),(),(m),(m),(m),(m)->().
+// potentialHandler is the custom-call target "potential", which is potential for the signature (),(),(),(m),(m),(m),(m)->().
 var potentialHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 3, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 3, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 3, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 3, "potential", xlacallGo_potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -82,15 +100,21 @@ type xlacallParams_potential[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_potential = []xlaffi.Option{
-	xlaffi.Signature("(),(),(),(m),(m),(m),(m)->()"),
+var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(),(),(),(m),(m),(m),(m)->()")}
+
+func xlacallGo_potential(m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6, a7 := generated.Values[float32](m, 0), generated.Values[float32](m, 1), generated.Values[float32](m, 2), generated.Slices[float32](m, 3), generated.Slices[float32](m, 4), generated.Slices[float32](m, 5), generated.Slices[float32](m, 6), generated.Values[float32](m, 7)
+	for i := m.First; m.Start(i); i++ {
+		*a7.At(i) = potential(*a0.At(i), *a1.At(i), *a2.At(i), a3.At(i), a4.At(i), a5.At(i), a6.At(i))
+	}
+	return err
 }
 
-// lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
+// lookupHandler is the custom-call target "lookup", which is lookup for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 4, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 4, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 4, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 4, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -99,13 +123,19 @@ type xlacallParams_lookup[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_lookup = []xlaffi.Option{
-	xlaffi.Signature("(),(m)->()"),
+var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
+
+func xlacallGo_lookup(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// formulaHandler is the custom-call target "formula", which is formula compiled for the signature ()->().
+// formulaHandler is the custom-call target "formula", which is formula for the signature ()->().
 var formulaHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_formula](xlacallKernels, 5, "formula", formula, xlacallOptions_formula...),
+	generated.Define[xlacallParams_formula](xlacallKernels, 5, "formula", xlacallGo_formula, xlacallOptions_formula...),
 )
 
 type xlacallParams_formula struct {
@@ -113,13 +143,19 @@ type xlacallParams_formula struct {
 	result xlaffi.Result[float64]
 }
 
-var xlacallOptions_formula = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_formula = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_formula(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = formula(*a0.At(i))
+	}
+	return err
 }
 
-// hashHandler is the custom-call target "hash", which is hash compiled for the signature ()->().
+// hashHandler is the custom-call target "hash", which is hash for the signature ()->().
 var hashHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_hash](xlacallKernels, 6, "hash", hash, xlacallOptions_hash...),
+	generated.Define[xlacallParams_hash](xlacallKernels, 6, "hash", xlacallGo_hash, xlacallOptions_hash...),
 )
 
 type xlacallParams_hash struct {
@@ -127,13 +163,19 @@ type xlacallParams_hash struct {
 	result xlaffi.Result[uint32]
 }
 
-var xlacallOptions_hash = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_hash = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_hash(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[uint32](m, 0), generated.Values[uint32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = hash(*a0.At(i))
+	}
+	return err
 }
 
-// keplerHandler is the custom-call target "kepler", which is kepler compiled for the signature (),()->().
+// keplerHandler is the custom-call target "kepler", which is kepler for the signature (),()->().
 var keplerHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_kepler](xlacallKernels, 7, "kepler", kepler, xlacallOptions_kepler...),
+	generated.Define[xlacallParams_kepler](xlacallKernels, 7, "kepler", xlacallGo_kepler, xlacallOptions_kepler...),
 )
 
 type xlacallParams_kepler struct {
@@ -142,13 +184,27 @@ type xlacallParams_kepler struct {
 	result       xlaffi.Result[float64]
 }
 
-var xlacallOptions_kepler = []xlaffi.Option{
-	xlaffi.Signature("(),()->()"),
+var xlacallOptions_kepler = []xlaffi.Option{xlaffi.Signature("(),()->()")}
+
+func xlacallGo_kepler(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[float64](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = kepler(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// launchCount calls the compiled form of count for each index from 0 to below n.
+// launchCount calls count for each index from 0 to below n.
 func launchCount[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1) error {
-	return xlacallKernels.Launch(c, "count", count, n, x, bins)
+	return xlacallKernels.Launch(c, "count", xlacallGo_count, n, x, bins)
+}
+
+func xlacallGo_count(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		count(i, a0.At(i), a1.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

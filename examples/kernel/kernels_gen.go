@@ -14,11 +14,11 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// logSumExpHandler is the custom-call target "log_sum_exp", which is logSumExp compiled for the signature (n)->().
+// logSumExpHandler is the custom-call target "log_sum_exp", which is logSumExp for the signature (n)->().
 var logSumExpHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	generated.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	generated.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
 )
 
 type xlacallParams_logSumExp[T0 dtype.Element] struct {
@@ -26,9 +26,14 @@ type xlacallParams_logSumExp[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_logSumExp = []xlaffi.Option{
-	xlaffi.Signature("(n)->()"),
-	xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow."),
+var xlacallOptions_logSumExp = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow.")}
+
+func xlacallGo_logSumExp(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = logSumExp(a0.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

@@ -13,14 +13,30 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// launchNormalize calls the compiled form of normalize for each index from 0 to below n.
+// launchNormalize calls normalize for each index from 0 to below n.
 func launchNormalize[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, y S1, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "normalize", normalize[T], n, x, y, width, eps)
+	return xlacallKernels.Launch(c, "normalize", xlacallGo_normalize[T], n, x, y, width, eps)
 }
 
-// launchDifferentiate calls the compiled form of differentiate for each index from 0 to below n.
+func xlacallGo_normalize[T float](m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Values[int](m, 2), generated.Values[float64](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		normalize[T](i, a0.At(i), a1.At(i), *a2.At(i), *a3.At(i))
+	}
+	return err
+}
+
+// launchDifferentiate calls differentiate for each index from 0 to below n.
 func launchDifferentiate[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S2 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, dy S1, dx S2, xStep int, dyStep int, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "differentiate", differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
+	return xlacallKernels.Launch(c, "differentiate", xlacallGo_differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
+}
+
+func xlacallGo_differentiate[T float](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Slices[T](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5), generated.Values[float64](m, 6)
+	for i := m.First; m.Start(i); i++ {
+		differentiate[T](i, a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

@@ -164,7 +164,7 @@ func TestAFaultIsTheFirstThatGoMeets(t *testing.T) {
 	wrong := map[int]int32{77: -3, 78: 5, 130: math.MaxInt32, 599: math.MinInt32}
 	const first = "index out of range [-3] with length 5"
 	err := check(t, lookupHandler, 0, nil, indices(600, wrong), normal[float32](5))
-	assert.Regexp(t, `kernel lookup: kernels\.go:\d+: table\[k\]`, err)
+	assert.Regexp(t, `kernel lookup: member 77: kernels\.go:\d+: table\[k\]`, err)
 	assert.ErrorContains(t, err, first)
 	assert.ErrorContains(t, check(t, mirrorHandler, 0, nil, indices(600, wrong), normal[float64](5)), first)
 	assert.ErrorContains(t, check(t, scatterHandler, 0, nil, indices(600, wrong), normal[float32](600), normal[float32](5)), first)

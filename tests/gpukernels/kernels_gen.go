@@ -12,13 +12,14 @@ import (
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
+	constraints "golang.org/x/exp/constraints"
 )
 
-// geluHandler is the custom-call target "gelu", which is gelu compiled for the signature ()->().
+// geluHandler is the custom-call target "gelu", which is gelu for the signature ()->().
 var geluHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
-	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[float32]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.BFloat16]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
+	generated.Define[xlacallParams_gelu[dtype.Float16]](xlacallKernels, 0, "gelu", xlacallGo_gelu, xlacallOptions_gelu...),
 )
 
 type xlacallParams_gelu[T0 dtype.Element] struct {
@@ -26,15 +27,21 @@ type xlacallParams_gelu[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_gelu = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_gelu = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_gelu(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = gelu(*a0.At(i))
+	}
+	return err
 }
 
-// potentialHandler is the custom-call target "potential", which is potential compiled for the signature (3),(n,3)->().
+// potentialHandler is the custom-call target "potential", which is potential for the signature (3),(n,3)->().
 var potentialHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 1, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 1, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 1, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 1, "potential", xlacallGo_potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -43,17 +50,22 @@ type xlacallParams_potential[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_potential = []xlaffi.Option{
-	xlaffi.Signature("(3),(n,3)->()"),
-	xlaffi.Doc("potential is the softened gravitational potential that all bodies cause at one place."),
+var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(3),(n,3)->()"), xlaffi.Doc("potential is the softened gravitational potential that all bodies cause at one place.")}
+
+func xlacallGo_potential(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int](m, 2), generated.Values[float32](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i) = potential(a0.At(i), a1.At(i), *a2.At(i))
+	}
+	return err
 }
 
-// arithmeticHandler is the custom-call target "arithmetic", which is arithmetic compiled for the signature (),()->(),(),().
+// arithmeticHandler is the custom-call target "arithmetic", which is arithmetic for the signature (),()->(),(),().
 var arithmeticHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_arithmetic[float32, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	generated.Define[xlacallParams_arithmetic[dtype.BFloat16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	generated.Define[xlacallParams_arithmetic[dtype.Float16, float32]](xlacallKernels, 2, "arithmetic", arithmetic[float32], xlacallOptions_arithmetic...),
-	generated.Define[xlacallParams_arithmetic[float64, float64]](xlacallKernels, 3, "arithmetic", arithmetic[float64], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[float32, float32]](xlacallKernels, 2, "arithmetic", xlacallGo_arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[dtype.BFloat16, float32]](xlacallKernels, 2, "arithmetic", xlacallGo_arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[dtype.Float16, float32]](xlacallKernels, 2, "arithmetic", xlacallGo_arithmetic[float32], xlacallOptions_arithmetic...),
+	generated.Define[xlacallParams_arithmetic[float64, float64]](xlacallKernels, 3, "arithmetic", xlacallGo_arithmetic[float64], xlacallOptions_arithmetic...),
 )
 
 type xlacallParams_arithmetic[T0 dtype.Element, T1 any] struct {
@@ -65,17 +77,22 @@ type xlacallParams_arithmetic[T0 dtype.Element, T1 any] struct {
 	shift    T1 `xla:"shift"`
 }
 
-var xlacallOptions_arithmetic = []xlaffi.Option{
-	xlaffi.Signature("(),()->(),(),()"),
-	xlaffi.Doc("arithmetic has a product that a compiler would like to fuse, and the operations that a GPU can do inexactly."),
+var xlacallOptions_arithmetic = []xlaffi.Option{xlaffi.Signature("(),()->(),(),()"), xlaffi.Doc("arithmetic has a product that a compiler would like to fuse, and the operations that a GPU can do inexactly.")}
+
+func xlacallGo_arithmetic[T constraints.Float](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3), generated.Values[T](m, 4), generated.Values[T](m, 5)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i), *a4.At(i), *a5.At(i) = arithmetic[T](*a0.At(i), *a1.At(i), *a2.At(i))
+	}
+	return err
 }
 
-// roundingHandler is the custom-call target "rounding", which is rounding compiled for the signature (),()->(),(),(),(),(),(),(),().
+// roundingHandler is the custom-call target "rounding", which is rounding for the signature (),()->(),(),(),(),(),(),(),().
 var roundingHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_rounding[float32]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	generated.Define[xlacallParams_rounding[dtype.BFloat16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	generated.Define[xlacallParams_rounding[dtype.Float16]](xlacallKernels, 4, "rounding", rounding[float32], xlacallOptions_rounding...),
-	generated.Define[xlacallParams_rounding[float64]](xlacallKernels, 5, "rounding", rounding[float64], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[float32]](xlacallKernels, 4, "rounding", xlacallGo_rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[dtype.BFloat16]](xlacallKernels, 4, "rounding", xlacallGo_rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[dtype.Float16]](xlacallKernels, 4, "rounding", xlacallGo_rounding[float32], xlacallOptions_rounding...),
+	generated.Define[xlacallParams_rounding[float64]](xlacallKernels, 5, "rounding", xlacallGo_rounding[float64], xlacallOptions_rounding...),
 )
 
 type xlacallParams_rounding[T0 dtype.Element] struct {
@@ -91,16 +108,22 @@ type xlacallParams_rounding[T0 dtype.Element] struct {
 	wide  xlaffi.Result[int64]
 }
 
-var xlacallOptions_rounding = []xlaffi.Option{
-	xlaffi.Signature("(),()->(),(),(),(),(),(),(),()"),
+var xlacallOptions_rounding = []xlaffi.Option{xlaffi.Signature("(),()->(),(),(),(),(),(),(),()")}
+
+func xlacallGo_rounding[T constraints.Float](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6, a7, a8, a9 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3), generated.Values[T](m, 4), generated.Values[T](m, 5), generated.Values[T](m, 6), generated.Values[T](m, 7), generated.Values[int32](m, 8), generated.Values[int64](m, 9)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i), *a7.At(i), *a8.At(i), *a9.At(i) = rounding[T](*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// transcendentalHandler is the custom-call target "transcendental", which is transcendental compiled for the signature (),()->(8).
+// transcendentalHandler is the custom-call target "transcendental", which is transcendental for the signature (),()->(8).
 var transcendentalHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_transcendental[float32]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	generated.Define[xlacallParams_transcendental[dtype.BFloat16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	generated.Define[xlacallParams_transcendental[dtype.Float16]](xlacallKernels, 6, "transcendental", transcendental[float32], xlacallOptions_transcendental...),
-	generated.Define[xlacallParams_transcendental[float64]](xlacallKernels, 7, "transcendental", transcendental[float64], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[float32]](xlacallKernels, 6, "transcendental", xlacallGo_transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[dtype.BFloat16]](xlacallKernels, 6, "transcendental", xlacallGo_transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[dtype.Float16]](xlacallKernels, 6, "transcendental", xlacallGo_transcendental[float32], xlacallOptions_transcendental...),
+	generated.Define[xlacallParams_transcendental[float64]](xlacallKernels, 7, "transcendental", xlacallGo_transcendental[float64], xlacallOptions_transcendental...),
 )
 
 type xlacallParams_transcendental[T0 dtype.Element] struct {
@@ -109,13 +132,19 @@ type xlacallParams_transcendental[T0 dtype.Element] struct {
 	out xlaffi.Result[T0]
 }
 
-var xlacallOptions_transcendental = []xlaffi.Option{
-	xlaffi.Signature("(),()->(8)"),
+var xlacallOptions_transcendental = []xlaffi.Option{xlaffi.Signature("(),()->(8)")}
+
+func xlacallGo_transcendental[T constraints.Float](m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Slices[T](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		transcendental[T](*a0.At(i), *a1.At(i), a2.At(i))
+	}
+	return err
 }
 
-// integersHandler is the custom-call target "integers", which is integers compiled for the signature (),()->(),(),(),(),().
+// integersHandler is the custom-call target "integers", which is integers for the signature (),()->(),(),(),(),().
 var integersHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_integers](xlacallKernels, 8, "integers", integers, xlacallOptions_integers...),
+	generated.Define[xlacallParams_integers](xlacallKernels, 8, "integers", xlacallGo_integers, xlacallOptions_integers...),
 )
 
 type xlacallParams_integers struct {
@@ -128,13 +157,19 @@ type xlacallParams_integers struct {
 	odd     xlaffi.Result[bool]
 }
 
-var xlacallOptions_integers = []xlaffi.Option{
-	xlaffi.Signature("(),()->(),(),(),(),()"),
+var xlacallOptions_integers = []xlaffi.Option{xlaffi.Signature("(),()->(),(),(),(),()")}
+
+func xlacallGo_integers(m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6 := generated.Values[uint64](m, 0), generated.Values[int8](m, 1), generated.Values[int32](m, 2), generated.Values[uint64](m, 3), generated.Values[uint64](m, 4), generated.Values[int8](m, 5), generated.Values[bool](m, 6)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i) = integers(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// divideHandler is the custom-call target "divide", which is divide compiled for the signature (),()->().
+// divideHandler is the custom-call target "divide", which is divide for the signature (),()->().
 var divideHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_divide](xlacallKernels, 9, "divide", divide, xlacallOptions_divide...),
+	generated.Define[xlacallParams_divide](xlacallKernels, 9, "divide", xlacallGo_divide, xlacallOptions_divide...),
 )
 
 type xlacallParams_divide struct {
@@ -143,15 +178,21 @@ type xlacallParams_divide struct {
 	result xlaffi.Result[int32]
 }
 
-var xlacallOptions_divide = []xlaffi.Option{
-	xlaffi.Signature("(),()->()"),
+var xlacallOptions_divide = []xlaffi.Option{xlaffi.Signature("(),()->()")}
+
+func xlacallGo_divide(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[int32](m, 0), generated.Values[int32](m, 1), generated.Values[int32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = divide(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
+// lookupHandler is the custom-call target "lookup", which is lookup for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 10, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 10, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 10, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 10, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -160,15 +201,21 @@ type xlacallParams_lookup[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_lookup = []xlaffi.Option{
-	xlaffi.Signature("(),(m)->()"),
+var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
+
+func xlacallGo_lookup(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// polynomialHandler is the custom-call target "polynomial", which is polynomial compiled for the signature ()->().
+// polynomialHandler is the custom-call target "polynomial", which is polynomial for the signature ()->().
 var polynomialHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_polynomial[float32]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
-	generated.Define[xlacallParams_polynomial[dtype.BFloat16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
-	generated.Define[xlacallParams_polynomial[dtype.Float16]](xlacallKernels, 11, "polynomial", polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[float32]](xlacallKernels, 11, "polynomial", xlacallGo_polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[dtype.BFloat16]](xlacallKernels, 11, "polynomial", xlacallGo_polynomial, xlacallOptions_polynomial...),
+	generated.Define[xlacallParams_polynomial[dtype.Float16]](xlacallKernels, 11, "polynomial", xlacallGo_polynomial, xlacallOptions_polynomial...),
 )
 
 type xlacallParams_polynomial[T0 dtype.Element] struct {
@@ -177,15 +224,21 @@ type xlacallParams_polynomial[T0 dtype.Element] struct {
 	coefficients []float32 `xla:"coefficients"`
 }
 
-var xlacallOptions_polynomial = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_polynomial = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_polynomial(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = polynomial(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// normalizeHandler is the custom-call target "normalize", which is normalize compiled for the signature (n),(n)->(n),().
+// normalizeHandler is the custom-call target "normalize", which is normalize for the signature (n),(n)->(n),().
 var normalizeHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_normalize[float32]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
-	generated.Define[xlacallParams_normalize[dtype.BFloat16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
-	generated.Define[xlacallParams_normalize[dtype.Float16]](xlacallKernels, 12, "normalize", normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[float32]](xlacallKernels, 12, "normalize", xlacallGo_normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.BFloat16]](xlacallKernels, 12, "normalize", xlacallGo_normalize, xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.Float16]](xlacallKernels, 12, "normalize", xlacallGo_normalize, xlacallOptions_normalize...),
 )
 
 type xlacallParams_normalize[T0 dtype.Element] struct {
@@ -195,14 +248,19 @@ type xlacallParams_normalize[T0 dtype.Element] struct {
 	result  xlaffi.Result[T0]
 }
 
-var xlacallOptions_normalize = []xlaffi.Option{
-	xlaffi.Signature("(n),(n)->(n),()"),
-	xlaffi.Doc("normalize reads its own result back, which must not have been rounded to 16 bits meanwhile."),
+var xlacallOptions_normalize = []xlaffi.Option{xlaffi.Signature("(n),(n)->(n),()"), xlaffi.Doc("normalize reads its own result back, which must not have been rounded to 16 bits meanwhile.")}
+
+func xlacallGo_normalize(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Values[float32](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i) = normalize(a0.At(i), a1.At(i), a2.At(i))
+	}
+	return err
 }
 
-// commonestHandler is the custom-call target "commonest", which is commonest compiled for the signature (n)->().
+// commonestHandler is the custom-call target "commonest", which is commonest for the signature (n)->().
 var commonestHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_commonest](xlacallKernels, 13, "commonest", commonest, xlacallOptions_commonest...),
+	generated.Define[xlacallParams_commonest](xlacallKernels, 13, "commonest", xlacallGo_commonest, xlacallOptions_commonest...),
 )
 
 type xlacallParams_commonest struct {
@@ -210,36 +268,73 @@ type xlacallParams_commonest struct {
 	result xlaffi.Result[int32]
 }
 
-var xlacallOptions_commonest = []xlaffi.Option{
-	xlaffi.Signature("(n)->()"),
-	xlaffi.Doc("commonest uses an atomic operation on an array of its own, where a GPU has none."),
+var xlacallOptions_commonest = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaffi.Doc("commonest uses an atomic operation on an array of its own, where a GPU has none.")}
+
+func xlacallGo_commonest(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[uint8](m, 0), generated.Values[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = commonest(a0.At(i))
+	}
+	return err
 }
 
-// launchFill calls the compiled form of fill for each index from 0 to below n.
+// launchFill calls fill for each index from 0 to below n.
 func launchFill[S0 xlaffi.Result[float32] | []float32](c xlaffi.Call, n int, y S0, value float32) error {
-	return xlacallKernels.Launch(c, "fill", fill, n, y, value)
+	return xlacallKernels.Launch(c, "fill", xlacallGo_fill, n, y, value)
 }
 
-// launchScatter calls the compiled form of scatter for each index from 0 to below n.
+func xlacallGo_fill(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		fill(i, a0.At(i), *a1.At(i))
+	}
+	return err
+}
+
+// launchScatter calls scatter for each index from 0 to below n.
 func launchScatter[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S2 xlaffi.Result[float32] | []float32](c xlaffi.Call, n int, at S0, x S1, y S2) error {
-	return xlacallKernels.Launch(c, "scatter", scatter, n, at, x, y)
+	return xlacallKernels.Launch(c, "scatter", xlacallGo_scatter, n, at, x, y)
 }
 
-// launchSummarize calls the compiled form of summarize for each index from 0 to below n.
+func xlacallGo_scatter(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[int32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		scatter(i, a0.At(i), a1.At(i), a2.At(i))
+	}
+	return err
+}
+
+// launchSummarize calls summarize for each index from 0 to below n.
 func launchSummarize[T float32 | float64 | int32 | int64 | uint32 | uint64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, summary S1) error {
-	return xlacallKernels.Launch(c, "summarize", summarize[T], n, x, summary)
+	return xlacallKernels.Launch(c, "summarize", xlacallGo_summarize[T], n, x, summary)
 }
 
-// launchNumber calls the compiled form of number for each index from 0 to below n.
+func xlacallGo_summarize[T int32 | int64 | uint32 | uint64 | float32 | float64](m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[T](m, 0), generated.Slices[T](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		summarize[T](i, a0.At(i), a1.At(i))
+	}
+	return err
+}
+
+// launchNumber calls number for each index from 0 to below n.
 func launchNumber[S0 xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, next S0, taken S1) error {
-	return xlacallKernels.Launch(c, "number", number, n, next, taken)
+	return xlacallKernels.Launch(c, "number", xlacallGo_number, n, next, taken)
 }
 
-// softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
+func xlacallGo_number(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		number(i, a0.At(i), a1.At(i))
+	}
+	return err
+}
+
+// softmaxHandler is the custom-call target "softmax", which is softmax for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 23, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 23, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 23, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 23, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -247,14 +342,20 @@ type xlacallParams_softmax[T0 dtype.Element] struct {
 	y xlaffi.Result[T0]
 }
 
-var xlacallOptions_softmax = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
+var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
+
+func xlacallGo_softmax(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		softmax(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// digestHandler is the custom-call target "digest", which is digest compiled for the signature (n)->(6).
+// digestHandler is the custom-call target "digest", which is digest for the signature (n)->(6).
 var digestHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_digest[int32]](xlacallKernels, 24, "digest", digest[int32], xlacallOptions_digest...),
-	generated.Define[xlacallParams_digest[uint64]](xlacallKernels, 25, "digest", digest[uint64], xlacallOptions_digest...),
+	generated.Define[xlacallParams_digest[int32]](xlacallKernels, 24, "digest", xlacallGo_digest[int32], xlacallOptions_digest...),
+	generated.Define[xlacallParams_digest[uint64]](xlacallKernels, 25, "digest", xlacallGo_digest[uint64], xlacallOptions_digest...),
 )
 
 type xlacallParams_digest[T0 dtype.Element] struct {
@@ -262,14 +363,19 @@ type xlacallParams_digest[T0 dtype.Element] struct {
 	out xlaffi.Result[T0]
 }
 
-var xlacallOptions_digest = []xlaffi.Option{
-	xlaffi.Signature("(n)->(6)"),
-	xlaffi.Doc("digest has every reduction of integers, each from a value that must count only once."),
+var xlacallOptions_digest = []xlaffi.Option{xlaffi.Signature("(n)->(6)"), xlaffi.Doc("digest has every reduction of integers, each from a value that must count only once.")}
+
+func xlacallGo_digest[T int32 | uint64](m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[T](m, 0), generated.Slices[T](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		digest[T](a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// dotHandler is the custom-call target "dot", which is dot compiled for the signature (n),(m)->().
+// dotHandler is the custom-call target "dot", which is dot for the signature (n),(m)->().
 var dotHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_dot](xlacallKernels, 26, "dot", dot, xlacallOptions_dot...),
+	generated.Define[xlacallParams_dot](xlacallKernels, 26, "dot", xlacallGo_dot, xlacallOptions_dot...),
 )
 
 type xlacallParams_dot struct {
@@ -278,13 +384,19 @@ type xlacallParams_dot struct {
 	sum xlaffi.Result[int32]
 }
 
-var xlacallOptions_dot = []xlaffi.Option{
-	xlaffi.Signature("(n),(m)->()"),
+var xlacallOptions_dot = []xlaffi.Option{xlaffi.Signature("(n),(m)->()")}
+
+func xlacallGo_dot(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1), generated.Values[int32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = dot(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// mirrorHandler is the custom-call target "mirror", which is mirror compiled for the signature (n),(m)->(n),(n).
+// mirrorHandler is the custom-call target "mirror", which is mirror for the signature (n),(m)->(n),(n).
 var mirrorHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_mirror](xlacallKernels, 27, "mirror", mirror, xlacallOptions_mirror...),
+	generated.Define[xlacallParams_mirror](xlacallKernels, 27, "mirror", xlacallGo_mirror, xlacallOptions_mirror...),
 )
 
 type xlacallParams_mirror struct {
@@ -294,14 +406,19 @@ type xlacallParams_mirror struct {
 	mirrored xlaffi.Result[float64]
 }
 
-var xlacallOptions_mirror = []xlaffi.Option{
-	xlaffi.Signature("(n),(m)->(n),(n)"),
-	xlaffi.Doc("mirror reads what other threads have written, and changes one element between its loops."),
+var xlacallOptions_mirror = []xlaffi.Option{xlaffi.Signature("(n),(m)->(n),(n)"), xlaffi.Doc("mirror reads what other threads have written, and changes one element between its loops.")}
+
+func xlacallGo_mirror(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[int32](m, 0), generated.Slices[float64](m, 1), generated.Slices[float64](m, 2), generated.Slices[float64](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		mirror(a0.At(i), a1.At(i), a2.At(i), a3.At(i))
+	}
+	return err
 }
 
-// prefixSumsHandler is the custom-call target "prefixSums", which is prefixSums compiled for the signature (n)->(n).
+// prefixSumsHandler is the custom-call target "prefixSums", which is prefixSums for the signature (n)->(n).
 var prefixSumsHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_prefixSums](xlacallKernels, 28, "prefixSums", prefixSums, xlacallOptions_prefixSums...),
+	generated.Define[xlacallParams_prefixSums](xlacallKernels, 28, "prefixSums", xlacallGo_prefixSums, xlacallOptions_prefixSums...),
 )
 
 type xlacallParams_prefixSums struct {
@@ -309,9 +426,14 @@ type xlacallParams_prefixSums struct {
 	y xlaffi.Result[int32]
 }
 
-var xlacallOptions_prefixSums = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
-	xlaffi.Doc("prefixSums must stay with one thread, since each iteration reads what the last one wrote."),
+var xlacallOptions_prefixSums = []xlaffi.Option{xlaffi.Signature("(n)->(n)"), xlaffi.Doc("prefixSums must stay with one thread, since each iteration reads what the last one wrote.")}
+
+func xlacallGo_prefixSums(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		prefixSums(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

@@ -131,7 +131,7 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 		"//xlacall:launch\nfunc f(i int, x []int32) { for range i { var a [2]int32; x = a[:] }; x[0] = 1 }":  "the slice x can outlive the array a",
 		"//xlacall:kernel ()->() default:y=1\nfunc f(x int32) int32 { return x }":                            `a default for "y", which is not an attribute`,
 		"//xlacall:kernel ()->()\nfunc f(x int32) int32 { return x }\nvar fHandler int":                      "the generated code declares fHandler",
-		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                     "allows no built-in integer, float or bool",
+		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                     "allows no built-in number or bool",
 	} {
 		m.write("k.go", "package user\n"+code+"\n")
 		_, err := compiler.Generate(t.Context(), m.dir)

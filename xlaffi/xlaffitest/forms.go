@@ -19,7 +19,8 @@ var formsType = xlaffi.NewType[*handler.Forms](handler.FormsName)
 // outcome and the error are those of the compiled form.
 func (c *call) compareForms(ctx context.Context, compiled *outcome, compiledErr error) error {
 	noted, exact := c.forms.Noted()
-	if !noted || !c.repeatable {
+	// Go has no limit on a function's memory or depth, short of the end of the process.
+	if !noted || !c.repeatable || pjrt.CodeOf(compiledErr) == pjrt.ResourceExhausted {
 		return nil
 	}
 	again := *c

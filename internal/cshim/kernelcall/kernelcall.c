@@ -1,7 +1,7 @@
 #include "kernelcall.h"
 
-int xlacall_kernel_call(uintptr_t entry, const long long *args, long long lo, long long hi, long long *fault) {
-  return ((int (*)(const void *, long long, long long, void *))entry)(args, lo, hi, fault);
+int xlacall_kernel_call(uintptr_t entry, const long long *args, long long lo, long long hi, long long *thread) {
+  return ((int (*)(const void *, long long, long long, void *))entry)(args, lo, hi, thread);
 }
 
 #define INLINE static inline __attribute__((always_inline))

@@ -4,6 +4,8 @@ package kernelcall
 #cgo CFLAGS: -O3
 #cgo noescape xlacall_kernel_call
 #cgo nocallback xlacall_kernel_call
+#cgo noescape xlacall_kernel_call_recursive
+#cgo nocallback xlacall_kernel_call_recursive
 #cgo noescape xlacall_kernel_convert
 #cgo nocallback xlacall_kernel_convert
 #include "kernelcall.h"
@@ -23,8 +25,8 @@ type Arg struct {
 	Len, Step int
 }
 
-// Fault is the generated code's xk_thread.
-type Fault struct {
+// Thread is the generated code's xk_thread.
+type Thread struct {
 	Site, Index, Limit, Member           int
 	Top, End, Stack, Canceled, Variables uintptr
 }
@@ -47,12 +49,19 @@ func Entries(tables unsafe.Pointer, count int) []unsafe.Pointer {
 	return unsafe.Slice(unsafe.Slice((**unsafe.Pointer)(tables), level+1)[level], count)
 }
 
-// Call runs an entry for the members from lo up to hi, and reports whether it finished. If not, fault says why.
-func Call(entry unsafe.Pointer, args []Arg, lo, hi int, fault *Fault) bool {
-	// With these types, cgo knows that the memory holds no pointers, and does not search it.
-	words, faultWords := (*C.longlong)(unsafe.Pointer(unsafe.SliceData(args))), (*C.longlong)(unsafe.Pointer(fault))
-	return C.xlacall_kernel_call(C.uintptr_t(uintptr(entry)), words, C.longlong(lo), C.longlong(hi), faultWords) == 0
+// Call runs an entry for the members from lo up to hi, and reports whether it finished. If not, thread says why.
+func Call(entry unsafe.Pointer, args []Arg, lo, hi int, thread *Thread) bool {
+	return C.xlacall_kernel_call(C.uintptr_t(uintptr(entry)), words(unsafe.SliceData(args)), C.longlong(lo), C.longlong(hi), words(thread)) == 0
 }
+
+// CallRecursive is [Call] for an entry that needs the limit of the stack. C sets it, since only there is the
+// goroutine sure to stay on one thread.
+func CallRecursive(entry unsafe.Pointer, args []Arg, lo, hi int, thread *Thread) bool {
+	return C.xlacall_kernel_call_recursive(C.uintptr_t(uintptr(entry)), words(unsafe.SliceData(args)), C.longlong(lo), C.longlong(hi), words(thread)) == 0
+}
+
+// words gives memory a type by which cgo knows that it holds no pointers, and does not search it.
+func words[T Arg | Thread](p *T) *C.longlong { return (*C.longlong)(unsafe.Pointer(p)) }
 
 // Conversion is a way to convert between float32 and a float of 16 bits. It rounds to nearest even.
 type Conversion int

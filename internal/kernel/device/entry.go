@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"strings"
@@ -23,6 +24,9 @@ const (
 )
 
 var halfTypes = map[dtype.Type]string{dtype.BF16: "xkd_bf16", dtype.F16: "xkd_f16"}
+
+// storedAs has the types that the generated code reads and writes as others.
+var storedAs = map[string]string{"bool": "u8", "c64": "xkd_complex<f32>", "c128": "xkd_complex<f64>"}
 
 // source joins the generated code and an entry point for one layout.
 func (k *Kernel) source(l layout) devicecode.Source {
@@ -53,9 +57,10 @@ func entryPoint(fn *manifest.Function, l layout) string {
 		w.argument(i, p)
 	}
 	block, first, team, call := largestBlock, "xkd_thread() * width", "", fn.Entry+"(args, 0, 1, &fault)"
+	failed := "member"
 	switch {
 	case l.inOrder:
-		call = fn.Entry + "(args, 0, n, &fault)"
+		call, failed = fn.Entry+"(args, 0, n, &fault)", "fault.member"
 	case fn.Launch:
 		call = fn.Entry + "(args, member, member + 1, &fault)"
 	case l.lanes > 1:
@@ -73,11 +78,11 @@ extern "C" __global__ void __launch_bounds__(%d) %s(%s) {
     const u64 member = j == 0 || first + j < n ? first + j : n - 1;
 %s    const xk_arg args[] = {%s};
     xk_thread fault;
-%s    if (%s) return xkd_fail(report, member, fault.site, fault.index, fault.length);
+%s    if (%s) return xkd_fail(report, %s, fault.site, fault.index, fault.length);
 %s  }
 %s}
 `, block, entryName, strings.Join(w.params, ", "), l.width, first, &w.start, &w.before, strings.Join(append(w.args, "{}"), ", "),
-		team, call, &w.after, &w.end)
+		team, call, failed, &w.after, &w.end)
 	for _, half := range []dtype.Type{dtype.BF16, dtype.F16} {
 		if w.conversions[halfTypes[half]] {
 			text += fmt.Sprintf("XKD_CONVERSIONS(%s)\n", halfTypes[half])
@@ -107,11 +112,10 @@ func (w *entryWriter) argument(i int, p manifest.Param) {
 		w.params, w.args = append(w.params, fmt.Sprintf("i64 len%d", i)), append(w.args, fmt.Sprintf("{0, len%d, 0}", i))
 		return
 	}
-	if p.Type == "bool" {
-		p.Type = "u8" // That is how the generated code reads and writes it.
-	}
+	inMemory := InMemory(p)
+	p.Type = cmp.Or(storedAs[p.Type], p.Type)
 	a, stored := w.layout.args[i], p.Type
-	if half, ok := halfTypes[a.half]; ok && p.Slice {
+	if half, ok := halfTypes[a.half]; ok && inMemory {
 		w.conversions[half] = true
 	} else if ok {
 		stored = half
@@ -134,7 +138,7 @@ func (w *entryWriter) argument(i int, p manifest.Param) {
 		w.params = append(w.params, fmt.Sprintf("u64 stride%d_%d", i, axis))
 		address += fmt.Sprintf(" + at%d * stride%d_%[1]d", axis, i)
 	}
-	if p.Slice {
+	if inMemory {
 		w.args = append(w.args, fmt.Sprintf("{(void *)(%s), len%d, 0}", address, i))
 		return
 	}

@@ -29,12 +29,18 @@ type Kernel struct {
 func New(text string, fn *manifest.Function) *Kernel { return &Kernel{text: text, fn: fn} }
 
 // OnlyLaunches reports whether a call of a kernel is always one launch, with no memory of its own and no wait.
-// A slice may need a copy: it may hold 16-bit floats, or be an operand that a call site has aliased to a result.
+// What is in memory may need a copy: it may hold 16-bit floats, or be an operand that a call site has aliased to a result.
 func OnlyLaunches(fn *manifest.Function) bool {
-	return !fn.CanFail && !slices.ContainsFunc(fn.Params, func(p manifest.Param) bool { return p.Slice })
+	return !fn.CanFail && !slices.ContainsFunc(fn.Params, InMemory)
 }
 
-// Job is one call of a kernel.
+// InMemory reports whether a thread works on a parameter where it lies. Any other is one real number, which the
+// thread reads before it writes a result.
+func InMemory(p manifest.Param) bool {
+	return p.Slice || p.Width > 0 || p.Type == "c64" || p.Type == "c128"
+}
+
+// Job is one call of a kernel. No operand that is [InMemory] shares memory with a kernel's result.
 type Job struct {
 	// N is the number of members or indices, and Batch the axes that the members span.
 	N     int
@@ -74,6 +80,28 @@ type Call interface {
 	AllocateDevice(size, alignment int) (unsafe.Pointer, error)
 }
 
+// StreamOf returns the call's stream.
+func StreamOf(c Call) (cuda.Stream, error) {
+	handle, err := c.Stream()
+	if err != nil {
+		return cuda.Stream{}, err
+	}
+	return cuda.StreamOf(handle)
+}
+
+// Duplicate enqueues a copy of device memory, which lasts as long as the call.
+func Duplicate(c Call, data unsafe.Pointer, size int) (unsafe.Pointer, error) {
+	stream, err := StreamOf(c)
+	if err != nil {
+		return nil, err
+	}
+	own, err := c.AllocateDevice(size, groupAlignment)
+	if err != nil {
+		return nil, err
+	}
+	return own, stream.Copy(own, data, size)
+}
+
 // Fault is a check that failed. It has the layout of xkd_report.
 type Fault struct {
 	Member, _           int64
@@ -89,15 +117,12 @@ func (k *Kernel) Run(c Call, job *Job) (*Fault, error) {
 	if err := job.checkHostSlices(k.fn); err != nil {
 		return nil, err
 	}
-	handle, err := c.Stream()
+	stream, err := StreamOf(c)
 	if err != nil {
 		return nil, err
 	}
 	l := layoutOf(k.fn, job)
-	r := run{Call: c, module: k.module(l)}
-	if r.stream, err = cuda.StreamOf(handle); err != nil {
-		return nil, err
-	}
+	r := run{Call: c, stream: stream, module: k.module(l)}
 	fault, err := r.enqueue(k.fn, l, job)
 	if r.hostMemory != nil {
 		if waitErr := r.stream.Synchronize(); err == nil {
@@ -109,15 +134,6 @@ func (k *Kernel) Run(c Call, job *Job) (*Fault, error) {
 		return nil, err
 	}
 	return fault, nil
-}
-
-func (job *Job) isResult(fn *manifest.Function, data unsafe.Pointer) bool {
-	for i, p := range fn.Params {
-		if p.Role == manifest.Result && data != nil && job.Args[i].Data == data {
-			return true
-		}
-	}
-	return false
 }
 
 // checkHostSlices refuses a written Go slice that shares memory with another, since their copies would not.
@@ -159,10 +175,8 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 		switch arg, half := &job.Args[i], halfTypes[l.args[i].half]; {
 		case arg.OnHost:
 			err = r.upload(arg, p.Role == manifest.Result)
-		case p.Slice && half != "":
+		case InMemory(p) && half != "":
 			err = r.widen(arg, half, arg.elements(job.Batch), !fn.WritesAll || p.Role == manifest.Operand, p.Role == manifest.Result)
-		case p.Slice && !fn.Launch && p.Role == manifest.Operand && job.isResult(fn, arg.Data):
-			err = r.duplicate(arg, arg.elements(job.Batch)*arg.Size)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("make a copy of %s on the device: %w", p.Name, err)
@@ -216,15 +230,6 @@ func (r *run) upload(arg *Argument, written bool) (err error) {
 		r.afterwards = append(r.afterwards, func() error { return r.stream.CopyToHost(host, arg.Data, size) })
 	}
 	return r.stream.CopyToDevice(arg.Data, host, size)
-}
-
-// duplicate keeps an operand intact while the kernel writes the result that a call site has aliased to it.
-func (r *run) duplicate(arg *Argument, size int) (err error) {
-	original := arg.Data
-	if arg.Data, err = r.allocate(size); err != nil {
-		return err
-	}
-	return r.stream.Copy(arg.Data, original, size)
 }
 
 // widen puts a copy in float32 in the place of an array of 16-bit floats.

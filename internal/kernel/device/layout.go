@@ -64,7 +64,7 @@ func layoutOf(fn *manifest.Function, job *Job) layout {
 			}
 		}
 		// The last group runs a member more than once, which must not reach memory.
-		if p.Slice && p.Role == manifest.Result || !p.Slice && a.dense && uintptr(arg.Data)%groupAlignment != 0 {
+		if InMemory(p) && p.Role == manifest.Result || !InMemory(p) && a.dense && uintptr(arg.Data)%groupAlignment != 0 {
 			grouped = false
 		}
 	}

@@ -26,6 +26,11 @@ struct xkd_f16 {
   }
 };
 
+template <class T>
+struct xkd_complex {
+  T real, imag;
+};
+
 // The elements of one thread, aligned so that they move in one instruction, or in two if they take 32 bytes.
 template <class T, int width>
 struct alignas(sizeof(T) * width < 16 ? sizeof(T) * width : 16) xkd_group {

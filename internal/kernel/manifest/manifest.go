@@ -80,6 +80,8 @@ type Function struct {
 	Variables []int `json:"variables,omitempty"`
 	// Staged says that it has no entry for CUDA.
 	Staged bool `json:"staged,omitempty"`
+	// Plain says that it is not compiled at all. Such functions follow the others, and have no place in the table.
+	Plain bool `json:"plain,omitempty"`
 	// Cost estimates the operations for one member, and LoopCost those for each element that its loops visit.
 	Cost     int `json:"cost"`
 	LoopCost int `json:"loopCost,omitempty"`

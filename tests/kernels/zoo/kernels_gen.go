@@ -14,11 +14,11 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// thereAndBackHandler is the custom-call target "thereAndBack", which is thereAndBack compiled for the signature ()->().
+// thereAndBackHandler is the custom-call target "thereAndBack", which is thereAndBack for the signature ()->().
 var thereAndBackHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_thereAndBack[float32]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
-	generated.Define[xlacallParams_thereAndBack[dtype.BFloat16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
-	generated.Define[xlacallParams_thereAndBack[dtype.Float16]](xlacallKernels, 0, "thereAndBack", thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[float32]](xlacallKernels, 0, "thereAndBack", xlacallGo_thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[dtype.BFloat16]](xlacallKernels, 0, "thereAndBack", xlacallGo_thereAndBack, xlacallOptions_thereAndBack...),
+	generated.Define[xlacallParams_thereAndBack[dtype.Float16]](xlacallKernels, 0, "thereAndBack", xlacallGo_thereAndBack, xlacallOptions_thereAndBack...),
 )
 
 type xlacallParams_thereAndBack[T0 dtype.Element] struct {
@@ -26,14 +26,19 @@ type xlacallParams_thereAndBack[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_thereAndBack = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
-	xlaffi.Doc("The result is never -0."),
+var xlacallOptions_thereAndBack = []xlaffi.Option{xlaffi.Signature("()->()"), xlaffi.Doc("The result is never -0.")}
+
+func xlacallGo_thereAndBack(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = thereAndBack(*a0.At(i))
+	}
+	return err
 }
 
-// cornersHandler is the custom-call target "corners", which is corners compiled for the signature (n)->(12).
+// cornersHandler is the custom-call target "corners", which is corners for the signature (n)->(12).
 var cornersHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_corners](xlacallKernels, 1, "corners", corners, xlacallOptions_corners...),
+	generated.Define[xlacallParams_corners](xlacallKernels, 1, "corners", xlacallGo_corners, xlacallOptions_corners...),
 )
 
 type xlacallParams_corners struct {
@@ -41,15 +46,21 @@ type xlacallParams_corners struct {
 	y xlaffi.Result[int32]
 }
 
-var xlacallOptions_corners = []xlaffi.Option{
-	xlaffi.Signature("(n)->(12)"),
+var xlacallOptions_corners = []xlaffi.Option{xlaffi.Signature("(n)->(12)")}
+
+func xlacallGo_corners(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		corners(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// addPositiveHandler is the custom-call target "addPositive", which is addPositive compiled for the signature (n)->(n).
+// addPositiveHandler is the custom-call target "addPositive", which is addPositive for the signature (n)->(n).
 var addPositiveHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_addPositive[float32]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
-	generated.Define[xlacallParams_addPositive[dtype.BFloat16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
-	generated.Define[xlacallParams_addPositive[dtype.Float16]](xlacallKernels, 2, "addPositive", addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[float32]](xlacallKernels, 2, "addPositive", xlacallGo_addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[dtype.BFloat16]](xlacallKernels, 2, "addPositive", xlacallGo_addPositive, xlacallOptions_addPositive...),
+	generated.Define[xlacallParams_addPositive[dtype.Float16]](xlacallKernels, 2, "addPositive", xlacallGo_addPositive, xlacallOptions_addPositive...),
 )
 
 type xlacallParams_addPositive[T0 dtype.Element] struct {
@@ -57,31 +68,61 @@ type xlacallParams_addPositive[T0 dtype.Element] struct {
 	y xlaffi.Result[T0]
 }
 
-var xlacallOptions_addPositive = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
+var xlacallOptions_addPositive = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
+
+func xlacallGo_addPositive(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		addPositive(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// launchTally calls the compiled form of tally for each index from 0 to below n.
+// launchTally calls tally for each index from 0 to below n.
 func launchTally[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1) error {
-	return xlacallKernels.Launch(c, "tally", tally, n, x, bins)
+	return xlacallKernels.Launch(c, "tally", xlacallGo_tally, n, x, bins)
 }
 
-// launchRunningTotal calls the compiled form of runningTotal for each index from 0 to below n.
+func xlacallGo_tally(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		tally(i, a0.At(i), a1.At(i))
+	}
+	return err
+}
+
+// launchRunningTotal calls runningTotal for each index from 0 to below n.
 func launchRunningTotal[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, y S1) error {
-	return xlacallKernels.Launch(c, "runningTotal", runningTotal, n, x, y)
+	return xlacallKernels.Launch(c, "runningTotal", xlacallGo_runningTotal, n, x, y)
 }
 
-// launchSuccessor calls the compiled form of successor for each index from 0 to below n.
+func xlacallGo_runningTotal(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		runningTotal(i, a0.At(i), a1.At(i))
+	}
+	return err
+}
+
+// launchSuccessor calls successor for each index from 0 to below n.
 func launchSuccessor[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, y S1) error {
-	return xlacallKernels.Launch(c, "successor", successor, n, x, y)
+	return xlacallKernels.Launch(c, "successor", xlacallGo_successor, n, x, y)
 }
 
-// axpyHandler is the custom-call target "scaled_sum", which is axpy compiled for the signature (),()->().
+func xlacallGo_successor(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		successor(i, a0.At(i), a1.At(i))
+	}
+	return err
+}
+
+// axpyHandler is the custom-call target "scaled_sum", which is axpy for the signature (),()->().
 var axpyHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	generated.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	generated.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 6, "scaled_sum", axpy[float32], xlacallOptions_axpy...),
-	generated.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 7, "scaled_sum", axpy[int32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[float32, float32]](xlacallKernels, 6, "scaled_sum", xlacallGo_axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[dtype.BFloat16, float32]](xlacallKernels, 6, "scaled_sum", xlacallGo_axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[dtype.Float16, float32]](xlacallKernels, 6, "scaled_sum", xlacallGo_axpy[float32], xlacallOptions_axpy...),
+	generated.Define[xlacallParams_axpy[int32, int32]](xlacallKernels, 7, "scaled_sum", xlacallGo_axpy[int32], xlacallOptions_axpy...),
 )
 
 type xlacallParams_axpy[T0 dtype.Element, T1 any] struct {
@@ -91,14 +132,19 @@ type xlacallParams_axpy[T0 dtype.Element, T1 any] struct {
 	alpha  T1 `xla:"alpha,default=2"`
 }
 
-var xlacallOptions_axpy = []xlaffi.Option{
-	xlaffi.Signature("(),()->()"),
-	xlaffi.Doc("axpy returns alpha*x + y."),
+var xlacallOptions_axpy = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaffi.Doc("axpy returns alpha*x + y.")}
+
+func xlacallGo_axpy[T float32 | int32](m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i) = axpy[T](*a0.At(i), *a1.At(i), *a2.At(i))
+	}
+	return err
 }
 
-// cubeHandler is the custom-call target "cube", which is cube compiled for the signature ()->().
+// cubeHandler is the custom-call target "cube", which is cube for the signature ()->().
 var cubeHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_cube](xlacallKernels, 8, "cube", cube, xlacallOptions_cube...),
+	generated.Define[xlacallParams_cube](xlacallKernels, 8, "cube", xlacallGo_cube, xlacallOptions_cube...),
 )
 
 type xlacallParams_cube struct {
@@ -106,13 +152,19 @@ type xlacallParams_cube struct {
 	result xlaffi.Result[float64]
 }
 
-var xlacallOptions_cube = append([]xlaffi.Option{
-	xlaffi.Signature("()->()"),
-}, cubeOptions...)
+var xlacallOptions_cube = append([]xlaffi.Option{xlaffi.Signature("()->()")}, cubeOptions...)
 
-// cubeSlopeHandler is the custom-call target "cubeSlope", which is cubeSlope compiled for the signature ()->().
+func xlacallGo_cube(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = cube(*a0.At(i))
+	}
+	return err
+}
+
+// cubeSlopeHandler is the custom-call target "cubeSlope", which is cubeSlope for the signature ()->().
 var cubeSlopeHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_cubeSlope](xlacallKernels, 9, "cubeSlope", cubeSlope, xlacallOptions_cubeSlope...),
+	generated.Define[xlacallParams_cubeSlope](xlacallKernels, 9, "cubeSlope", xlacallGo_cubeSlope, xlacallOptions_cubeSlope...),
 )
 
 type xlacallParams_cubeSlope struct {
@@ -120,15 +172,21 @@ type xlacallParams_cubeSlope struct {
 	result xlaffi.Result[float64]
 }
 
-var xlacallOptions_cubeSlope = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
+var xlacallOptions_cubeSlope = []xlaffi.Option{xlaffi.Signature("()->()")}
+
+func xlacallGo_cubeSlope(m *generated.Members) (err error) {
+	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		*a1.At(i) = cubeSlope(*a0.At(i))
+	}
+	return err
 }
 
-// softmaxHandler is the custom-call target "softmax", which is softmax compiled for the signature (n)->(n).
+// softmaxHandler is the custom-call target "softmax", which is softmax for the signature (n)->(n).
 var softmaxHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
-	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 10, "softmax", softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[float32]](xlacallKernels, 10, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.BFloat16]](xlacallKernels, 10, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
+	generated.Define[xlacallParams_softmax[dtype.Float16]](xlacallKernels, 10, "softmax", xlacallGo_softmax, xlacallOptions_softmax...),
 )
 
 type xlacallParams_softmax[T0 dtype.Element] struct {
@@ -136,15 +194,21 @@ type xlacallParams_softmax[T0 dtype.Element] struct {
 	y xlaffi.Result[T0]
 }
 
-var xlacallOptions_softmax = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
+var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
+
+func xlacallGo_softmax(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		softmax(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// lookupHandler is the custom-call target "lookup", which is lookup compiled for the signature (),(m)->().
+// lookupHandler is the custom-call target "lookup", which is lookup for the signature (),(m)->().
 var lookupHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
-	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 11, "lookup", lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[float32]](xlacallKernels, 11, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.BFloat16]](xlacallKernels, 11, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
+	generated.Define[xlacallParams_lookup[dtype.Float16]](xlacallKernels, 11, "lookup", xlacallGo_lookup, xlacallOptions_lookup...),
 )
 
 type xlacallParams_lookup[T0 dtype.Element] struct {
@@ -153,15 +217,21 @@ type xlacallParams_lookup[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_lookup = []xlaffi.Option{
-	xlaffi.Signature("(),(m)->()"),
+var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
+
+func xlacallGo_lookup(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// interpolateHandler is the custom-call target "interpolate", which is interpolate compiled for the signature (),(m)->().
+// interpolateHandler is the custom-call target "interpolate", which is interpolate for the signature (),(m)->().
 var interpolateHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_interpolate[float32]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
-	generated.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
-	generated.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 12, "interpolate", interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[float32]](xlacallKernels, 12, "interpolate", xlacallGo_interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[dtype.BFloat16]](xlacallKernels, 12, "interpolate", xlacallGo_interpolate, xlacallOptions_interpolate...),
+	generated.Define[xlacallParams_interpolate[dtype.Float16]](xlacallKernels, 12, "interpolate", xlacallGo_interpolate, xlacallOptions_interpolate...),
 )
 
 type xlacallParams_interpolate[T0 dtype.Element] struct {
@@ -170,15 +240,21 @@ type xlacallParams_interpolate[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_interpolate = []xlaffi.Option{
-	xlaffi.Signature("(),(m)->()"),
+var xlacallOptions_interpolate = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
+
+func xlacallGo_interpolate(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = interpolate(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// hornerHandler is the custom-call target "horner", which is horner compiled for the signature ()->().
+// hornerHandler is the custom-call target "horner", which is horner for the signature ()->().
 var hornerHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_horner[float32]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
-	generated.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
-	generated.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 13, "horner", horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[float32]](xlacallKernels, 13, "horner", xlacallGo_horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[dtype.BFloat16]](xlacallKernels, 13, "horner", xlacallGo_horner, xlacallOptions_horner...),
+	generated.Define[xlacallParams_horner[dtype.Float16]](xlacallKernels, 13, "horner", xlacallGo_horner, xlacallOptions_horner...),
 )
 
 type xlacallParams_horner[T0 dtype.Element] struct {
@@ -187,16 +263,21 @@ type xlacallParams_horner[T0 dtype.Element] struct {
 	coefficients []float32 `xla:"coefficients"`
 }
 
-var xlacallOptions_horner = []xlaffi.Option{
-	xlaffi.Signature("()->()"),
-	xlaffi.Doc("The coefficients are an attribute."),
+var xlacallOptions_horner = []xlaffi.Option{xlaffi.Signature("()->()"), xlaffi.Doc("The coefficients are an attribute.")}
+
+func xlacallGo_horner(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = horner(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// crossHandler is the custom-call target "cross", which is cross compiled for the signature (3),(3)->(3).
+// crossHandler is the custom-call target "cross", which is cross for the signature (3),(3)->(3).
 var crossHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_cross[float32]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
-	generated.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
-	generated.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 14, "cross", cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[float32]](xlacallKernels, 14, "cross", xlacallGo_cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[dtype.BFloat16]](xlacallKernels, 14, "cross", xlacallGo_cross, xlacallOptions_cross...),
+	generated.Define[xlacallParams_cross[dtype.Float16]](xlacallKernels, 14, "cross", xlacallGo_cross, xlacallOptions_cross...),
 )
 
 type xlacallParams_cross[T0 dtype.Element] struct {
@@ -205,15 +286,21 @@ type xlacallParams_cross[T0 dtype.Element] struct {
 	c xlaffi.Result[T0]
 }
 
-var xlacallOptions_cross = []xlaffi.Option{
-	xlaffi.Signature("(3),(3)->(3)"),
+var xlacallOptions_cross = []xlaffi.Option{xlaffi.Signature("(3),(3)->(3)")}
+
+func xlacallGo_cross(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		cross(a0.At(i), a1.At(i), a2.At(i))
+	}
+	return err
 }
 
-// potentialHandler is the custom-call target "potential", which is potential compiled for the signature (3),(n,3)->().
+// potentialHandler is the custom-call target "potential", which is potential for the signature (3),(n,3)->().
 var potentialHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
-	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 15, "potential", potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[float32]](xlacallKernels, 15, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.BFloat16]](xlacallKernels, 15, "potential", xlacallGo_potential, xlacallOptions_potential...),
+	generated.Define[xlacallParams_potential[dtype.Float16]](xlacallKernels, 15, "potential", xlacallGo_potential, xlacallOptions_potential...),
 )
 
 type xlacallParams_potential[T0 dtype.Element] struct {
@@ -222,13 +309,19 @@ type xlacallParams_potential[T0 dtype.Element] struct {
 	sum    xlaffi.Result[T0]
 }
 
-var xlacallOptions_potential = []xlaffi.Option{
-	xlaffi.Signature("(3),(n,3)->()"),
+var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(3),(n,3)->()")}
+
+func xlacallGo_potential(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int](m, 2), generated.Values[float32](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i) = potential(a0.At(i), a1.At(i), *a2.At(i))
+	}
+	return err
 }
 
-// keplerHandler is the custom-call target "kepler", which is kepler compiled for the signature (),()->(),().
+// keplerHandler is the custom-call target "kepler", which is kepler for the signature (),()->(),().
 var keplerHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_kepler](xlacallKernels, 16, "kepler", kepler, xlacallOptions_kepler...),
+	generated.Define[xlacallParams_kepler](xlacallKernels, 16, "kepler", xlacallGo_kepler, xlacallOptions_kepler...),
 )
 
 type xlacallParams_kepler struct {
@@ -238,15 +331,21 @@ type xlacallParams_kepler struct {
 	steps        xlaffi.Result[int32]
 }
 
-var xlacallOptions_kepler = []xlaffi.Option{
-	xlaffi.Signature("(),()->(),()"),
+var xlacallOptions_kepler = []xlaffi.Option{xlaffi.Signature("(),()->(),()")}
+
+func xlacallGo_kepler(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[float64](m, 2), generated.Values[int32](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i), *a3.At(i) = kepler(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// searchHandler is the custom-call target "search", which is search compiled for the signature (),(n)->().
+// searchHandler is the custom-call target "search", which is search for the signature (),(n)->().
 var searchHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_search[float32]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
-	generated.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
-	generated.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 17, "search", search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[float32]](xlacallKernels, 17, "search", xlacallGo_search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[dtype.BFloat16]](xlacallKernels, 17, "search", xlacallGo_search, xlacallOptions_search...),
+	generated.Define[xlacallParams_search[dtype.Float16]](xlacallKernels, 17, "search", xlacallGo_search, xlacallOptions_search...),
 )
 
 type xlacallParams_search[T0 dtype.Element] struct {
@@ -255,15 +354,21 @@ type xlacallParams_search[T0 dtype.Element] struct {
 	result xlaffi.Result[int32]
 }
 
-var xlacallOptions_search = []xlaffi.Option{
-	xlaffi.Signature("(),(n)->()"),
+var xlacallOptions_search = []xlaffi.Option{xlaffi.Signature("(),(n)->()")}
+
+func xlacallGo_search(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = search(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// matmulHandler is the custom-call target "matmul", which is matmul compiled for the signature (m,k),(k,n)->(m,n).
+// matmulHandler is the custom-call target "matmul", which is matmul for the signature (m,k),(k,n)->(m,n).
 var matmulHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_matmul[float32]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
-	generated.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
-	generated.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 18, "matmul", matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[float32]](xlacallKernels, 18, "matmul", xlacallGo_matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[dtype.BFloat16]](xlacallKernels, 18, "matmul", xlacallGo_matmul, xlacallOptions_matmul...),
+	generated.Define[xlacallParams_matmul[dtype.Float16]](xlacallKernels, 18, "matmul", xlacallGo_matmul, xlacallOptions_matmul...),
 )
 
 type xlacallParams_matmul[T0 dtype.Element] struct {
@@ -272,15 +377,21 @@ type xlacallParams_matmul[T0 dtype.Element] struct {
 	c xlaffi.Result[T0]
 }
 
-var xlacallOptions_matmul = []xlaffi.Option{
-	xlaffi.Signature("(m,k),(k,n)->(m,n)"),
+var xlacallOptions_matmul = []xlaffi.Option{xlaffi.Signature("(m,k),(k,n)->(m,n)")}
+
+func xlacallGo_matmul(m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5)
+	for i := m.First; m.Start(i); i++ {
+		matmul(a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i))
+	}
+	return err
 }
 
-// smoothHandler is the custom-call target "smooth", which is smooth compiled for the signature (n)->(n).
+// smoothHandler is the custom-call target "smooth", which is smooth for the signature (n)->(n).
 var smoothHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_smooth[float32]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
-	generated.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
-	generated.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 19, "smooth", smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[float32]](xlacallKernels, 19, "smooth", xlacallGo_smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[dtype.BFloat16]](xlacallKernels, 19, "smooth", xlacallGo_smooth, xlacallOptions_smooth...),
+	generated.Define[xlacallParams_smooth[dtype.Float16]](xlacallKernels, 19, "smooth", xlacallGo_smooth, xlacallOptions_smooth...),
 )
 
 type xlacallParams_smooth[T0 dtype.Element] struct {
@@ -288,13 +399,19 @@ type xlacallParams_smooth[T0 dtype.Element] struct {
 	y xlaffi.Result[T0]
 }
 
-var xlacallOptions_smooth = []xlaffi.Option{
-	xlaffi.Signature("(n)->(n)"),
+var xlacallOptions_smooth = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
+
+func xlacallGo_smooth(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		smooth(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// headHandler is the custom-call target "head", which is head compiled for the signature (n)->(k).
+// headHandler is the custom-call target "head", which is head for the signature (n)->(k).
 var headHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_head](xlacallKernels, 20, "head", head, xlacallOptions_head...),
+	generated.Define[xlacallParams_head](xlacallKernels, 20, "head", xlacallGo_head, xlacallOptions_head...),
 )
 
 type xlacallParams_head struct {
@@ -303,14 +420,19 @@ type xlacallParams_head struct {
 	k int `xla:"k"`
 }
 
-var xlacallOptions_head = []xlaffi.Option{
-	xlaffi.Signature("(n)->(k)"),
-	xlaffi.Doc("The size of the result is an attribute that the function does not take."),
+var xlacallOptions_head = []xlaffi.Option{xlaffi.Signature("(n)->(k)"), xlaffi.Doc("The size of the result is an attribute that the function does not take.")}
+
+func xlacallGo_head(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[int16](m, 0), generated.Slices[int16](m, 1)
+	for i := m.First; m.Start(i); i++ {
+		head(a0.At(i), a1.At(i))
+	}
+	return err
 }
 
-// divideHandler is the custom-call target "divide", which is divide compiled for the signature (),()->(),().
+// divideHandler is the custom-call target "divide", which is divide for the signature (),()->(),().
 var divideHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_divide](xlacallKernels, 21, "divide", divide, xlacallOptions_divide...),
+	generated.Define[xlacallParams_divide](xlacallKernels, 21, "divide", xlacallGo_divide, xlacallOptions_divide...),
 )
 
 type xlacallParams_divide struct {
@@ -320,13 +442,19 @@ type xlacallParams_divide struct {
 	exact    xlaffi.Result[bool]
 }
 
-var xlacallOptions_divide = []xlaffi.Option{
-	xlaffi.Signature("(),()->(),()"),
+var xlacallOptions_divide = []xlaffi.Option{xlaffi.Signature("(),()->(),()")}
+
+func xlacallGo_divide(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Values[int](m, 0), generated.Values[int](m, 1), generated.Values[int](m, 2), generated.Values[bool](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i), *a3.At(i) = divide(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// maskHandler is the custom-call target "mask", which is mask compiled for the signature (),()->().
+// maskHandler is the custom-call target "mask", which is mask for the signature (),()->().
 var maskHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_mask](xlacallKernels, 22, "mask", mask, xlacallOptions_mask...),
+	generated.Define[xlacallParams_mask](xlacallKernels, 22, "mask", xlacallGo_mask, xlacallOptions_mask...),
 )
 
 type xlacallParams_mask struct {
@@ -335,13 +463,19 @@ type xlacallParams_mask struct {
 	result xlaffi.Result[uint8]
 }
 
-var xlacallOptions_mask = []xlaffi.Option{
-	xlaffi.Signature("(),()->()"),
+var xlacallOptions_mask = []xlaffi.Option{xlaffi.Signature("(),()->()")}
+
+func xlacallGo_mask(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[bool](m, 0), generated.Values[uint8](m, 1), generated.Values[uint8](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = mask(*a0.At(i), *a1.At(i))
+	}
+	return err
 }
 
-// GrößeHandler is the custom-call target "Größe", which is Größe compiled for the signature (),()->().
+// GrößeHandler is the custom-call target "Größe", which is Größe for the signature (),()->().
 var GrößeHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_Größe](xlacallKernels, 23, "Größe", Größe, xlacallOptions_Größe...),
+	generated.Define[xlacallParams_Größe](xlacallKernels, 23, "Größe", xlacallGo_Größe, xlacallOptions_Größe...),
 )
 
 type xlacallParams_Größe struct {
@@ -351,36 +485,73 @@ type xlacallParams_Größe struct {
 	NULL   int8 `xla:"NULL"`
 }
 
-var xlacallOptions_Größe = []xlaffi.Option{
-	xlaffi.Signature("(),()->()"),
-	xlaffi.Doc("Größe has names that C has too, or cannot have."),
+var xlacallOptions_Größe = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaffi.Doc("Größe has names that C has too, or cannot have.")}
+
+func xlacallGo_Größe(m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[int8](m, 2), generated.Values[float64](m, 3)
+	for i := m.First; m.Start(i); i++ {
+		*a3.At(i) = Größe(*a0.At(i), *a1.At(i), *a2.At(i))
+	}
+	return err
 }
 
-// launchHistogram calls the compiled form of histogram for each index from 0 to below n.
+// launchHistogram calls histogram for each index from 0 to below n.
 func launchHistogram[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, bins S1, width float32) error {
-	return xlacallKernels.Launch(c, "histogram", histogram, n, x, bins, width)
+	return xlacallKernels.Launch(c, "histogram", xlacallGo_histogram, n, x, bins, width)
 }
 
-// launchZero calls the compiled form of zero for each index from 0 to below n.
+func xlacallGo_histogram(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[int32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		histogram(i, a0.At(i), a1.At(i), *a2.At(i))
+	}
+	return err
+}
+
+// launchZero calls zero for each index from 0 to below n.
 func launchZero[T float32 | int32, S0 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0) error {
-	return xlacallKernels.Launch(c, "zero", zero[T], n, x)
+	return xlacallKernels.Launch(c, "zero", xlacallGo_zero[T], n, x)
 }
 
-// launchCompact calls the compiled form of compact for each index from 0 to below n.
+func xlacallGo_zero[T int32 | float32](m *generated.Members) (err error) {
+	a0 := generated.Slices[T](m, 0)
+	for i := m.First; m.Start(i); i++ {
+		zero[T](i, a0.At(i))
+	}
+	return err
+}
+
+// launchCompact calls compact for each index from 0 to below n.
 func launchCompact[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1 xlaffi.Result[float32] | []float32, S2 xlaffi.Result[int32] | []int32](c xlaffi.Call, n int, x S0, positive S1, count S2) error {
-	return xlacallKernels.Launch(c, "compact", compact, n, x, positive, count)
+	return xlacallKernels.Launch(c, "compact", xlacallGo_compact, n, x, positive, count)
 }
 
-// launchSwing calls the compiled form of swing for each index from 0 to below n.
+func xlacallGo_compact(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[int32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		compact(i, a0.At(i), a1.At(i), a2.At(i))
+	}
+	return err
+}
+
+// launchSwing calls swing for each index from 0 to below n.
 func launchSwing[S0 xlaffi.Result[float64] | []float64, S1 xlaffi.Result[float64] | []float64](c xlaffi.Call, n int, angle S0, speed S1, dt float64) error {
-	return xlacallKernels.Launch(c, "swing", swing, n, angle, speed, dt)
+	return xlacallKernels.Launch(c, "swing", xlacallGo_swing, n, angle, speed, dt)
 }
 
-// lookupOrZeroHandler is the custom-call target "lookupOrZero", which is lookupOrZero compiled for the signature (),(m)->().
+func xlacallGo_swing(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[float64](m, 0), generated.Slices[float64](m, 1), generated.Values[float64](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		swing(i, a0.At(i), a1.At(i), *a2.At(i))
+	}
+	return err
+}
+
+// lookupOrZeroHandler is the custom-call target "lookupOrZero", which is lookupOrZero for the signature (),(m)->().
 var lookupOrZeroHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	generated.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
-	generated.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 29, "lookupOrZero", lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[float32]](xlacallKernels, 29, "lookupOrZero", xlacallGo_lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[dtype.BFloat16]](xlacallKernels, 29, "lookupOrZero", xlacallGo_lookupOrZero, xlacallOptions_lookupOrZero...),
+	generated.Define[xlacallParams_lookupOrZero[dtype.Float16]](xlacallKernels, 29, "lookupOrZero", xlacallGo_lookupOrZero, xlacallOptions_lookupOrZero...),
 )
 
 type xlacallParams_lookupOrZero[T0 dtype.Element] struct {
@@ -389,9 +560,14 @@ type xlacallParams_lookupOrZero[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_lookupOrZero = []xlaffi.Option{
-	xlaffi.Signature("(),(m)->()"),
-	xlaffi.Doc("The generator writes this loop twice, with the label that its early return needs."),
+var xlacallOptions_lookupOrZero = []xlaffi.Option{xlaffi.Signature("(),(m)->()"), xlaffi.Doc("The generator writes this loop twice, with the label that its early return needs.")}
+
+func xlacallGo_lookupOrZero(m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
+	for i := m.First; m.Start(i); i++ {
+		*a2.At(i) = lookupOrZero(*a0.At(i), a1.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

@@ -6,15 +6,19 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/kernel/device"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
+	"github.com/xlacall/xlacall/internal/kernel/runner"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
+var forms = xlaffi.NewType[*handler.Forms](handler.FormsName)
+
 // Define is for generated code only. It makes the handler of the package's function with that index, which
-// was compiled from goFunc.
-func Define[P any](p *Package, index int, name string, goFunc any, opts ...xlaffi.Option) *xlaffi.Handler {
+// loop calls in Go.
+func Define[P any](p *Package, index int, name string, loop func(*Members) error, opts ...xlaffi.Option) *xlaffi.Handler {
 	if p.err != nil {
 		h := xlaffi.Define(name, func(xlaffi.Call, P) error { return p.err })
 		*seal.Open[handler.Spec](h) = handler.Spec{Name: name, Err: status.Errorf(status.FailedPrecondition, "kernel: define %s: %w", name, p.err)}
@@ -29,36 +33,54 @@ func Define[P any](p *Package, index int, name string, goFunc any, opts ...xlaff
 		opts = append(slices.Clip(opts), xlaffi.WritesAll())
 	}
 	return xlaffi.Define(name, func(c xlaffi.Call, params P) error {
-		j := newJob(fn, goFunc)
-		defer j.release()
+		j := runner.NewJob(fn, loop, p.variables)
+		defer j.Release()
 		for i := range fields {
-			j.addField(&fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
+			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
-		return j.run(c)
-	}, slices.Concat(fn.deviceOptions(), opts)...)
+		j.Forms, _ = forms.Get(c)
+		return runner.Run(j, c)
+	}, slices.Concat(p.deviceOptions(fn.Name), opts)...)
+}
+
+// deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.
+func (p *Package) deviceOptions(name string) []xlaffi.Option {
+	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.CommandBufferCompatible()}
+	for _, f := range p.functions {
+		switch {
+		case f.Name != name:
+		case f.HostOnly():
+			return nil
+		case !device.OnlyLaunches(&f.Function):
+			options = options[:1]
+		}
+	}
+	return options
 }
 
 // addField adds the argument that a field of a handler's params gives.
-func (j *job) addField(param *manifest.Param, field unsafe.Pointer, t reflect.Type) {
-	a := argument{}
+func addField(j *runner.Job, param *manifest.Param, field unsafe.Pointer, t reflect.Type) {
+	var a runner.Argument
 	switch {
 	case param.Role == manifest.Dimension:
-		a.len = (*xlaffi.AnyBuffer)(field).Dim(-param.Rank)
+		a.Len = (*xlaffi.AnyBuffer)(field).Dim(-param.Rank)
 	case param.Role == manifest.Attribute && param.Slice:
 		elements := *(*[]byte)(field)
-		a = argument{data: unsafe.Pointer(unsafe.SliceData(elements)), len: len(elements), size: int(t.Elem().Size())}
+		a = runner.Argument{Data: unsafe.Pointer(unsafe.SliceData(elements)), Len: len(elements), Size: int(t.Elem().Size())}
 	case param.Role == manifest.Attribute:
-		a.len = bitsAt(field, t.Size())
+		a.Len = bitsAt(field, t.Size())
 	default:
 		b := *(*xlaffi.AnyBuffer)(field) // An Arg or a Result holds nothing else.
-		a = bufferArgument(j, b, param)
-		a.len, a.strides = 1, b.BatchStrides()
-		for _, size := range b.Dims()[b.Rank()-param.Rank:] {
-			a.len *= size
+		a = runner.Argument{
+			Data: b.Pointer(), Len: 1, Size: b.Type().Size(), Stored: b.Type(),
+			Written: param.Role == manifest.Result, OnDevice: !b.IsHost(), Strides: b.BatchStrides(),
 		}
-		j.n, j.batch = b.Batch().Len(), b.Batch().Dims()
+		for _, size := range b.Dims()[b.Rank()-param.Rank:] {
+			a.Len *= size
+		}
+		j.N, j.Batch = b.Batch().Len(), b.Batch().Dims()
 	}
-	j.args = append(j.args, a)
+	j.Args = append(j.Args, a)
 }
 
 // bitsAt returns the bits of a scalar. Both supported processors are little-endian.

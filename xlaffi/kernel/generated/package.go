@@ -3,29 +3,21 @@ package generated
 import (
 	"embed"
 	"encoding/json"
-	"fmt"
 	"sync"
 	"unsafe"
 
-	"github.com/xlacall/xlacall/internal/cshim/kernelcall"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
+	"github.com/xlacall/xlacall/internal/kernel/runner"
 	"github.com/xlacall/xlacall/internal/status"
 )
 
 // Package is the compiled code of one Go package. It is for generated code only.
 type Package struct {
 	files     embed.FS
-	sites     []manifest.Site
-	functions []*compiled
+	functions []*runner.Function
+	variables []runner.Variable
 	// err says that the code is stale, of another release, or built wrongly.
 	err error
-}
-
-// compiled is one Go function, compiled for one choice of types.
-type compiled struct {
-	manifest.Function
-	pkg   *Package
-	entry unsafe.Pointer
 }
 
 // filesByPath holds the embed.FS of each generated package, for the packages that use its functions.
@@ -51,15 +43,9 @@ func NewPackage(files embed.FS, tables unsafe.Pointer, description string) *Pack
 		return p
 	}
 	filesByPath.Store(m.Path, files)
-	p.sites, p.err = m.Sites, checkSources(m, files)
-	if len(m.Functions) == 0 {
-		return p
-	}
-	entries := kernelcall.Entries(tables, len(m.Functions)+1)
-	for i, described := range m.Functions {
-		p.functions = append(p.functions, &compiled{described, p, entries[i]})
-	}
-	if probe := entries[len(m.Functions)]; !kernelcall.Call(probe, nil, 0, 0, new(kernelcall.Fault)) {
+	p.err = checkSources(m, files)
+	var sound bool
+	if p.functions, sound = runner.Link(m, tables, p.cudaSource); !sound {
 		p.err = status.Errorf(status.FailedPrecondition, "the C compiler changed the arithmetic of the kernels of %s; "+
 			"build without -funsafe-math-optimizations, -ffp-contract=fast or any other part of -ffast-math", m.Path)
 	}
@@ -91,23 +77,4 @@ func checkSources(m manifest.Package, own embed.FS) error {
 func (p *Package) cudaSource() (string, error) {
 	text, err := p.files.ReadFile(manifest.CUDAFile)
 	return string(text), err
-}
-
-// faultError words a failed check as Go's run time does. For a slice expression, limit is one more than the bound.
-func (f *compiled) faultError(site, index, limit int) error {
-	s := f.pkg.sites[site]
-	code, cause := status.OutOfRange, ""
-	switch s.Fault {
-	case manifest.Index:
-		cause = fmt.Sprintf("index out of range [%d] with length %d", index, limit)
-	case manifest.SliceEnd:
-		cause = fmt.Sprintf("slice bounds out of range [:%d] with capacity %d", index, limit-1)
-	case manifest.SliceOrder:
-		cause = fmt.Sprintf("slice bounds out of range [%d:%d]", index, limit-1)
-	case manifest.Divide:
-		code, cause = status.InvalidArgument, "integer divide by zero"
-	case manifest.Shift:
-		code, cause = status.InvalidArgument, "negative shift amount"
-	}
-	return status.Errorf(code, "kernel %s: %s:%d: %s: %s", f.Name, s.File, s.Line, s.Code, cause)
 }

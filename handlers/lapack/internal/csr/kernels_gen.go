@@ -13,9 +13,17 @@ import (
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// launchAddRow calls the compiled form of addRow for each index from 0 to below n.
+// launchAddRow calls addRow for each index from 0 to below n.
 func launchAddRow[T float32 | float64, I int32 | int64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S2 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S3 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S4 xlaffi.Result[T] | []T](c xlaffi.Call, n int, values S0, starts S1, columns S2, dense S3, product S4, step int, width int, depth int) error {
-	return xlacallKernels.Launch(c, "addRow", addRow[T, I], n, values, starts, columns, dense, product, step, width, depth)
+	return xlacallKernels.Launch(c, "addRow", xlacallGo_addRow[T, I], n, values, starts, columns, dense, product, step, width, depth)
+}
+
+func xlacallGo_addRow[T float, I index](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6, a7 := generated.Slices[T](m, 0), generated.Slices[I](m, 1), generated.Slices[I](m, 2), generated.Slices[T](m, 3), generated.Slices[T](m, 4), generated.Values[int](m, 5), generated.Values[int](m, 6), generated.Values[int](m, 7)
+	for i := m.First; m.Start(i); i++ {
+		addRow[T, I](i, a0.At(i), a1.At(i), a2.At(i), a3.At(i), a4.At(i), *a5.At(i), *a6.At(i), *a7.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.

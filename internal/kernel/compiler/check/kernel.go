@@ -26,7 +26,7 @@ type Kernel struct {
 	ReturnsError bool
 	// Fields are those of the handler's params struct: operands, results and attributes.
 	Fields []*Param
-	// Instances are the lists of type arguments to compile. A plain function has one, which is empty.
+	// Instances are the lists of type arguments to compile. A function that is not generic has one, which is empty.
 	Instances [][]*types.Basic
 }
 
@@ -59,7 +59,7 @@ func (c *checker) kernel(d *source.Directive) {
 	if d.Launch {
 		match = k.matchLaunch
 	}
-	for _, step := range []func() error{k.readParams, match, k.checkOptions, k.instantiate, func() error { return c.checkNames(k) }} {
+	for _, step := range []func() error{k.readParams, match, k.checkOptions, k.instantiate, k.checkAttributes, func() error { return c.checkNames(k) }} {
 		if err := step(); err != nil {
 			c.errorf(d.Pos, "%s: %v", d.Func.Name, err)
 			return
@@ -93,15 +93,14 @@ func (c *checker) checkNames(k *Kernel) error {
 
 func (k *Kernel) readParams() error {
 	s := k.Object.Signature()
-	for i, v := range slices.AppendSeq(slices.Collect(s.Params().Variables()), s.Results().Variables()) {
-		p := &Param{Name: v.Name(), Element: v.Type(), Returned: i >= s.Params().Len()}
-		if slice, ok := v.Type().Underlying().(*types.Slice); ok {
-			p.Element, p.Slice = slice.Elem(), true
-		}
-		p.Number = p.Element
-		k.Params = append(k.Params, p)
+	variables := slices.AppendSeq(slices.Collect(s.Params().Variables()), s.Results().Variables())
+	if n := s.Results().Len(); n > 0 && types.Identical(s.Results().At(n-1).Type(), types.Universe.Lookup("error").Type()) {
+		k.ReturnsError, variables = true, variables[:len(variables)-1]
 	}
-	for _, p := range k.Params {
+	for i, v := range variables {
+		k.Params = append(k.Params, &Param{Name: v.Name(), Returned: i >= s.Params().Len()})
+	}
+	for i, p := range k.Params {
 		if p.Name == "" || p.Name == "_" {
 			stem := "arg"
 			if p.Returned {
@@ -113,9 +112,11 @@ func (k *Kernel) readParams() error {
 			}
 			p.Name = name
 		}
-		_, basic := p.Element.Underlying().(*types.Basic)
-		if _, generic := types.Unalias(p.Element).(*types.TypeParam); !basic && !generic {
-			return fmt.Errorf("%s is an array or a struct, which only the functions that a kernel calls can take and return; use numbers and slices", p.Name)
+		if err := p.readType(variables[i].Type()); err != nil {
+			return err
+		}
+		if p.Returned && p.Slice {
+			return fmt.Errorf("it returns a slice; take the result as a parameter, after the operands, and fill it")
 		}
 	}
 	return nil
@@ -133,8 +134,8 @@ func (k *Kernel) param(name string) *Param {
 func (p *Param) isInt() bool { return !p.Slice && types.Identical(p.Element, types.Typ[types.Int]) }
 
 func (k *Kernel) matchLaunch() error {
-	if k.Object.Signature().Results().Len() > 0 {
-		return fmt.Errorf("a launched function returns nothing; write the result to a slice")
+	if slices.ContainsFunc(k.Params, func(p *Param) bool { return p.Returned }) {
+		return fmt.Errorf("a launched function returns nothing but an error; write the result to a slice")
 	}
 	if len(k.Params) == 0 || !k.Params[0].isInt() {
 		return fmt.Errorf("the first parameter of a launched function is its index, an int")
@@ -155,30 +156,53 @@ func (k *Kernel) matchSignature() error {
 	if len(k.Signature.Results) == 0 {
 		return fmt.Errorf("the signature %v has no result", k.Signature)
 	}
-	for i, core := range slices.Concat(k.Signature.Operands, k.Signature.Results) {
-		role, from, number := manifest.Operand, &params, i
+	// Going backwards leaves the first of two results that are alike to a parameter, as the declaration reads.
+	cores := slices.Concat(k.Signature.Operands, k.Signature.Results)
+	k.Fields = make([]*Param, len(cores))
+	for i := len(cores) - 1; i >= len(k.Signature.Operands) && len(returned) > 0; i-- {
+		if last := len(returned) - 1; returned[last].fits(cores[i]) {
+			k.Fields[i], returned = returned[last], returned[:last]
+		}
+	}
+	if len(returned) > 0 {
+		p := returned[len(returned)-1]
+		if p.Width > 0 {
+			return fmt.Errorf("it returns a %s, so the signature %v needs a result in that place whose axes are fixed and multiply to %d", typeName(p.Element), k.Signature, p.Width)
+		}
+		return fmt.Errorf("it returns more numbers than the signature %v has results of (), or returns them in another order", k.Signature)
+	}
+	for i, core := range cores {
+		role, number := manifest.Operand, i
 		if i >= len(k.Signature.Operands) {
 			role, number = manifest.Result, i-len(k.Signature.Operands)
 		}
-		form := "a slice parameter"
-		switch {
-		case len(core) == 0 && role == manifest.Result:
-			form, from = "a returned number", &returned
-		case len(core) == 0:
-			form = "a parameter that is a number"
+		if k.Fields[i] == nil {
+			if err := needs(role, core, params); err != nil {
+				return fmt.Errorf("%s %d of the signature %v is %v, %w", role, number, k.Signature, core, err)
+			}
+			k.Fields[i], params = params[0], params[1:]
 		}
-		if len(*from) == 0 || (*from)[0].Slice != (len(core) > 0) {
-			return fmt.Errorf("%s %d of the signature %v is %v, so it needs %s; the operands come first, then the results that are slices",
-				role, number, k.Signature, core, form)
-		}
-		p := (*from)[0]
-		p.Role, p.Core, *from = role, core, (*from)[1:]
-		k.Fields = append(k.Fields, p)
-	}
-	if len(returned) > 0 {
-		return fmt.Errorf("it returns more values than the signature %v has results of ()", k.Signature)
+		k.Fields[i].Role, k.Fields[i].Core = role, core
 	}
 	return k.matchAttributes(params)
+}
+
+// needs says why the first of params cannot be the array with that core, if so.
+func needs(role manifest.Role, core signature.Core, params []*Param) error {
+	form := "a slice parameter"
+	switch usable := len(params) > 0 && (role == manifest.Operand || params[0].Slice); {
+	case usable && params[0].fits(core):
+		return nil
+	case len(core) == 0 && role == manifest.Result:
+		form = "a returned number"
+	case usable && params[0].Width > 0 && params[0].Slice:
+		return fmt.Errorf("and each element of %s has %d numbers, so the last axes must be fixed and multiply to that", params[0].Name, params[0].Width)
+	case usable && params[0].Width > 0:
+		return fmt.Errorf("and %s has %d numbers, so the axes must be fixed and multiply to that", params[0].Name, params[0].Width)
+	case len(core) == 0:
+		form = "a parameter that is a number"
+	}
+	return fmt.Errorf("so it needs %s; the operands come first, then the results that are slices", form)
 }
 
 func (k *Kernel) matchAttributes(params []*Param) error {
@@ -210,6 +234,20 @@ func (k *Kernel) matchAttributes(params []*Param) error {
 	return nil
 }
 
+func (k *Kernel) checkAttributes() error {
+	instead := "make it an operand"
+	if k.Launch {
+		instead = "put it in a slice"
+	}
+	for _, p := range k.Params {
+		isComplex := func(instance []*types.Basic) bool { return p.NumberIn(instance).Info()&types.IsComplex != 0 }
+		if p.Role == manifest.Attribute && (p.Width > 0 || slices.ContainsFunc(k.Instances, isComplex)) {
+			return fmt.Errorf("the parameter %s would be an attribute, which cannot hold complex numbers, arrays or structs; %s, or pass its parts one by one", p.Name, instead)
+		}
+	}
+	return nil
+}
+
 func (k *Kernel) checkOptions() error {
 	has := func(role manifest.Role, name string) bool {
 		return slices.ContainsFunc(k.Fields, func(p *Param) bool { return p.Role == role && p.Name == name })
@@ -230,14 +268,19 @@ func (k *Kernel) checkOptions() error {
 // Each of the last two is left out if the constraint allows the type of its size and sign.
 var candidates = []types.BasicKind{
 	types.Float32, types.Float64, types.Int8, types.Int16, types.Int32, types.Int64,
-	types.Uint8, types.Uint16, types.Uint32, types.Uint64, types.Bool, types.Int, types.Uint,
+	types.Uint8, types.Uint16, types.Uint32, types.Uint64, types.Bool, types.Complex64, types.Complex128, types.Int, types.Uint,
 }
 
 func (k *Kernel) instantiate() error {
 	k.Instances = [][]*types.Basic{nil}
 	for param := range k.Object.Signature().TypeParams().TypeParams() {
 		constraint := param.Constraint().Underlying().(*types.Interface)
-		allows := func(kind types.BasicKind) bool { return types.Satisfies(types.Typ[kind], constraint) }
+		// An attribute is never complex. That is an error, unless the constraint is as wide as any.
+		realOnly := types.Satisfies(types.Typ[types.String], constraint) &&
+			slices.ContainsFunc(k.Params, func(p *Param) bool { return numberType(p.Number) == param && p.Role == manifest.Attribute })
+		allows := func(kind types.BasicKind) bool {
+			return types.Satisfies(types.Typ[kind], constraint) && (!realOnly || types.Typ[kind].Info()&types.IsComplex == 0)
+		}
 		var longer [][]*types.Basic
 		for _, instance := range k.Instances {
 			for _, kind := range candidates {
@@ -248,10 +291,10 @@ func (k *Kernel) instantiate() error {
 		}
 		switch k.Instances = longer; {
 		case len(longer) == 0:
-			return fmt.Errorf("the constraint of %s allows no built-in integer, float or bool", param)
+			return fmt.Errorf("the constraint of %s allows no built-in number or bool", param)
 		case len(longer) > maxInstances:
 			return fmt.Errorf("its constraints allow more than %d combinations of types; narrow them", maxInstances)
-		case !slices.ContainsFunc(k.Params, func(p *Param) bool { return p.Element == param && (k.Launch || p.Role == manifest.Operand) }):
+		case !slices.ContainsFunc(k.Params, func(p *Param) bool { return numberType(p.Number) == param && (k.Launch || p.Role == manifest.Operand) }):
 			return fmt.Errorf("no operand has the type %s, so a call could not choose it; use a fixed type", param)
 		}
 	}

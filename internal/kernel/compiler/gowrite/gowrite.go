@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/format"
+	"go/token"
 	"go/types"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,21 +23,34 @@ type writer struct {
 	root    *source.Package
 	text    strings.Builder
 	imports map[string]string // by path
+	names   map[string]string // of the imports, by path
+	// typeParams are the names of all the kernels' type parameters, which the file repeats.
+	typeParams []string
 }
 
-// File returns the generated Go. symbol is the C function that gives the entries.
+// File returns the generated Go. m has the functions that are compiled, and symbol is the C function that gives
+// their entries.
 func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, symbol string) ([]byte, error) {
-	w := &writer{root: root, imports: map[string]string{}}
-	var handlers []string
-	first := 0
+	w := &writer{root: root, imports: map[string]string{}, names: map[string]string{}}
 	for _, k := range kernels {
+		for param := range k.Object.Signature().TypeParams().TypeParams() {
+			w.typeParams = append(w.typeParams, param.Obj().Name())
+		}
+	}
+	var handlers []string
+	for _, k := range kernels {
+		if k.Plain {
+			m.Functions = slices.Concat(m.Functions, plainFunctions(k))
+		}
+		first := slices.IndexFunc(m.Functions, func(f manifest.Function) bool { return f.Name == k.Object.Name() })
+		pkg := w.packageFor(k, m.Functions[first:][:len(k.Instances)], m.Variables)
 		if k.Launch {
-			w.launch(k, m.Functions[first])
+			w.launch(k, pkg, m.Functions[first])
 		} else {
-			w.handler(k, first)
+			w.handler(k, pkg, first)
 			handlers = append(handlers, k.GeneratedName())
 		}
-		first += len(k.Instances)
+		w.loop(k)
 	}
 	if len(kernels) > 0 {
 		w.printf("// kernelHandlers returns the handlers of all the package's kernels.\nfunc kernelHandlers() []*%s.Handler {\n", w.xlaffi())
@@ -45,7 +61,7 @@ func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, sym
 	}
 
 	head := cwrite.Header + "\npackage " + root.Name + "\n\n"
-	if len(kernels) > 0 {
+	if hasC(m) {
 		head += "// #cgo LDFLAGS: -lm\n// void *" + symbol + "(void);\nimport \"C\"\n\n"
 	}
 	head += "import (\n" + w.imports["embed"] + "\n\n"
@@ -58,22 +74,41 @@ func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, sym
 
 func (w *writer) printf(format string, args ...any) { fmt.Fprintf(&w.text, format, args...) }
 
+// hasC reports whether any function is compiled.
+func hasC(m manifest.Package) bool { return len(m.Functions) > 0 && !m.Functions[0].Plain }
+
 // free returns name, or a longer one if the package declares that.
 func (w *writer) free(name string) string {
-	for w.root.Declares(name) {
+	for w.root.Declares(name) || slices.Contains(w.typeParams, name) {
 		name += "_"
 	}
 	return name
 }
 
-// use imports a package, and returns its name in the file.
+var (
+	notInName = regexp.MustCompile(`\W`)
+	// reserved matches what the file's own variables and type parameters may be called, and the package of cgo.
+	reserved = regexp.MustCompile(`^((m|i|err|C|[aTS]\d+)_*|\d.*)$`)
+)
+
+// use imports a package, and returns its name in the file. A user's package need not be named after its folder.
 func (w *writer) use(path string) string {
-	name := path[strings.LastIndex(path, "/")+1:]
-	w.imports[path] = strconv.Quote(path)
-	if w.free(name) != name {
-		w.imports[path] = w.free(name) + " " + w.imports[path]
+	if w.names[path] != "" {
+		return w.names[path]
 	}
-	return w.free(name)
+	folder := path[strings.LastIndex(path, "/")+1:]
+	name := notInName.ReplaceAllString(folder, "_")
+	if reserved.MatchString(name) || token.IsKeyword(name) || types.Universe.Lookup(name) != nil {
+		name = "pkg" + name
+	}
+	for name = w.free(name); slices.Contains(slices.Collect(maps.Values(w.names)), name); {
+		name = w.free(name + "_")
+	}
+	w.names[path], w.imports[path] = name, strconv.Quote(path)
+	if known := path == "embed" || strings.HasPrefix(path, "github.com/xlacall/xlacall/"); !known || name != folder {
+		w.imports[path] = name + " " + w.imports[path]
+	}
+	return name
 }
 
 func (w *writer) xlaffi() string { return w.use("github.com/xlacall/xlacall/xlaffi") }
@@ -88,10 +123,10 @@ func (w *writer) describe(m manifest.Package, symbol string) error {
 			files = append(files, strconv.Quote(s.File))
 		}
 	}
-	if len(m.Functions) > 0 {
+	if hasC(m) {
 		files = append(files, strconv.Quote(manifest.CUDAFile))
-	} else {
-		variable, entries = "_", "nil"
+	} else if entries = "nil"; len(m.Functions) == 0 {
+		variable = "_"
 	}
 	w.printf("// The sources are here so that a change to one is noticed.\n//\n//go:embed %s\nvar %s %s.FS\n\n",
 		strings.Join(files, " "), w.free("xlacallFiles"), w.use("embed"))
@@ -104,14 +139,6 @@ func (w *writer) describe(m manifest.Package, symbol string) error {
 		`"sources":`, "\n\t"+`"sources":`, `"functions":`, "\n\t"+`"functions":`, `"sites":`, "\n\t"+`"sites":`, "`", `\u0060`)
 	w.printf("var %s = %s.NewPackage(%s, %s, `%s`)\n", variable, w.kernel(), w.free("xlacallFiles"), entries, lines.Replace(string(encoded)))
 	return nil
-}
-
-// basicOf returns the built-in type under a parameter's or its elements', for one instance.
-func basicOf(p *check.Param, instance []*types.Basic) *types.Basic {
-	if param, ok := types.Unalias(p.Element).(*types.TypeParam); ok {
-		return instance[param.Index()]
-	}
-	return types.Typ[p.Element.Underlying().(*types.Basic).Kind()]
 }
 
 // elementOf returns the element type of the XLA array that holds values of t.
@@ -135,7 +162,7 @@ func (w *writer) overloads(k *check.Kernel) (overloads []overload) {
 	for i, instance := range k.Instances {
 		fields := func(float32As string) (fields []string) {
 			for _, p := range k.Fields {
-				switch t := basicOf(p, instance); {
+				switch t := p.NumberIn(instance); {
 				case p.Role == manifest.Attribute:
 					fields = append(fields, t.Name())
 				case t.Kind() == types.Float32:
@@ -154,7 +181,7 @@ func (w *writer) overloads(k *check.Kernel) (overloads []overload) {
 	return overloads
 }
 
-func (w *writer) handler(k *check.Kernel, first int) {
+func (w *writer) handler(k *check.Kernel, pkg string, first int) {
 	name, overloads := k.Object.Name(), w.overloads(k)
 	params, options := w.free("xlacallParams_"+name), w.free("xlacallOptions_"+name)
 
@@ -179,7 +206,7 @@ func (w *writer) handler(k *check.Kernel, first int) {
 		fields = append(fields, w.field(k, p, t))
 	}
 
-	w.printf("// %s is the custom-call target %q, which is %s compiled for the signature %v.\n", k.GeneratedName(), k.Name, name, k.Signature)
+	w.printf("// %s is the custom-call target %q, which is %s for the signature %v.\n", k.GeneratedName(), k.Name, name, k.Signature)
 	w.printf("var %s = %s.Overload(\n", k.GeneratedName(), w.xlaffi())
 	for _, o := range overloads {
 		var paramsArgs, funcArgs []string
@@ -190,13 +217,13 @@ func (w *writer) handler(k *check.Kernel, first int) {
 			funcArgs = append(funcArgs, t.Name())
 		}
 		w.printf("%s.Define[%s%s](%s, %d, %q, %s%s, %s...),\n",
-			w.kernel(), params, brackets(paramsArgs), w.free("xlacallKernels"), first+o.instance, k.Name, name, brackets(funcArgs), options)
+			w.kernel(), params, brackets(paramsArgs), pkg, first+o.instance, k.Name, w.loopName(k), brackets(funcArgs), options)
 	}
 	w.printf(")\n\ntype %s%s struct {\n%s\n}\n\n", params, brackets(typeParams), strings.Join(fields, "\n"))
 
-	list := fmt.Sprintf("[]%s.Option{\n%[1]s.Signature(%q),\n", w.xlaffi(), k.Signature)
+	list := fmt.Sprintf("[]%s.Option{%[1]s.Signature(%q)", w.xlaffi(), k.Signature)
 	if doc := strings.TrimSpace(k.Func.Doc.Text()); doc != "" {
-		list += fmt.Sprintf("%s.Doc(%q),\n", w.xlaffi(), doc)
+		list += fmt.Sprintf(", %s.Doc(%q)", w.xlaffi(), doc)
 	}
 	if list += "}"; k.Options != "" {
 		list = "append(" + list + ", " + k.Options + "...)"
@@ -233,8 +260,8 @@ func (w *writer) field(k *check.Kernel, p *check.Param, t string) string {
 }
 
 // launch writes a function with a type parameter for each slice, so that it takes buffers and Go slices alike.
-func (w *writer) launch(k *check.Kernel, described manifest.Function) {
-	taken := []string{w.xlaffi(), w.free("xlacallKernels"), k.Object.Name(), "error", "int"}
+func (w *writer) launch(k *check.Kernel, pkg string, described manifest.Function) {
+	taken := slices.Concat([]string{w.xlaffi(), pkg, w.loopName(k)}, w.typeParams)
 	name := func(wanted string) string {
 		for slices.Contains(taken, wanted) || types.Universe.Lookup(wanted) != nil {
 			wanted += "_"
@@ -253,27 +280,30 @@ func (w *writer) launch(k *check.Kernel, described manifest.Function) {
 				allowed = append(allowed, t)
 			}
 		}
-		typeArgs = append(typeArgs, name(param.Obj().Name()))
+		typeArgs = append(typeArgs, param.Obj().Name())
 		typeParams = append(typeParams, typeArgs[param.Index()]+" "+strings.Join(allowed, " | "))
 	}
 	for i, p := range k.Params {
-		t, element := basicOf(p, k.Instances[0]).Name(), elementOf(basicOf(p, k.Instances[0]))
-		if param, ok := types.Unalias(p.Element).(*types.TypeParam); ok {
+		t, element := p.NumberIn(k.Instances[0]).Name(), elementOf(p.NumberIn(k.Instances[0]))
+		if param, ok := types.Unalias(p.Number).(*types.TypeParam); ok {
 			t, element = typeArgs[param.Index()], typeArgs[param.Index()]
+		}
+		if p.Width > 0 {
+			t = w.typeText(p.Element)
 		}
 		if p.Slice {
 			constraint := fmt.Sprintf("%s.Result[%s] | []%s", w.xlaffi(), element, t)
 			if described.Params[i].Role == manifest.Operand {
 				constraint = fmt.Sprintf("%s.Arg[%s] | %s", w.xlaffi(), element, constraint)
 			}
-			t = name(fmt.Sprint("S", i))
+			t = name(w.free(fmt.Sprint("S", i)))
 			typeParams = append(typeParams, t+" "+constraint)
 		}
 		params = append(params, names[i]+" "+t)
 	}
 	call, count := name("c"), name("n")
-	w.printf("// %s calls the compiled form of %s for each index from 0 to below %s.\n", k.GeneratedName(), k.Object.Name(), count)
+	w.printf("// %s calls %s for each index from 0 to below %s.\n", k.GeneratedName(), k.Object.Name(), count)
 	w.printf("func %s%s(%s %s.Call, %s int, %s) error {\n", k.GeneratedName(), brackets(typeParams), call, w.xlaffi(), count, strings.Join(params, ", "))
 	w.printf("return %s.Launch(%s, %q, %s%s, %s, %s)\n}\n\n",
-		w.free("xlacallKernels"), call, k.Object.Name(), k.Object.Name(), brackets(typeArgs), count, strings.Join(names, ", "))
+		pkg, call, k.Object.Name(), w.loopName(k), brackets(typeArgs), count, strings.Join(names, ", "))
 }

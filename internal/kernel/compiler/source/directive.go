@@ -46,7 +46,7 @@ var (
 	signaturePrefix = regexp.MustCompile(`^(\([^()]*\)|,|->|\s)*`)
 	// nearDirective is a line that is meant as a directive. Prose goes on in words, and a directive that is
 	// commented out or shown as an example has a second //.
-	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent))*[ \t\r]*(\*+/)?$)`)
+	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent|plain))*[ \t\r]*(\*+/)?$)`)
 )
 
 // Shared reports whether the file has [ShareDirective].
@@ -146,8 +146,12 @@ func (d *Directive) setOption(option string) error {
 		d.Independent = true
 	case option == "fast":
 		d.Fast = true
+	case option == "plain":
+		d.Plain = true
 	case d.Launch:
-		return fmt.Errorf("a launch has no option %q, only fast and independent", option)
+		return fmt.Errorf("a launch has no option %q, only fast, independent and plain", option)
+	case option == "grad" || option == "grad=2":
+		return fmt.Errorf("the option %s is not supported yet; for now, give the derivatives with options=VARIABLE", option)
 	case key == "name" && value != "":
 		d.Name = value
 	case key == "options" && token.IsIdentifier(value):
@@ -157,7 +161,7 @@ func (d *Directive) setOption(option string) error {
 	case isDefault && value != "":
 		d.Defaults[attribute] = value
 	default:
-		return fmt.Errorf("a kernel has no option %q; expected fast, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
+		return fmt.Errorf("a kernel has no option %q; expected fast, plain, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
 	}
 	return nil
 }
