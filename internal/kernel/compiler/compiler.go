@@ -58,7 +58,8 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 		return nil, fmt.Errorf("no function of package %s has //xlacall:kernel or //xlacall:launch above it; "+
 			"test files are not read, and generated files of earlier kernels can be deleted", loaded.Root.Name)
 	}
-	program, instances, err := lower.Program(loaded, checked.Kernels)
+	compiled := slices.DeleteFunc(slices.Clone(checked.Kernels), func(k *check.Kernel) bool { return k.Plain })
+	program, instances, err := lower.Program(loaded, compiled)
 	if err != nil {
 		return nil, err
 	}

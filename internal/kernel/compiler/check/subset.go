@@ -42,7 +42,12 @@ func Program(p *source.Program) (*Result, error) {
 		}
 	}
 	for _, d := range p.Directives {
-		c.declaration(source.Decl{File: d.File, Node: d.Func}, d.Pos)
+		if !d.Plain {
+			c.declaration(source.Decl{File: d.File, Node: d.Func}, d.Pos)
+			continue
+		}
+		// Only the directive and the parameters can be stale. The body is for Go's compiler to judge.
+		c.track(d.File, d.Pos)
 	}
 	if len(c.errs) == 0 {
 		for _, d := range p.Directives {
