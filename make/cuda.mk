@@ -12,7 +12,7 @@ GPU_BUNDLE_SITE = $(DEV_CACHE)/jax-cuda-$(GPU_BUNDLE_JAX)
 test-cuda-kernels: plugin mock-cuda $(CUDA_HEADERS)/ready ## Compile every kernel with NVRTC and ptxas, and run the generator's above the mock
 	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -count=1 -tags gpu ./internal/cshim/cuda ./internal/kernel/device
 	$(ON_MOCK) $(GO) test -count=1 -tags gpu -run OnTheGPU ./tests/kernels -functions 8
-	$(ON_MOCK) $(GO) test -count=1 -tags gpu ./tests/kernels/zoo
+	$(ON_MOCK) $(GO) test -count=1 -tags gpu ./tests/kernels/zoo ./tests/kernels/calls
 
 $(CUDA_HEADERS)/ready:
 	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target "$(@D)" nvidia-cuda-runtime==13.0.96
