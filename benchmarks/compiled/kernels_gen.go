@@ -30,7 +30,8 @@ var xlacallOptions_gelu = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_gelu(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = gelu(*a0.At(i))
 	}
 	return err
@@ -52,7 +53,8 @@ var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
 
 func xlacallGo_softmax(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		softmax(a0.At(i), a1.At(i))
 	}
 	return err
@@ -76,7 +78,8 @@ var xlacallOptions_layerNorm = []xlaffi.Option{xlaffi.Signature("(n),(n),(n)->(n
 
 func xlacallGo_layerNorm(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Slices[float32](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		layerNorm(a0.At(i), a1.At(i), a2.At(i), a3.At(i))
 	}
 	return err
@@ -104,7 +107,8 @@ var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(),(),(),(m),(m
 
 func xlacallGo_potential(m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5, a6, a7 := generated.Values[float32](m, 0), generated.Values[float32](m, 1), generated.Values[float32](m, 2), generated.Slices[float32](m, 3), generated.Slices[float32](m, 4), generated.Slices[float32](m, 5), generated.Slices[float32](m, 6), generated.Values[float32](m, 7)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a7.At(i) = potential(*a0.At(i), *a1.At(i), *a2.At(i), a3.At(i), a4.At(i), a5.At(i), a6.At(i))
 	}
 	return err
@@ -127,7 +131,8 @@ var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
 
 func xlacallGo_lookup(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -147,7 +152,8 @@ var xlacallOptions_formula = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_formula(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = formula(*a0.At(i))
 	}
 	return err
@@ -167,7 +173,8 @@ var xlacallOptions_hash = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_hash(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[uint32](m, 0), generated.Values[uint32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = hash(*a0.At(i))
 	}
 	return err
@@ -188,7 +195,8 @@ var xlacallOptions_kepler = []xlaffi.Option{xlaffi.Signature("(),()->()")}
 
 func xlacallGo_kepler(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[float64](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = kepler(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -201,7 +209,8 @@ func launchCount[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, S1
 
 func xlacallGo_count(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		count(i, a0.At(i), a1.At(i))
 	}
 	return err

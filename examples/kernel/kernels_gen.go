@@ -30,7 +30,8 @@ var xlacallOptions_logSumExp = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaf
 
 func xlacallGo_logSumExp(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = logSumExp(a0.At(i))
 	}
 	return err

@@ -20,7 +20,8 @@ func launchNormalize[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | 
 
 func xlacallGo_normalize[T float](m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Values[int](m, 2), generated.Values[float64](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		normalize[T](i, a0.At(i), a1.At(i), *a2.At(i), *a3.At(i))
 	}
 	return err
@@ -33,7 +34,8 @@ func launchDifferentiate[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T
 
 func xlacallGo_differentiate[T float](m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5, a6 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Slices[T](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5), generated.Values[float64](m, 6)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		differentiate[T](i, a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i))
 	}
 	return err

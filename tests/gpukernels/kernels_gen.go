@@ -31,7 +31,8 @@ var xlacallOptions_gelu = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_gelu(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = gelu(*a0.At(i))
 	}
 	return err
@@ -54,7 +55,8 @@ var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(3),(n,3)->()")
 
 func xlacallGo_potential(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int](m, 2), generated.Values[float32](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i) = potential(a0.At(i), a1.At(i), *a2.At(i))
 	}
 	return err
@@ -81,7 +83,8 @@ var xlacallOptions_arithmetic = []xlaffi.Option{xlaffi.Signature("(),()->(),(),(
 
 func xlacallGo_arithmetic[T constraints.Float](m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3), generated.Values[T](m, 4), generated.Values[T](m, 5)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i), *a4.At(i), *a5.At(i) = arithmetic[T](*a0.At(i), *a1.At(i), *a2.At(i))
 	}
 	return err
@@ -112,7 +115,8 @@ var xlacallOptions_rounding = []xlaffi.Option{xlaffi.Signature("(),()->(),(),(),
 
 func xlacallGo_rounding[T constraints.Float](m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5, a6, a7, a8, a9 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3), generated.Values[T](m, 4), generated.Values[T](m, 5), generated.Values[T](m, 6), generated.Values[T](m, 7), generated.Values[int32](m, 8), generated.Values[int64](m, 9)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i), *a7.At(i), *a8.At(i), *a9.At(i) = rounding[T](*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -136,7 +140,8 @@ var xlacallOptions_transcendental = []xlaffi.Option{xlaffi.Signature("(),()->(8)
 
 func xlacallGo_transcendental[T constraints.Float](m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Slices[T](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		transcendental[T](*a0.At(i), *a1.At(i), a2.At(i))
 	}
 	return err
@@ -161,7 +166,8 @@ var xlacallOptions_integers = []xlaffi.Option{xlaffi.Signature("(),()->(),(),(),
 
 func xlacallGo_integers(m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5, a6 := generated.Values[uint64](m, 0), generated.Values[int8](m, 1), generated.Values[int32](m, 2), generated.Values[uint64](m, 3), generated.Values[uint64](m, 4), generated.Values[int8](m, 5), generated.Values[bool](m, 6)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i) = integers(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -182,7 +188,8 @@ var xlacallOptions_divide = []xlaffi.Option{xlaffi.Signature("(),()->()")}
 
 func xlacallGo_divide(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[int32](m, 0), generated.Values[int32](m, 1), generated.Values[int32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = divide(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -205,7 +212,8 @@ var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
 
 func xlacallGo_lookup(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -228,7 +236,8 @@ var xlacallOptions_polynomial = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_polynomial(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = polynomial(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -252,7 +261,8 @@ var xlacallOptions_normalize = []xlaffi.Option{xlaffi.Signature("(n),(n)->(n),()
 
 func xlacallGo_normalize(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Values[float32](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i) = normalize(a0.At(i), a1.At(i), a2.At(i))
 	}
 	return err
@@ -272,7 +282,8 @@ var xlacallOptions_commonest = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaf
 
 func xlacallGo_commonest(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[uint8](m, 0), generated.Values[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = commonest(a0.At(i))
 	}
 	return err
@@ -285,7 +296,8 @@ func launchFill[S0 xlaffi.Result[float32] | []float32](c xlaffi.Call, n int, y S
 
 func xlacallGo_fill(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		fill(i, a0.At(i), *a1.At(i))
 	}
 	return err
@@ -298,7 +310,8 @@ func launchScatter[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xla
 
 func xlacallGo_scatter(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[int32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		scatter(i, a0.At(i), a1.At(i), a2.At(i))
 	}
 	return err
@@ -311,7 +324,8 @@ func launchSummarize[T float32 | float64 | int32 | int64 | uint32 | uint64, S0 x
 
 func xlacallGo_summarize[T int32 | int64 | uint32 | uint64 | float32 | float64](m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[T](m, 0), generated.Slices[T](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		summarize[T](i, a0.At(i), a1.At(i))
 	}
 	return err
@@ -324,7 +338,8 @@ func launchNumber[S0 xlaffi.Result[int32] | []int32, S1 xlaffi.Result[int32] | [
 
 func xlacallGo_number(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		number(i, a0.At(i), a1.At(i))
 	}
 	return err
@@ -346,7 +361,8 @@ var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
 
 func xlacallGo_softmax(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		softmax(a0.At(i), a1.At(i))
 	}
 	return err
@@ -367,7 +383,8 @@ var xlacallOptions_digest = []xlaffi.Option{xlaffi.Signature("(n)->(6)"), xlaffi
 
 func xlacallGo_digest[T int32 | uint64](m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[T](m, 0), generated.Slices[T](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		digest[T](a0.At(i), a1.At(i))
 	}
 	return err
@@ -388,7 +405,8 @@ var xlacallOptions_dot = []xlaffi.Option{xlaffi.Signature("(n),(m)->()")}
 
 func xlacallGo_dot(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1), generated.Values[int32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = dot(a0.At(i), a1.At(i))
 	}
 	return err
@@ -410,7 +428,8 @@ var xlacallOptions_mirror = []xlaffi.Option{xlaffi.Signature("(n),(m)->(n),(n)")
 
 func xlacallGo_mirror(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[int32](m, 0), generated.Slices[float64](m, 1), generated.Slices[float64](m, 2), generated.Slices[float64](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		mirror(a0.At(i), a1.At(i), a2.At(i), a3.At(i))
 	}
 	return err
@@ -430,7 +449,8 @@ var xlacallOptions_prefixSums = []xlaffi.Option{xlaffi.Signature("(n)->(n)"), xl
 
 func xlacallGo_prefixSums(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		prefixSums(a0.At(i), a1.At(i))
 	}
 	return err

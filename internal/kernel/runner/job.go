@@ -131,8 +131,12 @@ func runOnHost[C Call](j *Job, c C) error {
 	if j.inOrder {
 		return j.runInOrder(groups)
 	}
+	grain := j.grain(groups)
+	if grain == groups && j.ctx.Err() == nil {
+		return j.runVectors(0, groups, true)
+	}
 	j.failedAt.Store(math.MaxInt64)
-	err := c.ParallelFor(groups, j.grain(groups), j.groups)
+	err := c.ParallelFor(groups, grain, j.groups)
 	return cmp.Or(j.failure, err)
 }
 

@@ -14,17 +14,10 @@ type Loop = func(*Members) error
 
 // Members is a range of members or indices, with their arguments.
 type Members struct {
-	// First is the number of the first member.
-	First int
+	// At is the first member. The loop moves it on, so that it names the one that an error or a panic comes from.
+	At, End int
 
-	current, end int
-	views        []view
-}
-
-// Start reports whether there is a member i, and notes that an error or a panic from now on is its own.
-func (m *Members) Start(i int) bool {
-	m.current = i
-	return i < m.end
+	views []view
 }
 
 // view says where an argument is for each member. All three sizes are in bytes.
@@ -90,11 +83,11 @@ func (w *worker) stagedViews() []view {
 func (w *worker) callGo(base, lo, hi int) error { return w.runLoop(w.stagedViews(), base, lo, hi) }
 
 func (w *worker) runLoop(views []view, base, lo, hi int) error {
-	w.members = Members{First: lo, current: lo, end: hi, views: views}
+	w.members = Members{At: lo, End: hi, views: views}
 	err := execution.GuardWith(w.loop, &w.members)
 	clear(views)
 	if err != nil {
-		return w.fn.failure(base+w.members.current, err)
+		return w.fn.failure(base+w.members.At, err)
 	}
 	return nil
 }

@@ -55,7 +55,8 @@ func (j *Job) runRange(lo, hi int) (err error) {
 	}
 	w.entryArgs = slices.Grow(w.entryArgs[:0], len(j.Args))[:len(j.Args)]
 	w.staging = slices.Grow(w.staging[:0], len(j.Args))[:len(j.Args)]
-	for i, a := range j.Args {
+	for i := range j.Args {
+		a := &j.Args[i]
 		w.entryArgs[i] = kernelcall.Arg{Data: uintptr(a.Data), Len: a.Len}
 		w.staging[i].data, w.staging[i].source = a.Data, nil
 	}
@@ -93,12 +94,13 @@ func (w *worker) release() {
 // plan sets acrossRuns, and returns the most members of a block.
 func (w *worker) plan() int {
 	w.acrossRuns = w.Batch[len(w.Batch)-1] < shortRun
-	for i, a := range w.Args {
+	for i := range w.Args {
+		a := &w.Args[i]
 		w.acrossRuns = w.acrossRuns && (a.Strides == nil || w.fn.Params[i].Packed || a.even(w.Batch))
 	}
 	widest := 0
-	for i, a := range w.Args {
-		if a.Strides != nil && (w.gathers(i) || a.half() && a.step() != 0) {
+	for i := range w.Args {
+		if a := &w.Args[i]; a.Strides != nil && (w.gathers(i) || a.half() && a.step() != 0) {
 			widest = max(widest, a.Len)
 		}
 	}

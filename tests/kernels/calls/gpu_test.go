@@ -15,6 +15,31 @@ import (
 
 func init() { alsoRun = repeatOnGPU }
 
+// After a member that needs Go, the host does the job again, though the device has overwritten the operand.
+func TestTheHostStartsFromTheAliasedOperand(t *testing.T) {
+	client, err := ongpu.Client()
+	require.NoError(t, err)
+	require.NoError(t, xlaffi.Register(client, accumulateHandler, clampHandler))
+	exe, err := client.Compile(t.Context(), []byte(`func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %y:2 = stablehlo.custom_call @accumulate(%x) {api_version = 4 : i32, output_operand_aliases = [
+    #stablehlo.output_operand_alias<output_tuple_indices = [0], operand_index = 0, operand_tuple_indices = []>]}
+    : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2xi32>)
+  %z = stablehlo.custom_call @clamp(%y#0) {api_version = 4 : i32, output_operand_aliases = [
+    #stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]}
+    : (tensor<2x2xf32>) -> tensor<2x2xf32>
+  return %z : tensor<2x2xf32>
+}`))
+	require.NoError(t, err)
+	defer exe.Close()
+	x, err := pjrt.FromSlice(exe.Devices()[0], []float32{1, 2, 3, 200}, 2, 2)
+	require.NoError(t, err)
+	results, err := exe.Run(t.Context(), []*pjrt.Buffer{x})
+	require.NoError(t, err)
+	got, err := pjrt.ToSlice[float32](t.Context(), results[0])
+	require.NoError(t, err)
+	require.Equal(t, []float32{3, 5, 7, 100}, got)
+}
+
 // repeatOnGPU requires the same results, or the same error up to a panic's stack.
 func repeatOnGPU(t *testing.T, h *xlaffi.Handler, a attrs, operands, results []array, wantErr error) {
 	t.Helper()

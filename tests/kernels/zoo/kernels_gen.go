@@ -30,7 +30,8 @@ var xlacallOptions_thereAndBack = []xlaffi.Option{xlaffi.Signature("()->()"), xl
 
 func xlacallGo_thereAndBack(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = thereAndBack(*a0.At(i))
 	}
 	return err
@@ -50,7 +51,8 @@ var xlacallOptions_corners = []xlaffi.Option{xlaffi.Signature("(n)->(12)")}
 
 func xlacallGo_corners(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		corners(a0.At(i), a1.At(i))
 	}
 	return err
@@ -72,7 +74,8 @@ var xlacallOptions_addPositive = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
 
 func xlacallGo_addPositive(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		addPositive(a0.At(i), a1.At(i))
 	}
 	return err
@@ -85,7 +88,8 @@ func launchTally[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 xlaff
 
 func xlacallGo_tally(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		tally(i, a0.At(i), a1.At(i))
 	}
 	return err
@@ -98,7 +102,8 @@ func launchRunningTotal[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S
 
 func xlacallGo_runningTotal(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		runningTotal(i, a0.At(i), a1.At(i))
 	}
 	return err
@@ -111,7 +116,8 @@ func launchSuccessor[S0 xlaffi.Arg[int32] | xlaffi.Result[int32] | []int32, S1 x
 
 func xlacallGo_successor(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int32](m, 0), generated.Slices[int32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		successor(i, a0.At(i), a1.At(i))
 	}
 	return err
@@ -136,7 +142,8 @@ var xlacallOptions_axpy = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaffi.
 
 func xlacallGo_axpy[T float32 | int32](m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Values[T](m, 0), generated.Values[T](m, 1), generated.Values[T](m, 2), generated.Values[T](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i) = axpy[T](*a0.At(i), *a1.At(i), *a2.At(i))
 	}
 	return err
@@ -156,7 +163,8 @@ var xlacallOptions_cube = append([]xlaffi.Option{xlaffi.Signature("()->()")}, cu
 
 func xlacallGo_cube(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = cube(*a0.At(i))
 	}
 	return err
@@ -176,7 +184,8 @@ var xlacallOptions_cubeSlope = []xlaffi.Option{xlaffi.Signature("()->()")}
 
 func xlacallGo_cubeSlope(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float64](m, 0), generated.Values[float64](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a1.At(i) = cubeSlope(*a0.At(i))
 	}
 	return err
@@ -198,7 +207,8 @@ var xlacallOptions_softmax = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
 
 func xlacallGo_softmax(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		softmax(a0.At(i), a1.At(i))
 	}
 	return err
@@ -221,7 +231,8 @@ var xlacallOptions_lookup = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
 
 func xlacallGo_lookup(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = lookup(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -244,7 +255,8 @@ var xlacallOptions_interpolate = []xlaffi.Option{xlaffi.Signature("(),(m)->()")}
 
 func xlacallGo_interpolate(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = interpolate(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -267,7 +279,8 @@ var xlacallOptions_horner = []xlaffi.Option{xlaffi.Signature("()->()"), xlaffi.D
 
 func xlacallGo_horner(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = horner(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -290,7 +303,8 @@ var xlacallOptions_cross = []xlaffi.Option{xlaffi.Signature("(3),(3)->(3)")}
 
 func xlacallGo_cross(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		cross(a0.At(i), a1.At(i), a2.At(i))
 	}
 	return err
@@ -313,7 +327,8 @@ var xlacallOptions_potential = []xlaffi.Option{xlaffi.Signature("(3),(n,3)->()")
 
 func xlacallGo_potential(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int](m, 2), generated.Values[float32](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i) = potential(a0.At(i), a1.At(i), *a2.At(i))
 	}
 	return err
@@ -335,7 +350,8 @@ var xlacallOptions_kepler = []xlaffi.Option{xlaffi.Signature("(),()->(),()")}
 
 func xlacallGo_kepler(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[float64](m, 2), generated.Values[int32](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i), *a3.At(i) = kepler(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -358,7 +374,8 @@ var xlacallOptions_search = []xlaffi.Option{xlaffi.Signature("(),(n)->()")}
 
 func xlacallGo_search(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[float32](m, 0), generated.Slices[float32](m, 1), generated.Values[int32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = search(*a0.At(i), a1.At(i))
 	}
 	return err
@@ -381,7 +398,8 @@ var xlacallOptions_matmul = []xlaffi.Option{xlaffi.Signature("(m,k),(k,n)->(m,n)
 
 func xlacallGo_matmul(m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[float32](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		matmul(a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i))
 	}
 	return err
@@ -403,7 +421,8 @@ var xlacallOptions_smooth = []xlaffi.Option{xlaffi.Signature("(n)->(n)")}
 
 func xlacallGo_smooth(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		smooth(a0.At(i), a1.At(i))
 	}
 	return err
@@ -424,7 +443,8 @@ var xlacallOptions_head = []xlaffi.Option{xlaffi.Signature("(n)->(k)"), xlaffi.D
 
 func xlacallGo_head(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[int16](m, 0), generated.Slices[int16](m, 1)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		head(a0.At(i), a1.At(i))
 	}
 	return err
@@ -446,7 +466,8 @@ var xlacallOptions_divide = []xlaffi.Option{xlaffi.Signature("(),()->(),()")}
 
 func xlacallGo_divide(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Values[int](m, 0), generated.Values[int](m, 1), generated.Values[int](m, 2), generated.Values[bool](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i), *a3.At(i) = divide(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -467,7 +488,8 @@ var xlacallOptions_mask = []xlaffi.Option{xlaffi.Signature("(),()->()")}
 
 func xlacallGo_mask(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[bool](m, 0), generated.Values[uint8](m, 1), generated.Values[uint8](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = mask(*a0.At(i), *a1.At(i))
 	}
 	return err
@@ -489,7 +511,8 @@ var xlacallOptions_Größe = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaf
 
 func xlacallGo_Größe(m *generated.Members) (err error) {
 	a0, a1, a2, a3 := generated.Values[float64](m, 0), generated.Values[float64](m, 1), generated.Values[int8](m, 2), generated.Values[float64](m, 3)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a3.At(i) = Größe(*a0.At(i), *a1.At(i), *a2.At(i))
 	}
 	return err
@@ -502,7 +525,8 @@ func launchHistogram[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32
 
 func xlacallGo_histogram(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[int32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		histogram(i, a0.At(i), a1.At(i), *a2.At(i))
 	}
 	return err
@@ -515,7 +539,8 @@ func launchZero[T float32 | int32, S0 xlaffi.Result[T] | []T](c xlaffi.Call, n i
 
 func xlacallGo_zero[T int32 | float32](m *generated.Members) (err error) {
 	a0 := generated.Slices[T](m, 0)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		zero[T](i, a0.At(i))
 	}
 	return err
@@ -528,7 +553,8 @@ func launchCompact[S0 xlaffi.Arg[float32] | xlaffi.Result[float32] | []float32, 
 
 func xlacallGo_compact(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Slices[float32](m, 1), generated.Slices[int32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		compact(i, a0.At(i), a1.At(i), a2.At(i))
 	}
 	return err
@@ -541,7 +567,8 @@ func launchSwing[S0 xlaffi.Result[float64] | []float64, S1 xlaffi.Result[float64
 
 func xlacallGo_swing(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[float64](m, 0), generated.Slices[float64](m, 1), generated.Values[float64](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		swing(i, a0.At(i), a1.At(i), *a2.At(i))
 	}
 	return err
@@ -564,7 +591,8 @@ var xlacallOptions_lookupOrZero = []xlaffi.Option{xlaffi.Signature("(),(m)->()")
 
 func xlacallGo_lookupOrZero(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Values[int32](m, 0), generated.Slices[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		*a2.At(i) = lookupOrZero(*a0.At(i), a1.At(i))
 	}
 	return err

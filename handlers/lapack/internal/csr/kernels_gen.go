@@ -20,7 +20,8 @@ func launchAddRow[T float32 | float64, I int32 | int64, S0 xlaffi.Arg[T] | xlaff
 
 func xlacallGo_addRow[T float, I index](m *generated.Members) (err error) {
 	a0, a1, a2, a3, a4, a5, a6, a7 := generated.Slices[T](m, 0), generated.Slices[I](m, 1), generated.Slices[I](m, 2), generated.Slices[T](m, 3), generated.Slices[T](m, 4), generated.Values[int](m, 5), generated.Values[int](m, 6), generated.Values[int](m, 7)
-	for i := m.First; m.Start(i); i++ {
+	for i := m.At; i < m.End; i++ {
+		m.At = i
 		addRow[T, I](i, a0.At(i), a1.At(i), a2.At(i), a3.At(i), a4.At(i), *a5.At(i), *a6.At(i), *a7.At(i))
 	}
 	return err

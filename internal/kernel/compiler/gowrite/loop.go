@@ -63,9 +63,9 @@ func (w *writer) loop(k *check.Kernel) {
 	if s.Variadic() {
 		args[len(args)-1] += "..."
 	}
-	call, goesOn := k.Object.Name()+brackets(typeArgs)+"("+strings.Join(args, ", ")+")", members+".Start("+i+")"
+	call, goesOn := k.Object.Name()+brackets(typeArgs)+"("+strings.Join(args, ", ")+")", i+" < "+members+".End"
 	if k.ReturnsError {
-		results, goesOn = append(results, err), err+" == nil && "+goesOn
+		results, goesOn = append(results, err), goesOn+" && "+err+" == nil"
 	}
 	if len(results) > 0 {
 		call = strings.Join(results, ", ") + " = " + call
@@ -74,7 +74,7 @@ func (w *writer) loop(k *check.Kernel) {
 	if len(names) > 0 {
 		w.printf("%s := %s\n", strings.Join(names, ", "), strings.Join(accessors, ", "))
 	}
-	w.printf("for %s := %s.First; %s; %[1]s++ {\n%[4]s\n}\nreturn %s\n}\n\n", i, members, goesOn, call, err)
+	w.printf("for %s := %s.At; %s; %[1]s++ {\n%[2]s.At = %[1]s\n%[4]s\n}\nreturn %s\n}\n\n", i, members, goesOn, call, err)
 }
 
 // packageFor returns the variable that gives a function's instances the package, with the variables that they read.
