@@ -122,7 +122,9 @@ func (s *shape) unbox(content ir.Expr) place {
 	return place{shape: s, address: content}
 }
 
-func (f *frame) anyShape() *shape { return f.shapeOfConcrete(types.Universe.Lookup("any").Type().Underlying()) }
+func (f *frame) anyShape() *shape {
+	return f.shapeOfConcrete(types.Universe.Lookup("any").Type().Underlying())
+}
 
 func (f *frame) equalBoxes(a, b value) ir.Expr {
 	params, results := []*shape{f.anyShape(), f.basic(types.UnsafePointer)}, []*shape{f.basic(types.Bool)}

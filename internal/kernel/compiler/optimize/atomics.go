@@ -20,8 +20,8 @@ func PrivatizeAtomics(e *ir.Entry) {
 			continue
 		}
 		capacity := ir.Index(privateBytes / len(codes) / (shared.T.Bits() / 8))
-		own := &ir.Var{Name: shared.Name + "_own", T: shared.T, Kind: ir.Array, Extent: capacity}
-		private := &ir.Var{Name: shared.Name + "_private", T: ir.Bool}
+		own := &ir.Var{Name: shared.Name, T: shared.T, Kind: ir.Array, Extent: capacity}
+		private := &ir.Var{Name: "private", T: ir.Bool}
 		loop := ir.Rewrite(e.Body, func(s ir.Stmt) []ir.Stmt {
 			store, ok := s.(*ir.Store)
 			if !ok || store.Base != shared {
@@ -52,20 +52,24 @@ func PrivatizeAtomics(e *ir.Entry) {
 
 // apart returns the condition that two buffers share no memory.
 func apart(a, b *ir.Var) ir.Expr {
-	address := func(base *ir.Var, index ir.Expr) ir.Expr {
-		return &ir.Op{Code: ir.Address, T: ir.U64, Args: []ir.Expr{base, index}}
+	precedes := func(a, b *ir.Var) ir.Expr {
+		return ir.New(ir.Le, ir.AddressOf(a, a.Extent), ir.AddressOf(b, ir.Index(0)))
 	}
-	precedes := func(a, b *ir.Var) ir.Expr { return ir.New(ir.Le, address(a, a.Extent), address(b, ir.Index(0))) }
 	return ir.New(ir.Or, precedes(a, b), precedes(b, a))
 }
 
 // accumulators returns the whole buffers whose only use is one atomic operation, with no use of its result.
 func accumulators(e *ir.Entry) map[*ir.Var]ir.Code {
 	codes, uses := map[*ir.Var]ir.Code{}, map[ir.Expr]int{}
+	escapes := ir.Mentions(e.Body, func(e ir.Expr) bool { v, ok := e.(*ir.Var); return ok && v.Kind == ir.Memory }) ||
+		ir.Contains(e.Body, func(c *ir.Call) bool {
+			return slices.ContainsFunc(c.Args, func(arg ir.Expr) bool { return arg.Type() == ir.Addr })
+		}) ||
+		ir.Contains(e.Body, func(a *ir.Assign) bool { return a.Var.Kind == ir.Pointer })
 	for s := range ir.Statements(e.Body) {
 		ir.VisitOperands(s, func(e ir.Expr) {
 			uses[e]++
-			if address := ir.As(e, ir.Address); address != nil {
+			if address := ir.As(e, ir.Address); address != nil && !escapes {
 				uses[address.Args[0]]-- // A test for overlap reads nothing.
 			}
 		})

@@ -4,21 +4,31 @@ import "github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 
 // Cost counts the operations of one member: those that happen a known number of times, and those in loops
 // whose length is not known. The run time decides from it whether a call is worth other cores.
-func Cost(e *ir.Entry) (fixed, looped int) { return cost(e.Loop.Body, nil) }
+func Cost(e *ir.Entry) (fixed, looped int) { return costs{}.of(e.Loop.Body, nil) }
 
-func cost(body []ir.Stmt, results []ir.Expr) (fixed, looped int) {
+type costs map[*ir.Func][2]int
+
+func (c costs) ofCall(f *ir.Func) (fixed, looped int) {
+	if _, known := c[f]; !known {
+		const recursion = 100
+		c[f] = [2]int{0, recursion}
+		fixed, looped = c.of(f.Body, f.Results)
+		c[f] = [2]int{fixed, looped}
+	}
+	return c[f][0], c[f][1]
+}
+
+func (c costs) of(body []ir.Stmt, results []ir.Expr) (fixed, looped int) {
 	const (
-		slowOperation = 8
-		atomic        = 30
-		most          = 1 << 24
+		innerCount = 8
+		atomic     = 30
+		most       = 1 << 24
 	)
 	add := func(f, l int) { fixed, looped = min(fixed+f, most), min(looped+l, most) }
 	operation := func(e ir.Expr) {
 		switch op, _ := e.(*ir.Op); {
-		case op != nil && op.Code == ir.Apply:
-			add(cost(op.Func.Body, op.Func.Results))
-		case op != nil && (op.Code == ir.Div || op.Code == ir.Rem || op.Code == "sqrt"):
-			add(slowOperation, 0)
+		case op != nil && op.Code.Info().Cost > 0:
+			add(op.Code.Info().Cost, 0)
 		case ir.Children(e) != nil:
 			add(e.Type().Bits()/64+1, 0)
 		}
@@ -30,7 +40,7 @@ func cost(body []ir.Stmt, results []ir.Expr) (fixed, looped int) {
 		ir.VisitOperands(s, operation)
 		switch s := s.(type) {
 		case *ir.Call:
-			add(cost(s.Func.Body, s.Func.Results))
+			add(c.ofCall(s.Func))
 		case *ir.Store:
 			add(1, 0)
 			if s.Atomic != "" {
@@ -41,22 +51,22 @@ func cost(body []ir.Stmt, results []ir.Expr) (fixed, looped int) {
 		case *ir.Move:
 			add(0, 1)
 		case *ir.Block:
-			add(cost(s.Body, nil))
+			add(c.of(s.Body, nil))
 		case *ir.If:
 			if !s.Rare {
-				add(cost(s.Then, nil))
+				add(c.of(s.Then, nil))
 			}
-			add(cost(s.Else, nil))
+			add(c.of(s.Else, nil))
 		case *ir.For:
-			f, l := cost(s.Body, nil)
+			f, l := c.of(s.Body, nil)
 			if count, ok := ir.New(ir.Sub, s.Hi, s.Lo).(ir.Const); ok && count.Bits < most {
 				add(f*int(count.Bits), l*int(count.Bits))
 			} else {
-				add(0, f+l*slowOperation)
+				add(0, f+l*innerCount)
 			}
 		case *ir.Loop:
-			f, l := cost(s.Body, nil)
-			add(0, f+l*slowOperation)
+			f, l := c.of(s.Body, nil)
+			add(0, f+l*innerCount)
 		}
 	}
 	return fixed, looped

@@ -1,190 +1,115 @@
 // Package optimize rewrites a program into one that computes the same and runs faster.
 package optimize
 
-import (
-	"fmt"
-	"maps"
-	"slices"
+import "github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 
-	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+// Inlining and unrolling share one budget, in statements. So a function's code grows with its source, never faster.
+const (
+	// growth is what a function may gain beyond twice its size, and beyond the functions that only it calls.
+	growth = 1500
+	// A loop with a constant count is written out within these limits. Its arrays then become variables, and
+	// the loop around it can be vectorized as a whole.
+	maxUnrolledCount = 16
+	maxUnrolledSize  = 400
+	// tiny is the size of a function that is inlined even if its caller has nothing to tell it.
+	tiny = 4
+	// Each round sees through one more level of pointers.
+	maxRounds = 12
 )
 
-// Simplify makes the changes that suit every processor: it turns arrays into variables or tables where it can,
-// and drops what is not used.
+// Simplify makes the changes that suit every processor. It inlines calls that pass addresses, follows those
+// addresses, turns memory into variables, and drops what is not used.
 func Simplify(p *ir.Program) {
+	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[[2]*ir.Func]bool{}}
+	p.Link()
 	for _, f := range p.Funcs {
-		f.Body = prune(splitArrays(f.Body, f.Results), f.Results)
+		for s := range ir.Statements(f.Body) {
+			if call, ok := s.(*ir.Call); ok {
+				o.callers[call.Func]++
+			}
+		}
 	}
 	for _, e := range p.Entries {
-		e.Body = prune(splitArrays(e.Body, nil), nil)
+		body := &ir.Func{Body: e.Loop.Body}
+		o.entry, o.kernel = body, ir.Callees(body.Body)[0]
+		o.simplify(body)
+		e.Loop.Body, e.Inexact = body.Body, e.Inexact || body.Inexact
 	}
+	for count := -1; count != len(o.funcs); { // A dispatcher's targets wait until it is known to stay.
+		count = len(o.funcs)
+		p.Link()
+		for _, f := range p.Funcs {
+			o.simplify(f)
+		}
+	}
+	p.Link()
 }
 
-// arrayUse is what a function does with one local array.
-type arrayUse struct {
-	indices  map[uint64]bool // the constant ones
-	variable bool            // it is indexed by a variable
-	changed  bool            // after the constants that follow its declaration
-	initial  []*ir.Store
+type optimizer struct {
+	// entry is the body of the loop over members that is being simplified, and kernel the function that it calls.
+	entry, kernel *ir.Func
+	funcs         map[*ir.Func]*summary
+	// callers counts the calls of each function in the source.
+	callers map[*ir.Func]int
+	// absorbed has each function with those that only it calls, and whose size its budget has gained.
+	absorbed map[[2]*ir.Func]bool
 }
 
-// splitArrays makes a variable of each element of an array that only constants index, and a table of an array
-// of constants. It changes results too.
-func splitArrays(body []ir.Stmt, results []ir.Expr) []ir.Stmt {
-	uses := arrayUses(body, results)
-	elements := map[*ir.Var]map[uint64]*ir.Var{}
-	initial := map[ir.Stmt]bool{}
-	for array, use := range uses {
-		switch {
-		case !use.variable:
-			elements[array] = map[uint64]*ir.Var{}
-			for i := range use.indices {
-				elements[array][i] = &ir.Var{Name: fmt.Sprintf("%s_%d", array.Name, i), T: array.T, Mutable: true}
+// summary is what a caller needs to know of a simplified function.
+type summary struct {
+	done, recursive bool
+	size            int
+	// quiet says that a call has no effect but its results.
+	quiet bool
+}
+
+func (o *optimizer) simplify(f *ir.Func) *summary {
+	if known := o.funcs[f]; known != nil {
+		known.recursive = known.recursive || !known.done
+		return known
+	}
+	own := &summary{}
+	o.funcs[f] = own
+	limit := 2*size(f.Body) + growth
+	for round, changed := 0, f.Targets == nil; changed && round < maxRounds; round++ {
+		s := &specializer{optimizer: o, fn: f, limit: limit, size: size(f.Body), gone: map[*ir.Var]bool{}}
+		s.function()
+		f.Body, limit = o.prune(f.Body, f.Results), s.limit
+		changed = promote(f) || s.changed
+		f.Body = o.prune(f.Body, f.Results)
+	}
+	own.size, own.quiet, own.done = size(f.Body), o.quiet(f.Body), true
+	return own
+}
+
+// size counts statements. An array counts too, since each copy of it takes room on the stack.
+func size(body []ir.Stmt) (n int) {
+	const bytesPerStatement = 64
+	for s := range ir.Statements(body) {
+		n++
+		if declare, ok := s.(*ir.Declare); ok {
+			if extent, constant := declare.Var.Extent.(ir.Const); constant {
+				n += int(min(extent.Bits, maxStackArray)) * declare.Var.T.Size() / bytesPerStatement
 			}
-		case !use.changed:
-			array.Kind, array.Values = ir.Table, slices.Repeat([]ir.Const{ir.Zero(array.T)}, int(array.Extent.(ir.Const).Bits))
-			for _, store := range use.initial {
-				array.Values[store.Index.(ir.Const).Bits], initial[store] = store.Value.(ir.Const), true
-			}
 		}
 	}
-	var replace func(ir.Expr) ir.Expr
-	replace = func(e ir.Expr) ir.Expr {
-		if load, ok := e.(*ir.Load); ok && elements[load.Base] != nil {
-			return elements[load.Base][load.Index.(ir.Const).Bits]
-		}
-		return ir.WithChildren(e, replace)
-	}
-	for i := range results {
-		results[i] = replace(results[i])
-	}
-	return ir.Rewrite(body, func(s ir.Stmt) (replacement []ir.Stmt) {
-		for _, e := range ir.Operands(s) {
-			*e = replace(*e)
-		}
+	return n
+}
+
+func (o *optimizer) quiet(body []ir.Stmt) bool {
+	return !ir.Contains(body, func(s ir.Stmt) bool {
 		switch s := s.(type) {
-		case *ir.Declare:
-			for _, i := range slices.Sorted(maps.Keys(elements[s.Var])) {
-				replacement = append(replacement, ir.Let(elements[s.Var][i], ir.Zero(s.Var.T)))
-			}
-			if elements[s.Var] != nil || s.Var.Kind == ir.Table {
-				return replacement
-			}
-		case *ir.Store:
-			if initial[s] {
-				return nil
-			}
-			if elements[s.Base] != nil {
-				return []ir.Stmt{ir.Set(elements[s.Base][s.Index.(ir.Const).Bits], s.Value)}
-			}
-		}
-		return []ir.Stmt{s}
-	})
-}
-
-func arrayUses(body []ir.Stmt, results []ir.Expr) map[*ir.Var]*arrayUse {
-	uses := map[*ir.Var]*arrayUse{}
-	indexed := func(base *ir.Var, index ir.Expr) bool {
-		c, constant := index.(ir.Const)
-		if use := uses[base]; use != nil && constant && ir.Within(c, base.Extent) {
-			use.indices[c.Bits] = true
+		case *ir.Check, *ir.Refusal:
 			return true
-		} else if use != nil {
-			use.variable = true
+		case *ir.Loop:
+			return !s.Bounded
+		case *ir.Store:
+			return s.Base.Kind != ir.Array
+		case *ir.Move:
+			return s.To.Kind != ir.Array
+		case *ir.Call:
+			return o.funcs[s.Func] == nil || !o.funcs[s.Func].quiet
 		}
 		return false
-	}
-	escaped := func(base *ir.Var) {
-		if use := uses[base]; use != nil {
-			use.variable, use.changed = true, true
-		}
-	}
-	read := func(e ir.Expr) {
-		if load, ok := e.(*ir.Load); ok {
-			indexed(load.Base, load.Index)
-		}
-	}
-	var scan func([]ir.Stmt)
-	scan = func(body []ir.Stmt) {
-		starting := map[*ir.Var]bool{} // the arrays whose declarations only constants have followed
-		for _, s := range body {
-			ir.VisitOperands(s, read)
-			switch s := s.(type) {
-			case *ir.Declare:
-				uses[s.Var], starting[s.Var] = &arrayUse{indices: map[uint64]bool{}}, true
-				continue
-			case *ir.Store:
-				c, constant := s.Value.(ir.Const)
-				constant = constant && c.Finite() // C has no literal for the others.
-				switch use := uses[s.Base]; {
-				case s.Atomic != "":
-					escaped(s.Base)
-				case indexed(s.Base, s.Index) && constant && starting[s.Base]:
-					use.initial = append(use.initial, s)
-					continue
-				case use != nil:
-					use.changed = true
-				}
-			case *ir.Move:
-				escaped(s.To)
-				indexed(s.From, nil)
-			case *ir.Assign:
-				if base, ok := s.Value.(*ir.Var); ok {
-					escaped(base)
-				}
-			}
-			clear(starting)
-			for _, inner := range ir.Bodies(s) {
-				scan(*inner)
-			}
-		}
-	}
-	scan(body)
-	for _, e := range results {
-		ir.Visit(e, read)
-	}
-	return uses
-}
-
-// prune drops the assignments whose values nothing needs.
-func prune(body []ir.Stmt, results []ir.Expr) []ir.Stmt {
-	needed := map[*ir.Var]bool{}
-	var need func(ir.Expr)
-	need = func(e ir.Expr) {
-		if v, ok := e.(*ir.Var); ok && !needed[v] {
-			needed[v] = true
-			if v.Kind == ir.Pointer {
-				need(v.Extent)
-			}
-		}
-	}
-	unneeded := func(s ir.Stmt) bool {
-		switch s := s.(type) {
-		case *ir.Assign:
-			return !needed[s.Var]
-		case *ir.If:
-			return len(s.Then)+len(s.Else) == 0
-		}
-		return false
-	}
-	for _, e := range results {
-		ir.Visit(e, need)
-	}
-	for count := -1; count != len(needed); {
-		count = len(needed)
-		for s := range ir.Statements(body) {
-			if !unneeded(s) {
-				ir.VisitOperands(s, need)
-			}
-		}
-	}
-	return ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
-		if store, ok := s.(*ir.Store); ok && !needed[store.Old] {
-			store.Old = nil
-		}
-		if unneeded(s) {
-			return nil
-		}
-		return []ir.Stmt{s}
 	})
 }
