@@ -156,14 +156,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{geluHandler, softmaxHandler, layerNormHandler, potentialHandler, lookupHandler, formulaHandler, hashHandler, keplerHandler}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "kernels.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_bbe8bfcce44cc078(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_bbe8bfcce44cc078(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled","module":"github.com/xlacall/xlacall/benchmarks",
 	"sources":[
-		{"file":"kernels.go","digest":"080662eda7449546"}],
+		{"file":"kernels.go","digests":{"count":"bc77fab650c430b8","formula":"d3878c5dc2e126df","gelu":"f6401101b624b9f3","hash":"ca84a46da886709c","kepler":"1a76db63fc2a4285","layerNorm":"35b22e175a51f66a","lookup":"73b5fcebfe3520ab","potential":"6386f5051f1e7b30","softmax":"31b1b080a500fdc3","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"gelu","entry":"go_gelu_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},

@@ -15,8 +15,9 @@ var genCommand = &command{
 	summary:  "Compile the Go functions of a package that are marked as kernels",
 	details: `
 Reads the Go package in FOLDER, or else in the current folder, and translates each function that has
-//xlacall:kernel or //xlacall:launch above it. It writes kernels_gen.go, kernels_gen.c and kernels_gen.cu
-there. Commit them, and run the command again whenever a file with a kernel changes.`,
+//xlacall:kernel or //xlacall:launch above it. It writes files whose names start with kernels_gen
+there, and one in each other package of yours that the kernels use. Commit them, and run the command again
+whenever code that a kernel uses changes.`,
 	examples: []string{"xlacall gen", "go tool xlacall gen -v ./kernels"},
 	setup: func(flags *flag.FlagSet) action {
 		verbose := flags.Bool("v", false, "say which loops are vectorized, which results are cleared, and how launches share their slices")

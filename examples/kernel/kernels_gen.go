@@ -36,14 +36,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{logSumExpHandler}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "kernel.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_7557867f6a749715(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_7557867f6a749715(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"kernel.go","digest":"a61491d50f3f38ab"}],
+		{"file":"kernel.go","digests":{"logSumExp":"ec8a5733c8e46db7","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},

@@ -28,14 +28,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "rows.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_da0f01598fbe6620(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_da0f01598fbe6620(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"rows.go","digest":"779bc40c2431908d"}],
+		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[
 		{"name":"normalize","entry":"go_normalize_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},

@@ -319,14 +319,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{geluHandler, potentialHandler, arithmeticHandler, roundingHandler, transcendentalHandler, integersHandler, divideHandler, lookupHandler, polynomialHandler, normalizeHandler, commonestHandler, softmaxHandler, digestHandler, dotHandler, mirrorHandler, prefixSumsHandler}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "kernels.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_2d8270689cdec1e6(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2d8270689cdec1e6(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"kernels.go","digest":"1e778ef3f82bb692"}],
+		{"file":"kernels.go","digests":{"arithmetic":"06ad8ddb6b9d0d30","commonest":"5346982bc3ef28c0","digest":"5b80f9103fe2636f","divide":"6bb26a3343a2dbe2","dot":"0ea4b45806552f94","fill":"1343d4b6c7602f77","gelu":"524ec444b9e117e0","integers":"198c000edafee7fe","lookup":"73b5fcebfe3520ab","mirror":"5469ee76c6b95b62","normalize":"78f82535b4e25c03","number":"bef985e7009ee9c1","polynomial":"d839006504fa190f","potential":"68c22b428228a60a","prefixSums":"fe1291ac81f4009c","rounding":"1519ae2c14e690f6","scatter":"1abe5df56b8f2361","softmax":"58586a88120ffc74","summarize":"bd917ddac7598107","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of golang.org/x/exp/constraints":"","the import of math/bits":"","transcendental":"c603ecda4f5c7041"}}],"modules":[{"path":"golang.org/x/exp","version":"v0.0.0-20261211212107-2c960c75c82f","mentions":"v0.0.0-20261211212107-2c960c75c82f"}],
 	"functions":[
 		{"name":"gelu","entry":"go_gelu_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},

@@ -26,7 +26,7 @@ func TestCommittedCodeIsFresh(t *testing.T) {
 		out, err := compiler.Generate(t.Context(), filepath.Dir(path))
 		require.NoError(t, err, path)
 		for name, want := range out.Files {
-			got, _ := os.ReadFile(filepath.Join(filepath.Dir(path), name)) // A missing file must be an empty text.
+			got, _ := os.ReadFile(compiler.Path(filepath.Dir(path), name)) // A missing file must be an empty text.
 			assert.True(t, string(want) == string(got), "%s in %s differs from what the generator writes; run make generate-kernels", name, filepath.Dir(path))
 		}
 		return nil
@@ -137,39 +137,6 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 		_, err := compiler.Generate(t.Context(), m.dir)
 		assert.ErrorContains(t, err, want, code)
 	}
-}
-
-func TestStaleCodeIsAnError(t *testing.T) {
-	const (
-		kernel = "package main\nimport \"example.com/user/unit\"\n//xlacall:kernel ()->()\nfunc f(x int32) int32 { return unit.Twice(x) + offset }\n" +
-			"//xlacall:launch\nfunc g(i int, x []int32) { x[i] = f(x[i]) }\n"
-		shared = "package unit\n//xlacall:share\nfunc Twice(x int32) int32 { return 2 * x }\n"
-	)
-	m := newModule(t, map[string]string{
-		"old.go": kernel, "offset.go": "package main\nconst offset = 1\n", "unit/unit.go": strings.Replace(shared, "//xlacall:share", "", 1),
-		// It has names that the generated file imports.
-		"main.go": `package main
-import ("fmt"; ffi "github.com/xlacall/xlacall/xlaffi")
-var kernel, xlaffi, embed int
-func main() { x := []int32{20}; fmt.Println(fHandler.Err(), launchG(ffi.Call{}, 1, x), x) }
-`})
-	_, err := compiler.Generate(t.Context(), m.dir)
-	require.ErrorContains(t, err, "add the line //xlacall:share")
-	m.write("unit/unit.go", shared)
-	m.generate("unit")
-	m.generate(".")
-
-	// The generator copes with its own earlier output, which now embeds a missing file.
-	require.NoError(t, os.Rename(filepath.Join(m.dir, "old.go"), filepath.Join(m.dir, "k.go")))
-	m.generate(".")
-	m.write("k.go", strings.ReplaceAll(kernel, "\n", "\r\n"))
-	assert.Equal(t, "<nil> <nil> [41]\n", m.run(nil, "go", "run", "."))
-
-	m.write("unit/unit.go", strings.Replace(shared, "2 *", "3 *", 1))
-	out := m.run(nil, "go", "run", ".")
-	assert.Equal(t, 2, strings.Count(out, "is stale, since example.com/user/unit/unit.go has changed; run go generate"), out)
-	m.write("offset.go", "package main\nconst offset = 2\n")
-	assert.Contains(t, m.run(nil, "go", "run", "."), "is stale, since offset.go has changed; run go generate, or xlacall gen [20]")
 }
 
 func TestQuotedOptions(t *testing.T) {

@@ -8,12 +8,12 @@
 //	team      adds a form in which the threads of a GPU share a row
 //	vector    adds an optimistic vector form to loops
 //	cwrite    writes the C for the CPU and for CUDA
+//	fresh     records what the code was made from, so that it is refused when it is stale
 //	gowrite   writes the handlers, with the manifest that package kernel reads
 package compiler
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +26,7 @@ import (
 	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/depend"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/fresh"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/gowrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/lower"
@@ -37,7 +38,8 @@ import (
 
 // Output is what the generator makes of one package.
 type Output struct {
-	// Files holds the text of each file by its name. A nil text is that of a file that must not exist.
+	// Files holds the text of each file by its name, or by its absolute path if it lies in another package. A nil
+	// text is that of a file that must not exist.
 	Files map[string][]byte
 	// Report has a line on each loop, which says whether it is vectorized and why not, and on each choice that
 	// keeps a result right at some cost.
@@ -54,7 +56,7 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(checked.Files) == 0 {
+	if len(checked.Kernels) == 0 {
 		return nil, fmt.Errorf("no function of package %s has //xlacall:kernel or //xlacall:launch above it; "+
 			"test files are not read, and generated files of earlier kernels can be deleted", loaded.Root.Name)
 	}
@@ -64,7 +66,11 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 	}
 	optimize.Simplify(program)
 
-	m := manifest.Package{Format: manifest.Format, Path: loaded.Root.PkgPath, Sources: sources(loaded, checked), Sites: program.Sites}
+	record, err := fresh.Track(loaded, checked.Compiled, nil)
+	if err != nil {
+		return nil, err
+	}
+	m := manifest.Package{Format: manifest.Format, Path: loaded.Root.PkgPath, Origin: record.Origin, Sites: program.Sites}
 	var report []string
 	for _, instance := range instances {
 		f, notes := describe(instance)
@@ -92,26 +98,10 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 	if err != nil {
 		return nil, fmt.Errorf("write the Go file: %w", err)
 	}
-	out := &Output{Files: map[string][]byte{source.GeneratedFile: code, cwrite.CPUFile: nil, manifest.CUDAFile: nil}}
-	if len(instances) > 0 {
-		out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = []byte(cpu+cwrite.Exported(symbol)), []byte(cuda)
-	}
+	out := &Output{Files: record.Files}
+	out.Files[source.GeneratedFile], out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = code, []byte(cpu+cwrite.Exported(symbol)), []byte(cuda)
 	out.Report = append(report, describeLoops(instances, entryReports, funcReports)...)
 	return out, nil
-}
-
-func sources(loaded *source.Program, checked *check.Result) (sources []manifest.Source) {
-	for _, file := range checked.Files {
-		s := manifest.Source{File: file.Name, Digest: manifest.Digest(file.Text)}
-		if file.Package != loaded.Root {
-			s.Package = file.Package.PkgPath
-		}
-		sources = append(sources, s)
-	}
-	slices.SortFunc(sources, func(a, b manifest.Source) int {
-		return cmp.Or(cmp.Compare(a.Package, b.Package), cmp.Compare(a.File, b.File))
-	})
-	return sources
 }
 
 // describe also makes a launch's updates atomic, where they need to be.
@@ -180,12 +170,20 @@ func describeLoops(instances []*lower.Instance, entries [][]vector.Report, funcs
 	return lines
 }
 
+// Path returns the place of one of an [Output]'s files, for the package in dir.
+func Path(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
 // Write puts the files in dir. It leaves alone those that are right already, and never replaces a file that
 // the generator did not write.
 func (o *Output) Write(dir string) error {
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(o.Files)) {
-		switch old, err := os.ReadFile(filepath.Join(dir, name)); {
+		switch old, err := os.ReadFile(Path(dir, name)); {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return err
 		case len(old) > 0 && !bytes.Contains(old, bytes.TrimSpace([]byte(cwrite.Header))):
@@ -196,7 +194,7 @@ func (o *Output) Write(dir string) error {
 	}
 	for _, name := range changed {
 		var err error
-		if path := filepath.Join(dir, name); o.Files[name] == nil {
+		if path := Path(dir, name); o.Files[name] == nil {
 			err = os.Remove(path)
 		} else {
 			err = os.WriteFile(path, o.Files[name], 0o666)

@@ -18,8 +18,7 @@ const CUDAFile = "kernels_gen.cu"
 type Package struct {
 	Format int    `json:"format"`
 	Path   string `json:"path"`
-	// Sources are the files that the code was made from.
-	Sources []Source `json:"sources"`
+	Origin
 	// Functions are in the order of the table of entries.
 	Functions []Function `json:"functions"`
 	Sites     []Site     `json:"sites"`
@@ -36,14 +35,6 @@ type Variable struct {
 	// Package is empty for the package's own variables. Those of others are exported.
 	Package string `json:"package,omitempty"`
 	Name    string `json:"name"`
-}
-
-// Source is a Go file as the generator saw it.
-type Source struct {
-	// Package is empty for the package's own files.
-	Package string `json:"package,omitempty"`
-	File    string `json:"file"`
-	Digest  string `json:"digest"`
 }
 
 // Digest identifies the text of a file, whichever line endings it was checked out with.

@@ -399,16 +399,17 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{thereAndBackHandler, cornersHandler, addPositiveHandler, axpyHandler, cubeHandler, cubeSlopeHandler, softmaxHandler, lookupHandler, interpolateHandler, hornerHandler, crossHandler, potentialHandler, keplerHandler, searchHandler, matmulHandler, smoothHandler, headHandler, divideHandler, maskHandler, GrößeHandler, lookupOrZeroHandler}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "corners.go" "defaults.go" "zoo.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_56e7cd0ab91ee448(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_56e7cd0ab91ee448(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"corners.go","digest":"c6a8fa86da18727f"},
-		{"file":"defaults.go","digest":"11407a7c75e1d1d4"},
-		{"file":"zoo.go","digest":"5812dab9239b6369"}],
+		{"file":"corners.go","digests":{"add":"36e3db9e764d1140","corners":"f56db27de31ada9d","grid":"471d338ed9ed9fc4","grid.row":"03ccd5e4134a0805","high":"fd276c4c85b6d952","labeled":"db67f9a5cd097f55","level":"2139b5ad682dd13f","longer":"d4ca6757a858cfb1","low":"0e3845473fdcc634","next":"eec3bc85c1499395","split":"156d47b1dd3eb39d","the build constraint":"","thereAndBack":"1d1afc2be60b207f"}},
+		{"file":"defaults.go","digests":{"addPositive":"8360ad125372640f","runningTotal":"ddae4f6e752a9abf","successor":"bdb0a79faf1f2603","tally":"589ed6585e1763f0","the build constraint":""}},
+		{"file":"zoo.go","digests":{"Größe":"d3eef26341a4b195","at":"7ca4ca9a63210f4d","axpy":"46767b3fd15df43a","compact":"9012c7309d3883e6","cross":"fd05ec1308252e8a","cube":"01a1375199579386","cubeSlope":"fdcd82b9b592f0f2","divide":"583c53a73c319b10","head":"ae661864677d1a5b","histogram":"e6dc3653070c27cd","horner":"b180233180a0dafd","interpolate":"a8cd5586270715d1","kepler":"35ca63bcca1b4d59","lookup":"ba19e001c85b6e66","lookupOrZero":"fdd56eae00b25208","mask":"05cb0f2a831731c6","matmul":"fde6d6037b3a325b","potential":"eb317d4c1379f4c6","search":"852b09f2609c07d0","smooth":"820ce70aea06bd90","softmax":"31b1b080a500fdc3","swing":"1c1eab683245eb2d","template":"215d32f9edc832af","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":"","vector":"b8506c5ee347b4d9","vector.dot":"fd3332f7bd2f754d","vector.minus":"1377fdc89a4362f3","zero":"73507942e266a856"}}],
 	"functions":[
 		{"name":"thereAndBack","entry":"go_thereAndBack_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},

@@ -98,6 +98,9 @@ func (j *job) run(c xlaffi.Call) error {
 	if j.n == 0 {
 		return nil
 	}
+	if err := j.fn.pkg.constants.check(); err != nil {
+		return err
+	}
 	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
 	if j.onDevice {
 		return j.runOnDevice(c)

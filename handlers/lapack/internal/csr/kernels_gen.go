@@ -23,14 +23,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "csr.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, C.xlacall_kernels_bc50ac1edc0609fa(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_bc50ac1edc0609fa(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"csr.go","digest":"09f7e6fc7dd04007"}],
+		{"file":"csr.go","digests":{"addRow":"53ddd729cb966cb0","float":"8dfcfa08ea7b0dd6","index":"14ee94b84f10f983","the build constraint":""}}],
 	"functions":[
 		{"name":"addRow","entry":"go_addRow_f32_i32_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f32","slice":true},

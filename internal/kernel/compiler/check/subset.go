@@ -20,8 +20,8 @@ const maxElements = 4096
 // Result is a program that has passed.
 type Result struct {
 	Kernels []*Kernel
-	// Files are those whose change makes the generated code stale.
-	Files []*source.File
+	// Compiled has the functions that the kernels call.
+	Compiled []source.Decl
 }
 
 type checker struct {
@@ -36,11 +36,6 @@ type checker struct {
 // Program checks p, and reports every line that is wrong.
 func Program(p *source.Program) (*Result, error) {
 	c := &checker{Program: p, visited: map[ast.Decl]bool{}, refused: map[token.Position]bool{}}
-	for _, file := range p.Root.Files {
-		if file.Shared() {
-			c.Files = append(c.Files, file)
-		}
-	}
 	for _, d := range p.Directives {
 		c.declaration(source.Decl{File: d.File, Node: d.Func}, d.Pos)
 	}
@@ -75,13 +70,12 @@ func (c *checker) declaration(decl source.Decl, pos token.Pos) {
 		c.errs = append(c.errs, errs...)
 		return
 	}
-	c.track(decl.File, pos)
 	f, isFunc := decl.Node.(*ast.FuncDecl)
 	if !isFunc {
 		c.dependencies(decl.Node)
 		return
 	}
-	c.calling = append(c.calling, f)
+	c.calling, c.Compiled = append(c.calling, f), append(c.Compiled, decl)
 	defer func() { c.calling = c.calling[:len(c.calling)-1] }()
 	if f.Body == nil {
 		c.errorf(pos, "a kernel cannot use %s, which has no body in Go; write it in Go", f.Name)
@@ -100,19 +94,6 @@ func (c *checker) declaration(decl source.Decl, pos token.Pos) {
 	}
 	ast.Inspect(f.Body, c.node)
 	c.dependencies(f)
-}
-
-// track notes a file that the generated code depends on. Go can embed only a package's own files, so a file
-// of another package must be embedded there.
-func (c *checker) track(file *source.File, pos token.Pos) {
-	switch {
-	case file.Package.PkgPath == source.KernelPath || slices.Contains(c.Files, file):
-	case file.Package == c.Root || file.Shared():
-		c.Files = append(c.Files, file)
-	default:
-		c.errorf(pos, "this uses %s of package %s, whose changes could not be noticed; add the line %s to that file and run xlacall gen "+
-			"in its folder, or copy the code to this package", file.Name, file.Package.PkgPath, source.ShareDirective)
-	}
 }
 
 // dependencies checks the constants and types that n names.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/fresh"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 )
@@ -81,20 +82,8 @@ func (w *writer) dtype() string  { return w.use("github.com/xlacall/xlacall/pjrt
 func (w *writer) kernel() string { return w.use(source.RunTimePath) }
 
 func (w *writer) describe(m manifest.Package, symbol string) error {
-	variable, entries := w.free("xlacallKernels"), "C."+symbol+"()"
-	var files []string
-	for _, s := range m.Sources {
-		if s.Package == "" {
-			files = append(files, strconv.Quote(s.File))
-		}
-	}
-	if len(m.Functions) > 0 {
-		files = append(files, strconv.Quote(manifest.CUDAFile))
-	} else {
-		variable, entries = "_", "nil"
-	}
-	w.printf("// The sources are here so that a change to one is noticed.\n//\n//go:embed %s\nvar %s %s.FS\n\n",
-		strings.Join(files, " "), w.free("xlacallFiles"), w.use("embed"))
+	w.printf("//go:embed %q\nvar %s %s.FS\n\n", manifest.CUDAFile, w.free("xlacallFiles"), w.use("embed"))
+	w.printf("// %s gets its methods from the other generated files, which notice stale code.\ntype %[1]s struct{}\n\n", fresh.Receiver(w.root))
 	encoded, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -102,7 +91,8 @@ func (w *writer) describe(m manifest.Package, symbol string) error {
 	// A line for each item keeps the changes between versions small. These texts cannot be inside a JSON string.
 	lines := strings.NewReplacer(`{"file"`, "\n\t\t"+`{"file"`, `{"package"`, "\n\t\t"+`{"package"`, `{"name"`, "\n\t\t"+`{"name"`,
 		`"sources":`, "\n\t"+`"sources":`, `"functions":`, "\n\t"+`"functions":`, `"sites":`, "\n\t"+`"sites":`, "`", `\u0060`)
-	w.printf("var %s = %s.NewPackage(%s, %s, `%s`)\n", variable, w.kernel(), w.free("xlacallFiles"), entries, lines.Replace(string(encoded)))
+	w.printf("var %s = %s.NewPackage(%s, %s{}, C.%s(), `%s`)\n",
+		w.free("xlacallKernels"), w.kernel(), w.free("xlacallFiles"), fresh.Receiver(w.root), symbol, lines.Replace(string(encoded)))
 	return nil
 }
 

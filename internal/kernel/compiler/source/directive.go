@@ -36,11 +36,7 @@ type Directive struct {
 	Defaults map[string]string
 }
 
-const (
-	prefix = "//xlacall:"
-	// ShareDirective marks a file whose declarations the kernels of other packages use.
-	ShareDirective = prefix + "share"
-)
+const prefix = "//xlacall:"
 
 var (
 	signaturePrefix = regexp.MustCompile(`^(\([^()]*\)|,|->|\s)*`)
@@ -48,13 +44,6 @@ var (
 	// commented out or shown as an example has a second //.
 	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent))*[ \t\r]*(\*+/)?$)`)
 )
-
-// Shared reports whether the file has [ShareDirective].
-func (f *File) Shared() bool {
-	return slices.ContainsFunc(f.Syntax.Comments, func(group *ast.CommentGroup) bool {
-		return slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return strings.TrimSpace(c.Text) == ShareDirective })
-	})
-}
 
 func (p *Program) readDirectives() (directives []*Directive, err error) {
 	var errs []error
@@ -86,8 +75,8 @@ func (p *Program) readDirectives() (directives []*Directive, err error) {
 // parseDirective returns nil for a comment that marks no function.
 func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 	switch {
-	case comment == ShareDirective:
-		return nil, nil
+	case comment == prefix+"share":
+		return nil, errors.New("delete this line: a kernel can use any package's code with no //xlacall:share")
 	case strings.HasPrefix(comment, prefix):
 	case strings.HasPrefix(comment, "/*") && strings.Contains(comment, "\nfunc "): // A kernel is commented out.
 		return nil, nil
@@ -102,7 +91,7 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 	rest, isLaunch := strings.CutPrefix(rest, prefix+"launch")
 	switch {
 	case !isKernel && !isLaunch:
-		return nil, fmt.Errorf("there is no directive %s; expected //xlacall:kernel, //xlacall:launch or //xlacall:share", strings.Fields(comment)[0])
+		return nil, fmt.Errorf("there is no directive %s; expected //xlacall:kernel or //xlacall:launch", strings.Fields(comment)[0])
 	case f == nil:
 		return nil, errors.New("the directive must be directly above a function, with no empty line between them")
 	case f.Recv != nil:

@@ -1,0 +1,106 @@
+package generated
+
+import (
+	"bytes"
+	"reflect"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"github.com/xlacall/xlacall/internal/kernel/digest"
+)
+
+// constants watches the package variables that were compiled as constants because nothing assigned them. Any file
+// could have gained an assignment since, so their values are compared at each call.
+type constants struct {
+	pkg       string
+	variables []watchedVariable
+	// once waits for the first call, since the variables may not be initialized when the handlers are defined.
+	once sync.Once
+	err  error
+}
+
+type watchedVariable struct {
+	name  string
+	value reflect.Value
+	// digest is empty if the generator did not know the value.
+	digest string
+	// memory is all that the variable refers to, and saved is what that held at the first call.
+	memory, saved [][]byte
+}
+
+func (c *constants) add(pkg string, rows [][3]any) {
+	for _, row := range rows {
+		name, _ := row[0].(string)
+		want, _ := row[2].(string)
+		c.variables = append(c.variables, watchedVariable{name: name + " of " + pkg, value: reflect.ValueOf(row[1]).Elem(), digest: want})
+	}
+}
+
+// check returns an error if a variable no longer has the value that was compiled. c may be nil.
+func (c *constants) check() error {
+	if c == nil || len(c.variables) == 0 {
+		return nil
+	}
+	c.once.Do(c.save)
+	for i := range c.variables {
+		v := &c.variables[i]
+		for j, now := range v.memory {
+			if !bytes.Equal(now, v.saved[j]) {
+				return c.assigned(v)
+			}
+		}
+	}
+	return c.err
+}
+
+func (c *constants) assigned(v *watchedVariable) error {
+	return staleError(c.pkg, "the variable %s was compiled as a constant, and has been assigned", v.name)
+}
+
+func (c *constants) save() {
+	for i := range c.variables {
+		v := &c.variables[i]
+		v.keep(v.value.Addr())
+		if v.digest != "" && v.digest != strconv.FormatUint(digest.Place(0).Value(v.value), 16) {
+			c.err = c.assigned(v)
+		}
+	}
+}
+
+// keep saves the memory that a value refers to.
+func (v *watchedVariable) keep(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		if !value.IsNil() && v.keepBytes(value.UnsafePointer(), int(value.Type().Elem().Size())) {
+			v.keep(value.Elem())
+		}
+	case reflect.Slice:
+		if !v.keepBytes(value.UnsafePointer(), value.Len()*int(value.Type().Elem().Size())) {
+			return
+		}
+		fallthrough
+	case reflect.Array:
+		for i := 0; i < value.Len() && value.Type().Elem().Kind() > reflect.Complex128; i++ {
+			v.keep(value.Index(i))
+		}
+	case reflect.Struct:
+		for i := range value.NumField() {
+			v.keep(value.Field(i))
+		}
+	case reflect.Interface:
+		v.keep(value.Elem())
+	}
+}
+
+// keepBytes reports whether the memory is new to it, which ends the walk through a cycle.
+func (v *watchedVariable) keepBytes(start unsafe.Pointer, size int) bool {
+	for _, known := range v.memory {
+		if unsafe.Pointer(unsafe.SliceData(known)) == start && len(known) == size {
+			return false
+		}
+	}
+	memory := unsafe.Slice((*byte)(start), size)
+	v.memory, v.saved = append(v.memory, memory), append(v.saved, bytes.Clone(memory))
+	return true
+}

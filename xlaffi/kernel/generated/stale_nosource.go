@@ -1,0 +1,5 @@
+//go:build xlacall_nosource
+
+package generated
+
+const hasSources = false
