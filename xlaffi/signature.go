@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/signature"
@@ -22,6 +23,7 @@ import (
 //	(m,n),(n)->(m)      a matrix times a vector
 //	(3),(3)->(3)        a cross product
 //	(n)->(k),(k)        two results, whose size is the integer attribute "k"
+//	(n),(m)->(n+m-1)    a convolution; sizes can be computed with + - * / and parentheses
 //
 // Those are the core axes, and they are the last axes of each array. The axes before them are the batch.
 // The operands' batch axes broadcast against each other as in NumPy, and every result has the whole batch.
@@ -32,28 +34,40 @@ import (
 // "like" tag names, or else of the first. If a result's size is neither an operand's nor an attribute, add
 // [ResultShapes], whose rule then sees and returns core axes only. Under JAX, vmap becomes one call, and
 // each device works on its own shard of the batch.
+//
+// Division rounds down. A call in which a computed size is negative, or divides by zero, is an error.
 func Signature(text string) Option {
 	return Option{func(o *options) error {
 		parsed, err := signature.Parse(text)
 		if err != nil {
 			return fmt.Errorf("the signature %q: %w", text, err)
 		}
-		o.signature, o.signatureText = &cores{parsed}, parsed.String()
+		o.signature, o.signatureText = &cores{parsed, parsed.Names()}, parsed.String()
 		return nil
 	}}
 }
 
 // cores applies a signature to shapes.
-type cores struct{ signature.Signature }
+type cores struct {
+	signature.Signature
+	names []string
+}
 
 // checkFields compares the signature with the params, when the handler is defined.
 func (s *cores) checkFields(p *plan) error {
 	if err := errors.Join(p.operands.checkCores(s.Operands), p.results.checkCores(s.Results)); err != nil {
 		return fmt.Errorf("the signature %v: %w", s, err)
 	}
-	for _, axis := range slices.Concat(s.Results...) {
+	for _, axis := range s.names {
 		if f := p.attrs.field(axis); f != nil && !s.operandsHave(axis) && classOf(f.typ) != intAttr {
 			return fmt.Errorf("the signature %v: the attribute %q gives a size, so it must be an integer, not a %v", s, axis, f.typ)
+		}
+	}
+	for _, name := range s.names {
+		// A result's own axis is known only after the operands have been checked.
+		given := slices.Contains(slices.Concat(s.Results...), name) && !slices.Contains(signature.Names(s.Operands...), name)
+		if !given && !s.operandsHave(name) && p.attrs.field(name) == nil {
+			return fmt.Errorf("the signature %v computes a size from %s, which must be an axis of an operand or an integer attribute", s, name)
 		}
 	}
 	return nil
@@ -88,13 +102,14 @@ type axisSize struct {
 	source string
 }
 
-// bind checks the core axes of an array, and learns those that are new.
+// bind checks the core axes of an array, and learns those that are new. It skips those that are computed.
 func (known axisSizes) bind(c signature.Core, shape pjrt.Shape, label string) error {
 	if len(shape.Dims) < len(c) || shape.Type == dtype.Token {
 		return status.Invalidf("%s: expected an array that ends in the axes %v, got %v", label, c, shape)
 	}
 	for i, size := range coreOf(c, shape) {
 		switch want, ok := known.get(c[i]); {
+		case signature.Computed(c[i]):
 		case !ok:
 			known[c[i]] = axisSize{size, label}
 		case want.size != size && want.source == "":
@@ -113,6 +128,43 @@ func (known axisSizes) get(axis string) (axisSize, bool) {
 	}
 	size, ok := known[axis]
 	return size, ok
+}
+
+// size returns the size of an axis, which may be computed.
+func (known axisSizes) size(s *cores, axis string) (int, error) {
+	if plain, ok := known.get(axis); ok {
+		return plain.size, nil
+	}
+	var values []string
+	for _, name := range signature.Names(signature.Core{axis}) {
+		if _, ok := known[name]; !ok {
+			return 0, status.Errorf(status.FailedPrecondition,
+				"the handler does not declare the size of %s in the signature %v; add an attribute of that name or the option ResultShapes, or give the results", name, s)
+		}
+		values = append(values, fmt.Sprintf(", %s = %d", name, known[name].size))
+	}
+	size, err := signature.Evaluate(axis, func(name string) int { return known[name].size })
+	if err != nil {
+		return 0, status.Invalidf("the signature %v: the size %s%s: %w", s, axis, strings.Replace(strings.Join(values, ""), ",", " with", 1), err)
+	}
+	return size, nil
+}
+
+// checkComputed checks the axes of an array that bind has skipped.
+func (known axisSizes) checkComputed(s *cores, c signature.Core, shape pjrt.Shape, label string) error {
+	for i, got := range coreOf(c, shape) {
+		if !signature.Computed(c[i]) {
+			continue
+		}
+		want, err := known.size(s, c[i])
+		if err != nil {
+			return err
+		}
+		if want != got {
+			return status.Invalidf("%s: expected an array that ends in the axes %v with %s = %d, got %v", label, c, c[i], want, shape)
+		}
+	}
+	return nil
 }
 
 // coreOf returns the sizes of the core axes in a shape that has them.
@@ -167,21 +219,25 @@ func (v *variant) batchedResults(params unsafe.Pointer, operands, given []pjrt.S
 	if given != nil && len(given) != len(s.Results) {
 		return nil, status.Invalidf("expected %s for the signature %v, got %d %v", status.Count(len(s.Results), "result"), s, len(given), given)
 	}
+	for i, shape := range given {
+		if err := sizes.bind(s.Results[i], shape, v.results.label(i)); err != nil {
+			return nil, err
+		}
+	}
 	results := make([]pjrt.Shape, len(s.Results))
 	for i, c := range s.Results {
 		if given != nil {
-			if err := sizes.bind(c, given[i], v.results.label(i)); err != nil {
+			if err := sizes.checkComputed(s, c, given[i], v.results.label(i)); err != nil {
 				return nil, err
 			}
 		}
 		results[i] = pjrt.NewShape(v.resultType(i, operands, given), batch...)
 		for _, axis := range c {
-			known, ok := sizes.get(axis)
-			if !ok {
-				return nil, status.Errorf(status.FailedPrecondition,
-					"the handler does not declare the size of %s in the signature %v; add an attribute of that name or the option ResultShapes, or give the results", axis, s)
+			size, err := sizes.size(s, axis)
+			if err != nil {
+				return nil, err
 			}
-			results[i].Dims = append(results[i].Dims, known.size)
+			results[i].Dims = append(results[i].Dims, size)
 		}
 		if results[i].Type == dtype.Invalid {
 			return nil, errUndeclared(v.results.label(i))
@@ -197,7 +253,7 @@ func (v *variant) knownSizes(params unsafe.Pointer, operands []pjrt.Shape) (axis
 			return nil, err
 		}
 	}
-	for _, axis := range slices.Concat(v.signature.Results...) {
+	for _, axis := range v.signature.names {
 		f := v.attrs.field(axis)
 		if _, known := sizes[axis]; known || f == nil {
 			continue
@@ -208,6 +264,11 @@ func (v *variant) knownSizes(params unsafe.Pointer, operands []pjrt.Shape) (axis
 			return nil, status.Invalidf("attribute %q: expected the size of an axis, got %v", axis, value)
 		}
 		sizes[axis] = axisSize{size, "the attribute"}
+	}
+	for i, shape := range operands {
+		if err := sizes.checkComputed(v.signature, v.signature.Operands[i], shape, v.operands.label(i)); err != nil {
+			return nil, err
+		}
 	}
 	return sizes, nil
 }

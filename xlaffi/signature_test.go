@@ -42,6 +42,7 @@ func TestASignatureGivesTheResults(t *testing.T) {
 	}
 	with := func(text string) *xlaffi.Handler { return xlaffi.Define("h", noop[binary], xlaffi.Signature(text)) }
 	top := xlaffi.Define("h", noop[sized], xlaffi.Signature("(n)->(k)"))
+	strided := xlaffi.Define("h", noop[sized], xlaffi.Signature("(n)->(n/k)"))
 	free := xlaffi.Define("h", noop[open], xlaffi.Signature("(n)->(m)"))
 	halved := xlaffi.Define("h", noop[open], xlaffi.Signature("(n)->(m)"),
 		xlaffi.ResultShapes(func(p open) ([]pjrt.Shape, error) { return []pjrt.Shape{f32(p.X.Len() / 2)}, nil }))
@@ -63,7 +64,17 @@ func TestASignatureGivesTheResults(t *testing.T) {
 		"given":         {h: free, use: xlaffi.Use{Operands: shapes{f32(7, 6)}, Results: shapes{f32(7, 9)}}, want: shapes{f32(7, 9)}},
 		"alias":         {h: add, use: xlaffi.Use{Operands: shapes{f32(4), f32()}}, want: shapes{f32(4)}},
 		"element types": {h: xlaffi.Define("h", noop[untyped], xlaffi.Signature("(),()->(),()")), use: xlaffi.Use{Operands: shapes{f32(2), s32()}}, want: shapes{f32(2), s32(2)}},
+		"sum":           {h: with("(n), (m) -> (n + m - 1)"), use: xlaffi.Use{Operands: shapes{f32(7, 5), f32(3)}}, want: shapes{f32(7, 7)}},
+		"precedence":    {h: with("(n),(m)->(n/2+1,2*(n-m),n-m-1,n*m/2)"), use: xlaffi.Use{Operands: shapes{f32(7), f32(3)}}, want: shapes{f32(4, 8, 3, 10)}},
+		"rounds down":   {h: with("(n),(m)->((n-m)/2+1)"), use: xlaffi.Use{Operands: shapes{f32(2), f32(3)}}, want: shapes{f32(0)}},
+		"edges":         {h: with("(n+1),(n)->(n)"), use: xlaffi.Use{Operands: shapes{f32(4), f32(3)}}, want: shapes{f32(3)}},
+		"stride":        {h: strided, use: xlaffi.Use{Operands: shapes{f32(7)}}, want: shapes{s32(3)}},
 
+		"below zero":      {h: with("(n),(m)->(n-m)"), use: xlaffi.Use{Operands: shapes{f32(2), f32(3)}}, err: "the size n-m with n = 2, m = 3: it is -1, and a size cannot be negative"},
+		"by zero":         {h: strided, use: xlaffi.Use{Operands: shapes{f32(7)}, Attrs: map[string]any{"k": 0}}, err: "the size n/k with n = 7, k = 0: it divides by zero"},
+		"overflow":        {h: with("(n),()->(n*n*n*n)"), use: xlaffi.Use{Operands: shapes{f32(1 << 16), f32()}}, err: "it is too large"},
+		"wrong edges":     {h: with("(n+1),(n)->(n)"), use: xlaffi.Use{Operands: shapes{f32(3), f32(3)}}, err: "operand 0 (X): expected an array that ends in the axes (n+1) with n+1 = 4, got f32[3]"},
+		"wrong computed":  {h: strided, use: xlaffi.Use{Operands: shapes{f32(7)}, Results: shapes{s32(4)}}, err: "with n/k = 3, got s32[4]"},
 		"sizes differ":    {h: with("(n),(n)->()"), use: xlaffi.Use{Operands: shapes{f32(3), f32(1)}}, err: "operand 1 (Y): expected an array that ends in the axes (n) with n = 3, as in operand 0 (X), got f32[1]"},
 		"wrong fixed":     {h: with("(3),(3)->(3)"), use: xlaffi.Use{Operands: shapes{f32(3), f32(2)}}, err: "ends in the axes (3), got f32[2]"},
 		"low rank":        {h: with("(n),(n)->()"), use: xlaffi.Use{Operands: shapes{f32(), f32(3)}}, err: "ends in the axes (n), got f32[]"},
@@ -87,14 +98,23 @@ func TestASignatureGivesTheResults(t *testing.T) {
 
 func TestAWrongSignatureFailsTheDefinition(t *testing.T) {
 	for text, want := range map[string]string{
-		"":             "in parentheses",
-		"(n),(n)":      "in parentheses",
-		"(n)(n)->()":   "in parentheses",
-		"(n m),()->()": `got "n m"`,
-		"(n,),()->()":  `got ""`,
-		"(n?),()->()":  `got "n?"`,
-		"(n)->()":      "it has 1 operand, and the params have 2 operands (X, Y)",
-		"(),()->":      "it has 0 results",
+		"":               "in parentheses",
+		"(n),(n)":        "in parentheses",
+		"(n)(n)->()":     "in parentheses",
+		"(n m),()->()":   `got "n m"`,
+		"(n,),()->()":    `got ""`,
+		"(n?),()->()":    `got "n?"`,
+		"(n),()->(n+)":   `got "n+"`,
+		"(n),()->(-n)":   `got "-n"`,
+		"(n),()->(2n)":   `got "2n"`,
+		"(n),()->(n%2)":  `got "n%2"`,
+		"(n),()->(2(n))": `got "2(n)"`,
+		"(n),()->((n+1)": "in parentheses",
+		"(n),(),->()":    "in parentheses",
+		"(n),()->(m+1)":  "computes a size from m, which must be an axis of an operand or an integer attribute",
+		"(2*n),()->(n)":  "computes a size from n",
+		"(n)->()":        "it has 1 operand, and the params have 2 operands (X, Y)",
+		"(),()->":        "it has 0 results",
 	} {
 		assert.ErrorContains(t, xlaffi.Define("h", noop[binary], xlaffi.Signature(text)).Err(), want, text)
 	}

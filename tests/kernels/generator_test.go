@@ -167,3 +167,26 @@ func TestLeavesAUsersFileAlone(t *testing.T) {
 	require.ErrorContains(t, out.Write(m.dir), "kernels_gen.c was not written by xlacall gen")
 	assert.NoFileExists(t, filepath.Join(m.dir, "kernels_gen.go"))
 }
+
+func TestComputedSizes(t *testing.T) {
+	m := newModule(t, map[string]string{"main.go": `package main
+import ("context"; "fmt"; xt "github.com/xlacall/xlacall/xlaffi/xlaffitest")
+//xlacall:kernel (n), (m) -> (n + m - 1) fast
+func convolve(a, b, c []int32) {
+	for i := range a { for j := range b { c[i+j] += a[i] * b[j] } }
+}
+//xlacall:kernel (n)->((n+step-1)/step,2) default:step=2
+func every(x, y []int32, n, step int) {
+	for i := range len(y) / 2 { y[2*i], y[2*i+1] = x[i*step], int32(n) }
+}
+func main() {
+	x := xt.Of([]int32{1, 2, 3, 4, 5, 6}, 2, 3)
+	a, errA := xt.Run(context.Background(), convolveHandler, xt.Config{}, x, xt.Vector[int32](1, 10))
+	b, errB := xt.Run(context.Background(), everyHandler, xt.Config{}, x)
+	fmt.Println(errA, errB)
+	fmt.Println(a[0].Dims, a[0].Data, b[0].Dims, b[0].Data)
+}
+`})
+	m.generate(".")
+	assert.Equal(t, "<nil> <nil>\n[2 4] [1 12 23 30 4 45 56 60] [2 2 2] [1 3 3 3 4 3 6 3]\n", m.run(nil, "go", "run", "."))
+}

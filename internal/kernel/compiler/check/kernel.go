@@ -182,7 +182,7 @@ func (k *Kernel) matchSignature() error {
 }
 
 func (k *Kernel) matchAttributes(params []*Param) error {
-	operandAxes, resultAxes := slices.Concat(k.Signature.Operands...), slices.Concat(k.Signature.Results...)
+	operandAxes, resultAxes := slices.Concat(k.Signature.Operands...), k.Signature.Names()
 	for _, p := range params {
 		known := slices.Contains(operandAxes, p.Name)
 		switch {
@@ -200,7 +200,7 @@ func (k *Kernel) matchAttributes(params []*Param) error {
 	for _, axis := range resultAxes {
 		i := slices.IndexFunc(k.Fields, func(p *Param) bool { return p.Name == axis })
 		switch {
-		case unicode.IsDigit(rune(axis[0])) || slices.Contains(operandAxes, axis):
+		case slices.Contains(operandAxes, axis):
 		case i < 0:
 			k.Fields = append(k.Fields, &Param{Name: axis, Role: manifest.Attribute, Element: types.Typ[types.Int], Number: types.Typ[types.Int]})
 		case k.Fields[i].Role != manifest.Attribute:

@@ -39,7 +39,6 @@ type Directive struct {
 const prefix = "//xlacall:"
 
 var (
-	signaturePrefix = regexp.MustCompile(`^(\([^()]*\)|,|->|\s)*`)
 	// nearDirective is a line that is meant as a directive. Prose goes on in words, and a directive that is
 	// commented out or shown as an example has a second //.
 	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent))*[ \t\r]*(\*+/)?$)`)
@@ -99,12 +98,12 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 	}
 	d := &Directive{Func: f, Launch: isLaunch, Name: f.Name.Name, Defaults: map[string]string{}}
 	if isKernel {
-		text := signaturePrefix.FindString(rest)
+		text, options := signature.Cut(rest)
 		var err error
-		if d.Signature, err = signature.Parse(strings.TrimSpace(text)); err != nil {
+		if d.Signature, err = signature.Parse(text); err != nil {
 			return nil, fmt.Errorf("the signature in %q: %w", comment, err)
 		}
-		rest = rest[len(text):]
+		rest = options
 	}
 	var keys []string
 	for option := range strings.FieldsSeq(rest) {
