@@ -60,7 +60,8 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 		return nil, fmt.Errorf("no function of package %s has //xlacall:kernel or //xlacall:launch above it; "+
 			"test files are not read, and generated files of earlier kernels can be deleted", loaded.Root.Name)
 	}
-	program, instances, err := lower.Program(loaded, checked.Kernels)
+	compiled := slices.DeleteFunc(slices.Clone(checked.Kernels), func(k *check.Kernel) bool { return k.Plain })
+	program, instances, err := lower.Program(loaded, compiled)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,10 @@ func Generate(ctx context.Context, dir string) (*Output, error) {
 		return nil, fmt.Errorf("write the Go file: %w", err)
 	}
 	out := &Output{Files: record.Files}
-	out.Files[source.GeneratedFile], out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = code, []byte(cpu+cwrite.Exported(symbol)), []byte(cuda)
+	out.Files[source.GeneratedFile], out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = code, nil, nil
+	if len(instances) > 0 {
+		out.Files[cwrite.CPUFile], out.Files[manifest.CUDAFile] = []byte(cpu+cwrite.Exported(symbol)), []byte(cuda)
+	}
 	out.Report = append(report, describeLoops(instances, entryReports, funcReports)...)
 	return out, nil
 }

@@ -41,10 +41,16 @@ func Parts(file *ast.File) []Part {
 	for _, spec := range file.Imports {
 		parts = append(parts, Part{Key: ImportKey(spec)})
 	}
+	inits := 0
 	for _, decl := range file.Decls {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:
-			parts = append(parts, functionParts(decl)...)
+			name := decl.Name.Name
+			if name == "init" && decl.Recv == nil {
+				inits++
+				name = fmt.Sprint("init function ", inits)
+			}
+			parts = append(parts, functionParts(decl, name)...)
 		case *ast.GenDecl:
 			parts = append(parts, groupParts(decl)...)
 		}
@@ -74,8 +80,8 @@ func ImportKey(spec *ast.ImportSpec) string {
 	return key
 }
 
-func functionParts(f *ast.FuncDecl) []Part {
-	whole := Part{Key: f.Name.Name, Name: f.Name, Nodes: []ast.Node{f}}
+func functionParts(f *ast.FuncDecl, name string) []Part {
+	whole := Part{Key: name, Name: f.Name, Nodes: []ast.Node{f}}
 	head := []ast.Node{f.Type}
 	if f.Recv != nil && len(f.Recv.List) > 0 {
 		head = append(head, f.Recv)

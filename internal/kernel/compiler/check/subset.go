@@ -37,7 +37,9 @@ type checker struct {
 func Program(p *source.Program) (*Result, error) {
 	c := &checker{Program: p, visited: map[ast.Decl]bool{}, refused: map[token.Position]bool{}}
 	for _, d := range p.Directives {
-		c.declaration(source.Decl{File: d.File, Node: d.Func}, d.Pos)
+		if !d.Plain {
+			c.declaration(source.Decl{File: d.File, Node: d.Func}, d.Pos)
+		}
 	}
 	if len(c.errs) == 0 {
 		for _, d := range p.Directives {

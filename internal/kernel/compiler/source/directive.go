@@ -41,7 +41,7 @@ const prefix = "//xlacall:"
 var (
 	// nearDirective is a line that is meant as a directive. Prose goes on in words, and a directive that is
 	// commented out or shown as an example has a second //.
-	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent))*[ \t\r]*(\*+/)?$)`)
+	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent|plain))*[ \t\r]*(\*+/)?$)`)
 )
 
 func (p *Program) readDirectives() (directives []*Directive, err error) {
@@ -134,8 +134,12 @@ func (d *Directive) setOption(option string) error {
 		d.Independent = true
 	case option == "fast":
 		d.Fast = true
+	case option == "plain":
+		d.Plain = true
 	case d.Launch:
-		return fmt.Errorf("a launch has no option %q, only fast and independent", option)
+		return fmt.Errorf("a launch has no option %q, only fast, independent and plain", option)
+	case option == "grad" || option == "grad=2":
+		return fmt.Errorf("the option %s is not supported yet; for now, give the derivatives with options=VARIABLE", option)
 	case key == "name" && value != "":
 		d.Name = value
 	case key == "options" && token.IsIdentifier(value):
@@ -145,7 +149,7 @@ func (d *Directive) setOption(option string) error {
 	case isDefault && value != "":
 		d.Defaults[attribute] = value
 	default:
-		return fmt.Errorf("a kernel has no option %q; expected fast, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
+		return fmt.Errorf("a kernel has no option %q; expected fast, plain, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
 	}
 	return nil
 }
