@@ -27,6 +27,8 @@ var _ func(float32.FS, float64.FS, int.FS, int32.FS, len.FS, max.FS, uint32.FS)
 //go:embed "kernels.go"
 var xlacall6611d7d0Files xlacall6611d7d0Embed.FS
 
+//line kernels_gen_sources.go:31
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {

@@ -22,6 +22,8 @@ var _ func(float32.FS, max.FS)
 //go:embed "kernel.go"
 var xlacallaa9fbbb0Files xlacallaa9fbbb0Embed.FS
 
+//line kernels_gen_sources.go:26
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {

@@ -25,6 +25,8 @@ var _ func(float32.FS, float64.FS, int.FS, len.FS, min.FS)
 //go:embed "rows.go"
 var xlacall0f355754Files xlacall0f355754Embed.FS
 
+//line kernels_gen_sources.go:29
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {

@@ -35,6 +35,8 @@ var _ func(bool.FS, clear.FS, copy.FS, float32.FS, float64.FS, int.FS, int32.FS,
 //go:embed "kernels.go"
 var xlacalle5bd8ebcFiles xlacalle5bd8ebcEmbed.FS
 
+//line kernels_gen_sources.go:39
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {

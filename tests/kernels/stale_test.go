@@ -88,6 +88,7 @@ func f(i int, x []int32) { x[i] = unit.Twice(x[i])*tuned{}.gain() + offset }
 		edit{"metric.go", "; offset", "; one; offset", "offset in metric.go has changed"},
 		edit{"unit/internal/factor/factor.go", "2", "3", "Two in example.com/user/unit/internal/factor/factor.go has changed"},
 		edit{"new.go", "", "package main\nfunc (*tuned) other() {}\nfunc (tuned) gain() int32 { return 10 }\n", "the method tuned.gain of example.com/user is new"},
+		edit{"k.go", "tuned", "renamed", "is stale; run xlacall gen in example.com/user"},
 		edit{"unit/new.go", "", "package unit\nfunc max(a, b int32) int32 { return b }\n", "is stale; run xlacall gen in example.com/user"},
 	)
 	for _, tags := range []string{"imperial", "imperial,xlacall_nosource"} {
@@ -101,6 +102,8 @@ func f(i int, x []int32) { x[i] = unit.Twice(x[i])*tuned{}.gain() + offset }
 		assert.NotContains(t, m.read("program"), "var generated, xlaffi")
 	}
 	m.run(nil, "go", "vet", "./...")
+	m.run(nil, "go", "test", "-coverprofile", "cover.out", "./unit/...")
+	assert.Contains(t, m.run(nil, "go", "tool", "cover", "-func", "cover.out"), "Twice")
 
 	require.NoError(t, os.Remove(filepath.Join(m.dir, "kernels_gen_sources.go")))
 	assert.Contains(t, m.run(nil, "go", "run", "."), "the generated file that embeds k.go is missing")

@@ -42,6 +42,8 @@ type xlacall0890efe7Rival_row interface{ row() }
 
 type xlacall0890efe7Rival_width interface{ width() }
 
+//line kernels_gen_sources.go:46
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {
@@ -52,6 +54,7 @@ func (xlacallSources) Evidence() interface{} {
 		Package: "github.com/xlacall/xlacall/tests/kernels/zoo",
 		Files:   xlacall0890efe7Files,
 		Methods: [][3]interface{}{
+//line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/tests/kernels/zoo:1
 			{"labeled.cells", []xlacall0890efe7Rival_cells{}, struct {
 				*labeled
 				xlacall0890efe7Rival_cells
@@ -64,6 +67,7 @@ func (xlacallSources) Evidence() interface{} {
 				*labeled
 				xlacall0890efe7Rival_width
 			}{}},
+//line kernels_gen_sources.go:71
 		},
 	}
 }

@@ -25,6 +25,8 @@ var _ func(float32.FS, float64.FS, int.FS, int32.FS, int64.FS)
 //go:embed "csr.go"
 var xlacallbffe0c20Files xlacallbffe0c20Embed.FS
 
+//line kernels_gen_sources.go:29
+
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {
 	return struct {

@@ -3,6 +3,7 @@ package fresh
 import (
 	"fmt"
 	"go/build/constraint"
+	"go/format"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -52,14 +53,17 @@ func (e *evidence) add(u *uses, file *source.File, absences []absence) {
 
 // text uses no predeclared name, since it takes some for its imports. It imports nothing of xlacall, which
 // the module of another package need not require.
-func (e *evidence) text(l *layout) string {
+func (e *evidence) text(l *layout) ([]byte, error) {
 	prefix, exported := "xlacall"+l.id, "XlacallSources"+l.id
 	condition := and(not(&constraint.TagExpr{Tag: manifest.NoSourceTag}), l.selected)
+	name := filepath.Base(l.path(e.Package))
+	// The edges of a function keep their true place, since go tool cover opens the file that they name.
+	stale, resume := fmt.Sprintf("//line %s is stale; run xlacall gen in %s:1\n", name, l.root.PkgPath), "//line "+name+":"
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n//go:build %v\n\npackage %s\n\n", cwrite.Header, condition, e.Name)
 	fmt.Fprintf(&b, "// This file lets the kernels of %s notice a change to this package.\n", l.root.PkgPath)
 	fmt.Fprintf(&b, "// Delete it if they are gone. Some changes break it, and Go's message then starts with the next line.\n\n")
-	fmt.Fprintf(&b, "//line %s is stale; run xlacall gen in %s:1\n\n", filepath.Base(l.path(e.Package)), l.root.PkgPath)
+	b.WriteString(stale + "\n")
 
 	fmt.Fprintf(&b, "import %sEmbed \"embed\"\n", prefix)
 	var imported string
@@ -77,6 +81,7 @@ func (e *evidence) text(l *layout) string {
 	fmt.Fprintf(&b, "\nvar %sFiles %[1]sEmbed.FS\n\n", prefix)
 	methods := e.methodProbes(&b, prefix)
 
+	b.WriteString(resume + "1\n\n")
 	if e.Package == l.root.Package {
 		fmt.Fprintf(&b, "// Evidence is for the run time.\nfunc (%s) Evidence() interface{} {\n", Receiver(l.root))
 	} else {
@@ -86,10 +91,17 @@ func (e *evidence) text(l *layout) string {
 	fmt.Fprintf(&b, "Package: %q,\nFiles: %sFiles,\n", e.PkgPath, prefix)
 	for _, list := range [][2]string{{"Constants: [][3]", strings.Join(e.constants, "")}, {"Methods: [][3]", methods}, {"Imported: []", imported}} {
 		if list[1] != "" {
-			fmt.Fprintf(&b, "%sinterface{}{\n%s},\n", list[0], list[1])
+			fmt.Fprintf(&b, "%sinterface{}{\n%s%s%s1\n},\n", list[0], stale, list[1], resume)
 		}
 	}
-	return b.String() + "}\n}\n"
+	text, err := format.Source([]byte(b.String() + "}\n}\n"))
+	lines := strings.Split(string(text), "\n")
+	for i, line := range lines {
+		if line == resume+"1" {
+			lines[i] = fmt.Sprint(resume, i+2)
+		}
+	}
+	return []byte(strings.Join(lines, "\n")), err
 }
 
 // methodProbes embeds each type beside another that has the absent method. If the type gains it, the name is

@@ -3,7 +3,6 @@ package fresh
 import (
 	"fmt"
 	"go/build/constraint"
-	"go/format"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,7 +67,7 @@ func writeFiles(u *uses, files []*source.File, selected constraint.Expr) (map[st
 		}
 	}
 	for _, e := range l.evidence {
-		text, err := format.Source([]byte(e.text(l)))
+		text, err := e.text(l)
 		if err != nil {
 			return nil, fmt.Errorf("write %s: %w", l.path(e.Package), err)
 		}
