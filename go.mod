@@ -19,3 +19,10 @@ require (
 	golang.org/x/mod v0.44.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 )
+
+// These build only after make generate-test-kernels. TestUntrackedKernels in tests/kernels runs their tests.
+ignore (
+	./tests/gpukernels
+	./tests/kernels/calls
+	./tests/kernels/zoo
+)

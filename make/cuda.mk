@@ -9,7 +9,7 @@ GPU_BUNDLE_SITE = $(DEV_CACHE)/jax-cuda-$(GPU_BUNDLE_JAX)
 .PHONY: test-cuda-kernels gpu-bundle test-gpu-bundle
 
 # These need the checkout, Go or the CPU plugin. The bundle has the other checks of kernels.
-test-cuda-kernels: plugin mock-cuda $(CUDA_HEADERS)/ready ## Compile every kernel with NVRTC and ptxas, and run the generator's above the mock
+test-cuda-kernels: plugin generate-test-kernels mock-cuda $(CUDA_HEADERS)/ready ## Compile every kernel with NVRTC and ptxas, and run the generator's above the mock
 	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -count=1 -tags gpu ./internal/cshim/cuda ./internal/kernel/device
 	$(ON_MOCK) $(GO) test -count=1 -tags gpu -run OnTheGPU ./tests/kernels -functions 8
 	$(ON_MOCK) $(GO) test -count=1 -tags gpu ./tests/kernels/zoo ./tests/kernels/calls
@@ -18,7 +18,7 @@ $(CUDA_HEADERS)/ready:
 	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target "$(@D)" nvidia-cuda-runtime==13.0.96
 	touch "$@"
 
-gpu-bundle: ## Pack every GPU check and benchmark into dist/, for a machine with a GPU and JAX but no Go or network
+gpu-bundle: generate-test-kernels ## Pack every GPU check and benchmark into dist/, for a machine with a GPU and JAX but no Go or network
 	rm -rf $(GPU_BUNDLE)
 	mkdir -p $(GPU_BUNDLE)/python/xlacall $(GPU_BUNDLE)/jax/gputest $(GPU_BUNDLE)/jax/gpukernels "$(DIST)"
 	$(GO) test -c -vet=off -tags gpu -ldflags=-w -o $(GPU_BUNDLE)/go/ ./tests/gputest $(GPU_KERNEL_PACKAGES)

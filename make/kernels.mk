@@ -1,10 +1,13 @@
-.PHONY: generate-kernels test-tutorial test-kernels-compilers test-kernels-sanitizers soak-kernels example-kernel
+.PHONY: generate-kernels generate-test-kernels test-tutorial test-kernels-compilers test-kernels-sanitizers soak-kernels example-kernel
 
-KERNEL_FOLDERS = $(dir $(shell find . -name kernels_gen.go))
+KERNEL_FOLDERS = $(sort $(TEST_KERNELS) $(patsubst %/kernels_gen.go,%,$(shell find . -name kernels_gen.go)))
 random_kernels = $(GO) test ./tests/kernels -count 1 -timeout 60m -run TestRandomFunctions
 
 generate-kernels: ## Regenerate all compiled kernels in the checkout
 	$(GO) run ./internal/kernel/compiler/bootstrap $(KERNEL_FOLDERS)
+
+generate-test-kernels: ## Generate the kernels of the tests, which are not committed
+	$(GO) run ./internal/kernel/compiler/bootstrap $(TEST_KERNELS)
 
 # Verbose, so that it says so if it skips the contract for lack of ../shared.
 test-tutorial: plugin $(JAX_REFERENCE)/ready ## Follow the tutorial, and run the contract's kernels, outside the checkout
@@ -14,7 +17,7 @@ example-kernel: $(JAX_REFERENCE)/ready ## Call a compiled kernel from JAX
 	$(GO) build -buildmode=c-shared -o build/kernel.so ./examples/kernel
 	PYTHONPATH=python/src "$(JAX_REFERENCE)/bin/python" examples/kernel/call.py build/kernel.so
 
-test-kernels-compilers: ## Test generated C under clang and without AVX, and compile it for arm64 (needs clang)
+test-kernels-compilers: generate-test-kernels ## Test generated C under clang and without AVX, and compile it for arm64 (needs clang)
 	CC=clang $(random_kernels) -seed 2 -functions 12
 	$(GO) test -count 1 -tags clang -run TestOptionsThatChangeArithmetic ./tests/kernels
 	for setting in cpu.avx512f=off cpu.avx2=off; do GODEBUG=$$setting $(GO) test -count 1 -run 'Forms|Known|Halves' ./tests/kernels/zoo || exit; done

@@ -13,11 +13,12 @@ lint: lint-go lint-python lint-workflows ## Run go vet, golangci-lint, ruff, myp
 # The linters open the source files that their cache and cgo's output name, so neither may come from another
 # checkout. With -trimpath, Go would share cgo's output between checkouts.
 lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
-lint-go: $(GOLANGCI_LINT) $(CPP_JAX)/ready
+lint-go: generate-test-kernels $(GOLANGCI_LINT) $(CPP_JAX)/ready
 	export GOFLAGS="$$($(GO) env GOFLAGS) -trimpath=false"; status=0; for module in $(GO_MODULES); do \
 		echo "linting $$module" && (cd "$$module" && { test "$$module" != ./interop/cpp/ || export $(CPP_ENV); } && \
-			$(GO) mod tidy -diff && $(GO) vet -tags $(LINT_TAGS) ./... && \
-			"$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" --build-tags $(LINT_TAGS)) || status=1; \
+			packages=./... && { test "$$module" != ./ || packages="./... $(TEST_KERNELS) ./tests/gpukernels/library"; } && \
+			$(GO) mod tidy -diff && $(GO) vet -tags $(LINT_TAGS) $$packages && \
+			"$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" --build-tags $(LINT_TAGS) $$packages) || status=1; \
 	done; \
 	"$(GOLANGCI_LINT)" run --build-tags gpu $$(git grep -l '^//go:build gpu' -- '*.go' | xargs dirname | sort -u) && exit $$status
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,8 +18,11 @@ import (
 )
 
 func TestCommittedCodeIsFresh(t *testing.T) {
-	found := 0
+	found, skipped := 0, untracked(t)
 	require.NoError(t, filepath.WalkDir(testenv.Root(t), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains(skipped, path) {
+			return fs.SkipDir
+		}
 		if err != nil || entry.Name() != "kernels_gen.go" {
 			return err
 		}
