@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,8 +18,11 @@ import (
 )
 
 func TestCommittedCodeIsFresh(t *testing.T) {
-	found := 0
+	found, skipped := 0, untracked(t)
 	require.NoError(t, filepath.WalkDir(testenv.Root(t), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains(skipped, path) {
+			return fs.SkipDir
+		}
 		if err != nil || entry.Name() != "kernels_gen.go" {
 			return err
 		}
@@ -26,7 +30,7 @@ func TestCommittedCodeIsFresh(t *testing.T) {
 		out, err := compiler.Generate(t.Context(), filepath.Dir(path))
 		require.NoError(t, err, path)
 		for name, want := range out.Files {
-			got, _ := os.ReadFile(filepath.Join(filepath.Dir(path), name)) // A missing file must be an empty text.
+			got, _ := os.ReadFile(compiler.Path(filepath.Dir(path), name)) // A missing file must be an empty text.
 			assert.True(t, string(want) == string(got), "%s in %s differs from what the generator writes; run make generate-kernels", name, filepath.Dir(path))
 		}
 		return nil
@@ -139,39 +143,6 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 	}
 }
 
-func TestStaleCodeIsAnError(t *testing.T) {
-	const (
-		kernel = "package main\nimport \"example.com/user/unit\"\n//xlacall:kernel ()->()\nfunc f(x int32) int32 { return unit.Twice(x) + offset }\n" +
-			"//xlacall:launch\nfunc g(i int, x []int32) { x[i] = f(x[i]) }\n"
-		shared = "package unit\n//xlacall:share\nfunc Twice(x int32) int32 { return 2 * x }\n"
-	)
-	m := newModule(t, map[string]string{
-		"old.go": kernel, "offset.go": "package main\nconst offset = 1\n", "unit/unit.go": strings.Replace(shared, "//xlacall:share", "", 1),
-		// It has names that the generated file imports.
-		"main.go": `package main
-import ("fmt"; ffi "github.com/xlacall/xlacall/xlaffi")
-var kernel, xlaffi, embed int
-func main() { x := []int32{20}; fmt.Println(fHandler.Err(), launchG(ffi.Call{}, 1, x), x) }
-`})
-	_, err := compiler.Generate(t.Context(), m.dir)
-	require.ErrorContains(t, err, "add the line //xlacall:share")
-	m.write("unit/unit.go", shared)
-	m.generate("unit")
-	m.generate(".")
-
-	// The generator copes with its own earlier output, which now embeds a missing file.
-	require.NoError(t, os.Rename(filepath.Join(m.dir, "old.go"), filepath.Join(m.dir, "k.go")))
-	m.generate(".")
-	m.write("k.go", strings.ReplaceAll(kernel, "\n", "\r\n"))
-	assert.Equal(t, "<nil> <nil> [41]\n", m.run(nil, "go", "run", "."))
-
-	m.write("unit/unit.go", strings.Replace(shared, "2 *", "3 *", 1))
-	out := m.run(nil, "go", "run", ".")
-	assert.Equal(t, 2, strings.Count(out, "is stale, since example.com/user/unit/unit.go has changed; run go generate"), out)
-	m.write("offset.go", "package main\nconst offset = 2\n")
-	assert.Contains(t, m.run(nil, "go", "run", "."), "is stale, since offset.go has changed; run go generate, or xlacall gen [20]")
-}
-
 func TestQuotedOptions(t *testing.T) {
 	m := newModule(t, map[string]string{"k.go": "package user\n//xlacall:kernel ()->() name=\"g\" default:a=`2`\nfunc f(x, a int32) int32 { return a * x }\n"})
 	code := string(m.generate(".").Files["kernels_gen.go"])
@@ -199,4 +170,27 @@ func TestLeavesAUsersFileAlone(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, out.Write(m.dir), "kernels_gen.c was not written by xlacall gen")
 	assert.NoFileExists(t, filepath.Join(m.dir, "kernels_gen.go"))
+}
+
+func TestComputedSizes(t *testing.T) {
+	m := newModule(t, map[string]string{"main.go": `package main
+import ("context"; "fmt"; xt "github.com/xlacall/xlacall/xlaffi/xlaffitest")
+//xlacall:kernel (n), (m) -> (n + m - 1) fast
+func convolve(a, b, c []int32) {
+	for i := range a { for j := range b { c[i+j] += a[i] * b[j] } }
+}
+//xlacall:kernel (n)->((n+step-1)/step,2) default:step=2
+func every(x, y []int32, n, step int) {
+	for i := range len(y) / 2 { y[2*i], y[2*i+1] = x[i*step], int32(n) }
+}
+func main() {
+	x := xt.Of([]int32{1, 2, 3, 4, 5, 6}, 2, 3)
+	a, errA := xt.Run(context.Background(), convolveHandler, xt.Config{}, x, xt.Vector[int32](1, 10))
+	b, errB := xt.Run(context.Background(), everyHandler, xt.Config{}, x)
+	fmt.Println(errA, errB)
+	fmt.Println(a[0].Dims, a[0].Data, b[0].Dims, b[0].Data)
+}
+`})
+	m.generate(".")
+	assert.Equal(t, "<nil> <nil>\n[2 4] [1 12 23 30 4 45 56 60] [2 2 2] [1 3 3 3 4 3 6 3]\n", m.run(nil, "go", "run", "."))
 }

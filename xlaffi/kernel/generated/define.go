@@ -33,6 +33,9 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 		opts = append(slices.Clip(opts), xlaffi.WritesAll())
 	}
 	return xlaffi.Define(name, func(c xlaffi.Call, params P) error {
+		if err := p.constants.check(); err != nil {
+			return err
+		}
 		j := runner.NewJob(fn, loop, p.variables)
 		defer j.Release()
 		for i := range fields {

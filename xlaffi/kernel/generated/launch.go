@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -25,8 +26,8 @@ type buffer interface {
 // Launch is for generated code only. For each index below n, it runs the package's function of that name, which
 // loop calls in Go.
 func (p *Package) Launch(c xlaffi.Call, name string, loop func(*Members) error, n int, args ...any) error {
-	if p.err != nil {
-		return fmt.Errorf("kernel: launch %s: %w", name, p.err)
+	if err := cmp.Or(p.err, p.constants.check()); err != nil {
+		return fmt.Errorf("kernel: launch %s: %w", name, err)
 	}
 	if n < 0 {
 		return status.Invalidf("kernel: launch %s: expected a count of 0 or more, got %d", name, n)

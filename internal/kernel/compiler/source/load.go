@@ -21,7 +21,9 @@ const (
 	// RunTimePath is the package that generated code calls.
 	RunTimePath = KernelPath + "/generated"
 	// GeneratedFile is the Go file that the generator writes.
-	GeneratedFile = "kernels_gen.go"
+	GeneratedFile = GeneratedPrefix + ".go"
+	// GeneratedPrefix starts the name of each file that it writes.
+	GeneratedPrefix = "kernels_gen"
 )
 
 // Program is a package's directives with the code that they can reach, type-checked.
