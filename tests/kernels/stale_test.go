@@ -197,3 +197,53 @@ func Print() { x := []int32{20}; fmt.Println(launchF(xlaffi.Call{}, 1, x), x) }
 	user.write("main.go", program)
 	assert.Contains(t, user.run(nil, "go", "run", "."), "<nil> [21]")
 }
+
+func TestOtherCodeMakesVariablesAndAssertionsStale(t *testing.T) {
+	m := newModule(t, map[string]string{
+		"main.go": printsLaunch,
+		"k.go": `package main
+import "example.com/user/unit"
+type scaler interface{ scale() int32 }
+type bare struct{}
+type marked struct{}
+func (marked) scale() int32 { return 2 }
+type outer[T any] struct{ marked }
+var live int32 = 100
+//xlacall:launch
+func f(i int, x []int32) {
+	for _, v := range []any{bare{}, marked{}} {
+		if _, ok := v.(scaler); ok { x[i]++ }
+	}
+	x[i] = unit.Apply(x[i])*outer[int]{}.scale() + live
+}
+`,
+		"unit/unit.go": `package unit
+var (
+	table = []int32{1, 2}
+	filled [2]int32
+	step = next
+	Calls int
+)
+func init() { filled[1] = 10 }
+func next(x int32) int32 { return x + 1 }
+func Apply(x int32) int32 { return step(x) + table[x&1] + filled[x&1] }
+`,
+	})
+	m.generate(".")
+	const assigned = " of example.com/user/unit was compiled as a constant, and has been assigned"
+	m.tryEdits(
+		edit{"new.go", "", "package main\nimport \"example.com/user/unit\"\nfunc init() { live = 200; unit.Calls++ }\n", "<nil> [268]\n"},
+		edit{"k.go", "int32 = 100", "int32 = 300", "<nil> [368]\n"},
+		edit{"k.go", "func (marked) scale", "func (*marked) scale", "marked.scale in k.go has changed"},
+		edit{"unit/unit.go", "{1, 2}", "{1, 3}", "table in example.com/user/unit/unit.go has changed"},
+		edit{"unit/unit.go", "= 10", "= 11", "init function 1 in example.com/user/unit/unit.go has changed"},
+		edit{"unit/a.go", "", "package unit\nvar _ = copy(table, []int32{5})\n", "table" + assigned},
+		edit{"unit/a.go", "", "package unit\nfunc init() { step = func(int32) int32 { return 0 } }\n", "step" + assigned},
+		edit{"new.go", "", "package main\nfunc (bare) scale() int32 { return 3 }\n", "the method bare.scale of example.com/user is new"},
+		edit{"new.go", "", "package main\nfunc (outer[T]) scale() int32 { return 3 }\n", "is stale; run xlacall gen in example.com/user"},
+	)
+	m.write("unit/set.go", "package unit\nfunc Set() { filled[0] = 1 }\n")
+	m.write("early.go", "package main\nimport (\"example.com/user/unit\"; ffi \"github.com/xlacall/xlacall/xlaffi\")\n"+
+		"func init() { println(launchF(ffi.Call{}, 1, []int32{0}) == nil); unit.Set() }\n")
+	assert.Regexp(t, "^true\n.*filled"+assigned, m.run(nil, "go", "run", "."))
+}

@@ -28,7 +28,8 @@ func (p Place) Bits(bits uint64) uint64 {
 // Float returns the digest of a float at this place.
 func (p Place) Float(x float64) uint64 { return p.Bits(math.Float64bits(x)) }
 
-// Value returns the digest of a value at this place. What no literal of constants can hold adds nothing.
+// Value returns the digest of a value at this place. That of a function, a pointer or an interface holds only
+// within one process.
 func (p Place) Value(v reflect.Value) (sum uint64) {
 	switch kind := v.Kind(); {
 	case v.CanInt():
@@ -41,6 +42,10 @@ func (p Place) Value(v reflect.Value) (sum uint64) {
 		return p.At(0).Float(real(v.Complex())) + p.At(1).Float(imag(v.Complex()))
 	case kind == reflect.Bool && v.Bool():
 		return p.Bits(1)
+	case kind == reflect.Func || kind == reflect.Pointer:
+		return p.Bits(uint64(v.Pointer()))
+	case kind == reflect.Interface && !v.IsNil():
+		return p.At(0).Value(reflect.ValueOf(v.Elem().Type())) + p.At(1).Value(v.Elem())
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			if v.Type().Field(i).Name != "_" {

@@ -19,7 +19,8 @@ import (
 type evidence = struct {
 	// Package is the import path, and Files an embed.FS.
 	Package, Files any
-	// Each of Constants has a variable's name, its address, and the digest of its value if the generator knew that.
+	// Each of Constants has a variable's name, its address, and what it should hold: the digest of a literal, or the
+	// address of a copy from before any init function ran, or neither.
 	// Each of Methods has the name of a method that must not exist, an empty slice of an interface, and a value
 	// that implements the interface for as long as that is so.
 	Constants, Methods [][3]any

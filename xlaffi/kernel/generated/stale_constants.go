@@ -23,8 +23,8 @@ type constants struct {
 type watchedVariable struct {
 	name  string
 	value reflect.Value
-	// digest is empty if the generator did not know the value.
-	digest string
+	// expected is as in evidence.
+	expected any
 	// memory is all that the variable refers to, and saved is what that held at the first call.
 	memory, saved [][]byte
 }
@@ -32,8 +32,7 @@ type watchedVariable struct {
 func (c *constants) add(pkg string, rows [][3]any) {
 	for _, row := range rows {
 		name, _ := row[0].(string)
-		want, _ := row[2].(string)
-		c.variables = append(c.variables, watchedVariable{name: name + " of " + pkg, value: reflect.ValueOf(row[1]).Elem(), digest: want})
+		c.variables = append(c.variables, watchedVariable{name: name + " of " + pkg, value: reflect.ValueOf(row[1]).Elem(), expected: row[2]})
 	}
 }
 
@@ -62,10 +61,21 @@ func (c *constants) save() {
 	for i := range c.variables {
 		v := &c.variables[i]
 		v.keep(v.value.Addr())
-		if v.digest != "" && v.digest != strconv.FormatUint(digest.Place(0).Value(v.value), 16) {
+		if !v.isExpected() {
 			c.err = c.assigned(v)
 		}
 	}
+}
+
+func (v *watchedVariable) isExpected() bool {
+	var whole digest.Place
+	switch expected := reflect.ValueOf(v.expected); expected.Kind() {
+	case reflect.String:
+		return expected.String() == strconv.FormatUint(whole.Value(v.value), 16)
+	case reflect.Pointer:
+		return whole.Value(expected.Elem()) == whole.Value(v.value)
+	}
+	return true
 }
 
 // keep saves the memory that a value refers to.

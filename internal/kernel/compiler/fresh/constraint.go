@@ -11,7 +11,7 @@ import (
 	"github.com/xlacall/xlacall/internal/kernel/digest"
 )
 
-// portableTags select the Go bodies of another module's functions, which stand for its assembly in any build.
+// portableTags select the Go bodies of another package's functions, which stand for its assembly in any build.
 var portableTags = []string{"purego", "noasm", "safe"}
 
 // selection returns the condition under which a build selects the files, or nil if each build does.
@@ -26,7 +26,7 @@ func selection(p *source.Program, files []*source.File) (all constraint.Expr) {
 			if kind != editable && strings.HasPrefix(tag, "go1.") {
 				return slices.Contains(build.Default.ReleaseTags, tag), true
 			}
-			return true, tag == "cgo" || tag == "gc" || modulePath(file.Package) != modulePath(p.Root) && slices.Contains(portableTags, tag)
+			return true, tag == "cgo" || tag == "gc" || prefersGo(p, file) && slices.Contains(portableTags, tag)
 		})
 		if expr != nil && !slices.Contains(seen, expr.String()) {
 			all, seen = and(all, expr), append(seen, expr.String())
@@ -41,7 +41,11 @@ func mayBeLeftOut(p *source.Program, file *source.File) (found bool) {
 		found = found || slices.Contains(portableTags, tag)
 		return false, false
 	})
-	return found && modulePath(file.Package) != modulePath(p.Root)
+	return found && prefersGo(p, file)
+}
+
+func prefersGo(p *source.Program, file *source.File) bool {
+	return file.Package != p.Root && file.Package.HasAssembly()
 }
 
 // constraintOf joins a file's //go:build line with what its name says, as in sum_amd64.go.

@@ -22,7 +22,7 @@ type evidence struct {
 	*packages.Package
 	files     []string
 	builtins  []string
-	constants []string
+	constants []variable
 	absences  []absence
 	imports   []string
 }
@@ -34,16 +34,10 @@ func (e *evidence) add(u *uses, file *source.File, absences []absence) {
 		return // To name its declarations could break the build.
 	}
 	for _, v := range u.constants {
-		if v.file != file {
-			continue
+		if v.file == file {
+			e.constants = append(e.constants, v)
 		}
-		value := "struct{}{}"
-		if sum, ok := literalDigest(u.Info, 0, v.Type(), v.value); ok {
-			value = fmt.Sprintf(`"%x"`, sum)
-		}
-		e.constants = append(e.constants, fmt.Sprintf("{%q, &%[1]s, %s},\n", v.Name(), value))
 	}
-	slices.Sort(e.constants)
 	for _, a := range absences {
 		if decl, ok := u.DeclOf(a.Obj()); ok && decl.File == file {
 			e.absences = append(e.absences, a)
@@ -79,7 +73,7 @@ func (e *evidence) text(l *layout) ([]byte, error) {
 		fmt.Fprintf(&b, "\n//go:embed %s", strings.Join(e.files, " "))
 	}
 	fmt.Fprintf(&b, "\nvar %sFiles %[1]sEmbed.FS\n\n", prefix)
-	methods := e.methodProbes(&b, prefix)
+	constants, methods := e.constantProbes(&b, prefix), e.methodProbes(&b, prefix)
 
 	b.WriteString(resume + "1\n\n")
 	if e.Package == l.root.Package {
@@ -89,7 +83,7 @@ func (e *evidence) text(l *layout) ([]byte, error) {
 	}
 	fmt.Fprintf(&b, "return struct {\nPackage, Files interface{}\nConstants, Methods [][3]interface{}\nImported []interface{}\n}{\n")
 	fmt.Fprintf(&b, "Package: %q,\nFiles: %sFiles,\n", e.PkgPath, prefix)
-	for _, list := range [][2]string{{"Constants: [][3]", strings.Join(e.constants, "")}, {"Methods: [][3]", methods}, {"Imported: []", imported}} {
+	for _, list := range [][2]string{{"Constants: [][3]", constants}, {"Methods: [][3]", methods}, {"Imported: []", imported}} {
 		if list[1] != "" {
 			fmt.Fprintf(&b, "%sinterface{}{\n%s%s%s1\n},\n", list[0], stale, list[1], resume)
 		}
@@ -102,6 +96,23 @@ func (e *evidence) text(l *layout) ([]byte, error) {
 		}
 	}
 	return []byte(strings.Join(lines, "\n")), err
+}
+
+// constantProbes returns the rows with which the run time watches the variables that were compiled as constants.
+func (e *evidence) constantProbes(b *strings.Builder, prefix string) (rows string) {
+	slices.SortFunc(e.constants, func(a, b variable) int { return strings.Compare(a.Name(), b.Name()) })
+	for _, v := range e.constants {
+		expected := "struct{}{}"
+		switch {
+		case v.digest != "":
+			expected = strconv.Quote(v.digest)
+		case !v.setByInit:
+			fmt.Fprintf(b, "var %sFirst_%s = %[2]s\n\n", prefix, v.Name())
+			expected = "&" + prefix + "First_" + v.Name()
+		}
+		rows += fmt.Sprintf("{%q, &%[1]s, %s},\n", v.Name(), expected)
+	}
+	return rows
 }
 
 // methodProbes embeds each type beside another that has the absent method. If the type gains it, the name is

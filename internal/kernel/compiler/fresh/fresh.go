@@ -58,7 +58,7 @@ func Track(p *source.Program, compiled []source.Decl, live []manifest.Variable) 
 func (r *Record) add(u *uses, file *source.File) error {
 	pkg := file.Package
 	kind := kindOf(u.Program, pkg)
-	if m := (manifest.Module{Path: modulePath(pkg)}); (kind == editable || kind == product) && m.Path != r.Origin.Module && !slices.Contains(r.unversioned, m) {
+	if m := (manifest.Module{Path: modulePath(pkg)}); (kind == editable || kind == product) && m.Path != r.Origin.Module && m.Path != "" && !slices.Contains(r.unversioned, m) {
 		r.unversioned = append(r.unversioned, m)
 	}
 	switch kind {

@@ -48,7 +48,7 @@ func TestALiteralHasTheDigestOfItsValue(t *testing.T) {
 
 func TestWhichBuildsSelectAFile(t *testing.T) {
 	own := &source.Package{Package: &packages.Package{PkgPath: "a.org/own", Module: &packages.Module{Path: "a.org/own", Main: true}}}
-	other := &source.Package{Package: &packages.Package{PkgPath: "a.org/lib", Module: &packages.Module{Path: "a.org/lib", Version: "v1.0.0"}}}
+	other := &source.Package{Package: &packages.Package{PkgPath: "a.org/lib", OtherFiles: []string{"sum.s"}, Module: &packages.Module{Path: "a.org/lib", Version: "v1.0.0"}}}
 	for _, test := range []struct {
 		pkg              *source.Package
 		name, line, want string

@@ -36,7 +36,7 @@ func kindOf(p *source.Program, pkg *source.Package) kind {
 		return standard
 	case !inFolder(pkg.Module):
 		return versioned
-	case pkg.PkgPath == source.KernelPath, modulePath(pkg) != modulePath(p.Root) && strings.HasPrefix(source.KernelPath, modulePath(pkg)+"/"):
+	case pkg.Own(), modulePath(pkg) != modulePath(p.Root) && strings.HasPrefix(source.KernelPath, modulePath(pkg)+"/"):
 		return product
 	case vendored(pkg.Package):
 		return versioned

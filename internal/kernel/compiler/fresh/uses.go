@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
@@ -28,11 +29,13 @@ type uses struct {
 	members
 }
 
-// variable is a package variable with its initial value, which may be nil.
+// variable is a package variable that was compiled as a constant.
 type variable struct {
 	*types.Var
-	file  *source.File
-	value ast.Expr
+	file      *source.File
+	setByInit bool
+	// digest is that of its value, if a literal of constants gives it.
+	digest string
 }
 
 func findUses(p *source.Program, compiled []source.Decl, live []manifest.Variable) *uses {
@@ -77,7 +80,7 @@ func (u *uses) object(object types.Object) {
 	switch object := object.(type) {
 	case *types.Var:
 		if compiled = compiled && !u.isLive(object); compiled {
-			u.constants = append(u.constants, variable{object, file, initialValue(decl.Node, object)})
+			u.constants = append(u.constants, u.describe(object))
 		}
 	case *types.TypeName:
 		u.noteType(object.Type())
@@ -98,17 +101,18 @@ func (u *uses) isLive(v *types.Var) bool {
 	})
 }
 
-// initialValue returns the expression of a variable. One for several variables is a call, which is no literal.
-func initialValue(decl ast.Decl, v *types.Var) ast.Expr {
-	for _, spec := range decl.(*ast.GenDecl).Specs {
-		spec := spec.(*ast.ValueSpec)
-		for i, name := range spec.Names {
-			if name.Pos() == v.Pos() && len(spec.Values) > 0 {
-				return spec.Values[min(i, len(spec.Values)-1)]
-			}
-		}
+func (u *uses) describe(object *types.Var) variable {
+	described, _ := u.VariableOf(object) // It was compiled, so Go code gives it its value.
+	v := variable{Var: object, file: described.Decl.File, setByInit: len(described.Inits) > 0}
+	var value ast.Expr
+	if spec := described.Spec; len(spec.Values) > 0 {
+		i := slices.IndexFunc(spec.Names, func(name *ast.Ident) bool { return name.Pos() == object.Pos() })
+		value = spec.Values[min(i, len(spec.Values)-1)]
 	}
-	return nil
+	if sum, ok := literalDigest(u.Info, 0, object.Type(), value); ok && !v.setByInit {
+		v.digest = strconv.FormatUint(sum, 16)
+	}
+	return v
 }
 
 func (u *uses) part(file *source.File, part digest.Part) {
