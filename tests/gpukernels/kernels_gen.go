@@ -3,7 +3,7 @@
 package gpukernels
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_2d8270689cdec1e6(void);
+// void *xlacall_kernels_4abf482b27541572(void);
 import "C"
 
 import (
@@ -467,7 +467,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2d8270689cdec1e6(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_4abf482b27541572(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/gpukernels","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernels.go","digests":{"arithmetic":"06ad8ddb6b9d0d30","commonest":"5346982bc3ef28c0","digest":"5b80f9103fe2636f","divide":"6bb26a3343a2dbe2","dot":"0ea4b45806552f94","fill":"1343d4b6c7602f77","gelu":"524ec444b9e117e0","integers":"198c000edafee7fe","lookup":"73b5fcebfe3520ab","mirror":"5469ee76c6b95b62","normalize":"78f82535b4e25c03","number":"bef985e7009ee9c1","polynomial":"d839006504fa190f","potential":"68c22b428228a60a","prefixSums":"fe1291ac81f4009c","rounding":"1519ae2c14e690f6","scatter":"1abe5df56b8f2361","softmax":"58586a88120ffc74","summarize":"bd917ddac7598107","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of golang.org/x/exp/constraints":"","the import of math/bits":"","transcendental":"c603ecda4f5c7041"}}],"modules":[{"path":"golang.org/x/exp","version":"v0.0.0-20261211212107-2c960c75c82f","mentions":"v0.0.0-20261211212107-2c960c75c82f"}],
 	"functions":[
@@ -522,7 +522,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"transcendental","entry":"go_transcendental_f64_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","packed":true},
 		{"name":"y","role":"operand","type":"f64","field":1,"packed":true},
-		{"name":"out","role":"result","type":"f64","slice":true,"field":2,"rank":1,"packed":true}],"writesAll":true,"cost":108,"lanes":16},
+		{"name":"out","role":"result","type":"f64","slice":true,"field":2,"rank":1,"packed":true}],"writesAll":true,"cost":105,"lanes":16},
 		{"name":"integers","entry":"go_integers_entry_","params":[
 		{"name":"x","role":"operand","type":"u64","packed":true},
 		{"name":"small","role":"operand","type":"i8","field":1,"packed":true},

@@ -1,29 +1,47 @@
 package compiler
 
 import (
-	"slices"
-
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
-	"github.com/xlacall/xlacall/internal/kernel/compiler/lower"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/team"
 )
 
-// writeCUDA returns the text for NVRTC. For each instance it also names the entry, and the entry for a team of
-// threads if it has one.
-func writeCUDA(program *ir.Program, instances []*lower.Instance) (text string, entries, teamEntries []string) {
-	withTeams := *program
-	withTeams.Entries = slices.Clone(program.Entries)
-	var owners []int
-	for i, instance := range instances {
-		if form := team.Entry(instance.Entry); form != nil && !instance.Kernel.Launch {
-			withTeams.Entries, owners = append(withTeams.Entries, form), append(owners, i)
+// writeCUDA writes each entry that can run on a GPU, and its form for a team of threads if it has one.
+func (u *unit) writeCUDA() error {
+	var entries []*ir.Entry
+	var names []*string
+	for i, e := range u.Entries {
+		f := &u.functions[i]
+		if reason := needsHost(e.Needs); reason != "" {
+			f.Staged = true
+			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", f.Name, reason)
+			continue
+		}
+		u.say(e.Pos, "%s: on CUDA it runs on the device", f.Name)
+		entries, names = append(entries, e), append(names, &f.Entry)
+		if form := team.Entry(e); form != nil && !f.Launch {
+			entries, names = append(entries, form), append(names, &f.TeamEntry)
 		}
 	}
-	text, names := cwrite.CUDA(&withTeams)
-	teamEntries = make([]string, len(instances))
-	for i, owner := range owners {
-		teamEntries[owner] = names[len(instances)+i]
+	text, written := cwrite.CUDA(entries, &u.numbering)
+	for i, name := range written {
+		*names[i] = name
 	}
-	return text, names[:len(instances)], teamEntries
+	u.cuda = text
+	return nil
+}
+
+// needsHost says what a GPU's thread cannot give the code, if anything.
+func needsHost(n ir.Needs) string {
+	switch {
+	case n.Allocates:
+		return "allocates memory"
+	case n.Recurses:
+		return "is recursive"
+	case len(n.Variables) > 0:
+		return "reads the package variable " + n.Variables[0].Name
+	case n.Links:
+		return "reads a table of pointers"
+	}
+	return ""
 }

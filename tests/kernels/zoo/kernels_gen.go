@@ -3,7 +3,7 @@
 package zoo
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_56e7cd0ab91ee448(void);
+// void *xlacall_kernels_927dcaa2f04d48a4(void);
 import "C"
 
 import (
@@ -609,7 +609,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_56e7cd0ab91ee448(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_927dcaa2f04d48a4(), `{"format":2,"path":"github.com/xlacall/xlacall/tests/kernels/zoo","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"corners.go","digests":{"add":"36e3db9e764d1140","corners":"f56db27de31ada9d","grid":"471d338ed9ed9fc4","grid.row":"03ccd5e4134a0805","high":"fd276c4c85b6d952","labeled":"db67f9a5cd097f55","level":"2139b5ad682dd13f","longer":"d4ca6757a858cfb1","low":"0e3845473fdcc634","next":"eec3bc85c1499395","split":"156d47b1dd3eb39d","the build constraint":"","thereAndBack":"1d1afc2be60b207f"}},
 		{"file":"defaults.go","digests":{"addPositive":"8360ad125372640f","runningTotal":"ddae4f6e752a9abf","successor":"bdb0a79faf1f2603","tally":"589ed6585e1763f0","the build constraint":""}},
@@ -620,7 +620,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
 		{"name":"corners","entry":"go_corners_entry_","params":[
 		{"name":"x","role":"operand","type":"i32","slice":true,"rank":1},
-		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"canFail":true,"writesAll":true,"cost":818,"loopCost":318},
+		{"name":"y","role":"result","type":"i32","slice":true,"field":1,"rank":1,"packed":true}],"canFail":true,"writesAll":true,"polls":true,"cost":111,"loopCost":39},
 		{"name":"addPositive","entry":"go_addPositive_entry_","teamEntry":"go_addPositive_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1}],"cost":1,"loopCost":2},
@@ -677,11 +677,11 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"mean","role":"operand","type":"f64","packed":true},
 		{"name":"eccentricity","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"anomaly","role":"result","type":"f64","field":2,"packed":true},
-		{"name":"steps","role":"result","type":"i32","field":3,"packed":true}],"inexact":true,"writesAll":true,"cost":1,"loopCost":15,"lanes":16},
+		{"name":"steps","role":"result","type":"i32","field":3,"packed":true}],"inexact":true,"writesAll":true,"polls":true,"cost":1,"loopCost":15,"lanes":16},
 		{"name":"search","entry":"go_search_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"sorted","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":1,"loopCost":2,"lanes":16},
+		{"name":"result","role":"result","type":"i32","field":2,"packed":true}],"canFail":true,"writesAll":true,"polls":true,"cost":1,"loopCost":2,"lanes":16},
 		{"name":"matmul","entry":"go_matmul_entry_","teamEntry":"go_matmul_team_entry_","params":[
 		{"name":"a","role":"operand","type":"f32","slice":true,"rank":2},
 		{"name":"b","role":"operand","type":"f32","slice":true,"field":1,"rank":2},
@@ -736,10 +736,11 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"file":"corners.go","line":58,"fault":"index","code":"x[1]"},
 		{"file":"corners.go","line":58,"fault":"index","code":"g.marks[x[1] \u0026 1]"},
 		{"file":"corners.go","line":17,"fault":"slice end","code":"g.cells[i * g.width:(i + 1) * g.width:(i + 1) * g.width]"},
+		{"file":"corners.go","line":17,"fault":"slice order","code":"g.cells[i * g.width:(i + 1) * g.width:(i + 1) * g.width]"},
+		{"file":"corners.go","line":59,"fault":"index","code":"g.row(1)[2]"},
 		{"file":"corners.go","line":70,"fault":"index","code":"x[3]"},
 		{"file":"corners.go","line":72,"fault":"index","code":"from[i]"},
 		{"file":"corners.go","line":72,"fault":"index","code":"from[(i + 1) % 8]"},
-		{"file":"corners.go","line":72,"fault":"index","code":"to[i]"},
 		{"file":"corners.go","line":76,"fault":"index","code":"x[4]"},
 		{"file":"corners.go","line":76,"fault":"index","code":"from[x[4] \u0026 7]"},
 		{"file":"corners.go","line":79,"fault":"slice order","code":"[4]int32(x)"},
@@ -757,13 +758,10 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"file":"corners.go","line":96,"fault":"index","code":"rest[0]"},
 		{"file":"corners.go","line":96,"fault":"slice order","code":"rest[1:]"},
 		{"file":"corners.go","line":102,"fault":"index","code":"x[0]"},
-		{"file":"corners.go","line":106,"fault":"index","code":"y[i]"},
-		{"file":"corners.go","line":108,"fault":"index","code":"y[i]"},
 		{"file":"corners.go","line":108,"fault":"index","code":"x[0]"},
 		{"file":"corners.go","line":108,"fault":"index","code":"x[1]"},
 		{"file":"corners.go","line":109,"fault":"index","code":"x[2]"},
 		{"file":"corners.go","line":109,"fault":"shift","code":"1 \u003c\u003c x[2]"},
-		{"file":"corners.go","line":109,"fault":"index","code":"y[i]"},
 		{"file":"defaults.go","line":16,"fault":"index","code":"x[i]"},
 		{"file":"defaults.go","line":16,"fault":"index","code":"bins[x[i]]"},
 		{"file":"defaults.go","line":19,"fault":"index","code":"y[i]"},

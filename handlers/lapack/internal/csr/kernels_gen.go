@@ -3,7 +3,7 @@
 package csr
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_bc50ac1edc0609fa(void);
+// void *xlacall_kernels_19305fef37d30abf(void);
 import "C"
 
 import (
@@ -38,7 +38,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_bc50ac1edc0609fa(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_19305fef37d30abf(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"csr.go","digests":{"addRow":"53ddd729cb966cb0","float":"8dfcfa08ea7b0dd6","index":"14ee94b84f10f983","the build constraint":""}}],
 	"functions":[
@@ -50,7 +50,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":16},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":16},
 		{"name":"addRow","entry":"go_addRow_f32_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f32","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
@@ -59,7 +59,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":15},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":15},
 		{"name":"addRow","entry":"go_addRow_f64_i32_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i32","slice":true},
@@ -68,7 +68,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":19},
 		{"name":"addRow","entry":"go_addRow_f64_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
@@ -77,7 +77,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19}],
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":19}],
 	"sites":[
 		{"file":"csr.go","line":57,"fault":"slice order","code":"product[i * width:]"},
 		{"file":"csr.go","line":57,"fault":"slice end","code":"product[i * width:][:width]"},

@@ -31,6 +31,13 @@ func (w *writer) index(e ir.Expr) string {
 	return w.expr(e)
 }
 
+func (w *writer) element(base *ir.Var, index ir.Expr) string {
+	if base.Kind == ir.Memory {
+		return fmt.Sprintf("(*(%s *)%s)", elementType(base.T), w.operand(index))
+	}
+	return w.expr(base) + "[" + w.index(index) + "]"
+}
+
 func (w *writer) format(e ir.Expr) (text string, tight bool) {
 	switch e := e.(type) {
 	case ir.Const:
@@ -38,15 +45,11 @@ func (w *writer) format(e ir.Expr) (text string, tight bool) {
 		return text, text[0] != '-'
 	case *ir.Var:
 		if e.Kind == ir.Table {
-			return fmt.Sprintf("((%s *)%s)", elementType(e.T), w.table(e)), true
+			return w.table(e), true
 		}
 		return w.vars[e], true
 	case *ir.Load:
-		base := w.vars[e.Base]
-		if e.Base.Kind == ir.Table {
-			base = w.table(e.Base)
-		}
-		if text = base + "[" + w.index(e.Index) + "]"; e.Type() == ir.Bool {
+		if text = w.element(e.Base, e.Index); e.Type() == ir.Bool {
 			return text + " != 0", false
 		}
 		return text, true
@@ -71,12 +74,12 @@ func constant(c ir.Const) string {
 			text += "f"
 		}
 		return text
-	case c.T == ir.U32 || c.T == ir.U64:
+	case c.T == ir.U32 || c.T == ir.U64 || c.T == ir.Addr:
 		text := strconv.FormatUint(c.Bits, 10)
 		if c.Bits > math.MaxUint16 {
 			text = fmt.Sprintf("%#x", c.Bits)
 		}
-		return text + map[ir.Type]string{ir.U32: "u", ir.U64: "ull"}[c.T]
+		return text + map[ir.Type]string{ir.U32: "u", ir.U64: "ull", ir.Addr: "ull"}[c.T]
 	case c.Int() == math.MinInt64:
 		return "(-9223372036854775807ll - 1)"
 	case c.Int() == math.MinInt32 && c.T == ir.I32:
@@ -112,7 +115,7 @@ func (w *writer) unsigned(op *ir.Op) string {
 	if op.Code == ir.Neg {
 		return "0 - " + args[0]
 	}
-	return strings.Join(args, " "+string(op.Code)+" ")
+	return strings.Join(args, " "+op.Code.Info().Infix+" ")
 }
 
 func (w *writer) operation(op *ir.Op) (text string, tight bool) {
@@ -120,8 +123,6 @@ func (w *writer) operation(op *ir.Op) (text string, tight bool) {
 		return fmt.Sprintf("(%v)(%s)", op.T, w.unsigned(op)), true
 	}
 	switch op.Code {
-	case ir.Apply:
-		return w.call(w.function(op.Func), op.Args...), true
 	case ir.Convert:
 		return w.conversion(op.T, op.Args[0]), true
 	case ir.Bitcast:
@@ -129,7 +130,13 @@ func (w *writer) operation(op *ir.Op) (text string, tight bool) {
 	case ir.Select:
 		return fmt.Sprintf("%s ? %s : %s", w.operand(op.Args[0]), w.operand(op.Args[1]), w.operand(op.Args[2])), false
 	case ir.Address:
-		return fmt.Sprintf("(u64)%s + (u64)%s * %d", w.operand(op.Args[0]), w.operand(op.Args[1]), op.Args[0].Type().Bits()/8), false
+		return w.advance("(addr)"+w.operand(op.Args[0]), op.Args[1], int64(op.Args[0].Type().Size()))
+	case ir.Offset:
+		return w.advance(w.operand(op.Args[0]), op.Args[1], 1)
+	case ir.Element:
+		return w.advance(w.operand(op.Args[0]), op.Args[1], op.Args[2].(ir.Const).Int())
+	case ir.IsNil:
+		return w.operand(op.Args[0]) + " == 0", false
 	case ir.Neg:
 		return "-" + w.operand(op.Args[0]), false
 	case ir.Not:
@@ -141,27 +148,34 @@ func (w *writer) operation(op *ir.Op) (text string, tight bool) {
 		return w.extreme(op), true
 	case ir.Shl, ir.Shr:
 		if count, ok := op.Args[1].(ir.Const); ok && count.Bits < uint64(op.T.Bits()) {
-			return fmt.Sprintf("(%v)%s %s %d", op.T, w.operand(op.Args[0]), op.Code, count.Bits), false
+			return fmt.Sprintf("(%v)%s %s %d", op.T, w.operand(op.Args[0]), op.Code.Info().Infix, count.Bits), false
 		}
-		return w.helper(map[ir.Code]ir.Code{ir.Shl: "shl", ir.Shr: "shr"}[op.Code], op.Args...), true
+		return w.helper(op.Code, op.Args...), true
 	case ir.Div, ir.Rem:
 		if divisor, ok := op.Args[1].(ir.Const); op.T.IsInteger() && (!ok || divisor.Int() <= 0) {
-			return w.helper(map[ir.Code]ir.Code{ir.Div: "div", ir.Rem: "rem"}[op.Code], op.Args...), true
+			return w.helper(op.Code, op.Args...), true
 		}
 	case ir.And, ir.Or:
-		// A call on the right may be costly, but vectors want no branch.
+		// Vectors want no branch.
 		if op.T == ir.Bool && !w.inVector {
-			return w.infix(op.Code+op.Code, op.Args), false
+			return w.infix(strings.Repeat(op.Code.Info().Infix, 2), op.Args), false
 		}
-	case ir.Add, ir.Sub, ir.Mul, ir.Xor, ir.Eq, ir.Ne, ir.Lt, ir.Le, ir.Gt, ir.Ge:
-	default:
-		return w.helper(op.Code, op.Args...), true
 	}
-	return w.infix(op.Code, op.Args), false
+	if operator := op.Code.Info().Infix; operator != "" {
+		return w.infix(operator, op.Args), false
+	}
+	return w.helper(op.Code, op.Args...), true
 }
 
-func (w *writer) infix(code ir.Code, args []ir.Expr) string {
-	return w.operand(args[0]) + " " + string(code) + " " + w.operand(args[1])
+func (w *writer) advance(address string, count ir.Expr, size int64) (text string, tight bool) {
+	if count == ir.Index(0) {
+		return address, true
+	}
+	return fmt.Sprintf("%s + (u64)%s * %d", address, w.operand(count), size), false
+}
+
+func (w *writer) infix(operator string, args []ir.Expr) string {
+	return w.operand(args[0]) + " " + operator + " " + w.operand(args[1])
 }
 
 func (w *writer) call(name string, args ...ir.Expr) string {

@@ -5,13 +5,15 @@ import (
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+	"github.com/xlacall/xlacall/internal/kernel/manifest"
 )
 
 // writer writes the body of one function.
 type writer struct {
 	*file
-	text   strings.Builder
-	depth  int
+	layout
+	// member is the variable of an entry's loop, which a fault reports.
+	member *ir.Var
 	locals namer
 	vars   map[*ir.Var]string
 	labels map[*ir.Label]string
@@ -21,12 +23,24 @@ type writer struct {
 	inVector                   bool
 }
 
-func (f *file) newWriter() *writer {
-	return &writer{file: f, depth: 1, locals: namer{}, vars: map[*ir.Var]string{}, labels: map[*ir.Label]string{}}
+func (f *file) newWriter(start ir.Line) *writer {
+	return &writer{file: f, layout: layout{source: start}, locals: namer{}, vars: map[*ir.Var]string{}, labels: map[*ir.Label]string{}}
 }
 
-func (w *writer) line(format string, args ...any) {
-	w.text.WriteString(strings.Repeat("  ", w.depth) + fmt.Sprintf(format, args...) + "\n")
+// failure returns the statement that ends the function after a fault.
+func (w *writer) failure() string {
+	if w.member == nil {
+		return "return 1;"
+	}
+	return fmt.Sprintf("return thread->member = %s, 1;", w.vars[w.member])
+}
+
+func (w *writer) check(index, limit string, site *manifest.Site) {
+	if w.member == nil {
+		w.line("XK_CHECK(%s, %s, %d);", index, limit, w.site(site))
+	} else {
+		w.line("XK_CHECK_AT(%s, %s, %d, %s);", index, limit, w.site(site), w.vars[w.member])
+	}
 }
 
 func (w *writer) declare(v *ir.Var) string {
@@ -38,7 +52,7 @@ func (w *writer) declare(v *ir.Var) string {
 
 func (w *writer) body(body []ir.Stmt, fn *ir.Func) {
 	ending := func() (lines []string) {
-		if fn.Pure() {
+		if direct(fn) {
 			return []string{"return " + w.expr(fn.Results[0]) + ";"}
 		}
 		for i, result := range fn.Results {
@@ -71,42 +85,34 @@ func (w *writer) nested(body []ir.Stmt) {
 }
 
 func (w *writer) statement(s ir.Stmt) {
+	if outer := w.source; s.Line().Number != 0 {
+		w.source = *s.Line()
+		defer func() { w.source = outer }()
+	}
 	switch s := s.(type) {
 	case *ir.Assign:
 		switch value := w.expr(s.Value); {
 		case !s.Define:
 			w.line("%s = %s;", w.vars[s.Var], value)
 		case s.Var.Kind == ir.Pointer:
-			w.line("%s *%s = %s;", elementType(s.Var.T), w.declare(s.Var), value)
+			w.line("%s *%s = (%[1]s *)(%[3]s);", elementType(s.Var.T), w.declare(s.Var), value)
 		default:
 			w.line("%v %s = %s;", s.Var.T, w.declare(s.Var), value)
 		}
 	case *ir.Declare:
-		zero := " = {0}"
-		if s.Junk {
-			zero = " __attribute__((aligned(64)))" // Only code for the CPU has such arrays.
-		}
-		w.line("%s %s[%d]%s;", elementType(s.Var.T), w.declare(s.Var), max(s.Var.Extent.(ir.Const).Bits, 1), zero)
+		w.array(s)
+	case *ir.Mark:
+		w.line("addr %s = thread->top;", w.declare(s.Var))
+	case *ir.Release:
+		w.line("thread->top = %s;", w.expr(s.Mark))
 	case *ir.Store:
 		w.store(s)
 	case *ir.Move:
 		w.move(s)
 	case *ir.Check:
-		w.line("XK_CHECK(%s, %s, %d);", w.expr(s.Index), w.expr(s.Limit), s.Site)
+		w.check(w.expr(s.Index), w.expr(s.Limit), s.Site)
 	case *ir.Call:
-		var args []string
-		for _, arg := range s.Args {
-			args = append(args, w.expr(arg))
-		}
-		for _, result := range s.Results {
-			w.line("%v %s;", result.T, w.declare(result))
-			args = append(args, "&"+w.vars[result])
-		}
-		format := "%s(%s);"
-		if s.Func.CanFail {
-			format, args = "if (%s(%s)) return 1;", append(args, "thread")
-		}
-		w.line(format, w.function(s.Func), strings.Join(args, ", "))
+		w.callStatement(s)
 	case *ir.If:
 		w.branch(s, "")
 	case *ir.Exit:
@@ -120,30 +126,71 @@ func (w *writer) statement(s ir.Stmt) {
 	}
 }
 
+func (w *writer) array(s *ir.Declare) {
+	t, name := elementType(s.Var.T), w.declare(s.Var)
+	if s.InArena {
+		count := w.expr(s.Var.Extent)
+		w.line("%s *%s = xk_take(thread, %s, sizeof(%[1]s));", t, name, count)
+		w.line("if (XK_UNLIKELY(!%s)) { xk_fail(thread, %d, %s, 0); %s }", name, w.site(s.Site), count, w.failure())
+		return
+	}
+	rest := " = {0}"
+	switch {
+	case s.Junk && s.Site == nil: // Vector code uses it.
+		rest = " __attribute__((aligned(64)))"
+	case s.Junk:
+		rest = " __attribute__((aligned(8)))"
+	case s.Var.T == ir.Raw:
+		rest = " __attribute__((aligned(8)))" + rest
+	}
+	w.line("%s %s[%d]%s;", t, name, max(s.Var.Extent.(ir.Const).Bits, 1), rest)
+}
+
+func (w *writer) callStatement(s *ir.Call) {
+	var args []string
+	for _, arg := range s.Args {
+		args = append(args, w.expr(arg))
+	}
+	for _, result := range s.Results {
+		if !direct(s.Func) {
+			w.line("%v %s;", result.T, w.declare(result))
+			args = append(args, "&"+w.vars[result])
+		}
+	}
+	if s.Func.Thread() {
+		args = append(args, "thread")
+	}
+	switch call := fmt.Sprintf("%s(%s)", w.function(s.Func), strings.Join(args, ", ")); {
+	case direct(s.Func):
+		w.line("%v %s = %s;", s.Results[0].T, w.declare(s.Results[0]), call)
+	case s.Func.CanFail:
+		w.line("if (XK_UNLIKELY(%s)) %s", call, w.failure())
+	default:
+		w.line("%s;", call)
+	}
+}
+
 func (w *writer) store(s *ir.Store) {
-	element, value := w.expr(s.Base)+"["+w.index(s.Index)+"]", w.expr(s.Value)
+	element, value := w.element(s.Base, s.Index), w.expr(s.Value)
 	if s.Atomic == "" {
 		w.line("%s = %s;", element, value)
 		return
 	}
-	name, old := string(s.Atomic), ""
-	if s.Atomic == ir.Add {
-		name = "add"
-	}
+	old := ""
 	if s.Old != nil {
 		old = fmt.Sprintf("%v %s = ", s.Old.T, w.declare(s.Old))
 	}
-	w.line("%sxk_atomic_%s_%v(&%s, %s);", old, name, s.Base.T, element, value)
+	w.line("%sxk_atomic_%s_%v(&%s, %s);", old, s.Atomic, s.Base.T, element, value)
 }
 
 func (w *writer) move(s *ir.Move) {
-	to, count := w.expr(s.To), w.operand(s.Count)
+	to, count := w.element(s.To, s.ToIndex), w.operand(s.Count)
 	if s.From == nil {
-		w.line("for (i64 k = 0; k < %s; k++) %s[%s + k] = 0;", count, to, w.operand(s.ToIndex))
+		// Either may read the memory that is cleared.
+		w.line("for (i64 k = 0, n = %s, at = (i64)&%s; k < n; k++) ((%s *)at)[k] = 0;", count, to, elementType(s.To.T))
 		return
 	}
-	w.line("if (%s > 0) XK_MOVE(&%s[%s], &%s[%s], %[1]s * sizeof(%[6]s));",
-		count, to, w.index(s.ToIndex), w.expr(s.From), w.index(s.FromIndex), elementType(s.To.T))
+	w.line("if (%s > 0) xk_move(&%s, &%s, %[1]s * sizeof(%[4]s));", count, to, w.element(s.From, s.FromIndex), elementType(s.To.T))
 }
 
 func (w *writer) branch(s *ir.If, prefix string) {
@@ -189,9 +236,9 @@ func (w *writer) exit(label *ir.Label) []string {
 
 func (w *writer) block(s *ir.Block) {
 	if s.Note != "" {
-		w.line("// %s", s.Note)
+		w.line("/* %s */", s.Note)
 	}
-	if len(s.Body) == 1 && isLoop(s.Body[0]) {
+	if len(s.Body) == 1 && ir.IsLoop(s.Body[0]) {
 		w.loop(s.Body[0], s.Label)
 	} else {
 		w.line("{")
@@ -208,14 +255,6 @@ func (w *writer) label(label *ir.Label) {
 	}
 }
 
-func isLoop(s ir.Stmt) bool {
-	switch s.(type) {
-	case *ir.For, *ir.Loop:
-		return true
-	}
-	return false
-}
-
 func (w *writer) loop(s ir.Stmt, end *ir.Label) {
 	defer func(breaks, continues *ir.Label, inVector bool) {
 		w.breaks, w.continues, w.inVector = breaks, continues, inVector
@@ -226,14 +265,17 @@ func (w *writer) loop(s ir.Stmt, end *ir.Label) {
 			w.line("XK_VECTOR")
 		}
 		if counted.Short {
-			w.line("#pragma GCC unroll 8")
+			w.line(`_Pragma("GCC unroll 8")`)
 		}
 		w.line("for (%v %s = %s; %[2]s < %[4]s; %[2]s++) {", counted.Var.T, w.declare(counted.Var), w.expr(counted.Lo), w.operand(counted.Hi))
 		if counted.Scalar {
-			w.line("  XK_SCALAR;")
+			w.line("XK_SCALAR();")
 		}
 	} else {
 		w.line("for (;;) {")
+	}
+	if counted, ok := s.(*ir.For); ok && counted.Polls || !ok && s.(*ir.Loop).Polls {
+		w.line("XK_POLL();")
 	}
 	body := *ir.Bodies(s)[0]
 	if len(body) == 1 {
@@ -248,6 +290,6 @@ func (w *writer) loop(s ir.Stmt, end *ir.Label) {
 
 func leftByInnerLoop(block *ir.Block) bool {
 	return ir.Contains(block.Body, func(s ir.Stmt) bool {
-		return isLoop(s) && ir.Contains(*ir.Bodies(s)[0], func(e *ir.Exit) bool { return e.Label == block.Label })
+		return ir.IsLoop(s) && ir.Contains(*ir.Bodies(s)[0], func(e *ir.Exit) bool { return e.Label == block.Label })
 	})
 }

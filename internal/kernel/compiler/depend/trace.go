@@ -31,20 +31,19 @@ func (a access) pos() token.Position {
 	case *ir.Move:
 		return s.Pos
 	}
-	return token.Position{}
+	return token.Position{Filename: a.by.Line().File, Line: a.by.Line().Number}
 }
 
 // state is what is known at one point of a member's work. It is nil where no path leads.
 type state struct {
-	// values and bases hold the integers and the pointers that can change.
+	// values holds the integers that can change.
 	values  map[*ir.Var]polynomial
-	bases   map[*ir.Var]*ir.Var
 	facts   *fact
 	written coverage
 }
 
 func (s *state) clone() *state {
-	return &state{maps.Clone(s.values), maps.Clone(s.bases), s.facts, slices.Clone(s.written)}
+	return &state{maps.Clone(s.values), s.facts, slices.Clone(s.written)}
 }
 
 // tracer follows all paths through one member's work.
@@ -55,8 +54,8 @@ type tracer struct {
 	fixed  map[*ir.Var]polynomial
 	opaque map[string]polynomial
 	order  map[*ir.Var]int
-	// pointed has the buffers that a pointer is ever set to.
-	pointed []*ir.Var
+	// pointed has the buffers whose addresses are taken.
+	pointed []ir.Arg
 	// wholes has the member's part of each result.
 	wholes   map[*ir.Var]span
 	exits    map[*ir.Label]*state
@@ -76,7 +75,7 @@ func trace(e *ir.Entry) *tracer {
 		fixed: map[*ir.Var]polynomial{}, opaque: map[string]polynomial{}, order: map[*ir.Var]int{},
 		wholes: map[*ir.Var]span{}, exits: map[*ir.Label]*state{},
 	}
-	start := &state{values: map[*ir.Var]polynomial{}, bases: map[*ir.Var]*ir.Var{}}
+	start := &state{values: map[*ir.Var]polynomial{}}
 	for _, arg := range e.Args {
 		t.fixed[arg.Len] = t.named(fmt.Sprintf("%p", arg.Len), true)
 		if arg.Data != nil || arg.Dimension {
@@ -88,11 +87,10 @@ func trace(e *ir.Entry) *tracer {
 			t.fixed[arg.Len] = t.eval(start, arg.Size)
 		}
 	}
-	for s := range ir.Statements(e.Body) {
-		if a, ok := s.(*ir.Assign); ok && a.Var.Kind == ir.Pointer {
-			if base := a.Value.(*ir.Var); base.Kind == ir.Buffer && !slices.Contains(t.pointed, base) {
-				t.pointed = append(t.pointed, base)
-			}
+	for _, arg := range e.Args {
+		isAddress := func(e ir.Expr) bool { op := ir.As(e, ir.Address); return op != nil && op.Args[0] == arg.Data }
+		if ir.Mentions(e.Body, isAddress) {
+			t.pointed = append(t.pointed, arg)
 		}
 	}
 	t.fixed[e.Loop.Var], start.facts = t.index.polynomial(), start.facts.with(t.index.polynomial())
@@ -135,7 +133,7 @@ func (t *tracer) eval(s *state, e ir.Expr) polynomial {
 		if p := constant(e.Int()); e.T.IsInteger() && p.tame() {
 			return p
 		}
-		return t.named(fmt.Sprint(e), true)
+		return t.named(fmt.Sprint(e.T, e), true)
 	case *ir.Var:
 		if p := s.values[e]; p != nil {
 			return p
@@ -144,7 +142,7 @@ func (t *tracer) eval(s *state, e ir.Expr) polynomial {
 			return p
 		}
 	case *ir.Op:
-		if e.T.IsInteger() && e.Code != ir.Apply {
+		if e.T.IsInteger() && len(e.Args) > 0 {
 			return t.operation(s, e)
 		}
 	}
@@ -171,6 +169,10 @@ func (t *tracer) operation(s *state, op *ir.Op) (p polynomial) {
 		p = args[0].times(args[1])
 	case op.Code == ir.Shl && constantCount && count >= 0 && count < 24:
 		p = args[0].times(constant(1 << count))
+	case op.Code == ir.Div && constantCount && count > 0:
+		p = args[0].dividedBy(count)
+	case op.Code == ir.Rem && constantCount && count > 0 && args[0].dividedBy(count) != nil:
+		p = constant(0)
 	case op.Code == ir.Rem: // So that a row and a column add up to the index that they came from.
 		p = args[0].minus(args[1].times(t.apply(ir.Div, op.T, args...)))
 	case op.Code == ir.Min && args[0].equal(args[1]):
@@ -215,10 +217,17 @@ func (t *tracer) step(s *state, stmt ir.Stmt) *state {
 		}
 		t.touch(s, stmt, stmt.To, stmt.ToIndex, stmt.Count, true)
 	case *ir.Call:
+		if slices.ContainsFunc(stmt.Args, func(arg ir.Expr) bool { return arg.Type() == ir.Addr }) {
+			t.touchAnything(s, stmt, false)
+			t.touchAnything(s, stmt, true)
+		}
 		for _, result := range stmt.Results {
 			t.fixed[result] = t.fresh()
 		}
 	case *ir.Check:
+		if ir.Fails(stmt) {
+			return nil
+		}
 		if c, ok := stmt.Limit.(ir.Const); stmt.Index != ir.Index(0) && (!ok || c.Int() > 0) { // Not a divisor or a shift.
 			index := t.eval(s, stmt.Index)
 			s.facts = s.facts.with(index).with(t.eval(s, stmt.Limit).minus(index).previous())
@@ -247,8 +256,6 @@ func (t *tracer) step(s *state, stmt ir.Stmt) *state {
 
 func (t *tracer) assign(s *state, a *ir.Assign) {
 	switch {
-	case a.Var.Kind == ir.Pointer:
-		s.bases[a.Var] = s.base(a.Value.(*ir.Var))
 	case !a.Var.T.IsInteger():
 	case a.Var.Mutable:
 		s.values[a.Var] = t.eval(s, a.Value)
@@ -260,41 +267,37 @@ func (t *tracer) assign(s *state, a *ir.Assign) {
 	}
 }
 
-// base returns the memory that v is, or nil if that depends on the path.
-func (s *state) base(v *ir.Var) *ir.Var {
-	if v.Kind == ir.Pointer {
-		return s.bases[v]
-	}
-	return v
-}
-
 func (t *tracer) touch(s *state, by ir.Stmt, base *ir.Var, index, count ir.Expr, written bool) {
-	buffers := []*ir.Var{s.base(base)}
-	switch {
-	case buffers[0] == nil:
-		buffers = t.pointed
-	case buffers[0].Kind != ir.Buffer:
+	if base.Kind == ir.Memory {
+		t.touchAnything(s, by, written)
+	}
+	if base.Kind != ir.Buffer {
 		return
 	}
 	lo := t.eval(s, index)
-	for _, buffer := range buffers {
-		if buffer.T != base.T {
-			continue
-		}
-		part := span{buffer, lo, lo.plus(t.eval(s, count))}
-		whole, isResult := t.wholes[buffer]
-		defined := isResult && !written && (s.written.holds(whole, s.facts) || s.written.holds(part, s.facts))
-		t.accesses = append(t.accesses, access{part, written, by, s.facts, defined})
-		if isResult && written && s.base(base) != nil {
-			s.written = s.written.with(part)
-		}
+	part := span{base, lo, lo.plus(t.eval(s, count))}
+	if t.note(s, by, part, written); written && t.wholes[base].buffer != nil {
+		s.written = s.written.with(part)
 	}
+}
+
+// touchAnything notes an access through an address, which may be in any buffer whose address is taken.
+func (t *tracer) touchAnything(s *state, by ir.Stmt, written bool) {
+	for _, arg := range t.pointed {
+		t.note(s, by, span{arg.Data, t.fresh(), t.fresh()}, written && arg.Changed)
+	}
+}
+
+func (t *tracer) note(s *state, by ir.Stmt, part span, written bool) {
+	whole, isResult := t.wholes[part.buffer]
+	defined := isResult && !written && (s.written.holds(whole, s.facts) || s.written.holds(part, s.facts))
+	t.accesses = append(t.accesses, access{part, written, by, s.facts, defined})
 }
 
 // forget drops what is known of the variables that a loop's body changes.
 func (t *tracer) forget(s *state, body []ir.Stmt) {
 	for _, v := range ir.Changed(body) {
-		if delete(s.bases, v); s.values[v] != nil {
+		if s.values[v] != nil {
 			s.values[v] = t.fresh()
 		}
 	}
@@ -356,7 +359,6 @@ func (t *tracer) join(x, y *state) *state {
 	for _, v := range differing {
 		x.values[v] = t.fresh()
 	}
-	maps.DeleteFunc(x.bases, func(v, base *ir.Var) bool { return y.bases[v] != base })
 	x.facts, x.written = x.facts.common(y.facts), x.written.common(y.written)
 	return x
 }

@@ -23,8 +23,8 @@ type Result struct {
 	Instances []*Instance
 	// Compiled has the functions that were lowered, and the variables that became constants.
 	Compiled []source.Decl
-	// Typed has the variables that stay in the Go program, of which only the types were compiled.
-	Typed []source.Decl
+	// Shared has the variables that stay in the Go program.
+	Shared []manifest.Variable
 }
 
 // Instance is a kernel with one choice of types.

@@ -220,11 +220,11 @@ func spell(e ir.Expr) string {
 	text := fmt.Sprintf("%T", e)
 	switch e := e.(type) {
 	case ir.Const:
-		return fmt.Sprint(e)
+		return fmt.Sprint(e.T, e)
 	case *ir.Var:
 		return fmt.Sprintf("%p", e)
 	case *ir.Op:
-		text = fmt.Sprintf("%v %v %p", e.Code, e.T, e.Func)
+		text = fmt.Sprintf("%v %v", e.Code, e.T)
 	}
 	for _, child := range ir.Children(e) {
 		text += "(" + spell(child) + ")"

@@ -20,7 +20,7 @@ const shortLoop = 31
 // can be shared out, since the other lanes would only repeat the first one's work there.
 func Entry(e *ir.Entry) *ir.Entry {
 	if ir.Contains(e.Body, func(s *ir.Store) bool { return s.Atomic != "" }) ||
-		ir.Contains(e.Body, func(s *ir.Assign) bool { return s.Var.Kind == ir.Pointer }) {
+		ir.Mentions(e.Body, func(e ir.Expr) bool { return e.Type() == ir.Addr }) {
 		return nil
 	}
 	t := translator{fast: e.Fast}
@@ -43,12 +43,12 @@ type translator struct {
 func ask(name ir.Code, x ir.Expr) ir.Expr { return &ir.Op{Code: name, T: x.Type(), Args: []ir.Expr{x}} }
 
 var (
-	lane      = ask("lane", ir.Index(0))
-	lanes     = ask("lanes", ir.Index(0))
+	lane      = ask(ir.Lane, ir.Index(0))
+	lanes     = ask(ir.Lanes, ir.Index(0))
 	firstLane = ir.New(ir.Eq, lane, ir.Index(0))
 )
 
-func barrier() ir.Stmt { return ir.Let(&ir.Var{Name: "wait", T: ir.I64}, ask("barrier", ir.Index(0))) }
+func barrier() ir.Stmt { return ir.Let(&ir.Var{Name: "wait", T: ir.I64}, ask(ir.Barrier, ir.Index(0))) }
 
 // withBodies returns a copy of s that has f of each of its bodies, or s itself if it has none.
 func withBodies(s ir.Stmt, f func([]ir.Stmt) []ir.Stmt) ir.Stmt {
@@ -114,7 +114,7 @@ func loopOf(m *ir.Move) *ir.For {
 }
 
 var combiners = map[ir.Code]ir.Code{
-	ir.Add: "teamadd", ir.Min: "teammin", ir.Max: "teammax", ir.And: "teamand", ir.Or: "teamor", ir.Xor: "teamxor",
+	ir.Add: ir.TeamAdd, ir.Min: ir.TeamMin, ir.Max: ir.TeamMax, ir.And: ir.TeamAnd, ir.Or: ir.TeamOr, ir.Xor: ir.TeamXor,
 }
 
 // share gives each lane every so-manyth iteration, so that neighbours touch neighbouring memory.

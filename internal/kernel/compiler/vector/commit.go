@@ -10,9 +10,6 @@ import (
 
 // carry marks a variable whose value passes from one iteration to the next.
 func (b *block) carry(v *ir.Var) {
-	if v.Kind == ir.Pointer {
-		panic(obstacle("it changes the slice %s", v.Name))
-	}
 	if len(b.carried) == 64 {
 		panic(obstacle("it changes too many variables"))
 	}
@@ -203,7 +200,7 @@ func (b *block) total(v *ir.Var, term ir.Expr) ir.Expr {
 		}
 		return &ir.Store{Base: sums, Index: own.Index, Value: sum}
 	}})
-	return &ir.Op{Code: "total", T: v.T, Args: []ir.Expr{sums}}
+	return &ir.Op{Code: ir.Total, T: v.T, Args: []ir.Expr{sums}}
 }
 
 func plain(code ir.Code) ir.Code {

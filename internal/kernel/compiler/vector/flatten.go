@@ -73,8 +73,6 @@ func (b *block) join(x, y *path) *path {
 		case b.pending[v] && (first == nil || second == nil):
 			joined.values[v] = either(first, second)
 		case (first == nil || second == nil) && b.initial[v] == nil: // Its scope has ended.
-		case v.Kind == ir.Pointer:
-			panic(obstacle("the slice %s is not the same memory in each iteration", v.Name))
 		default:
 			b.set(joined, v, b.choose(inX, b.get(x, v), b.get(y, v)))
 		}
@@ -101,10 +99,24 @@ func (b *block) run(p *path, body []ir.Stmt) *path {
 }
 
 func (b *block) step(p *path, s ir.Stmt) *path {
+	// Vector code has each call expanded, so it too needs a limit.
+	const mostSteps = 4000
+	if b.steps++; b.steps > mostSteps {
+		panic(obstacle("it is too long, with all that it calls"))
+	}
 	switch s := s.(type) {
 	case *ir.Assign:
+		if s.Var.Kind == ir.Pointer {
+			panic(errUnknownMemory)
+		}
 		b.set(p, s.Var, b.eval(p, s.Value))
+	case *ir.Mark, *ir.Release:
+		panic(obstacle("it allocates memory"))
 	case *ir.Check:
+		if ir.Fails(s) {
+			b.failIf(p, ir.True)
+			return nil
+		}
 		b.check(p, b.eval(p, s.Index), b.eval(p, s.Limit))
 	case *ir.Store:
 		b.store(p, s)
@@ -132,7 +144,7 @@ func (b *block) step(p *path, s ir.Stmt) *path {
 	case *ir.For:
 		return b.innerFor(p, s)
 	case *ir.Loop:
-		return b.innerLoop(p, nil, s.Body)
+		return b.innerLoop(p, nil, s.Body, s.Polls)
 	case *ir.Declare:
 		panic(obstacle("each iteration has an array of its own, %s, whose indices are not constants", s.Var.Name))
 	case *ir.Move:
@@ -152,6 +164,9 @@ func (b *block) exit(p *path, label *ir.Label) {
 }
 
 func (b *block) call(p *path, f *ir.Func, args []ir.Expr) (results []ir.Expr) {
+	if f.Recursive {
+		panic(obstacle("%s is recursive", f.Name))
+	}
 	inside := &path{conds: p.conds, values: map[*ir.Var]ir.Expr{}}
 	for i, arg := range args {
 		b.set(inside, f.Params[i], b.eval(p, arg))
@@ -173,8 +188,8 @@ func (b *block) eval(p *path, e ir.Expr) ir.Expr {
 	case *ir.Load:
 		return b.load(p, b.get(p, e.Base).(*ir.Var), b.eval(p, e.Index))
 	case *ir.Op:
-		if e.Code == ir.Apply {
-			return b.call(p, e.Func, e.Args)[0]
+		if e.T == ir.Addr && e.Code != ir.Address {
+			panic(errUnknownMemory)
 		}
 		folded := b.intern(ir.Fold(ir.WithChildren(e, func(arg ir.Expr) ir.Expr { return b.eval(p, arg) }).(*ir.Op)))
 		if op, ok := folded.(*ir.Op); ok && b.info(op).varies && b.info(op).carried == 0 {
@@ -235,7 +250,7 @@ func (b *block) fit(l *linear, limit ir.Expr) {
 		b.require(b.below(b.origin(l), limit))
 		return
 	}
-	lanes := b.op("fit", b.origin(l), ir.Int(ir.I64, l.stride), limit)
+	lanes := b.op(ir.Fit, b.origin(l), ir.Int(ir.I64, l.stride), limit)
 	switch {
 	case b.info(lanes).home != b.first:
 		b.require(b.op(ir.Ge, lanes, b.count))

@@ -19,12 +19,12 @@ func (b *block) innerFor(p *path, s *ir.For) *path {
 			ir.Let(s.Var, next),
 			ir.Set(next, ir.New(ir.Add, next, ir.Index(1))),
 		}
-		return b.step(p, &ir.Block{Label: end, Body: []ir.Stmt{&ir.Loop{Body: append(body, s.Body...)}}})
+		return b.step(p, &ir.Block{Label: end, Body: []ir.Stmt{&ir.Loop{Polls: s.Polls, Body: append(body, s.Body...)}}})
 	}
-	counted := &ir.For{Var: &ir.Var{Name: s.Var.Name, T: ir.I64}}
+	counted := &ir.For{Var: &ir.Var{Name: s.Var.Name, T: ir.I64}, Polls: s.Polls}
 	b.current().define(lo, &counted.Lo)
 	b.current().define(hi, &counted.Hi)
-	return b.innerLoop(p, counted, append([]ir.Stmt{ir.Let(s.Var, counted.Var)}, s.Body...))
+	return b.innerLoop(p, counted, append([]ir.Stmt{ir.Let(s.Var, counted.Var)}, s.Body...), s.Polls)
 }
 
 // The states of a lane in an inner loop. A lane that has left it has the number of its label, from 1.
@@ -34,7 +34,7 @@ var (
 )
 
 // innerLoop handles a loop that is counted by the same numbers in all lanes, or with nil, any loop.
-func (b *block) innerLoop(p *path, counted *ir.For, body []ir.Stmt) *path {
+func (b *block) innerLoop(p *path, counted *ir.For, body []ir.Stmt, polls bool) *path {
 	labels := outerLabels(body)
 	variables := ir.Changed(body)
 	// A lane that does not get here may compute junk, as long as the count is one that some lane has.
@@ -47,9 +47,6 @@ func (b *block) innerLoop(p *path, counted *ir.For, body []ir.Stmt) *path {
 	}
 	arrays := map[*ir.Var]*ir.Var{}
 	for _, v := range variables {
-		if v.Kind == ir.Pointer {
-			panic(obstacle("an inner loop changes the slice %s", v.Name))
-		}
 		arrays[v] = b.array(v.Name, v.T)
 	}
 	save := func(p *path, active ir.Expr) {
@@ -92,7 +89,7 @@ func (b *block) innerLoop(p *path, counted *ir.For, body []ir.Stmt) *path {
 		save(end, nil)
 	}
 	b.inner--
-	var loop ir.Stmt = &ir.Loop{Body: b.code}
+	var loop ir.Stmt = &ir.Loop{Body: b.code, Polls: polls}
 	if counted != nil {
 		counted.Body, loop = b.code, counted
 	}

@@ -54,6 +54,9 @@ type scatter struct {
 }
 
 func (b *block) streamOf(base *ir.Var, l *linear) *stream {
+	if base.Kind == ir.Memory {
+		panic(errUnknownMemory)
+	}
 	s := &stream{base: base, extent: b.eval(&path{}, base.Extent)}
 	if l != nil && b.info(b.sum(l)).home == b.first {
 		s.sum, s.stride = b.sum(l), l.stride
@@ -93,7 +96,7 @@ func (b *block) cellOf(s *stream, l *linear) *cell {
 }
 
 func (b *block) makeWritable(c *cell, base *ir.Var) {
-	c.value, c.written = &ir.Var{Name: base.Name + "_new", T: base.T, Mutable: true}, &ir.Var{Name: base.Name + "_written", T: ir.Bool}
+	c.value, c.written = &ir.Var{Name: "an element of " + base.Name, T: base.T, Mutable: true}, &ir.Var{Name: base.Name + "_written", T: ir.Bool}
 	b.initial[c.written] = ir.False
 }
 
@@ -258,7 +261,7 @@ func (b *block) span(s *stream) (low, high ir.Expr) {
 		low, high = reach(first, min(s.stride, 0)), reach(last+1, max(s.stride, 0))
 	}
 	address := func(index ir.Expr) ir.Expr {
-		return b.intern(&ir.Op{Code: ir.Address, T: ir.U64, Args: []ir.Expr{s.base, index}})
+		return b.intern(ir.AddressOf(s.base.(*ir.Var), index))
 	}
 	return address(low), address(high)
 }

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"sync"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 )
@@ -37,8 +38,9 @@ func (b *block) forLanes(p *path, op *ir.Op) ir.Expr {
 		if op.T.IsInteger() {
 			return b.divide(p, op)
 		}
-	case "ones", "length", "trailing", "mulhi":
-		panic(obstacle("it counts bits or multiplies to 128 bits, which vector instructions cannot do"))
+	}
+	if reason := op.Code.Info().Scalar; reason != "" {
+		panic(obstacleError(reason))
 	}
 	return op
 }
@@ -46,6 +48,18 @@ func (b *block) forLanes(p *path, op *ir.Op) ir.Expr {
 // short returns a function that gives an I64 as an I32 of the same value, or nil. Calling the function may add
 // a condition on the block.
 func (b *block) short(e ir.Expr) func() ir.Expr {
+	// Expressions share their parts, so there may be a great many paths through one.
+	narrowed, known := b.shorts[e]
+	if !known {
+		if narrowed = b.findShort(e); narrowed != nil {
+			narrowed = sync.OnceValue(narrowed)
+		}
+		b.shorts[e] = narrowed
+	}
+	return narrowed
+}
+
+func (b *block) findShort(e ir.Expr) func() ir.Expr {
 	if e.Type() != ir.I64 {
 		return nil
 	}

@@ -109,7 +109,7 @@ func (b *block) countUses() {
 		}
 		if op, ok := e.(*ir.Op); ok && n.varies && !n.cheap && n.carried == 0 {
 			work++
-			if op.Code == ir.Div || op.Code == "sqrt" {
+			if op.Code.Info().Cost > 0 {
 				work += minParallelWork / 2
 			}
 		}
@@ -237,7 +237,7 @@ func (b *block) lanes() ir.Const {
 		return ir.Index(divergentLanes)
 	case len(b.stages) > 1 || b.leaves:
 		return ir.Index(bufferedLanes)
-	case b.optimistic:
+	case b.optimistic || b.loop.Polls:
 		return ir.Index(optimisticLanes)
 	}
 	return ir.Index(maxLanes)

@@ -48,7 +48,10 @@ type obstacleError string
 
 func (e obstacleError) Error() string { return string(e) }
 
-const errLookups obstacleError = "it does little but look up elements, which scalar code does faster"
+const (
+	errLookups       obstacleError = "it does little but look up elements, which scalar code does faster"
+	errUnknownMemory obstacleError = "it goes through a pointer or a slice that may differ between iterations"
+)
 
 func obstacle(format string, args ...any) obstacleError {
 	return obstacleError(fmt.Sprintf(format, args...))
@@ -118,7 +121,11 @@ func (p *pass) rewriteFor(loop *ir.For) []ir.Stmt {
 	}
 	report.Vectorized, report.Reason = true, b.serialReason
 	p.reports = append(p.reports[:first], report)
-	return b.assemble()
+	result := b.assemble()
+	for _, s := range result {
+		*s.Line() = *loop.Line()
+	}
+	return result
 }
 
 // withSharedForm writes a short loop twice, so that the C compiler drops the steps from the copy in which they are 0.
@@ -185,6 +192,8 @@ type block struct {
 	known     map[*ir.Var]bool
 	exits     map[*ir.Label][]*path
 	inner     int // the depth of inner loops
+	shorts    map[ir.Expr]func() ir.Expr
+	steps     int // the statements that have been followed
 
 	optimistic, divergent bool
 	innerGathers          int
@@ -200,6 +209,7 @@ func newBlock(loop *ir.For, fast bool, accumulators map[int]bool) *block {
 		count:  &ir.Var{Name: "count", T: ir.I64},
 		failed: &ir.Var{Name: "failed", T: ir.U32, Mutable: true},
 		redo:   &ir.Label{Name: "scalar"},
+		shorts: map[ir.Expr]func() ir.Expr{},
 		known:  map[*ir.Var]bool{},
 		exits:  map[*ir.Label][]*path{},
 	}
@@ -256,7 +266,7 @@ func (b *block) assemble() []ir.Stmt {
 	scalar.Lo, scalar.Hi, scalar.Scalar = b.start, b.stop, true
 	return []ir.Stmt{
 		ir.Let(b.start, b.loop.Lo),
-		&ir.Block{Label: done, Body: []ir.Stmt{&ir.Loop{Body: []ir.Stmt{&ir.Block{Label: next, Body: []ir.Stmt{
+		&ir.Block{Label: done, Body: []ir.Stmt{&ir.Loop{Polls: b.loop.Polls, Body: []ir.Stmt{&ir.Block{Label: next, Body: []ir.Stmt{
 			ir.When(ir.New(ir.Ge, b.start, hi), &ir.Exit{Label: done}),
 			ir.Let(b.stop, hi),
 			&ir.Block{Label: b.redo, Body: vector, Note: fmt.Sprintf("The loop at %s:%d, in vectors.", b.loop.Pos.Filename, b.loop.Pos.Line)},

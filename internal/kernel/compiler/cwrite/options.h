@@ -1,0 +1,21 @@
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
+#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
+#endif
+
+// Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#else
+#pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
+// These would turn choices between values back into branches.
+#pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+#pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
+#define XK_VECTOR _Pragma("GCC ivdep")
+#endif
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#include <stdbool.h>
+#define XK_FUNC static inline __attribute__((always_inline, unused))
+#define XK_TABLE static const
