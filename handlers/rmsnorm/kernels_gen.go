@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_da0f01598fbe6620(void);
+// void *xlacall_kernels_12a83ead9b7e7d4d(void);
 import "C"
 
 import (
@@ -52,7 +52,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_da0f01598fbe6620(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_12a83ead9b7e7d4d(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[
@@ -60,12 +60,12 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":20},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":22},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},
 		{"name":"differentiate","entry":"go_differentiate_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"dy","role":"operand","type":"f32","slice":true},
@@ -73,7 +73,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":34},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":33},
 		{"name":"differentiate","entry":"go_differentiate_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"dy","role":"operand","type":"f64","slice":true},
@@ -81,7 +81,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":40}],
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":39}],
 	"sites":[
 		{"file":"rows.go","line":13,"fault":"slice order","code":"x[i * width:]"},
 		{"file":"rows.go","line":13,"fault":"slice end","code":"x[i * width:][:width]"},
@@ -92,12 +92,9 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"file":"rows.go","line":54,"fault":"slice end","code":"y[start:end]"},
 		{"file":"rows.go","line":54,"fault":"slice order","code":"y[start:end]"},
 		{"file":"rows.go","line":57,"fault":"index","code":"b[j]"},
-		{"file":"rows.go","line":16,"fault":"index","code":"y[j]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"x[i * xStep:]"},
 		{"file":"rows.go","line":25,"fault":"slice end","code":"x[i * xStep:][:width]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"dy[i * dyStep:]"},
 		{"file":"rows.go","line":25,"fault":"slice end","code":"dy[i * dyStep:][:width]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"dx[i * width:]"},
-		{"file":"rows.go","line":25,"fault":"slice end","code":"dx[i * width:][:width]"},
-		{"file":"rows.go","line":29,"fault":"index","code":"dy[j]"},
-		{"file":"rows.go","line":29,"fault":"index","code":"dx[j]"}]}`)
+		{"file":"rows.go","line":25,"fault":"slice end","code":"dx[i * width:][:width]"}]}`)

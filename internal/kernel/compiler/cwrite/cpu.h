@@ -1,58 +1,85 @@
-#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
-#error "xlacall's kernels compute as Go does, so they cannot be built with -ffast-math, -funsafe-math-optimizations or their parts"
-#endif
+// The helpers for the CPU, as in common.h.
 
-// Results must have Go's bits, so nothing is fused unless the code asks. Nothing reads the exception flags.
-#if defined(__clang__)
-#pragma STDC FP_CONTRACT OFF
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
-#else
-#pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
-// These would turn choices between values back into branches.
-#pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
-#define XK_VECTOR _Pragma("GCC ivdep")
-#endif
-#pragma GCC diagnostic ignored "-Wunused-function"
-#pragma GCC diagnostic ignored "-Wunused-variable"
-#pragma GCC diagnostic ignored "-Wtautological-compare"
-
-#include <stdbool.h>
-
-#define XK_FUNC static inline __attribute__((always_inline))
-#define XK_TABLE static const
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
-#define XK_SCALAR __asm__ volatile("")
-#define XK_MOVE __builtin_memmove
 
-// Declared so, they do not set errno, and become instructions.
-float sqrtf(float) __attribute__((const));
-double sqrt(double) __attribute__((const));
-float fmaf(float, float, float) __attribute__((const));
-double fma(double, double, double) __attribute__((const));
+#define XK_SCALAR() __asm__ volatile("")
 
-#define XK_FLOAT_MACHINE(name, T, U, f)                                       \
-  XK_FUNC T xk_sqrt_##name(T x) { return sqrt##f(x); }                        \
-  XK_FUNC T xk_fma_##name(T x, T y, T z) { return fma##f(x, y, z); }          \
-  XK_FUNC T xk_abs_##name(T x) { return __builtin_fabs##f(x); }               \
-  XK_FUNC T xk_floor_##name(T x) { return __builtin_floor##f(x); }            \
-  XK_FUNC T xk_ceil_##name(T x) { return __builtin_ceil##f(x); }              \
-  XK_FUNC T xk_trunc_##name(T x) { return __builtin_trunc##f(x); }            \
-  XK_FUNC T xk_rint_##name(T x) { return __builtin_rint##f(x); }              \
-  XK_FUNC U xk_bits_##name(T x) { return (union { T f_; U u; }){.f_ = x}.u; } \
-  XK_FUNC T xk_frombits_##name(U x) { return (union { T f_; U u; }){.u = x}.f_; }
-XK_FLOAT_MACHINE(f32, float, unsigned, f)
-XK_FLOAT_MACHINE(f64, double, unsigned long long, )
+#define XK_POLL() if (XK_UNLIKELY(*thread->canceled)) return 1
 
-#define xk_muladd_f32 XK_MULADD(f32)
-#define xk_muladd_f64 XK_MULADD(f64)
-XK_FUNC float xk_unfused_f32(float x, float y, float z) { return x * y + z; }
-XK_FUNC double xk_unfused_f64(double x, double y, double z) { return x * y + z; }
+#define xk_move(to, from, size) __builtin_memmove(to, from, size)
 
-#define xk_popcount_u32 __builtin_popcount
-#define xk_popcount_u64 __builtin_popcountll
-#define xk_clz_u32 __builtin_clz
-#define xk_clz_u64 __builtin_clzll
-#define xk_ctz_u32 __builtin_ctz
-#define xk_ctz_u64 __builtin_ctzll
+// It returns zeros from the arena, or null if that has no room for them.
+XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
+  u64 start = (thread->top + 15) & ~15ull;
+  if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
+  thread->top = start + count * size;
+  return __builtin_memset((void *)start, 0, count * size);
+}
+
+// Declared so, it does not set errno, and becomes an instruction.
+$R sqrt$F($R) __attribute__((const));
+XK_FUNC $R xk_sqrt_$R($R x) { return sqrt$F(x); }
+
+$R fma$F($R, $R, $R) __attribute__((const));
+XK_FUNC $R xk_fma_$R($R x, $R y, $R z) { return fma$F(x, y, z); }
+
+#define xk_muladd_$R(x, y, z) (XK_FUSES ? xk_fma_$R(x, y, z) : ($R)(x) * ($R)(y) + ($R)(z))
+
+XK_FUNC $R xk_abs_$R($R x) { return __builtin_fabs$F(x); }
+
+XK_FUNC $R xk_floor_$R($R x) { return __builtin_floor$F(x); }
+
+XK_FUNC $R xk_ceil_$R($R x) { return __builtin_ceil$F(x); }
+
+XK_FUNC $R xk_trunc_$R($R x) { return __builtin_trunc$F(x); }
+
+XK_FUNC $R xk_rint_$R($R x) { return __builtin_rint$F(x); }
+
+XK_FUNC $U xk_bits_$R($R x) { return (union { $R f; $U u; }){.f = x}.u; }
+
+XK_FUNC $R xk_frombits_$R($U x) { return (union { $R f; $U u; }){.u = x}.f; }
+
+#define xk_popcount_u32(x) __builtin_popcount(x)
+
+#define xk_popcount_u64(x) __builtin_popcountll(x)
+
+#define xk_clz_u32(x) __builtin_clz(x)
+
+#define xk_clz_u64(x) __builtin_clzll(x)
+
+#define xk_ctz_u32(x) __builtin_ctz(x)
+
+#define xk_ctz_u64(x) __builtin_ctzll(x)
+
 #define xk_mulhi_u64(x, y) ((u64)((unsigned __int128)(x) * (y) >> 64))
+
+// How many lanes, from the first, keep start + stride * lane from 0 to below limit.
+XK_FUNC i64 xk_fit_i64(i64 start, i64 stride, i64 limit) {
+  u64 room = stride > 0 ? ((u64)limit - 1 - (u64)start) / (u64)stride : (u64)start / (u64)-stride;
+  return (u64)start < (u64)limit ? (i64)xk_min_u64(room, 1ull << 40) + 1 : 0;
+}
+
+// The total of 64 partial sums, added as a tree.
+XK_FUNC $R xk_total_$R($R *sums) {
+  typedef $R eight __attribute__((vector_size(8 * sizeof($R)), may_alias));
+  typedef $R four __attribute__((vector_size(4 * sizeof($R)), may_alias));
+  XK_VECTOR for (int i = 0; i < 16; i++) sums[i] = (sums[i] + sums[i + 16]) + (sums[i + 32] + sums[i + 48]);
+  *(eight *)sums += *(eight *)(sums + 8);
+  four last = *(four *)sums + *(four *)(sums + 4);
+  return (last[0] + last[2]) + (last[1] + last[3]);
+}
+
+#define XK_UPDATE(T, next)                                                                         \
+  T old, changed;                                                                                  \
+  __atomic_load(p, &old, __ATOMIC_RELAXED);                                                        \
+  do changed = next;                                                                               \
+  while (!__atomic_compare_exchange(p, &old, &changed, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)); \
+  return old
+
+XK_FUNC $T xk_atomic_min_$T($T *p, $T x) { XK_UPDATE($T, xk_min_$T(old, x)); }
+
+XK_FUNC $T xk_atomic_max_$T($T *p, $T x) { XK_UPDATE($T, xk_max_$T(old, x)); }
+
+XK_FUNC $R xk_atomic_add_$R($R *p, $R x) { XK_UPDATE($R, old + x); }
+
+XK_FUNC $I xk_atomic_add_$I($I *p, $I x) { return __atomic_fetch_add(p, x, __ATOMIC_SEQ_CST); }

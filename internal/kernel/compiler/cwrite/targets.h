@@ -1,40 +1,34 @@
+#undef XK_FUNC
+#define XK_FUNC static inline
+#define XK(name) XK_JOIN(XK_SET, name)
+#define XK_JOIN(set, name) XK_PASTE(set, name)
+#define XK_PASTE(set, name) set##_##name
+#define XK_PRAGMA(text) _Pragma(#text)
+#if defined(__clang__)
+#define XK_BEGIN(features, tuning, width) \
+  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+#define XK_END XK_PRAGMA(clang attribute pop)
+#else
+#define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
+#define XK_END XK_PRAGMA(GCC pop_options)
+#endif
+#define XK_FUSES 1
 #if defined(__x86_64__)
-#define XK_MULADD(T) xk_fma_##T
-
-#define XK(name) avx512_##name
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt"))), apply_to = function)
-#pragma clang attribute(__attribute__((min_vector_width(512))), apply_to = function)
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
-#pragma clang attribute pop
-#else
-#pragma GCC push_options
-#pragma GCC target("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt,tune=skylake-avx512,prefer-vector-width=512")
+XK_END
+#undef XK_SET
+#define XK_SET avx2
+XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
-#pragma GCC pop_options
-#endif
-#undef XK
-
-#define XK(name) avx2_##name
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt,tune=skylake"))), apply_to = function)
-#include "kernels_gen.c"
-#pragma clang attribute pop
-#else
-#pragma GCC push_options
-#pragma GCC target("avx2,fma,bmi,bmi2,popcnt,tune=skylake")
-#include "kernels_gen.c"
-#pragma GCC pop_options
-#endif
-#undef XK
-
-#undef XK_MULADD
-#define XK_MULADD(T) xk_unfused_##T
+XK_END
+#undef XK_SET
+#undef XK_FUSES
+#define XK_FUSES 0
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
-#define XK_MULADD(T) xk_fma_##T
 #define XK_TARGETS baseline_entries
 #endif
-
-#define XK(name) baseline_##name
+#define XK_SET baseline
 #include "kernels_gen.c"

@@ -84,7 +84,7 @@ func isAtomic(a access) bool {
 // loadsOf counts the loads in a store that may read the buffer.
 func loadsOf(store *ir.Store, buffer *ir.Var) (n int) {
 	ir.VisitOperands(store, func(e ir.Expr) {
-		if load, ok := e.(*ir.Load); ok && (load.Base == buffer || load.Base.Kind == ir.Pointer && load.Base.T == buffer.T) {
+		if load, ok := e.(*ir.Load); ok && (load.Base == buffer || load.Base.Kind == ir.Memory) {
 			n++
 		}
 	})

@@ -67,6 +67,17 @@ func (p polynomial) times(q polynomial) polynomial {
 	return result
 }
 
+// dividedBy returns nil unless each coefficient is a multiple of c.
+func (p polynomial) dividedBy(c int64) polynomial {
+	quotient := polynomial{}
+	for product, coefficient := range p {
+		if quotient[product] = coefficient / c; coefficient%c != 0 {
+			return nil
+		}
+	}
+	return quotient
+}
+
 func (p polynomial) tame() bool {
 	for product, c := range p {
 		if len([]rune(product)) > maxDegree || c > maxCoefficient || c < -maxCoefficient {

@@ -91,10 +91,7 @@ func (l *lowerer) sharedVariable(v *types.Var, s *shape) place {
 	if l.shared == nil {
 		l.shared = map[*types.Var]place{}
 	}
-	if decl, ok := l.DeclOf(v); ok {
-		l.Typed = append(l.Typed, decl)
-	}
-	l.shared[v] = p
+	l.shared[v], l.Shared = p, append(l.Shared, shared.Variable)
 	return p
 }
 

@@ -182,7 +182,7 @@ func (l *lifetimes) chooseMemory(f *ir.Func) {
 		if room -= size; !kept[array] {
 			return []ir.Stmt{s}
 		}
-		early[l.home[array]] = append(early[l.home[array]], &ir.Declare{Var: array, Junk: true})
+		early[l.home[array]] = append(early[l.home[array]], &ir.Declare{Var: array, Junk: true, Site: declare.Site})
 		zeros := &ir.Move{To: array, ToIndex: ir.Index(0), FromIndex: ir.Index(0), Count: extent}
 		*zeros.Line() = *s.Line()
 		return []ir.Stmt{zeros}
