@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/xlacall/xlacall/internal/kernelgen"
+	"github.com/xlacall/xlacall/internal/kernel/compiler"
 )
 
 var genCommand = &command{
@@ -15,8 +15,9 @@ var genCommand = &command{
 	summary:  "Compile the Go functions of a package that are marked as kernels",
 	details: `
 Reads the Go package in FOLDER, or else in the current folder, and translates each function that has
-//xlacall:kernel or //xlacall:launch above it. It writes kernels_gen.go, kernels_gen.c and kernels_gen.cu
-there. Commit them, and run the command again whenever a file with a kernel changes.`,
+//xlacall:kernel or //xlacall:launch above it. It writes files whose names start with kernels_gen
+there, and one in each other package of yours that the kernels use. Commit them, and run the command again
+whenever code that a kernel uses changes.`,
 	examples: []string{"xlacall gen", "go tool xlacall gen -v ./kernels"},
 	setup: func(flags *flag.FlagSet) action {
 		verbose := flags.Bool("v", false, "say which loops are vectorized, which results are cleared, and how launches share their slices")
@@ -27,7 +28,7 @@ there. Commit them, and run the command again whenever a file with a kernel chan
 			} else if len(operands) == 1 {
 				dir = operands[0]
 			}
-			out, err := kernelgen.Generate(ctx, dir)
+			out, err := compiler.Generate(ctx, dir)
 			if err == nil {
 				err = out.Write(dir)
 			}

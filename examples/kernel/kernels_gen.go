@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_fa81f73f51f90e95(void);
+// void *xlacall_kernels_2bc88110015167f0(void);
 import "C"
 
 import (
@@ -11,14 +11,14 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// logSumExpHandler is the custom-call target "log_sum_exp", which is logSumExp compiled for the signature (n)->().
+// logSumExpHandler is the custom-call target "log_sum_exp", which is logSumExp for the signature (n)->().
 var logSumExpHandler = xlaffi.Overload(
-	kernel.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	kernel.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
-	kernel.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[float32]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.BFloat16]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
+	generated.Define[xlacallParams_logSumExp[dtype.Float16]](xlacallKernels, 0, "log_sum_exp", xlacallGo_logSumExp, xlacallOptions_logSumExp...),
 )
 
 type xlacallParams_logSumExp[T0 dtype.Element] struct {
@@ -26,9 +26,15 @@ type xlacallParams_logSumExp[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_logSumExp = []xlaffi.Option{
-	xlaffi.Signature("(n)->()"),
-	xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow."),
+var xlacallOptions_logSumExp = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow.")}
+
+func xlacallGo_logSumExp(m *generated.Members) (err error) {
+	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
+	for i := m.At; i < m.End; i++ {
+		m.At = i
+		*a1.At(i) = logSumExp(a0.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.
@@ -36,14 +42,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{logSumExpHandler}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "kernel.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_fa81f73f51f90e95(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2bc88110015167f0(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"kernel.go","digest":"a61491d50f3f38ab"}],
+		{"file":"kernel.go","digests":{"logSumExp":"ec8a5733c8e46db7","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},

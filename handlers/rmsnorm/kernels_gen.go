@@ -3,24 +3,42 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_e2cb82917417f37d(void);
+// void *xlacall_kernels_12a83ead9b7e7d4d(void);
 import "C"
 
 import (
 	"embed"
 
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// launchNormalize calls the compiled form of normalize for each index from 0 to below n.
+// launchNormalize calls normalize for each index from 0 to below n.
 func launchNormalize[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, y S1, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "normalize", normalize[T], n, x, y, width, eps)
+	return xlacallKernels.Launch(c, "normalize", xlacallGo_normalize[T], n, x, y, width, eps)
 }
 
-// launchDifferentiate calls the compiled form of differentiate for each index from 0 to below n.
+func xlacallGo_normalize[T float](m *generated.Members) (err error) {
+	a0, a1, a2, a3 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Values[int](m, 2), generated.Values[float64](m, 3)
+	for i := m.At; i < m.End; i++ {
+		m.At = i
+		normalize[T](i, a0.At(i), a1.At(i), *a2.At(i), *a3.At(i))
+	}
+	return err
+}
+
+// launchDifferentiate calls differentiate for each index from 0 to below n.
 func launchDifferentiate[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S2 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, dy S1, dx S2, xStep int, dyStep int, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "differentiate", differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
+	return xlacallKernels.Launch(c, "differentiate", xlacallGo_differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
+}
+
+func xlacallGo_differentiate[T float](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Slices[T](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5), generated.Values[float64](m, 6)
+	for i := m.At; i < m.End; i++ {
+		m.At = i
+		differentiate[T](i, a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.
@@ -28,25 +46,26 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "rows.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917417f37d(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_12a83ead9b7e7d4d(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"rows.go","digest":"779bc40c2431908d"}],
+		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[
 		{"name":"normalize","entry":"go_normalize_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":20},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":17,"loopCost":22},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},
 		{"name":"differentiate","entry":"go_differentiate_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"dy","role":"operand","type":"f32","slice":true},
@@ -54,7 +73,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":34},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":33},
 		{"name":"differentiate","entry":"go_differentiate_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"dy","role":"operand","type":"f64","slice":true},
@@ -62,7 +81,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"cost":24,"loopCost":40}],
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":39}],
 	"sites":[
 		{"file":"rows.go","line":13,"fault":"slice order","code":"x[i * width:]"},
 		{"file":"rows.go","line":13,"fault":"slice end","code":"x[i * width:][:width]"},
@@ -73,12 +92,9 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_e2cb82917
 		{"file":"rows.go","line":54,"fault":"slice end","code":"y[start:end]"},
 		{"file":"rows.go","line":54,"fault":"slice order","code":"y[start:end]"},
 		{"file":"rows.go","line":57,"fault":"index","code":"b[j]"},
-		{"file":"rows.go","line":16,"fault":"index","code":"y[j]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"x[i * xStep:]"},
 		{"file":"rows.go","line":25,"fault":"slice end","code":"x[i * xStep:][:width]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"dy[i * dyStep:]"},
 		{"file":"rows.go","line":25,"fault":"slice end","code":"dy[i * dyStep:][:width]"},
 		{"file":"rows.go","line":25,"fault":"slice order","code":"dx[i * width:]"},
-		{"file":"rows.go","line":25,"fault":"slice end","code":"dx[i * width:][:width]"},
-		{"file":"rows.go","line":29,"fault":"index","code":"dy[j]"},
-		{"file":"rows.go","line":29,"fault":"index","code":"dx[j]"}]}`)
+		{"file":"rows.go","line":25,"fault":"slice end","code":"dx[i * width:][:width]"}]}`)

@@ -3,19 +3,28 @@
 package csr
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_0d6ab34536722d30(void);
+// void *xlacall_kernels_19305fef37d30abf(void);
 import "C"
 
 import (
 	"embed"
 
 	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
+	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// launchAddRow calls the compiled form of addRow for each index from 0 to below n.
+// launchAddRow calls addRow for each index from 0 to below n.
 func launchAddRow[T float32 | float64, I int32 | int64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S2 xlaffi.Arg[I] | xlaffi.Result[I] | []I, S3 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S4 xlaffi.Result[T] | []T](c xlaffi.Call, n int, values S0, starts S1, columns S2, dense S3, product S4, step int, width int, depth int) error {
-	return xlacallKernels.Launch(c, "addRow", addRow[T, I], n, values, starts, columns, dense, product, step, width, depth)
+	return xlacallKernels.Launch(c, "addRow", xlacallGo_addRow[T, I], n, values, starts, columns, dense, product, step, width, depth)
+}
+
+func xlacallGo_addRow[T float, I index](m *generated.Members) (err error) {
+	a0, a1, a2, a3, a4, a5, a6, a7 := generated.Slices[T](m, 0), generated.Slices[I](m, 1), generated.Slices[I](m, 2), generated.Slices[T](m, 3), generated.Slices[T](m, 4), generated.Values[int](m, 5), generated.Values[int](m, 6), generated.Values[int](m, 7)
+	for i := m.At; i < m.End; i++ {
+		m.At = i
+		addRow[T, I](i, a0.At(i), a1.At(i), a2.At(i), a3.At(i), a4.At(i), *a5.At(i), *a6.At(i), *a7.At(i))
+	}
+	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.
@@ -23,14 +32,15 @@ func kernelHandlers() []*xlaffi.Handler {
 	return []*xlaffi.Handler{}
 }
 
-// The sources are here so that a change to one is noticed.
-//
-//go:embed "csr.go" "kernels_gen.cu"
+//go:embed "kernels_gen.cu"
 var xlacallFiles embed.FS
 
-var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab34536722d30(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr",
+// xlacallSources gets its methods from the other generated files, which notice stale code.
+type xlacallSources struct{}
+
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_19305fef37d30abf(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"csr.go","digest":"09f7e6fc7dd04007"}],
+		{"file":"csr.go","digests":{"addRow":"53ddd729cb966cb0","float":"8dfcfa08ea7b0dd6","index":"14ee94b84f10f983","the build constraint":""}}],
 	"functions":[
 		{"name":"addRow","entry":"go_addRow_f32_i32_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f32","slice":true},
@@ -40,7 +50,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab3453
 		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":16},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":16},
 		{"name":"addRow","entry":"go_addRow_f32_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f32","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
@@ -49,7 +59,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab3453
 		{"name":"product","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":15},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":15},
 		{"name":"addRow","entry":"go_addRow_f64_i32_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i32","slice":true},
@@ -58,7 +68,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab3453
 		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19},
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":19},
 		{"name":"addRow","entry":"go_addRow_f64_i64_entry_","launch":true,"params":[
 		{"name":"values","role":"operand","type":"f64","slice":true},
 		{"name":"starts","role":"operand","type":"i64","slice":true},
@@ -67,7 +77,7 @@ var xlacallKernels = kernel.NewPackage(xlacallFiles, C.xlacall_kernels_0d6ab3453
 		{"name":"product","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"step","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"cost":3,"loopCost":19}],
+		{"name":"depth","role":"attribute","type":"i64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":3,"loopCost":19}],
 	"sites":[
 		{"file":"csr.go","line":57,"fault":"slice order","code":"product[i * width:]"},
 		{"file":"csr.go","line":57,"fault":"slice end","code":"product[i * width:][:width]"},

@@ -1,0 +1,47 @@
+package compiler
+
+import (
+	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/team"
+)
+
+// writeCUDA writes each entry that can run on a GPU, and its form for a team of threads if it has one.
+func (u *unit) writeCUDA() error {
+	var entries []*ir.Entry
+	var names []*string
+	for i, e := range u.Entries {
+		f := &u.functions[i]
+		if reason := needsHost(e.Needs); reason != "" {
+			f.Staged = true
+			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", f.Name, reason)
+			continue
+		}
+		u.say(e.Pos, "%s: on CUDA it runs on the device", f.Name)
+		entries, names = append(entries, e), append(names, &f.Entry)
+		if form := team.Entry(e); form != nil && !f.Launch {
+			entries, names = append(entries, form), append(names, &f.TeamEntry)
+		}
+	}
+	text, written := cwrite.CUDA(entries, &u.numbering)
+	for i, name := range written {
+		*names[i] = name
+	}
+	u.cuda = text
+	return nil
+}
+
+// needsHost says what a GPU's thread cannot give the code, if anything.
+func needsHost(n ir.Needs) string {
+	switch {
+	case n.Allocates:
+		return "allocates memory"
+	case n.Recurses:
+		return "is recursive"
+	case len(n.Variables) > 0:
+		return "reads the package variable " + n.Variables[0].Name
+	case n.Links:
+		return "reads a table of pointers"
+	}
+	return ""
+}
