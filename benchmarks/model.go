@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/xlacall/xlacall/benchmarks/measure"
-	"github.com/xlacall/xlacall/internal/manifest"
-	"github.com/xlacall/xlacall/internal/safetensors"
+	"github.com/xlacall/xlacall/internal/model/manifest"
+	"github.com/xlacall/xlacall/internal/model/safetensors"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/model"
 )

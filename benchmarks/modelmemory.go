@@ -14,7 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/benchmarks/measure"
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/model"
 )

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/xlacall/xlacall/internal/atomicfile"
-	"github.com/xlacall/xlacall/internal/envelope"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 )
 
 // CompileCached is [Client.Compile] with a cache of executables in the folder dir, which it creates. Several

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/xlacall/xlacall/internal/handler"
-	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/envelope"
 	"github.com/xlacall/xlacall/internal/lifetime"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 )
 
 // CompiledProgram is an executable that is loaded on no client. To run it, pass what Serialize returns to

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/internal/status"
 )
 

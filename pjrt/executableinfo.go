@@ -11,8 +11,8 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 )
 
 // ProgramInfo is what a program shows of itself without being compiled.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/envelope"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 	"github.com/xlacall/xlacall/internal/status"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/envelope"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"

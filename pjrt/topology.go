@@ -9,8 +9,8 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/envelope"
 	"github.com/xlacall/xlacall/internal/lifetime"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 	"github.com/xlacall/xlacall/internal/registry"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/status"

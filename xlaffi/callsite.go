@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/attr"
-	"github.com/xlacall/xlacall/internal/foreign"
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/host/foreign"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/execution"
-	"github.com/xlacall/xlacall/internal/foreign"
+	"github.com/xlacall/xlacall/internal/host/foreign"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"

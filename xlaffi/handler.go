@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/attr"
-	"github.com/xlacall/xlacall/internal/foreign"
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/host/foreign"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/status"
 )

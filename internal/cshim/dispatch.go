@@ -10,9 +10,9 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/execution"
+	"github.com/xlacall/xlacall/internal/gpu/staging"
 	"github.com/xlacall/xlacall/internal/handle"
 	"github.com/xlacall/xlacall/internal/handler"
-	"github.com/xlacall/xlacall/internal/staging"
 	"github.com/xlacall/xlacall/internal/status"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

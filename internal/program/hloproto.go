@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 )
 
 func (o *outline) scanHLO(m *hlo.Module) {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/xlacall/xlacall/internal/envelope"
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/envelope"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 )
 
 const formats = "a program is StableHLO text, StableHLO bytecode, what jax.export's serialize() returns, or a serialized HloModuleProto"

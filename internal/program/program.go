@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 )
 
 // The limits on a program.

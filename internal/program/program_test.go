@@ -14,9 +14,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/envelope"
-	"github.com/xlacall/xlacall/internal/hlo"
 	"github.com/xlacall/xlacall/internal/program"
+	"github.com/xlacall/xlacall/internal/program/envelope"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/internal/wire"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/tests/programtest"

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

@@ -1,7 +1,7 @@
 package program
 
 import (
-	"github.com/xlacall/xlacall/internal/hlo"
+	"github.com/xlacall/xlacall/internal/program/hlo"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

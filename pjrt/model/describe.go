@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 

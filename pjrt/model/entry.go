@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/hostmem"
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt"
 )
 

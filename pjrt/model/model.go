@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/xlacall/xlacall/internal/execution"
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/internal/registry"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/pjrt"

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/xlacall/xlacall/internal/execution"
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt"

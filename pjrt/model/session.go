@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/xlacall/xlacall/internal/manifest"
+	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt"
 )
 

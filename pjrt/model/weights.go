@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"unsafe"
 
-	"github.com/xlacall/xlacall/internal/manifest"
-	"github.com/xlacall/xlacall/internal/safetensors"
+	"github.com/xlacall/xlacall/internal/model/manifest"
+	"github.com/xlacall/xlacall/internal/model/safetensors"
 	"github.com/xlacall/xlacall/pjrt"
 )
 

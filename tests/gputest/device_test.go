@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
+	"github.com/xlacall/xlacall/internal/gpu/staging"
 	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/registry"
 	"github.com/xlacall/xlacall/internal/seal"
-	"github.com/xlacall/xlacall/internal/staging"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"

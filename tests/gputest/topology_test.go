@@ -12,7 +12,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/envelope"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"

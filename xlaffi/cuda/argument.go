@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/xlacall/xlacall/internal/devicecode"
+	"github.com/xlacall/xlacall/internal/gpu/devicecode"
 	"github.com/xlacall/xlacall/internal/status"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	driver "github.com/xlacall/xlacall/internal/cshim/cuda"
-	"github.com/xlacall/xlacall/internal/devicecode"
+	"github.com/xlacall/xlacall/internal/gpu/devicecode"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/xlaffi"
 )

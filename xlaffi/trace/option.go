@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/xlacall/xlacall/internal/execution"
-	"github.com/xlacall/xlacall/internal/staging"
+	"github.com/xlacall/xlacall/internal/gpu/staging"
 	"github.com/xlacall/xlacall/pjrt"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
-	"github.com/xlacall/xlacall/internal/cshim/entry/catalog"
-	"github.com/xlacall/xlacall/internal/foreign"
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/host/catalog"
+	"github.com/xlacall/xlacall/internal/host/foreign"
 )
 
 // Catalog holds the handlers that the entry point lists.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/devicecode"
+	"github.com/xlacall/xlacall/internal/gpu/devicecode"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )

@@ -12,7 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
-	"github.com/xlacall/xlacall/internal/devicecode"
+	"github.com/xlacall/xlacall/internal/gpu/devicecode"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"

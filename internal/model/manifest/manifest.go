@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/jsonfile"
+	"github.com/xlacall/xlacall/internal/model/jsonfile"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/xlacall/xlacall/internal/cshim/entry/catalog"
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/host/catalog"
 	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/xlaffi"
 )

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/xlacall/xlacall/internal/jsonfile"
+	"github.com/xlacall/xlacall/internal/model/jsonfile"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )

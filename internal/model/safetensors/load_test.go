@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/safetensors"
+	"github.com/xlacall/xlacall/internal/model/safetensors"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/tests/modeltest"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/xlacall/xlacall/internal/envelope"
+	"github.com/xlacall/xlacall/internal/program/envelope"
 )
 
 // versionOne was assembled from docs/formats.md, not by Seal. Users have such files on disk:

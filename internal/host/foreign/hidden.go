@@ -11,8 +11,8 @@ import (
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/attr"
 	"github.com/xlacall/xlacall/internal/execution"
+	"github.com/xlacall/xlacall/internal/gpu/staging"
 	"github.com/xlacall/xlacall/internal/handler"
-	"github.com/xlacall/xlacall/internal/staging"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
