@@ -47,6 +47,12 @@ XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
 f32 fmaf(f32, f32, f32) __attribute__((const));
 XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
 XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
 XK_FUNC f32 xk_frombits_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
@@ -176,7 +182,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
   u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
   u32 first_ = (u32)both_ >> 1;
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23); f32 y_ = scale_float32_;
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
   if (x_ > 90.0f) {
     y_ = xk_frombits_f32(0x7f800000u); }
 #line 42
@@ -194,7 +200,7 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *threa
 #line 14
       i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
 #line 14
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[start_ + (i64)lane_]; f32 x_3 = (-1.5957692f) * (x_2 + (((0.044715f * x_2) * x_2) * x_2));
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[start_ + (i64)lane_]; f32 x_3 = XK_ROUND((-1.5957692f) * (x_2 + XK_ROUND(XK_ROUND(XK_ROUND(0.044715f * x_2) * x_2) * x_2)));
 #line 14
         f32 shifted_ = xk_fma_f32(x_3, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_3));
 #line 14
@@ -206,12 +212,12 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *threa
 #line 14
         f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 14
-        u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
+        u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 14
         f32 y_ = (x_3 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_3 < (-104.0f)) ? 0.0f : y_; f32 gelu_ = x_2 / (1.0f + y_2); result_[start_ + (i64)lane_] = gelu_; }
 #line 14
       start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_4 = x_[member_];
-      f32 Exp_float32_ = XK(Exp_float32_)((-1.5957692f) * (x_4 + (((0.044715f * x_4) * x_4) * x_4)));
+      f32 Exp_float32_ = XK(Exp_float32_)(XK_ROUND((-1.5957692f) * (x_4 + XK_ROUND(XK_ROUND(XK_ROUND(0.044715f * x_4) * x_4) * x_4))));
 #line 14
       f32 gelu_2 = x_4 / (1.0f + Exp_float32_); result_[member_] = gelu_2; } start_ = stop_; } return 0; }
 
@@ -260,7 +266,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 25
             f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 25
-            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
+            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 25
             f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2;
 #line 25
@@ -278,7 +284,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 25
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 25
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 25
           f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_3;
 #line 25
@@ -364,10 +370,12 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 45
         if (count_3 < 4) goto scalar_3; stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 v_5 = x_[t_4 + (i64)lane_3];
 #line 45
-          f32 t_9 = gain_[t_6 + (i64)lane_3]; f32 t_10 = bias_[t_7 + (i64)lane_3]; f32 an_element_of_y_ = xk_muladd_f32((v_5 - mean_) * scale_, t_9, t_10); y_[t_8 + (i64)lane_3] = an_element_of_y_; }
+          f32 t_9 = gain_[t_6 + (i64)lane_3]; f32 t_10 = bias_[t_7 + (i64)lane_3]; f32 an_element_of_y_ = xk_muladd_f32(XK_ROUND((v_5 - mean_) * scale_), t_9, t_10);
 #line 45
-        start_3 = stop_3; continue; } scalar_3:; for (i64 i_7 = start_3; i_7 < stop_3; i_7++) { XK_SCALAR(); f32 v_6 = x_[(u64)the_start_of_x_ + (u64)i_7];
-        y_[(u64)the_start_of_y_ + (u64)i_7] = xk_muladd_f32((v_6 - mean_) * scale_, gain_[(u64)the_start_of_gain_ + (u64)i_7], bias_[(u64)the_start_of_bias_ + (u64)i_7]); }
+          y_[t_8 + (i64)lane_3] = an_element_of_y_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_7 = start_3; i_7 < stop_3; i_7++) { XK_SCALAR();
+#line 45
+        f32 v_6 = x_[(u64)the_start_of_x_ + (u64)i_7];
+        y_[(u64)the_start_of_y_ + (u64)i_7] = xk_muladd_f32(XK_ROUND((v_6 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_7], bias_[(u64)the_start_of_bias_ + (u64)i_7]); }
 #line 45
       start_3 = stop_3; } }
 #line 35
@@ -402,7 +410,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 51
           f32 sum_ = sum_lanes_[(i64)lane_]; f32 dz_ = t_7 - z_lanes_[(i64)lane_]; f32 dy_ = t_8 - y_lanes_[(i64)lane_]; f32 dx_ = t_9 - x_lanes_[(i64)lane_];
 #line 51
-          f32 sum_2 = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, dx_ * dx_)) + 0.01f)); sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR
+          f32 sum_2 = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR
 #line 51
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_3 = sum_lanes_[(i64)lane_]; result_[start_ + (i64)lane_] = sum_3; } start_ = stop_; continue; } scalar_:;
 #line 51
@@ -426,19 +434,19 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 53
               f32 t_17 = xs_[t_12 + (i64)lane_2]; f32 dx_2 = t_17 - x_3;
 #line 53
-              sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, dx_2 * dx_2)) + 0.01f)); }
+              sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
 #line 53
             turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_2 = turn_; lane_2 < (i32)count_2; lane_2++) { f32 mass_2 = masses_[t_10 + (i64)lane_2]; f32 t_15 = zs_[t_14 + (i64)lane_2];
 #line 53
             f32 dz_2 = t_15 - z_3; f32 t_16 = ys_[t_13 + (i64)lane_2]; f32 dy_2 = t_16 - y_3; f32 t_17 = xs_[t_12 + (i64)lane_2]; f32 dx_2 = t_17 - x_3;
 #line 53
-            sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, dx_2 * dx_2)) + 0.01f)); }
+            sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
 #line 53
           sum_4 = sum_4 + xk_total_f32(sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 j_2 = start_2; j_2 < stop_2; j_2++) { XK_SCALAR();
 #line 53
           f32 mass_3 = masses_[(u64)the_start_of_masses_ + (u64)j_2];
           f32 dx_3 = xs_[(u64)the_start_of_xs_ + (u64)j_2] - x_3; f32 dy_3 = ys_[(u64)the_start_of_ys_ + (u64)j_2] - y_3; f32 dz_3 = zs_[(u64)the_start_of_zs_ + (u64)j_2] - z_3;
-          sum_4 = sum_4 + (mass_3 / xk_sqrt_f32(xk_muladd_f32(dz_3, dz_3, xk_muladd_f32(dy_3, dy_3, dx_3 * dx_3)) + 0.01f)); }
+          sum_4 = sum_4 + (mass_3 / xk_sqrt_f32(xk_muladd_f32(dz_3, dz_3, xk_muladd_f32(dy_3, dy_3, XK_ROUND(dx_3 * dx_3))) + 0.01f)); }
 #line 53
         start_2 = stop_2; }
 #line 51
@@ -459,7 +467,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 XK_FUNC int XK(split_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 x_2 = x_;
   f64 bias_ = 6.755399441056767e+15;
   if (x_ < 2.2250738585072014e-308) {
-    x_2 = x_ * 1.152921504606847e+18;
+    x_2 = XK_ROUND(x_ * 1.152921504606847e+18);
     bias_ = 6.755399441056827e+15; }
 #line 100
   u64 b_ = xk_bits_f64(x_2) + 0x95f619980c433ull;
@@ -472,15 +480,15 @@ XK_FUNC int XK(logParts_float64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) { f64
 #line 10
   f_ = split_float64_ - 1.0;
   f64 s_ = f_ / (split_float64_ + 1.0);
-  f64 z_ = s_ * s_;
+  f64 z_ = XK_ROUND(s_ * s_);
 #line 37 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  f64 x2_ = z_ * z_;
+  f64 x2_ = XK_ROUND(z_ * z_);
   f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, z_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, z_, 0.1111109921775119));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(0.1428571437199128, z_, 0.19999999999702864));
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
   f64 atanhTail_float64_ = xk_fma_f64(p_, z_, 0.3333333333333368);
 #line 7
-  *out0 = split_float64_2; *out1 = f_; *out2 = s_ * xk_fma_f64((-2.0) * z_, atanhTail_float64_, f_); return 0; }
+  *out0 = split_float64_2; *out1 = f_; *out2 = XK_ROUND(s_ * xk_fma_f64(XK_ROUND((-2.0) * z_), atanhTail_float64_, f_)); return 0; }
 
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
 XK_FUNC f64 XK(logOrSpecial_float64_)(f64 x_, f64 y_) { f64 the_result_of_logOrSpecial_float_ = 0.0;
@@ -501,7 +509,7 @@ XK_FUNC f64 XK(logOrSpecial_float64_)(f64 x_, f64 y_) { f64 the_result_of_logOrS
 #line 142 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
 XK_FUNC f64 XK(erfcRoot_float64_)(f64 x_) {
 #line 150
-  f64 x2_ = x_ * x_;
+  f64 x2_ = XK_ROUND(x_ * x_);
   f64 p_ = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_, 1.0059556687933529e-12), x2_, xk_fma_f64(-1.810601809120957e-11, x_, 1.788069846720064e-10));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(-9.87892555591069e-10, x_, 2.4192065443602244e-09));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(1.8274978407349339e-09, x_, -6.0983111543542094e-09));
@@ -517,7 +525,7 @@ XK_FUNC f64 XK(erfcRoot_float64_)(f64 x_) {
 #line 125 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
 XK_FUNC f64 XK(erfTail_float64_)(f64 x_) {
 #line 132
-  f64 x2_ = x_ * x_;
+  f64 x2_ = XK_ROUND(x_ * x_);
   f64 p_ = xk_fma_f64(-7.783072047256754e-10, x2_, xk_fma_f64(1.3712628814674872e-08, x_, -1.6206608356867929e-07));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(1.6447154868122808e-06, x_, -1.4924712509522804e-05));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(0.0001205529346521502, x_, -0.000854832591965114));
@@ -531,10 +539,10 @@ XK_FUNC f64 XK(Erf_float64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
 #line 9
   f64 erfcRoot_float64_ = XK(erfcRoot_float64_)(a_ - 1.0);
-  f64 square_ = erfcRoot_float64_ * erfcRoot_float64_;
+  f64 square_ = XK_ROUND(erfcRoot_float64_ * erfcRoot_float64_);
   f64 y_ = xk_fma_f64(-square_, square_, 1.0);
   if (a_ < 1.0) {
-    f64 erfTail_float64_ = XK(erfTail_float64_)(a_ * a_); y_ = xk_fma_f64(a_, erfTail_float64_, a_); }
+    f64 erfTail_float64_ = XK(erfTail_float64_)(XK_ROUND(a_ * a_)); y_ = xk_fma_f64(a_, erfTail_float64_, a_); }
 #line 15
   if (a_ > 6.0) {
     y_ = 1.0; }
@@ -560,11 +568,13 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) { f64 the_result
   quarters_ = (i32)((u64)(upper_ + 0x2000000000000000ull) >> 62);
 #line 93
   u64 t_2 = ((u64)upper_ << 2) | ((u64)t_ >> 62); u64 t_3 = (u64)t_ << 2; upper_ = t_2; lower_ = t_3;
-  f64 first_ = (f64)((i64)(i64)t_2 >> 11) * 1.1102230246251565e-16;
-  f64 rest_ = (f64)(i64)(((u64)(t_2 & 2047ull) << 52) | ((u64)t_3 >> 12)) * 1.2037062152420224e-35;
+  f64 first_ = XK_ROUND((f64)((i64)(i64)t_2 >> 11) * 1.1102230246251565e-16);
+  f64 rest_ = XK_ROUND((f64)(i64)(((u64)(t_2 & 2047ull) << 52) | ((u64)t_3 >> 12)) * 1.2037062152420224e-35);
   f64 fraction_ = first_ + rest_;
   f64 lost_ = (first_ - fraction_) + rest_;
-  the_result_of_reduceLargeAngle_ = xk_fma_f64(fraction_, 1.5707963267948966, xk_fma_f64(lost_, 1.5707963267948966, fraction_ * 6.123233995736766e-17)); the_result_of_reduceLargeAngle_2 = quarters_;
+  the_result_of_reduceLargeAngle_ = xk_fma_f64(fraction_, 1.5707963267948966, xk_fma_f64(lost_, 1.5707963267948966, XK_ROUND(fraction_ * 6.123233995736766e-17)));
+#line 98
+  the_result_of_reduceLargeAngle_2 = quarters_;
 #line 74
   *out0 = the_result_of_reduceLargeAngle_; *out1 = the_result_of_reduceLargeAngle_2; return 0; }
 
@@ -585,7 +595,7 @@ XK_FUNC int XK(reduceAngle_float64_)(f64 a_, f64 *out0, f64 *out1) { f64 r_ = 0.
 #line 26 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
 XK_FUNC int XK(Sincos_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0; f64 cos_ = 0.0;
   f64 reduceAngle_float64_; f64 reduceAngle_float64_2; XK(reduceAngle_float64_)(xk_abs_f64(x_), &reduceAngle_float64_, &reduceAngle_float64_2);
-  f64 z_ = reduceAngle_float64_ * reduceAngle_float64_;
+  f64 z_ = XK_ROUND(reduceAngle_float64_ * reduceAngle_float64_);
 #line 65 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, z_, 2.7557313379632092e-06);
@@ -599,7 +609,7 @@ XK_FUNC int XK(Sincos_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0; 
   p_2 = xk_fma_f64(p_2, z_, 2.480158728774811e-05);
   p_2 = xk_fma_f64(p_2, z_, -0.0013888888888871178);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_ = xk_fma_f64(reduceAngle_float64_ * z_, sinTail_float64_, reduceAngle_float64_);
+  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_ = xk_fma_f64(XK_ROUND(reduceAngle_float64_ * z_), sinTail_float64_, reduceAngle_float64_);
 #line 29
   f64 t_2 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0); sin_ = t_; cos_ = t_2;
   bool isOdd_float64_ = !((xk_bits_f64(reduceAngle_float64_2) & 1ull) == 0ull); if (isOdd_float64_) {
@@ -626,25 +636,25 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 64
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_2 = x_[start_ + (i64)lane_]; bool t_ = x_2 > 0.0; bool t_2 = x_2 < xk_frombits_f64(0x7ff0000000000000ull);
 #line 64
-        bool t_3 = (t_ & t_2) | ((!t_) & t_); bool t_4 = x_2 < 2.2250738585072014e-308; f64 x_3 = x_2 * 1.152921504606847e+18; f64 x_4 = t_4 ? x_3 : x_2;
+        bool t_3 = (t_ & t_2) | ((!t_) & t_); bool t_4 = x_2 < 2.2250738585072014e-308; f64 x_3 = XK_ROUND(x_2 * 1.152921504606847e+18); f64 x_4 = t_4 ? x_3 : x_2;
 #line 64
         u64 b_ = xk_bits_f64(x_4) + 0x95f619980c433ull; f64 bias_ = t_4 ? 6.755399441056827e+15 : 6.755399441056767e+15;
 #line 64
         f64 split_float64_ = xk_frombits_f64(((u64)b_ >> 52) | 0x4338000000000000ull) - bias_; f64 split_float64_2 = xk_frombits_f64((b_ & 0xfffffffffffffull) + 0x3fe6a09e667f3bcdull);
 #line 64
-        f64 f_ = split_float64_2 - 1.0; f64 s_ = f_ / (split_float64_2 + 1.0); f64 z_ = s_ * s_; f64 x2_ = z_ * z_;
+        f64 f_ = split_float64_2 - 1.0; f64 s_ = f_ / (split_float64_2 + 1.0); f64 z_ = XK_ROUND(s_ * s_); f64 x2_ = XK_ROUND(z_ * z_);
 #line 64
         f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, z_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, z_, 0.1111109921775119));
 #line 64
         f64 p_2 = xk_fma_f64(p_, x2_, xk_fma_f64(0.1428571437199128, z_, 0.19999999999702864)); f64 atanhTail_float64_ = xk_fma_f64(p_2, z_, 0.3333333333333368);
 #line 64
-        f64 logParts_float64_ = s_ * xk_fma_f64((-2.0) * z_, atanhTail_float64_, f_);
+        f64 logParts_float64_ = XK_ROUND(s_ * xk_fma_f64(XK_ROUND((-2.0) * z_), atanhTail_float64_, f_));
 #line 64
         f64 y_ = xk_fma_f64(split_float64_, 0.6931471806019545, f_ + xk_fma_f64(split_float64_, -4.2009150726810846e-11, -logParts_float64_));
 #line 64
         f64 special_ = (x_2 == 0.0) ? xk_frombits_f64(0xfff0000000000000ull) : x_2; f64 special_2 = (x_2 < 0.0) ? xk_frombits_f64(0x7ff8000000000001ull) : special_;
 #line 64
-        f64 the_result_of_logOrSpecial_float_ = t_3 ? y_ : special_2; f64 x_5 = x_2 - 2.0; f64 a_ = xk_abs_f64(x_5); f64 x_6 = a_ * a_; f64 x2_2 = x_6 * x_6;
+        f64 the_result_of_logOrSpecial_float_ = t_3 ? y_ : special_2; f64 x_5 = x_2 - 2.0; f64 a_ = xk_abs_f64(x_5); f64 x_6 = XK_ROUND(a_ * a_); f64 x2_2 = XK_ROUND(x_6 * x_6);
 #line 64
         f64 p_3 = xk_fma_f64(-7.783072047256754e-10, x2_2, xk_fma_f64(1.3712628814674872e-08, x_6, -1.6206608356867929e-07));
 #line 64
@@ -654,7 +664,7 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 64
         f64 p_7 = xk_fma_f64(p_6, x2_2, xk_fma_f64(0.11283791670943219, x_6, -0.3761263890318347)); f64 erfTail_float64_ = xk_fma_f64(p_7, x_6, 0.12837916709551256);
 #line 64
-        f64 y_2 = xk_fma_f64(a_, erfTail_float64_, a_); f64 x_7 = a_ - 1.0; f64 x2_3 = x_7 * x_7;
+        f64 y_2 = xk_fma_f64(a_, erfTail_float64_, a_); f64 x_7 = a_ - 1.0; f64 x2_3 = XK_ROUND(x_7 * x_7);
 #line 64
         f64 p_8 = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_7, 1.0059556687933529e-12), x2_3, xk_fma_f64(-1.810601809120957e-11, x_7, 1.788069846720064e-10));
 #line 64
@@ -672,40 +682,40 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 64
         f64 p_15 = xk_fma_f64(p_14, x2_3, xk_fma_f64(-0.004030979482706057, x_7, 0.050890549424553136)); f64 p_16 = xk_fma_f64(p_15, x2_3, xk_fma_f64(0.004315721726863709, x_7, -0.41548532216163436));
 #line 64
-        f64 erfcRoot_float64_ = xk_fma_f64(p_16, x_7, 0.6297695139034098); f64 square_ = erfcRoot_float64_ * erfcRoot_float64_; f64 y_3 = xk_fma_f64(-square_, square_, 1.0);
+        f64 erfcRoot_float64_ = xk_fma_f64(p_16, x_7, 0.6297695139034098); f64 square_ = XK_ROUND(erfcRoot_float64_ * erfcRoot_float64_); f64 y_3 = xk_fma_f64(-square_, square_, 1.0);
 #line 64
-        f64 y_4 = (a_ < 1.0) ? y_2 : y_3; f64 y_5 = (a_ > 6.0) ? 1.0 : y_4; f64 Erf_float64_ = xk_copysign_f64(y_5, x_5); f64 x_8 = 3.0 * x_2; f64 a_2 = xk_abs_f64(x_8);
+        f64 y_4 = (a_ < 1.0) ? y_2 : y_3; f64 y_5 = (a_ > 6.0) ? 1.0 : y_4; f64 Erf_float64_ = xk_copysign_f64(y_5, x_5); f64 x_8 = XK_ROUND(3.0 * x_2); f64 a_2 = xk_abs_f64(x_8);
 #line 64
         f64 quarters_ = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_5 = xk_bits_f64(quarters_); f64 n_ = quarters_ - 6.755399441055744e+15;
 #line 64
-        f64 r_ = xk_fma_f64(n_, -1.5707963267948966, a_2); f64 r_2 = xk_fma_f64(n_, -6.123233995736766e-17, r_); f64 r_3 = xk_fma_f64(n_, 1.4973849048591698e-33, r_2); f64 z_2 = r_3 * r_3;
+        f64 r_ = xk_fma_f64(n_, -1.5707963267948966, a_2); f64 r_2 = xk_fma_f64(n_, -6.123233995736766e-17, r_); f64 r_3 = xk_fma_f64(n_, 1.4973849048591698e-33, r_2); f64 z_2 = XK_ROUND(r_3 * r_3);
 #line 64
         f64 p_17 = xk_fma_f64(1.5894031655888497e-10, z_2, -2.5050709955113293e-08); f64 p_18 = xk_fma_f64(p_17, z_2, 2.7557313379632092e-06);
 #line 64
         f64 p_19 = xk_fma_f64(p_18, z_2, -0.00019841269828886263); f64 p_20 = xk_fma_f64(p_19, z_2, 0.008333333333321218); f64 sinTail_float64_ = xk_fma_f64(p_20, z_2, -0.16666666666666627);
 #line 64
-        f64 t_6 = xk_fma_f64(r_3 * z_2, sinTail_float64_, r_3); f64 p_21 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09); f64 p_22 = xk_fma_f64(p_21, z_2, -2.755731387436486e-07);
+        f64 t_6 = xk_fma_f64(XK_ROUND(r_3 * z_2), sinTail_float64_, r_3); f64 p_21 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09);
 #line 64
-        f64 p_23 = xk_fma_f64(p_22, z_2, 2.480158728774811e-05); f64 p_24 = xk_fma_f64(p_23, z_2, -0.0013888888888871178); f64 cosTail_float64_ = xk_fma_f64(p_24, z_2, 0.04166666666666658);
+        f64 p_22 = xk_fma_f64(p_21, z_2, -2.755731387436486e-07); f64 p_23 = xk_fma_f64(p_22, z_2, 2.480158728774811e-05); f64 p_24 = xk_fma_f64(p_23, z_2, -0.0013888888888871178);
 #line 64
-        f64 t_7 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_2, -0.5), z_2, 1.0); f64 sin_ = ((t_5 & 1ull) == 0ull) ? t_6 : t_7; f64 y_6 = xk_frombits_f64((u64)t_5 << 62);
+        f64 cosTail_float64_ = xk_fma_f64(p_24, z_2, 0.04166666666666658); f64 t_7 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_2, -0.5), z_2, 1.0); f64 sin_ = ((t_5 & 1ull) == 0ull) ? t_6 : t_7;
 #line 64
-        f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_6) & 0x8000000000000000ull));
+        f64 y_6 = xk_frombits_f64((u64)t_5 << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_6) & 0x8000000000000000ull));
 #line 64
         f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(x_8) & 0x8000000000000000ull));
 #line 64
-        f64 formula_ = (the_result_of_logOrSpecial_float_ * Erf_float64_) + timesSignOf_float64_2; result_[start_ + (i64)lane_] = formula_; failed_ = failed_ | (u32)(a_2 > 1e+13); }
+        f64 formula_ = XK_ROUND(the_result_of_logOrSpecial_float_ * Erf_float64_) + timesSignOf_float64_2; result_[start_ + (i64)lane_] = formula_; failed_ = failed_ | (u32)(a_2 > 1e+13); }
 #line 64
       if (failed_ != 0u) goto scalar_; start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 x_9 = x_[member_];
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
       f64 logParts_float64_2; f64 logParts_float64_3; f64 logParts_float64_4; XK(logParts_float64_)(x_9, &logParts_float64_2, &logParts_float64_3, &logParts_float64_4);
       f64 logOrSpecial_float64_ = XK(logOrSpecial_float64_)(x_9, xk_fma_f64(logParts_float64_2, 0.6931471806019545, logParts_float64_3 + xk_fma_f64(logParts_float64_2, -4.2009150726810846e-11, -logParts_float64_4)));
 #line 64 "kernels.go"
-      f64 Erf_float64_2 = XK(Erf_float64_)(x_9 - 2.0); f64 x_10 = 3.0 * x_9;
+      f64 Erf_float64_2 = XK(Erf_float64_)(x_9 - 2.0); f64 x_10 = XK_ROUND(3.0 * x_9);
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
       f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_)(x_10, &Sincos_float64_, &Sincos_float64_2);
 #line 64 "kernels.go"
-      f64 formula_2 = (logOrSpecial_float64_ * Erf_float64_2) + Sincos_float64_; result_[member_] = formula_2; } start_ = stop_; } return 0; }
+      f64 formula_2 = XK_ROUND(logOrSpecial_float64_ * Erf_float64_2) + Sincos_float64_; result_[member_] = formula_2; } start_ = stop_; } return 0; }
 
 #line 67 "kernels.go"
 XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { u32 *x_ = (u32 *)args[0].data; u32 *result_ = (u32 *)args[1].data; i64 start_ = lo; for (;;) {
@@ -747,11 +757,11 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 #line 74
           bool t_3 = (t_2 & 1ull) == 0ull; f64 n_ = quarters_ - 6.755399441055744e+15; f64 r_ = xk_fma_f64(n_, -1.5707963267948966, a_); f64 r_2 = xk_fma_f64(n_, -6.123233995736766e-17, r_);
 #line 74
-          f64 r_3 = xk_fma_f64(n_, 1.4973849048591698e-33, r_2); f64 z_ = r_3 * r_3; f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
+          f64 r_3 = xk_fma_f64(n_, 1.4973849048591698e-33, r_2); f64 z_ = XK_ROUND(r_3 * r_3); f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
 #line 74
           f64 p_2 = xk_fma_f64(p_, z_, 2.7557313379632092e-06); f64 p_3 = xk_fma_f64(p_2, z_, -0.00019841269828886263); f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218);
 #line 74
-          f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_4 = xk_fma_f64(r_3 * z_, sinTail_float64_, r_3);
+          f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_4 = xk_fma_f64(XK_ROUND(r_3 * z_), sinTail_float64_, r_3);
 #line 74
           f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09); f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05);
 #line 74
@@ -765,7 +775,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 #line 74
           f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
 #line 74
-          f64 step_ = ((anomaly_ - (eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - mean_lanes_[(i64)lane_]) / (1.0 - (eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3));
+          f64 step_ = ((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - mean_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3));
 #line 74
           f64 anomaly_2 = anomaly_ - step_; f64 anomaly_3 = t_ ? anomaly_2 : anomaly_; i32 state_2 = (xk_abs_f64(step_) < 1e-12) ? 1 : state_; i32 state_3 = t_ ? state_2 : state_;
 #line 74
@@ -784,7 +794,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 #line 21 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
         f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_)(x_2, &Sincos_float64_3, &Sincos_float64_4);
 #line 77 "kernels.go"
-        f64 step_2 = ((anomaly_5 - (eccentricity_3 * Sincos_float64_)) - mean_3) / (1.0 - (eccentricity_3 * Sincos_float64_4));
+        f64 step_2 = ((anomaly_5 - XK_ROUND(eccentricity_3 * Sincos_float64_)) - mean_3) / (1.0 - XK_ROUND(eccentricity_3 * Sincos_float64_4));
         anomaly_5 = anomaly_5 - step_2;
         if (xk_abs_f64(step_2) < 1e-12) break; }
 #line 74
@@ -807,14 +817,14 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thre
 #line 87
       if (!((((addr)bins_ + (u64)len_bins_ * 4) <= ((addr)x_ + (u64)start_ * 4)) || (((addr)x_ + (u64)(i64)(((u64)start_ + 1) + ((u64)count_ - 1)) * 4) <= (addr)bins_))) goto scalar_;
 #line 87
-      f32 t_ = (f32)len_bins_; u32 t_2 = (u32)len_bins_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_3 = x_[start_ + (i64)lane_]; i32 t_4 = xk_i32_f32(t_3 * t_);
+      f32 t_ = (f32)len_bins_; u32 t_2 = (u32)len_bins_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_3 = x_[start_ + (i64)lane_]; i32 t_4 = xk_i32_f32(XK_ROUND(t_3 * t_));
 #line 87
         i64 t_5 = (i64)t_4; failed_ = failed_ | (u32)(!((u32)t_4 < t_2)); t_lanes_[(i64)lane_] = t_5; } if (failed_ != 0u) goto scalar_; _Pragma("GCC unroll 8")
 #line 87
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); if (private_) { bins_2[t_lanes_[(i64)lane_]] = (i32)((u32)bins_2[t_lanes_[(i64)lane_]] + 1); } else {
 #line 87
           xk_atomic_add_i32(&bins_[t_lanes_[(i64)lane_]], 1); } } start_ = stop_; continue; } scalar_:; for (i64 i_2 = start_; i_2 < stop_; i_2++) { XK_SCALAR();
-      XK_CHECK_AT(i_2, len_x_, 1, i_2); i64 t_6 = (i64)xk_i32_f32(x_[i_2] * (f32)len_bins_); XK_CHECK_AT(t_6, len_bins_, 2, i_2);
+      XK_CHECK_AT(i_2, len_x_, 1, i_2); i64 t_6 = (i64)xk_i32_f32(XK_ROUND(x_[i_2] * (f32)len_bins_)); XK_CHECK_AT(t_6, len_bins_, 2, i_2);
 #line 87
       if (private_) { bins_2[t_6] = (i32)((u32)bins_2[t_6] + 1); } else {
         xk_atomic_add_i32(&bins_[t_6], 1); } }
@@ -836,7 +846,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_1caa5365eb65b166(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_f65dce552b91376e(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

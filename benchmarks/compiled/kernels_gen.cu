@@ -20,6 +20,7 @@ typedef struct {
   const volatile i32 *canceled;
   const xk_arg *variables;
 } xk_thread;
+#define XK_ROUND(x) (x)
 // As in Go, it keeps a NaN and puts -0 below 0.
 XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y ? x : y) | xk_bits_f32(y < x ? y : x)); }
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
@@ -81,7 +82,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
   u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
   u32 first_ = (u32)both_ >> 1;
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23); f32 y_ = scale_float32_;
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
   if (x_ > 90.0f) {
     y_ = xk_frombits_f32(0x7f800000u); }
 #line 42
@@ -94,7 +95,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
 XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data;
 #line 14
   for (i64 member_ = lo; member_ < hi; member_++) { f32 x_2 = x_[member_];
-    f32 Exp_float32_ = XK(Exp_float32_)((-1.5957692f) * (x_2 + (((0.044715f * x_2) * x_2) * x_2)));
+    f32 Exp_float32_ = XK(Exp_float32_)(XK_ROUND((-1.5957692f) * (x_2 + XK_ROUND(XK_ROUND(XK_ROUND(0.044715f * x_2) * x_2) * x_2))));
 #line 14
     f32 gelu_ = x_2 / (1.0f + Exp_float32_); result_[member_] = gelu_; } return 0; }
 
@@ -175,7 +176,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 44
     f32 scale_ = 1.0f / xk_sqrt_f32((squares_ / (f32)len_x_) + 1e-05f);
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 v_3 = x_[(u64)the_start_of_x_ + (u64)i_3];
-      y_[(u64)the_start_of_y_ + (u64)i_3] = xk_muladd_f32((v_3 - mean_) * scale_, gain_[(u64)the_start_of_gain_ + (u64)i_3], bias_[(u64)the_start_of_bias_ + (u64)i_3]); } }
+      y_[(u64)the_start_of_y_ + (u64)i_3] = xk_muladd_f32(XK_ROUND((v_3 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_3], bias_[(u64)the_start_of_bias_ + (u64)i_3]); } }
 #line 35
   return 0; }
 
@@ -224,7 +225,7 @@ XK_FUNC int XK(layerNorm_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
       i64 wait_ = xk_barrier_i64(0); for (i64 turn_3 = 0; turn_3 < turns_3; turn_3++) { i64 i_3 = (i64)(((u64)from_3 + (u64)xk_lane_i64(0)) + ((u64)turn_3 * (u64)xk_lanes_i64(0)));
 #line 45
         f32 v_3 = x_[(u64)the_start_of_x_ + (u64)i_3];
-        y_[(u64)the_start_of_y_ + (u64)i_3] = xk_muladd_f32((v_3 - mean_) * scale_, gain_[(u64)the_start_of_gain_ + (u64)i_3], bias_[(u64)the_start_of_bias_ + (u64)i_3]); }
+        y_[(u64)the_start_of_y_ + (u64)i_3] = xk_muladd_f32(XK_ROUND((v_3 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_3], bias_[(u64)the_start_of_bias_ + (u64)i_3]); }
 #line 35
       i64 wait_2 = xk_barrier_i64(0); } } return 0; }
 
@@ -241,7 +242,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
     f32 sum_ = 0.0f;
     for (i64 j_ = 0; j_ < len_xs_; j_++) { f32 mass_ = masses_[(u64)the_start_of_masses_ + (u64)j_];
       f32 dx_ = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_2; f32 dy_ = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_2; f32 dz_ = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_2;
-      sum_ = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, dx_ * dx_)) + 0.01f)); }
+      sum_ = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
 #line 51
     f32 potential_ = sum_; result_[member_] = potential_; } return 0; }
 
@@ -265,7 +266,7 @@ XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 53
         f32 mass_ = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_ = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_2; f32 dy_ = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_2; f32 dz_ = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_2;
-        sum_ = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, dx_ * dx_)) + 0.01f)); }
+        sum_ = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
 #line 51
       sum_ = xk_teamadd_f32(sum_); } f32 potential_ = sum_; i64 wait_ = xk_barrier_i64(0); if (xk_lane_i64(0) == 0) { result_[member_] = potential_; } i64 wait_2 = xk_barrier_i64(0); } return 0; }
 
@@ -280,7 +281,7 @@ XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 XK_FUNC int XK(split_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 x_2 = x_;
   f64 bias_ = 6.755399441056767e+15;
   if (x_ < 2.2250738585072014e-308) {
-    x_2 = x_ * 1.152921504606847e+18;
+    x_2 = XK_ROUND(x_ * 1.152921504606847e+18);
     bias_ = 6.755399441056827e+15; }
 #line 100
   u64 b_ = xk_bits_f64(x_2) + 0x95f619980c433ull;
@@ -293,15 +294,15 @@ XK_FUNC int XK(logParts_float64_)(f64 x_, f64 *out0, f64 *out1, f64 *out2) { f64
 #line 10
   f_ = split_float64_ - 1.0;
   f64 s_ = f_ / (split_float64_ + 1.0);
-  f64 z_ = s_ * s_;
+  f64 z_ = XK_ROUND(s_ * s_);
 #line 37 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  f64 x2_ = z_ * z_;
+  f64 x2_ = XK_ROUND(z_ * z_);
   f64 p_ = xk_fma_f64(xk_fma_f64(0.07398616804001715, z_, 0.07656954466541344), x2_, xk_fma_f64(0.09091785272845526, z_, 0.1111109921775119));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(0.1428571437199128, z_, 0.19999999999702864));
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
   f64 atanhTail_float64_ = xk_fma_f64(p_, z_, 0.3333333333333368);
 #line 7
-  *out0 = split_float64_2; *out1 = f_; *out2 = s_ * xk_fma_f64((-2.0) * z_, atanhTail_float64_, f_); return 0; }
+  *out0 = split_float64_2; *out1 = f_; *out2 = XK_ROUND(s_ * xk_fma_f64(XK_ROUND((-2.0) * z_), atanhTail_float64_, f_)); return 0; }
 
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
 XK_FUNC f64 XK(logOrSpecial_float64_)(f64 x_, f64 y_) { f64 the_result_of_logOrSpecial_float_ = 0.0;
@@ -322,7 +323,7 @@ XK_FUNC f64 XK(logOrSpecial_float64_)(f64 x_, f64 y_) { f64 the_result_of_logOrS
 #line 142 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
 XK_FUNC f64 XK(erfcRoot_float64_)(f64 x_) {
 #line 150
-  f64 x2_ = x_ * x_;
+  f64 x2_ = XK_ROUND(x_ * x_);
   f64 p_ = xk_fma_f64(xk_fma_f64(-2.409992200221039e-14, x_, 1.0059556687933529e-12), x2_, xk_fma_f64(-1.810601809120957e-11, x_, 1.788069846720064e-10));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(-9.87892555591069e-10, x_, 2.4192065443602244e-09));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(1.8274978407349339e-09, x_, -6.0983111543542094e-09));
@@ -338,7 +339,7 @@ XK_FUNC f64 XK(erfcRoot_float64_)(f64 x_) {
 #line 125 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
 XK_FUNC f64 XK(erfTail_float64_)(f64 x_) {
 #line 132
-  f64 x2_ = x_ * x_;
+  f64 x2_ = XK_ROUND(x_ * x_);
   f64 p_ = xk_fma_f64(-7.783072047256754e-10, x2_, xk_fma_f64(1.3712628814674872e-08, x_, -1.6206608356867929e-07));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(1.6447154868122808e-06, x_, -1.4924712509522804e-05));
   p_ = xk_fma_f64(p_, x2_, xk_fma_f64(0.0001205529346521502, x_, -0.000854832591965114));
@@ -352,10 +353,10 @@ XK_FUNC f64 XK(Erf_float64_)(f64 x_) {
   f64 a_ = xk_abs_f64(x_);
 #line 9
   f64 erfcRoot_float64_ = XK(erfcRoot_float64_)(a_ - 1.0);
-  f64 square_ = erfcRoot_float64_ * erfcRoot_float64_;
+  f64 square_ = XK_ROUND(erfcRoot_float64_ * erfcRoot_float64_);
   f64 y_ = xk_fma_f64(-square_, square_, 1.0);
   if (a_ < 1.0) {
-    f64 erfTail_float64_ = XK(erfTail_float64_)(a_ * a_); y_ = xk_fma_f64(a_, erfTail_float64_, a_); }
+    f64 erfTail_float64_ = XK(erfTail_float64_)(XK_ROUND(a_ * a_)); y_ = xk_fma_f64(a_, erfTail_float64_, a_); }
 #line 15
   if (a_ > 6.0) {
     y_ = 1.0; }
@@ -381,11 +382,13 @@ XK_FUNC int XK(reduceLargeAngle_)(f64 a_, f64 *out0, i32 *out1) { f64 the_result
   quarters_ = (i32)((u64)(upper_ + 0x2000000000000000ull) >> 62);
 #line 93
   u64 t_2 = ((u64)upper_ << 2) | ((u64)t_ >> 62); u64 t_3 = (u64)t_ << 2; upper_ = t_2; lower_ = t_3;
-  f64 first_ = (f64)((i64)(i64)t_2 >> 11) * 1.1102230246251565e-16;
-  f64 rest_ = (f64)(i64)(((u64)(t_2 & 2047ull) << 52) | ((u64)t_3 >> 12)) * 1.2037062152420224e-35;
+  f64 first_ = XK_ROUND((f64)((i64)(i64)t_2 >> 11) * 1.1102230246251565e-16);
+  f64 rest_ = XK_ROUND((f64)(i64)(((u64)(t_2 & 2047ull) << 52) | ((u64)t_3 >> 12)) * 1.2037062152420224e-35);
   f64 fraction_ = first_ + rest_;
   f64 lost_ = (first_ - fraction_) + rest_;
-  the_result_of_reduceLargeAngle_ = xk_fma_f64(fraction_, 1.5707963267948966, xk_fma_f64(lost_, 1.5707963267948966, fraction_ * 6.123233995736766e-17)); the_result_of_reduceLargeAngle_2 = quarters_;
+  the_result_of_reduceLargeAngle_ = xk_fma_f64(fraction_, 1.5707963267948966, xk_fma_f64(lost_, 1.5707963267948966, XK_ROUND(fraction_ * 6.123233995736766e-17)));
+#line 98
+  the_result_of_reduceLargeAngle_2 = quarters_;
 #line 74
   *out0 = the_result_of_reduceLargeAngle_; *out1 = the_result_of_reduceLargeAngle_2; return 0; }
 
@@ -406,7 +409,7 @@ XK_FUNC int XK(reduceAngle_float64_)(f64 a_, f64 *out0, f64 *out1) { f64 r_ = 0.
 #line 26 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
 XK_FUNC int XK(Sincos_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0; f64 cos_ = 0.0;
   f64 reduceAngle_float64_; f64 reduceAngle_float64_2; XK(reduceAngle_float64_)(xk_abs_f64(x_), &reduceAngle_float64_, &reduceAngle_float64_2);
-  f64 z_ = reduceAngle_float64_ * reduceAngle_float64_;
+  f64 z_ = XK_ROUND(reduceAngle_float64_ * reduceAngle_float64_);
 #line 65 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, z_, 2.7557313379632092e-06);
@@ -420,7 +423,7 @@ XK_FUNC int XK(Sincos_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0; 
   p_2 = xk_fma_f64(p_2, z_, 2.480158728774811e-05);
   p_2 = xk_fma_f64(p_2, z_, -0.0013888888888871178);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_ = xk_fma_f64(reduceAngle_float64_ * z_, sinTail_float64_, reduceAngle_float64_);
+  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_ = xk_fma_f64(XK_ROUND(reduceAngle_float64_ * z_), sinTail_float64_, reduceAngle_float64_);
 #line 29
   f64 t_2 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0); sin_ = t_; cos_ = t_2;
   bool isOdd_float64_ = !((xk_bits_f64(reduceAngle_float64_2) & 1ull) == 0ull); if (isOdd_float64_) {
@@ -444,11 +447,11 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
     f64 logParts_float64_; f64 logParts_float64_2; f64 logParts_float64_3; XK(logParts_float64_)(x_2, &logParts_float64_, &logParts_float64_2, &logParts_float64_3);
     f64 logOrSpecial_float64_ = XK(logOrSpecial_float64_)(x_2, xk_fma_f64(logParts_float64_, 0.6931471806019545, logParts_float64_2 + xk_fma_f64(logParts_float64_, -4.2009150726810846e-11, -logParts_float64_3)));
 #line 64 "kernels.go"
-    f64 Erf_float64_ = XK(Erf_float64_)(x_2 - 2.0); f64 x_3 = 3.0 * x_2;
+    f64 Erf_float64_ = XK(Erf_float64_)(x_2 - 2.0); f64 x_3 = XK_ROUND(3.0 * x_2);
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
     f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_)(x_3, &Sincos_float64_, &Sincos_float64_2);
 #line 64 "kernels.go"
-    f64 formula_ = (logOrSpecial_float64_ * Erf_float64_) + Sincos_float64_; result_[member_] = formula_; } return 0; }
+    f64 formula_ = XK_ROUND(logOrSpecial_float64_ * Erf_float64_) + Sincos_float64_; result_[member_] = formula_; } return 0; }
 
 #line 67 "kernels.go"
 XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { u32 *x_ = (u32 *)args[0].data; u32 *result_ = (u32 *)args[1].data;
@@ -473,7 +476,7 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 #line 21 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
       f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_)(x_2, &Sincos_float64_3, &Sincos_float64_4);
 #line 77 "kernels.go"
-      f64 step_ = ((anomaly_ - (eccentricity_2 * Sincos_float64_)) - mean_2) / (1.0 - (eccentricity_2 * Sincos_float64_4));
+      f64 step_ = ((anomaly_ - XK_ROUND(eccentricity_2 * Sincos_float64_)) - mean_2) / (1.0 - XK_ROUND(eccentricity_2 * Sincos_float64_4));
       anomaly_ = anomaly_ - step_;
       if (xk_abs_f64(step_) < 1e-12) break; }
 #line 74
@@ -483,6 +486,6 @@ XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thr
 XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i32 *bins_ = (i32 *)args[1].data;
 #line 87
   i64 len_bins_ = args[1].len; for (i64 i_ = lo; i_ < hi; i_++) {
-    XK_CHECK_AT(i_, len_x_, 1, i_); i64 t_ = (i64)xk_i32_f32(x_[i_] * (f32)len_bins_); XK_CHECK_AT(t_, len_bins_, 2, i_); xk_atomic_add_i32(&bins_[t_], 1); }
+    XK_CHECK_AT(i_, len_x_, 1, i_); i64 t_ = (i64)xk_i32_f32(XK_ROUND(x_[i_] * (f32)len_bins_)); XK_CHECK_AT(t_, len_bins_, 2, i_); xk_atomic_add_i32(&bins_[t_], 1); }
 #line 87
   return 0; }

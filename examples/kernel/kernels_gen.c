@@ -47,6 +47,12 @@ XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
 f32 fmaf(f32, f32, f32) __attribute__((const));
 XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
 XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
 XK_FUNC f32 xk_frombits_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
@@ -136,7 +142,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
   u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
   u32 first_ = (u32)both_ >> 1;
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23); f32 y_ = scale_float32_;
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
   if (x_ > 90.0f) {
     y_ = xk_frombits_f32(0x7f800000u); }
 #line 42
@@ -149,7 +155,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
 XK_FUNC int XK(split_float32_)(f32 x_, f32 *out0, f32 *out1) { f32 x_2 = x_;
   f32 bias_ = 1.2583039e+07f;
   if (x_ < 1.1754944e-38f) {
-    x_2 = x_ * 1.1529215e+18f;
+    x_2 = XK_ROUND(x_ * 1.1529215e+18f);
     bias_ = 1.2583099e+07f; }
 #line 96
   u32 b_ = xk_bits_f32(x_2) + 0x4afb0du;
@@ -162,13 +168,13 @@ XK_FUNC int XK(logParts_float32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) { f32
 #line 10
   f_ = split_float32_ - 1.0f;
   f32 s_ = f_ / (split_float32_ + 1.0f);
-  f32 z_ = s_ * s_;
+  f32 z_ = XK_ROUND(s_ * s_);
 #line 34 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f32 p_ = xk_fma_f32(0.14935291f, z_, 0.19988795f);
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
   f32 atanhTail_float32_ = xk_fma_f32(p_, z_, 0.33333388f);
 #line 7
-  *out0 = split_float32_2; *out1 = f_; *out2 = s_ * xk_fma_f32((-2.0f) * z_, atanhTail_float32_, f_); return 0; }
+  *out0 = split_float32_2; *out1 = f_; *out2 = XK_ROUND(s_ * xk_fma_f32(XK_ROUND((-2.0f) * z_), atanhTail_float32_, f_)); return 0; }
 
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
 XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrSpecial_float_ = 0.0f;
@@ -229,7 +235,7 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 20
             f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 20
-            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
+            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 20
             f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_2; }
 #line 20
@@ -245,7 +251,7 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 20
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 20
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23);
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 20
           f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_2; }
 #line 20
@@ -268,7 +274,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_2bc88110015167f0(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_90b11357f4c24306(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

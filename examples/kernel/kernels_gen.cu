@@ -20,6 +20,7 @@ typedef struct {
   const volatile i32 *canceled;
   const xk_arg *variables;
 } xk_thread;
+#define XK_ROUND(x) (x)
 // As in Go, it keeps a NaN and puts -0 below 0.
 XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y ? x : y) | xk_bits_f32(y < x ? y : x)); }
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
@@ -51,7 +52,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
   u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
   u32 first_ = (u32)both_ >> 1;
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 scale_float32_ = (expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23); f32 y_ = scale_float32_;
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
   if (x_ > 90.0f) {
     y_ = xk_frombits_f32(0x7f800000u); }
 #line 42
@@ -64,7 +65,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
 XK_FUNC int XK(split_float32_)(f32 x_, f32 *out0, f32 *out1) { f32 x_2 = x_;
   f32 bias_ = 1.2583039e+07f;
   if (x_ < 1.1754944e-38f) {
-    x_2 = x_ * 1.1529215e+18f;
+    x_2 = XK_ROUND(x_ * 1.1529215e+18f);
     bias_ = 1.2583099e+07f; }
 #line 96
   u32 b_ = xk_bits_f32(x_2) + 0x4afb0du;
@@ -77,13 +78,13 @@ XK_FUNC int XK(logParts_float32_)(f32 x_, f32 *out0, f32 *out1, f32 *out2) { f32
 #line 10
   f_ = split_float32_ - 1.0f;
   f32 s_ = f_ / (split_float32_ + 1.0f);
-  f32 z_ = s_ * s_;
+  f32 z_ = XK_ROUND(s_ * s_);
 #line 34 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f32 p_ = xk_fma_f32(0.14935291f, z_, 0.19988795f);
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
   f32 atanhTail_float32_ = xk_fma_f32(p_, z_, 0.33333388f);
 #line 7
-  *out0 = split_float32_2; *out1 = f_; *out2 = s_ * xk_fma_f32((-2.0f) * z_, atanhTail_float32_, f_); return 0; }
+  *out0 = split_float32_2; *out1 = f_; *out2 = XK_ROUND(s_ * xk_fma_f32(XK_ROUND((-2.0f) * z_), atanhTail_float32_, f_)); return 0; }
 
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
 XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrSpecial_float_ = 0.0f;

@@ -45,6 +45,12 @@ typedef struct {
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
 XK_FUNC f64 xk_abs_f64(f64 x) { return __builtin_fabs(x); }
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
 // Declared so, it does not set errno, and becomes an instruction.
 f64 sqrt(f64) __attribute__((const));
 XK_FUNC f64 xk_sqrt_f64(f64 x) { return sqrt(x); }
@@ -143,8 +149,8 @@ XK_FUNC f64 XK(Hypot_float64_)(f64 x_, f64 y_) {
   if ((a_ + b_) < 3.4395525670743494e-136) {
     before_ = 4.149515568880993e+180; after_ = 2.409919865102884e-181; }
 #line 134
-  f64 p_ = a_ * before_; f64 q_ = b_ * before_;
-  f64 h_ = xk_sqrt_f64(xk_fma_f64(p_, p_, q_ * q_)) * after_;
+  f64 p_ = XK_ROUND(a_ * before_); f64 q_ = XK_ROUND(b_ * before_);
+  f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_);
   bool t_ = a_ == xk_frombits_f64(0x7ff0000000000000ull); if (!t_) { t_ = b_ == xk_frombits_f64(0x7ff0000000000000ull); } if (t_) {
     h_ = xk_frombits_f64(0x7ff0000000000000ull); }
 #line 124
@@ -203,7 +209,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_4 = 0; i_4 < width_; i_4++) { f32 v_3 = x_[(u64)the_start_of_t_ + (u64)i_4];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, (f64)v_3 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND((f64)v_3 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float32_ = 1.0 / rms_; }
 #line 34
@@ -222,10 +228,10 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 15
         if (!(((((addr)y_ + (u64)(i64)(((u64)t_6 + 1) + (u64)t_7) * 4) <= t_8) || (((addr)x_ + (u64)(i64)(((u64)t_5 + 1) + (u64)t_7) * 4) <= t_9)) || (t_9 == t_8))) goto scalar_2; XK_VECTOR
 #line 15
-        for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 v_4 = x_[t_5 + (i64)lane_2]; f32 an_element_of_y_ = r_ * v_4; y_[t_6 + (i64)lane_2] = an_element_of_y_; } start_3 = stop_2;
+        for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 v_4 = x_[t_5 + (i64)lane_2]; f32 an_element_of_y_ = XK_ROUND(r_ * v_4); y_[t_6 + (i64)lane_2] = an_element_of_y_; }
 #line 15
-        continue; } scalar_2:; for (i64 j_2 = start_3; j_2 < stop_2; j_2++) { XK_SCALAR(); f32 v_5 = x_[(u64)the_start_of_t_ + (u64)j_2];
-        y_[(u64)the_start_of_t_2 + (u64)j_2] = r_ * v_5; }
+        start_3 = stop_2; continue; } scalar_2:; for (i64 j_2 = start_3; j_2 < stop_2; j_2++) { XK_SCALAR(); f32 v_5 = x_[(u64)the_start_of_t_ + (u64)j_2];
+        y_[(u64)the_start_of_t_2 + (u64)j_2] = XK_ROUND(r_ * v_5); }
 #line 15
       start_3 = stop_2; } }
 #line 12
@@ -284,7 +290,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_4 = 0; i_4 < width_; i_4++) { f64 v_3 = x_[(u64)the_start_of_t_ + (u64)i_4];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, v_3 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND(v_3 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float64_ = 1.0 / rms_; }
 #line 34
@@ -303,10 +309,10 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 15
         if (!(((((addr)y_ + (u64)(i64)(((u64)t_6 + 1) + (u64)t_7) * 8) <= t_8) || (((addr)x_ + (u64)(i64)(((u64)t_5 + 1) + (u64)t_7) * 8) <= t_9)) || (t_9 == t_8))) goto scalar_2; XK_VECTOR
 #line 15
-        for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f64 v_4 = x_[t_5 + (i64)lane_2]; f64 an_element_of_y_ = inverseRMS_float64_ * v_4; y_[t_6 + (i64)lane_2] = an_element_of_y_; }
+        for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f64 v_4 = x_[t_5 + (i64)lane_2]; f64 an_element_of_y_ = XK_ROUND(inverseRMS_float64_ * v_4); y_[t_6 + (i64)lane_2] = an_element_of_y_; }
 #line 15
         start_3 = stop_2; continue; } scalar_2:; for (i64 j_2 = start_3; j_2 < stop_2; j_2++) { XK_SCALAR(); f64 v_5 = x_[(u64)the_start_of_t_ + (u64)j_2];
-        y_[(u64)the_start_of_t_2 + (u64)j_2] = inverseRMS_float64_ * v_5; }
+        y_[(u64)the_start_of_t_2 + (u64)j_2] = XK_ROUND(inverseRMS_float64_ * v_5); }
 #line 15
       start_3 = stop_2; } }
 #line 12
@@ -371,7 +377,7 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_4 = 0; i_4 < width_; i_4++) { f32 v_3 = x_[(u64)the_start_of_t_ + (u64)i_4];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, (f64)v_3 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND((f64)v_3 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float32_ = 1.0 / rms_; }
 #line 34
@@ -415,7 +421,9 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 59
       total_2 = total_2 + (f64)sum_2; }
 #line 27
-    f64 meanProduct_float32_2 = total_2 / (f64)width_; f32 factor_ = (f32)inverseRMS_float32_; f32 projection_ = (f32)((meanProduct_float32_2 * inverseRMS_float32_) * inverseRMS_float32_);
+    f64 meanProduct_float32_2 = total_2 / (f64)width_; f32 factor_ = (f32)inverseRMS_float32_;
+#line 27
+    f32 projection_ = (f32)XK_ROUND(XK_ROUND(meanProduct_float32_2 * inverseRMS_float32_) * inverseRMS_float32_);
     i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
 #line 28
         stop_3 = (i64)((u64)start_5 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_5), (i64)((u64)start_5 + 1))); i64 t_9 = (i64)((u64)start_5 + (u64)the_start_of_t_);
@@ -432,12 +440,12 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 28
         if (!(((t_13 <= t_16) || (((addr)dy_ + (u64)(i64)(((u64)t_10 + 1) + (u64)t_12) * 4) <= t_15)) || (t_15 == t_16))) goto scalar_3; f32 t_17 = -projection_; XK_VECTOR
 #line 28
-        for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 v_6 = x_[t_9 + (i64)lane_3]; f32 t_18 = dy_[t_10 + (i64)lane_3]; f32 an_element_of_dx_ = factor_ * xk_muladd_f32(t_17, v_6, t_18);
+        for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 v_6 = x_[t_9 + (i64)lane_3]; f32 t_18 = dy_[t_10 + (i64)lane_3];
 #line 28
-          dx_[t_11 + (i64)lane_3] = an_element_of_dx_; } start_5 = stop_3; continue; } scalar_3:; for (i64 j_3 = start_5; j_3 < stop_3; j_3++) { XK_SCALAR();
+          f32 an_element_of_dx_ = XK_ROUND(factor_ * xk_muladd_f32(t_17, v_6, t_18)); dx_[t_11 + (i64)lane_3] = an_element_of_dx_; } start_5 = stop_3; continue; } scalar_3:;
 #line 28
-        f32 v_7 = x_[(u64)the_start_of_t_ + (u64)j_3];
-        dx_[(u64)the_start_of_t_3 + (u64)j_3] = factor_ * xk_muladd_f32(-projection_, v_7, dy_[(u64)the_start_of_t_2 + (u64)j_3]); }
+      for (i64 j_3 = start_5; j_3 < stop_3; j_3++) { XK_SCALAR(); f32 v_7 = x_[(u64)the_start_of_t_ + (u64)j_3];
+        dx_[(u64)the_start_of_t_3 + (u64)j_3] = XK_ROUND(factor_ * xk_muladd_f32(-projection_, v_7, dy_[(u64)the_start_of_t_2 + (u64)j_3])); }
 #line 28
       start_5 = stop_3; } }
 #line 24
@@ -502,7 +510,7 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_4 = 0; i_4 < width_; i_4++) { f64 v_3 = x_[(u64)the_start_of_t_ + (u64)i_4];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, v_3 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND(v_3 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float64_ = 1.0 / rms_; }
 #line 34
@@ -546,7 +554,7 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 59
       total_2 = total_2 + sum_2; }
 #line 27
-    f64 meanProduct_float64_2 = total_2 / (f64)width_; f64 projection_ = (meanProduct_float64_2 * inverseRMS_float64_) * inverseRMS_float64_;
+    f64 meanProduct_float64_2 = total_2 / (f64)width_; f64 projection_ = XK_ROUND(XK_ROUND(meanProduct_float64_2 * inverseRMS_float64_) * inverseRMS_float64_);
     i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
 #line 28
         stop_3 = (i64)((u64)start_5 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_5), (i64)((u64)start_5 + 1))); i64 t_9 = (i64)((u64)start_5 + (u64)the_start_of_t_);
@@ -565,10 +573,10 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 28
         for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f64 v_6 = x_[t_9 + (i64)lane_3]; f64 t_18 = dy_[t_10 + (i64)lane_3];
 #line 28
-          f64 an_element_of_dx_ = inverseRMS_float64_ * xk_muladd_f64(t_17, v_6, t_18); dx_[t_11 + (i64)lane_3] = an_element_of_dx_; } start_5 = stop_3; continue; } scalar_3:;
+          f64 an_element_of_dx_ = XK_ROUND(inverseRMS_float64_ * xk_muladd_f64(t_17, v_6, t_18)); dx_[t_11 + (i64)lane_3] = an_element_of_dx_; } start_5 = stop_3; continue; } scalar_3:;
 #line 28
       for (i64 j_3 = start_5; j_3 < stop_3; j_3++) { XK_SCALAR(); f64 v_7 = x_[(u64)the_start_of_t_ + (u64)j_3];
-        dx_[(u64)the_start_of_t_3 + (u64)j_3] = inverseRMS_float64_ * xk_muladd_f64(-projection_, v_7, dy_[(u64)the_start_of_t_2 + (u64)j_3]); }
+        dx_[(u64)the_start_of_t_3 + (u64)j_3] = XK_ROUND(inverseRMS_float64_ * xk_muladd_f64(-projection_, v_7, dy_[(u64)the_start_of_t_2 + (u64)j_3])); }
 #line 28
       start_5 = stop_3; } }
 #line 24
@@ -584,7 +592,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_12a83ead9b7e7d4d(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_36d93c07c70b7af3(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

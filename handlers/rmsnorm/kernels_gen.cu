@@ -20,6 +20,7 @@ typedef struct {
   const volatile i32 *canceled;
   const xk_arg *variables;
 } xk_thread;
+#define XK_ROUND(x) (x)
 #define XK_UNLIKELY(x) (x)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -42,8 +43,8 @@ XK_FUNC f64 XK(Hypot_float64_)(f64 x_, f64 y_) {
   if ((a_ + b_) < 3.4395525670743494e-136) {
     before_ = 4.149515568880993e+180; after_ = 2.409919865102884e-181; }
 #line 134
-  f64 p_ = a_ * before_; f64 q_ = b_ * before_;
-  f64 h_ = xk_sqrt_f64(xk_fma_f64(p_, p_, q_ * q_)) * after_;
+  f64 p_ = XK_ROUND(a_ * before_); f64 q_ = XK_ROUND(b_ * before_);
+  f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_);
   bool t_ = a_ == xk_frombits_f64(0x7ff0000000000000ull); if (!t_) { t_ = b_ == xk_frombits_f64(0x7ff0000000000000ull); } if (t_) {
     h_ = xk_frombits_f64(0x7ff0000000000000ull); }
 #line 124
@@ -82,7 +83,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_2 = 0; i_2 < width_; i_2++) { f32 v_2 = x_[(u64)the_start_of_t_ + (u64)i_2];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, (f64)v_2 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND((f64)v_2 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float32_ = 1.0 / rms_; }
 #line 34
@@ -90,7 +91,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 14
     f64 inverseRMS_float32_ = the_result_of_inverseRMS_float32_; f32 r_ = (f32)inverseRMS_float32_;
     for (i64 j_2 = 0; j_2 < width_; j_2++) { f32 v_3 = x_[(u64)the_start_of_t_ + (u64)j_2];
-      y_[(u64)the_start_of_t_2 + (u64)j_2] = r_ * v_3; } }
+      y_[(u64)the_start_of_t_2 + (u64)j_2] = XK_ROUND(r_ * v_3); } }
 #line 12
   return 0; }
 
@@ -127,7 +128,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_2 = 0; i_2 < width_; i_2++) { f64 v_2 = x_[(u64)the_start_of_t_ + (u64)i_2];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, v_2 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND(v_2 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float64_ = 1.0 / rms_; }
 #line 34
@@ -135,7 +136,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 14
     f64 inverseRMS_float64_ = the_result_of_inverseRMS_float64_;
     for (i64 j_2 = 0; j_2 < width_; j_2++) { f64 v_3 = x_[(u64)the_start_of_t_ + (u64)j_2];
-      y_[(u64)the_start_of_t_2 + (u64)j_2] = inverseRMS_float64_ * v_3; } }
+      y_[(u64)the_start_of_t_2 + (u64)j_2] = XK_ROUND(inverseRMS_float64_ * v_3); } }
 #line 12
   return 0; }
 
@@ -178,7 +179,7 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_2 = 0; i_2 < width_; i_2++) { f32 v_2 = x_[(u64)the_start_of_t_ + (u64)i_2];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, (f64)v_2 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND((f64)v_2 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float32_ = 1.0 / rms_; }
 #line 34
@@ -202,9 +203,11 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 59
       total_2 = total_2 + (f64)sum_2; }
 #line 27
-    f64 meanProduct_float32_2 = total_2 / (f64)width_; f32 factor_ = (f32)inverseRMS_float32_; f32 projection_ = (f32)((meanProduct_float32_2 * inverseRMS_float32_) * inverseRMS_float32_);
+    f64 meanProduct_float32_2 = total_2 / (f64)width_; f32 factor_ = (f32)inverseRMS_float32_;
+#line 27
+    f32 projection_ = (f32)XK_ROUND(XK_ROUND(meanProduct_float32_2 * inverseRMS_float32_) * inverseRMS_float32_);
     for (i64 j_3 = 0; j_3 < width_; j_3++) { f32 v_4 = x_[(u64)the_start_of_t_ + (u64)j_3];
-      dx_[(u64)the_start_of_t_3 + (u64)j_3] = factor_ * xk_muladd_f32(-projection_, v_4, dy_[(u64)the_start_of_t_2 + (u64)j_3]); } }
+      dx_[(u64)the_start_of_t_3 + (u64)j_3] = XK_ROUND(factor_ * xk_muladd_f32(-projection_, v_4, dy_[(u64)the_start_of_t_2 + (u64)j_3])); } }
 #line 24
   return 0; }
 
@@ -247,7 +250,7 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 41
       f64 rms_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)width_);
       for (i64 i_2 = 0; i_2 < width_; i_2++) { f64 v_2 = x_[(u64)the_start_of_t_ + (u64)i_2];
-        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, v_2 * weight_); rms_ = Hypot_float64_; }
+        f64 Hypot_float64_ = XK(Hypot_float64_)(rms_, XK_ROUND(v_2 * weight_)); rms_ = Hypot_float64_; }
 #line 45
       the_result_of_inverseRMS_float64_ = 1.0 / rms_; }
 #line 34
@@ -271,8 +274,8 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 59
       total_2 = total_2 + sum_2; }
 #line 27
-    f64 meanProduct_float64_2 = total_2 / (f64)width_; f64 projection_ = (meanProduct_float64_2 * inverseRMS_float64_) * inverseRMS_float64_;
+    f64 meanProduct_float64_2 = total_2 / (f64)width_; f64 projection_ = XK_ROUND(XK_ROUND(meanProduct_float64_2 * inverseRMS_float64_) * inverseRMS_float64_);
     for (i64 j_3 = 0; j_3 < width_; j_3++) { f64 v_4 = x_[(u64)the_start_of_t_ + (u64)j_3];
-      dx_[(u64)the_start_of_t_3 + (u64)j_3] = inverseRMS_float64_ * xk_muladd_f64(-projection_, v_4, dy_[(u64)the_start_of_t_2 + (u64)j_3]); } }
+      dx_[(u64)the_start_of_t_3 + (u64)j_3] = XK_ROUND(inverseRMS_float64_ * xk_muladd_f64(-projection_, v_4, dy_[(u64)the_start_of_t_2 + (u64)j_3])); } }
 #line 24
   return 0; }

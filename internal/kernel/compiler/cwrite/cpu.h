@@ -4,6 +4,13 @@
 
 #define XK_SCALAR() __asm__ volatile("")
 
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
+
 #define XK_POLL() if (XK_UNLIKELY(*thread->canceled)) return 1
 
 #define xk_move(to, from, size) __builtin_memmove(to, from, size)

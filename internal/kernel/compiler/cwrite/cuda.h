@@ -11,3 +11,5 @@ XK_FUNC void xk_move(void *to, const void *from, u64 size) {
     while (size-- > 0) t[size] = f[size];
   }
 }
+
+#define XK_ROUND(x) (x)

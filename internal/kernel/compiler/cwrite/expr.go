@@ -137,6 +137,10 @@ func (w *writer) operation(op *ir.Op) (text string, tight bool) {
 		return w.advance(w.operand(op.Args[0]), op.Args[1], op.Args[2].(ir.Const).Int())
 	case ir.IsNil:
 		return w.operand(op.Args[0]) + " == 0", false
+	case ir.Mul:
+		if op.T.IsFloat() {
+			return "XK_ROUND(" + w.infix("*", op.Args) + ")", true
+		}
 	case ir.Neg:
 		return "-" + w.operand(op.Args[0]), false
 	case ir.Not:

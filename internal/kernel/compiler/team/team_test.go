@@ -49,7 +49,7 @@ func TestWhichLoopsAreShared(t *testing.T) {
 		"an atomic of all the rows": {body: []ir.Stmt{&ir.Store{Base: y, Index: i, Value: v, Atomic: ir.Add}}},
 	} {
 		for fast, want := range map[bool]bool{false: c.exact, true: c.fast} {
-			members := &ir.For{Body: []ir.Stmt{&ir.Block{Label: outer, Body: []ir.Stmt{&ir.For{Var: i, Lo: ir.Index(0), Hi: n, Body: c.body}}}}}
+			members := &ir.For{Lo: ir.Index(0), Hi: n, Body: []ir.Stmt{&ir.Block{Label: outer, Body: []ir.Stmt{&ir.For{Var: i, Lo: ir.Index(0), Hi: n, Body: c.body}}}}}
 			assert.Equal(t, want, Entry(&ir.Entry{Body: []ir.Stmt{members}, Loop: members, Fast: fast}) != nil, "%s, fast=%v", name, fast)
 		}
 	}
