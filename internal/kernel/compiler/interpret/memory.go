@@ -104,12 +104,12 @@ func (m *Machine) tableObject(table *ir.Var) *object {
 // Touch has a table initialized, unless it has been.
 func (m *Machine) Touch(table *ir.Var) { m.tableObject(table) }
 
-// Freeze gives a table the values that its memory has now. All memory that those point to becomes tables too.
-func (m *Machine) Freeze(table *ir.Var) { m.freeze(m.tableObject(table)) }
+// Freeze gives a table the values that its memory has now. All memory that those point to becomes tables of its name.
+func (m *Machine) Freeze(table *ir.Var) { m.freeze(m.tableObject(table), table.Name) }
 
-func (m *Machine) freeze(o *object) *ir.Var {
+func (m *Machine) freeze(o *object, name string) *ir.Var {
 	if o.table == nil {
-		o.table = &ir.Var{Name: o.base.Name, T: o.base.T, Kind: ir.Table, Extent: ir.Index(len(o.bytes) / o.base.T.Size())}
+		o.table = &ir.Var{Name: name, T: o.base.T, Kind: ir.Table, Extent: ir.Index(len(o.bytes) / o.base.T.Size())}
 	}
 	if o.table.Values != nil {
 		return o.table
@@ -123,7 +123,7 @@ func (m *Machine) freeze(o *object) *ir.Var {
 		c := o.read(t, i*t.Size())
 		if o.table.Values[i] = c; o.links[i*t.Size()] && c.Bits != 0 {
 			target, offset := m.find(c.Bits, 0)
-			o.table.Values[i] = ir.AddressOf(m.freeze(target), ir.Index(offset/target.base.T.Size()))
+			o.table.Values[i] = ir.AddressOf(m.freeze(target, name), ir.Index(offset/target.base.T.Size()))
 		}
 	}
 	return o.table

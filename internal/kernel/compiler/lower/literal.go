@@ -19,6 +19,8 @@ func (f *frame) conversion(e *ast.CallExpr) value {
 	switch x := f.operand(arg); {
 	case x.shape == nil || to.kind == boxed:
 		return f.assignable(x, to)
+	case to.kind <= complexNumber && x.kind == pointer:
+		f.refuse(e.Pos(), "package unsafe", usePlain)
 	case to.kind <= complexNumber:
 		return convertAll(to.unit, x.value)
 	case x.kind == slice && (to.kind == array || to.kind == pointer):
@@ -33,8 +35,12 @@ func (f *frame) conversion(e *ast.CallExpr) value {
 		return place{shape: to, address: f.share(x.value[sliceData])}.read()
 	case to.kind == pointer && (x.kind != pointer || isUnsafe(x.shape) && !isUnsafe(to)):
 		f.refuse(e.Pos(), "package unsafe", usePlain)
+	case to.kind == text && x.kind == scalar:
+		return f.support("Encode", nil, convertAll(ir.U64, x.value))[:sliceCap]
+	case to.kind != x.kind && to.element().unit == ir.U8 && x.element().unit == ir.U8:
+		return f.support("Join", nil, x.value[:sliceCap], f.text(""))[:to.scalars]
 	case to.kind != x.kind:
-		f.refuse(e.Pos(), "a conversion to or from a string", usePlain)
+		f.refuse(e.Pos(), "a conversion between a string and []rune", "range over the string")
 	default:
 		return x.value
 	}

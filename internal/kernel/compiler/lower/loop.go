@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"go/version"
 	"math"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
@@ -39,14 +38,14 @@ func (f *frame) exactly(object types.Object, i ir.Expr, use usage) {
 	}
 }
 
-// checkLoopVariables refuses those that outlive an iteration in a module from before each had its own.
-func (f *frame) checkLoopVariables(names ...ast.Expr) {
+// lasting returns the loop's variables that all its iterations share, if code can tell.
+func (f *frame) lasting(names ...ast.Expr) (objects []types.Object) {
 	for _, name := range names {
-		use := f.usages[f.variable(name)]
-		if m := f.pkg.Module; (use.addressed || use.captured) && m != nil && version.Compare("go"+m.GoVersion, "go1.22") < 0 {
-			f.refuse(name.Pos(), "a loop variable that is captured or pointed to in a module for Go before 1.22", usePlain)
+		if use := f.usages[f.variable(name)]; (use.addressed || use.captured) && f.SharesLoopVariables(name.Pos()) {
+			objects = append(objects, f.variable(name))
 		}
 	}
+	return objects
 }
 
 // rangeVariables declares or assigns the key and the value.
@@ -61,7 +60,9 @@ func (f *frame) rangeVariables(s *ast.RangeStmt, given []operand) {
 
 func (f *frame) rangeStatement(s *ast.RangeStmt, label string) {
 	if f.begin(s.X); s.Tok == token.DEFINE {
-		f.checkLoopVariables(s.Key, s.Value)
+		for _, object := range f.lasting(s.Key, s.Value) {
+			f.places[object], f.early[object] = f.newPlace(object.Name(), f.shapeOf(object.Type())), true
+		}
 	}
 	switch over := f.shapeOfExpr(s.X); over.kind {
 	case function:
@@ -69,26 +70,37 @@ func (f *frame) rangeStatement(s *ast.RangeStmt, label string) {
 	case foreign:
 		f.refuseForeign(s.X.Pos(), over)
 	case text:
-		f.refuse(s.X.Pos(), "a range over a string", "loop over its bytes by index")
+		f.breakable(label, func() { f.rangeOverRunes(s, over) })
 	default:
 		f.breakable(label, func() { f.rangeOverElements(s, over) })
 	}
+}
+
+func (f *frame) rangeOverRunes(s *ast.RangeStmt, over *shape) {
+	whole, at, leave := f.keep(over, f.value(s.X)), f.let("at", ir.Index(0), true), f.targets[len(f.targets)-1].leave
+	f.emit(&ir.Loop{Pos: f.Position(s.Pos()), Bounded: true, Body: f.capture(func() {
+		f.choose(ir.New(ir.Ge, at, whole[sliceLen]), leave, nil)
+		decoded := f.invoke(callee{Func: f.Support("Decode")}, []value{whole, {at}}, token.NoPos)
+		f.rangeVariables(s, []operand{{f.basic(types.Int), value{at}}, {f.basic(types.Int32), decoded[0]}})
+		f.emit(ir.Set(at, decoded[1][0]))
+		f.loopBody(s.Body)
+	})})
 }
 
 func (f *frame) rangeOverElements(s *ast.RangeStmt, over *shape) {
 	var count ir.Expr
 	var element *shape
 	var whole value
-	key := f.basic(types.Int)
+	key, keyOnly := f.basic(types.Int), s.Value == nil || types.ExprString(s.Value) == "_"
 	switch {
 	case over.kind == scalar:
 		if key, count = over, f.scalar(s.X); over.unit == ir.U64 {
 			count = ir.New(ir.Min, count, ir.Int(ir.U64, math.MaxInt64))
 		}
 		count = ir.To(ir.I64, count)
-	case over.kind == array && s.Value == nil:
+	case over.kind == array && keyOnly:
 		count = ir.Index(over.length)
-	case over.kind == pointer && s.Value == nil:
+	case over.kind == pointer && keyOnly:
 		count = ir.Index(over.element().length)
 	default:
 		p := f.place(s.X)
@@ -104,11 +116,11 @@ func (f *frame) rangeOverElements(s *ast.RangeStmt, over *shape) {
 	}
 	loop := f.counted(name.Name, ir.Index(0), count, s, s.Body, func(i ir.Expr) {
 		given, rest := []operand{{key, value{ir.To(key.unit, i)}}}, *s
-		if object := f.Info.Defs[name]; object != nil {
+		if object := f.Info.Defs[name]; object != nil && !f.early[object] {
 			f.exactly(object, i, f.usages[object])
 			rest.Key = &ast.Ident{Name: "_"}
 		}
-		if s.Value != nil {
+		if !keyOnly {
 			given = append(given, operand{element, element.item(whole[sliceData], i, count).read()})
 		}
 		f.rangeVariables(&rest, given)
@@ -125,8 +137,8 @@ func (f *frame) untouched(e ast.Expr, body *ast.BlockStmt) bool {
 func (f *frame) forStatement(s *ast.ForStmt) {
 	init, _ := s.Init.(*ast.AssignStmt)
 	var shared []types.Object
-	if init != nil && init.Tok == token.DEFINE {
-		if f.checkLoopVariables(init.Lhs...); f.countedFor(s, init) {
+	if init != nil && init.Tok == token.DEFINE && f.lasting(init.Lhs...) == nil {
+		if f.countedFor(s, init) {
 			return
 		}
 		for _, name := range init.Lhs {

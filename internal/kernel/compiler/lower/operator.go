@@ -22,8 +22,7 @@ func (f *frame) binary(e *ast.BinaryExpr, s *shape, x, y value) value {
 	case s.kind == complexNumber:
 		return f.complexBinary(operators[e.Op], x, y)
 	case s.kind == text && e.Op == token.ADD:
-		f.refuse(e.OpPos, "a sum of strings", usePlain)
-		return f.unknown(s)
+		return f.support("Join", nil, x, y)[:sliceCap]
 	case s.kind == text:
 		return value{ir.New(operators[e.Op], f.support("Compare", nil, x, y)[0], ir.Index(0))}
 	}

@@ -1,15 +1,9 @@
 package optimize
 
-import (
-	"slices"
-
-	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
-	"github.com/xlacall/xlacall/internal/kernel/manifest"
-)
+import "github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 
 // prune drops the statements whose results nothing needs, among them the stores to arrays that nothing reads.
 func (o *optimizer) prune(body []ir.Stmt, results []ir.Expr) []ir.Stmt {
-	body = withoutDoomedRefusals(body)
 	// serves has the statements that are needed if a variable is.
 	serves, parents := map[*ir.Var][]ir.Stmt{}, map[ir.Stmt]ir.Stmt{}
 	needed, kept := map[*ir.Var]bool{}, map[ir.Stmt]bool{}
@@ -91,24 +85,4 @@ func arrayOf(base *ir.Var, index ir.Expr) *ir.Var {
 		return base
 	}
 	return nil
-}
-
-// withoutDoomedRefusals leaves to Go what cannot be compiled on the way to a panic or an error, such as a log line.
-func withoutDoomedRefusals(body []ir.Stmt) []ir.Stmt {
-	for _, s := range body {
-		for _, inner := range ir.Bodies(s) {
-			*inner = withoutDoomedRefusals(*inner)
-		}
-	}
-	last := len(body) - 1
-	if last < 0 || !ir.Fails(body[last]) || body[last].(*ir.Check).Site.Fault != manifest.InGo {
-		return body
-	}
-	first := last
-	for i := last - 1; i >= 0 && !ir.Contains[*ir.Exit](body[i:i+1], nil); i-- {
-		if ir.Contains[*ir.Refusal](body[i:i+1], nil) {
-			first = i
-		}
-	}
-	return slices.Delete(body, first, last)
 }

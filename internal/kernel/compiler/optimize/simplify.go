@@ -22,6 +22,7 @@ const (
 func Simplify(p *ir.Program) {
 	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[[2]*ir.Func]bool{}}
 	p.Link()
+	dropDoomedRefusals(p)
 	for _, f := range p.Funcs {
 		for s := range ir.Statements(f.Body) {
 			if call, ok := s.(*ir.Call); ok {

@@ -8,6 +8,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"go/version"
 	"os"
 	"strings"
 
@@ -142,7 +143,7 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 			p.reach(Decl{d.File, d.Func}, whole)
 		}
 	}
-	for _, name := range []string{"Grow", "Quotient", "Compare"} {
+	for _, name := range []string{"Grow", "Quotient", "Compare", "Join", "Encode", "Decode"} {
 		p.reachName(p.packages[supportPath], name)
 	}
 	if p.err != nil {
@@ -196,6 +197,16 @@ func (p *Program) Position(pos token.Pos) token.Position {
 		}
 	}
 	return position
+}
+
+// SharesLoopVariables reports whether the code at pos is for Go before 1.22, where all iterations have the same ones.
+func (p *Program) SharesLoopVariables(pos token.Pos) bool {
+	file := p.files[p.Fset.File(pos).Name()]
+	language := file.Syntax.GoVersion
+	if m := file.Package.Module; language == "" && m != nil {
+		language = "go" + m.GoVersion
+	}
+	return language != "" && version.Compare(language, "go1.22") < 0
 }
 
 // Errorf returns an error that starts with a file, line and column.

@@ -5,6 +5,7 @@ package support
 import (
 	"math"
 	"sort"
+	"unicode/utf8"
 )
 
 // Grow returns a copy of s that has room for n elements.
@@ -67,6 +68,24 @@ func Compare(a, b string) int {
 		}
 	}
 	return len(a) - len(b)
+}
+
+// Join returns the bytes of a sum of strings, in new memory.
+func Join(a, b string) []byte {
+	sum := make([]byte, len(a)+len(b))
+	copy(sum[copy(sum, a):], b)
+	return sum
+}
+
+// Encode returns the bytes of an integer that is converted to a string.
+func Encode(r uint64) []byte {
+	return utf8.AppendRune(make([]byte, 0, utf8.UTFMax), rune(min(r, utf8.MaxRune+1)))
+}
+
+// Decode returns the rune that starts at a byte, and where the next does.
+func Decode(s string, at int) (r rune, next int) {
+	r, size := utf8.DecodeRuneInString(s[at:])
+	return r, at + size
 }
 
 // Is stands for errors.Is. Compiled code does not know what an error wraps.
