@@ -33,6 +33,7 @@ type grammar struct {
 	inHelper string
 	// Some functions keep to what vectorizes, so that enough loops do.
 	daring bool
+	references
 }
 
 type variable struct {
@@ -42,14 +43,15 @@ type variable struct {
 
 func randomFunctions(seed uint64, count int) string {
 	g := &grammar{Rand: rand.New(rand.NewPCG(seed, 0))}
-	g.line("package main\n\nimport (\n\"math\"\n\"math/bits\"\n\n\"github.com/xlacall/xlacall/xlaffi\"\n\"github.com/xlacall/xlacall/xlaffi/kernel\"\n)")
-	g.line("var _, _, _ = math.Abs, bits.Len, kernel.Abs[float32]")
+	g.line("package main\n\nimport (\n\"math\"\n\"math/bits\"\n\"slices\"\n\n\"example.com/user/tables\"")
+	g.line("\"github.com/xlacall/xlacall/xlaffi\"\n\"github.com/xlacall/xlacall/xlaffi/kernel\"\n)")
+	g.line("var _, _, _, _, _ = math.Abs, bits.Len, kernel.Abs[float32], slices.Clone[[]int], tables.Prime")
 	var cases string
 	for i := range count {
-		g.helpers, g.daring = nil, g.chance(3)
+		g.helpers, g.daring, g.references = nil, g.chance(3), references{}
 		g.helper()
 		name, single := fmt.Sprint("f", i), g.chance(2)
-		g.function(name, single)
+		g.function(name, single, i%2 == 1)
 		cases += fmt.Sprintf("{%q, %v, %s, func(n int, %s) error { return launchF%d(xlaffi.Call{}, n, a, ya, b, yb, k, yk, u, yu, s, w) }},\n",
 			name, single, name, parameters, i)
 	}
@@ -77,12 +79,19 @@ func (g *grammar) helper() {
 }
 
 // function writes the work of one index, or with single, loops over whole slices.
-func (g *grammar) function(name string, single bool) {
+func (g *grammar) function(name string, single, refers bool) {
 	g.variables, g.indices = []variable{{name: "s", typ: "float32"}, {"w", "int", true}, {"i", "int", true}}, []string{"i"}
 	g.line("//xlacall:launch\nfunc %s(i int, %s) {", name, parameters)
+	more := 0
+	if refers {
+		g.declareReferences()
+		more = 5
+	}
 	if !single {
-		g.statements(1+g.IntN(4), 2)
-		g.store()
+		g.statements(1+more+g.IntN(4), 2)
+		if g.store(); refers {
+			g.revealReferences("i")
+		}
 		g.line("}")
 		return
 	}
@@ -94,10 +103,10 @@ func (g *grammar) function(name string, single bool) {
 		i := g.name()
 		header := g.pick("@ := range w", "@ := range a[:w]", "@ := 1; @ < w; @++", "@ := w - 1; @ >= 0; @--", "@ := 0; @ <= w/2; @ += 2", "@ := range int32(w)")
 		g.loop(header, i, func() {
-			if !g.daring {
+			if !g.daring && !refers {
 				defer g.protect()()
 			}
-			g.statements(g.IntN(3), 2)
+			g.statements(more+g.IntN(3), 2)
 			for _, total := range totals {
 				g.accumulate(total)
 			}
@@ -105,6 +114,9 @@ func (g *grammar) function(name string, single bool) {
 				g.store()
 			}
 		})
+	}
+	if refers {
+		g.revealReferences("0")
 	}
 	for i, total := range totals {
 		g.line("yu[len(yu)-%d] = %s", i+1, g.bitsOf(total.name, total.typ))
@@ -129,7 +141,7 @@ func (g *grammar) bitsOf(x, typ string) string {
 }
 
 func (g *grammar) accumulate(total variable) {
-	if !g.daring {
+	if !g.daring && g.element == "" {
 		all := g.variables
 		defer func() { g.variables = all }()
 		g.variables = slices.DeleteFunc(slices.Clone(all), func(v variable) bool { return slices.Index(all, v) > 2 && slices.Index(all, v) < 6 })
@@ -149,9 +161,9 @@ func (g *grammar) declare(typ string) variable {
 }
 
 func (g *grammar) scope(body func()) {
-	count := len(g.variables)
+	numbers, others := len(g.variables), len(g.referring)
 	body()
-	g.variables = g.variables[:count]
+	g.variables, g.referring = g.variables[:numbers], g.referring[:others]
 }
 
 func (g *grammar) loop(header, i string, body func()) {
@@ -176,6 +188,8 @@ func (g *grammar) statement(depth int) {
 	block := func() { g.scope(func() { g.statements(1+g.IntN(2), depth-1) }) }
 	changeable := slices.DeleteFunc(slices.Clone(g.variables), func(v variable) bool { return v.fixed || v.name == "s" })
 	switch choice := g.IntN(14); {
+	case g.element != "" && !g.chance(3):
+		g.reference(depth)
 	case choice < 3 && len(changeable) > 0:
 		v, other := changeable[g.IntN(len(changeable))], changeable[g.IntN(len(changeable))]
 		if v != other && g.chance(3) {
@@ -235,6 +249,10 @@ func (g *grammar) leave() {
 		g.line("%s %s", g.pick("break", "continue"), g.loops[max(len(g.loops)-1-g.IntN(4)/3, 0)])
 	case g.inHelper != "":
 		g.line("return %s", g.expr(g.inHelper, 1))
+	case g.closures > 0:
+		g.line("return %s", g.expr(g.element, 1))
+	case g.element != "" && g.dare(2):
+		g.line("%s", g.pick(`panic("it ends here")`, "_ = *(*int)(nil)"))
 	default:
 		g.line("return")
 	}
@@ -317,6 +335,9 @@ func (g *grammar) operand(typ string, depth int) string {
 }
 
 func (g *grammar) leaf(typ string) string {
+	if g.element != "" && g.nesting == 0 && g.chance(5) {
+		return typ + "(" + g.fill(g.pick(readings...)) + ")"
+	}
 	if g.inHelper == "" && g.chance(2) {
 		from := typ
 		if inputs[from] == "" {

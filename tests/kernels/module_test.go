@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/tests/testenv"
 )
 
@@ -39,7 +40,7 @@ func (m module) write(name, text string) {
 
 func (m module) generate(folder string) *compiler.Output {
 	m.t.Helper()
-	out, err := compiler.Generate(m.t.Context(), filepath.Join(m.dir, folder))
+	out, err := compiler.Generate(m.t.Context(), filepath.Join(m.dir, folder), func(_ string, p *ir.Program) error { return p.Verify() })
 	require.NoError(m.t, err)
 	require.NoError(m.t, out.Write(filepath.Join(m.dir, folder)))
 	return out

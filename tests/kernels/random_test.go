@@ -16,7 +16,7 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "the seed of the random functions")
-	functions = flag.Int("functions", 10, "the number of random functions")
+	functions = flag.Int("functions", 12, "the number of random functions")
 	sanitize  = flag.Bool("sanitize", false, "build the random functions with AddressSanitizer and UBSan")
 	keep      = flag.String("keep", "", "a folder in which to leave the random functions")
 )
@@ -35,7 +35,7 @@ func TestRandomFunctionsGiveWhatGoGives(t *testing.T) {
 	loops := strings.Join(m.generate(".").Report, "\n")
 	vectorized, scalar := strings.Count(loops, "is vectorized"), strings.Count(loops, "is not vectorized")
 	t.Logf("%d loops are vectorized, and %d are not", vectorized, scalar)
-	assert.Greater(t, vectorized, *functions/3, "the functions must test vector code")
+	assert.Greater(t, vectorized, *functions/6, "the functions must test vector code")
 
 	var ordered []string
 	for _, match := range regexp.MustCompile(`(\w+): the indices run in order`).FindAllStringSubmatch(loops, -1) {

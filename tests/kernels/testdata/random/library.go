@@ -18,7 +18,7 @@ func plain[T constraints.Float](x T) T {
 	return x
 }
 
-func choose[T number](first bool, x, y T) T {
+func choose[T any](first bool, x, y T) T {
 	if first {
 		return x
 	}

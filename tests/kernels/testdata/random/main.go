@@ -91,7 +91,7 @@ func (d data) differ(got data) string {
 func runPlain(c testCase, n, w int, d data, backwards bool) (place, words string) {
 	defer func() {
 		if r := recover(); r != nil {
-			words = strings.TrimPrefix(r.(runtime.Error).Error(), "runtime error: ")
+			words = strings.TrimPrefix(strings.TrimPrefix(fmt.Sprint(r), "runtime error: "), "invalid memory address or ")
 			for skip := 1; place == ""; skip++ {
 				if _, file, line, _ := runtime.Caller(skip); !strings.Contains(file, "runtime/") {
 					place = fmt.Sprintf(" %s:%d: ", filepath.Base(file), line)
