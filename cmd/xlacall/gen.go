@@ -5,8 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 )
 
 var genCommand = &command{
@@ -18,9 +21,11 @@ Reads the Go package in FOLDER, or else in the current folder, and translates ea
 //xlacall:kernel or //xlacall:launch above it. It writes files whose names start with kernels_gen
 there, and one in each other package of yours that the kernels use. Commit them, and run the command again
 whenever code that a kernel uses changes.`,
-	examples: []string{"xlacall gen", "go tool xlacall gen -v ./kernels"},
+	examples: []string{"xlacall gen", "go tool xlacall gen -v ./kernels", "xlacall gen -dump simplify"},
 	setup: func(flags *flag.FlagSet) action {
-		verbose := flags.Bool("v", false, "say which loops are vectorized, which results are cleared, and how launches share their slices")
+		verbose := flags.Bool("v", false, "say which loops are vectorized, which results are cleared, how launches share their slices, and what runs on a GPU")
+		passes := strings.Join(compiler.Passes(), ", ")
+		dump := flags.String("dump", "", "print the compiler's form of the code after this `PASS`, and write no file: "+passes)
 		return func(ctx context.Context, operands []string, stdout, _ io.Writer) error {
 			dir := "."
 			if len(operands) > 1 {
@@ -28,8 +33,18 @@ whenever code that a kernel uses changes.`,
 			} else if len(operands) == 1 {
 				dir = operands[0]
 			}
-			out, err := compiler.Generate(ctx, dir)
-			if err == nil {
+			if *dump != "" && !slices.Contains(compiler.Passes(), *dump) {
+				return usageErrorf("there is no pass %q; expected one of %s", *dump, passes)
+			}
+			var text string // A pass may run more than once, and the last run counts.
+			out, err := compiler.Generate(ctx, dir, func(pass string, p *ir.Program) error {
+				if pass == *dump {
+					text = p.String()
+				}
+				return nil
+			})
+			fmt.Fprint(stdout, text)
+			if err == nil && *dump == "" {
 				err = out.Write(dir)
 			}
 			if err != nil {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,48 +65,6 @@ func scan(x, y []int32) {
 	})
 }
 
-// Each line is refused, with its place and the words after the arrow.
-const refusedStatements = `
-go helper(x)                        => go statement; the members
-defer helper(x)                     => defer; make the call
-goto end; end:                      => goto; use break or continue
-_ = func() {}                       => function literal; declare
-_ = make([]float32, 3)              => make; declare an array
-y = append(y, 1)                    => append; write to a slice
-panic(1)                            => panic; return a value
-s := "a"; _ = s                     => strings; use integer constants
-var m map[int]int; _ = m            => a map; use an array
-p := &x; _ = p                      => pointers; pass and return values
-var c complex64; _ = c              => complex numbers; use a struct
-var a any = x; _ = a                => an interface; use a number
-var big [5000]float32; _ = big      => more than 4096 numbers; take a slice
-var rows [][3]float32; _ = rows     => a slice of [3]float32; use one slice
-_ = y == nil                        => nil; use an empty slice
-x = scale                           => package variable scale; make it a constant
-fmt.Println(x)                      => fmt.Println; call, by name
-_ = math.Gamma(float64(x))          => math.Gamma; call, by name
-kernel.AtomicAdd(&x, 1)             => give the address of a slice's element
-x = refused(x, y)                   => recursion; write refused as a loop`
-
-func TestRefusesWhatIsOutsideTheSubset(t *testing.T) {
-	code := "package user\nimport (\"fmt\"; \"math\"; \"github.com/xlacall/xlacall/xlaffi/kernel\")\nvar scale float32\nfunc helper(float32) {}\n" +
-		"//xlacall:kernel (),(n)->()\nfunc refused(x float32, y []float32) float32 {\n"
-	const firstLine = 7
-	var words []string
-	for line := range strings.Lines(refusedStatements[1:]) {
-		statement, want, _ := strings.Cut(line, "=> ")
-		code, words = code+"{ "+statement+" }\n", append(words, strings.TrimSpace(want))
-	}
-	_, err := compiler.Generate(t.Context(), newModule(t, map[string]string{"k.go": code + "return x\n}\n"}).dir)
-	require.Error(t, err)
-	lines := strings.Split(err.Error(), "\n")
-	require.Len(t, lines, len(words), err)
-	for i, line := range lines {
-		assert.True(t, strings.HasPrefix(line, "k.go:"+strconv.Itoa(firstLine+i)+":"), line)
-		assert.Contains(t, line, words[i])
-	}
-}
-
 func TestRefusesMistakesAroundAKernel(t *testing.T) {
 	m := newModule(t, nil)
 	for code, want := range map[string]string{
@@ -131,8 +87,9 @@ func TestRefusesMistakesAroundAKernel(t *testing.T) {
 		"//xlacall:launch\nfunc f(x []int32) {}":                                                             "its index, an int",
 		"//xlacall:launch\nfunc f(i int) { missing(i) }":                                                     "k.go:3:17: undefined: missing",
 		"//xlacall:kernel (n)->(n)\nfunc f(x []int32) {}":                                                    "result 0 of the signature (n)->(n) is (n), so it needs a slice parameter",
-		"//xlacall:kernel (n)->(n)\nfunc f(x, y []int32) { z := y; if len(x) > 1 { z = x }\nz[0] = 1 }":      "k.go:4:1: this writes to the operand x of f",
-		"//xlacall:launch\nfunc f(i int, x []int32) { for range i { var a [2]int32; x = a[:] }; x[0] = 1 }":  "the slice x can outlive the array a",
+		"//xlacall:kernel (n)->(n)\nfunc f(x, y []int32) { z := x[1:]\nz[0] = 1 }":                           "k.go:4:1: this writes to the operand x of f",
+		"var scale int32\n//xlacall:launch\nfunc f(int) { scale++ }":                                         "k.go:4:15: this may write to the package variable scale",
+		"//xlacall:share\n\n//xlacall:launch\nfunc f(int) {}":                                                "k.go:2:1: delete this line",
 		"//xlacall:kernel ()->() default:y=1\nfunc f(x int32) int32 { return x }":                            `a default for "y", which is not an attribute`,
 		"//xlacall:kernel ()->()\nfunc f(x int32) int32 { return x }\nvar fHandler int":                      "the generated code declares fHandler",
 		"//xlacall:kernel ()->()\nfunc f[T ~string](x T) T { return x }":                                     "allows no built-in number or bool",

@@ -203,10 +203,12 @@ func TestOtherCodeMakesVariablesAndAssertionsStale(t *testing.T) {
 		"main.go": printsLaunch,
 		"k.go": `package main
 import "example.com/user/unit"
-type scaler interface{ scale() int32 }
+type scaler interface{ scale() int32; other() }
 type bare struct{}
+func (bare) other() {}
 type marked struct{}
 func (marked) scale() int32 { return 2 }
+func (marked) other() {}
 type outer[T any] struct{ marked }
 var live int32 = 100
 //xlacall:launch
@@ -234,7 +236,7 @@ func Apply(x int32) int32 { return step(x) + table[x&1] + filled[x&1] }
 	m.tryEdits(
 		edit{"new.go", "", "package main\nimport \"example.com/user/unit\"\nfunc init() { live = 200; unit.Calls++ }\n", "<nil> [268]\n"},
 		edit{"k.go", "int32 = 100", "int32 = 300", "<nil> [368]\n"},
-		edit{"k.go", "func (marked) scale", "func (*marked) scale", "marked.scale in k.go has changed"},
+		edit{"k.go", "func (marked) other", "func (*marked) other", "marked.other in k.go has changed"},
 		edit{"unit/unit.go", "{1, 2}", "{1, 3}", "table in example.com/user/unit/unit.go has changed"},
 		edit{"unit/unit.go", "= 10", "= 11", "init function 1 in example.com/user/unit/unit.go has changed"},
 		edit{"unit/a.go", "", "package unit\nvar _ = copy(table, []int32{5})\n", "table" + assigned},

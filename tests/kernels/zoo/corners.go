@@ -50,6 +50,18 @@ func next(counter []int32) int32 {
 //xlacall:kernel ()->()
 func thereAndBack(x float32) float32 { return float32(int32(x)) }
 
+// A C compiler is tempted to fuse these products.
+//
+//xlacall:kernel (n),(n)->(n)
+func complexProducts(x, y, z []float64) {
+	a, b := complex(x[0], x[1]), complex(y[0], y[1])
+	for i := range len(z) / 2 {
+		p := complex(x[2*i], x[2*i+1]) * complex(y[2*i], y[2*i+1])
+		z[2*i], z[2*i+1] = real(p), imag(p)
+	}
+	z[0], z[1] = real(a*b), imag(a*b)
+}
+
 //xlacall:kernel (n)->(12)
 func corners(x, y []int32) {
 	g := labeled{grid: grid{x, 3}}

@@ -67,6 +67,7 @@ func TestBothFormsAgreeAtEverySize(t *testing.T) {
 		run(t, searchHandler, nil, f32(5, n), xlaffitest.Vector[float32](0.5, 1, 2, 2, 4))
 		run(t, matmulHandler, nil, f32(1, 2, 3, 4), f32(1, 4, n))
 		run(t, smoothHandler, nil, f32(1, 2, n))
+		run(t, complexProductsHandler, nil, f64(1, 9, n+2), f64(2, 9, n+2))
 	}
 }
 

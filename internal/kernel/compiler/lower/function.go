@@ -188,7 +188,7 @@ func (f *frame) goBody(signature *types.Signature, body *ast.BlockStmt, r role) 
 				f.declare(result, f.zero(all[i]))
 			}
 		}
-		f.statements(body.List)
+		f.withDeferrals(body)
 	})
 }
 

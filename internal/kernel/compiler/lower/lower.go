@@ -71,10 +71,11 @@ type scope struct {
 type frame struct {
 	*builder
 	*scope
-	places  map[types.Object]place
-	targets []*target
-	labels  map[string]func()
-	exit    functionExit
+	places    map[types.Object]place
+	targets   []*target
+	labels    map[string]func()
+	exit      functionExit
+	deferrals map[*ast.DeferStmt]*deferral
 	// early has the variables that have been given a place before their declarations.
 	early map[types.Object]bool
 

@@ -61,7 +61,7 @@ func (f *frame) statement(s ast.Stmt, label string) {
 	case *ast.GoStmt:
 		f.refuse(s.Pos(), "a go statement", "the members of the batch, or the indices of a launch, run in parallel already")
 	case *ast.DeferStmt:
-		f.refuse(s.Pos(), "defer", "make the call before each return, or add the option plain")
+		f.deferStatement(s)
 	default:
 		f.refuse(s.Pos(), "channels", usePlain)
 	}
