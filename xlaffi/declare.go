@@ -137,7 +137,7 @@ func (l *bufferList) arrays(shapes []pjrt.Shape) []handler.Array {
 		if shape.Type == dtype.Token {
 			layout = []int{}
 		}
-		arrays[i] = handler.Array{Shape: handler.Shape(pjrt.NewShape(shape.Type, shape.Dims...)), Layout: layout, Alias: model}
+		arrays[i] = handler.Array{Shape: handler.Shape(pjrt.NewShape(shape.Type, shape.Dims...)), Layout: layout, Alias: model, Sum: f.sum}
 		arrays[i].Differentiable = !f.noGrad && (shape.Type.IsFloat() || shape.Type.IsComplex())
 	}
 	return arrays

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/xlacall/xlacall/internal/handler"
+	"github.com/xlacall/xlacall/internal/seal"
+	"github.com/xlacall/xlacall/internal/status"
 )
 
 // Backward names the handler that computes this one's gradients, for JAX's grad and vjp.
@@ -45,12 +47,44 @@ func Symmetric() Option { return setting(func(o *options) { o.symmetric = true }
 // after this handler's own. It saves computing them again, as when they come from a solver.
 func SaveResults() Option { return setting(func(o *options) { o.savesResults = true }) }
 
+// SkipsZeros declares that this [Forward] or [Backward] rule leaves out each term whose tangent or cotangent is
+// zero, so that an infinite derivative there gives no NaN. JAX then need not look for one in its results.
+func SkipsZeros() Option { return setting(func(o *options) { o.skipsZeros = true }) }
+
+// Backward returns the handler that the option [Backward] names, for a program that calls it. Like the other rules,
+// it is registered with h. If h has none, the result's [Handler.Err] says so.
+func (h *Handler) Backward() *Handler { return h.rule(handler.Backward) }
+
+// Forward is [Handler.Backward] for the option [Forward].
+func (h *Handler) Forward() *Handler { return h.rule(handler.Forward) }
+
+// Partials is [Handler.Backward] for the option [Partials].
+func (h *Handler) Partials() *Handler { return h.rule(handler.Partials) }
+
+// Transpose is [Handler.Backward] for the options [Linear] and [Symmetric].
+func (h *Handler) Transpose() *Handler { return h.rule(handler.Transpose) }
+
+func (h *Handler) rule(kind handler.RuleKind) *Handler {
+	spec := h.spec()
+	switch {
+	case spec.Err != nil, spec.Rules[kind] == spec:
+		return h
+	case spec.Rules[kind] != nil:
+		return h.variants[0].rules[kind]
+	}
+	err := status.Errorf(status.FailedPrecondition, "xlaffi: %s has no %v handler", spec.Name, kind)
+	if spec.NoRule != "" {
+		err = fmt.Errorf("%w; %s", err, spec.NoRule)
+	}
+	return &Handler{specBox: seal.New(&handler.Spec{Name: spec.Name, Err: err})}
+}
+
 func derivativeRule(kind handler.RuleKind, h *Handler) Option {
 	return Option{func(o *options) error {
 		if err := h.Err(); err != nil {
 			return fmt.Errorf("its %v handler: %w", kind, err)
 		}
-		o.rules[kind] = h.spec()
+		o.rules[kind] = h
 		return nil
 	}}
 }

@@ -19,7 +19,7 @@ func (v *variant) describeParams() handler.Params {
 func (l *bufferList) describe() (fields handler.Fields) {
 	for _, f := range l.all() {
 		fields = append(fields, handler.Field{
-			Name: f.name, Doc: f.doc, Type: f.element, Variadic: f == l.rest, NoGrad: f.noGrad, FixedRank: f.exactRank,
+			Name: f.name, Doc: f.doc, Type: f.element, Variadic: f == l.rest, NoGrad: f.noGrad, FixedRank: f.exactRank, Sum: f.sum,
 		})
 	}
 	return fields

@@ -107,7 +107,10 @@ func (v *variant) configure(params reflect.Type, opts []Option) (err error) {
 	if v.plan, err = planParams(params); err != nil {
 		return err
 	}
-	if v.options, err = newOptions(opts, params); err != nil || v.signature == nil {
+	if v.options, err = newOptions(opts, params); err != nil {
+		return err
+	}
+	if err := v.checkSums(); err != nil || v.signature == nil {
 		return err
 	}
 	return v.signature.checkFields(v.plan)
@@ -135,7 +138,11 @@ func Overload(hs ...*Handler) *Handler {
 		}
 		variants = append(variants, h.variants...)
 	}
-	return newHandler(name, variants)
+	joined := newHandler(name, variants)
+	for _, h := range hs {
+		joined.spec().NoRule = cmp.Or(joined.spec().NoRule, h.spec().NoRule)
+	}
+	return joined
 }
 
 func newHandler(name string, variants []*variant) *Handler {

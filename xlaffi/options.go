@@ -34,9 +34,10 @@ type sharedOptions struct {
 	ordered       bool
 	batching      BatchMethod
 	signatureText string
-	rules         handler.Rules
+	rules         [len(handler.Rules{})]*Handler
 	symmetric     bool
 	savesResults  bool
+	skipsZeros    bool
 	constructs    string
 }
 
@@ -72,12 +73,17 @@ func (o *options) spec(name string) *handler.Spec {
 		Batching:         batchMethodNames[o.batching],
 		DeclaresBatching: o.hasBatching,
 		Signature:        o.signatureText,
-		Rules:            o.rules,
+		SkipsZeros:       o.skipsZeros,
 		SavesResults:     o.savesResults,
 		Constructs:       o.constructs,
 	}
 	if o.deviceMemory { // Any other handler waits for the stream, which XLA cannot record.
 		spec.Traits = o.traits
+	}
+	for kind, rule := range o.rules {
+		if rule != nil {
+			spec.Rules[kind] = rule.spec()
+		}
 	}
 	if o.symmetric {
 		spec.Rules[handler.Transpose] = spec

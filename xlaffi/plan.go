@@ -144,6 +144,12 @@ func (p *plan) addBuffer(f reflect.StructField, r role, rest bool) error {
 		return errors.New("nograd belongs on an operand")
 	case tag.alias != "" && !r.result:
 		return errors.New("alias belongs on the result")
+	case tag.sum && !r.result:
+		return errors.New("sum belongs on a result")
+	case tag.sum && tag.alias != "":
+		return errors.New("a sum starts at zero, so it can have no alias")
+	case tag.sum && (r.packed || r.element == dtype.Pred):
+		return fmt.Errorf("elements of %v cannot be summed", r.element)
 	}
 	field := &bufferField{role: r, bufferTag: tag, name: f.Name, doc: f.Tag.Get("doc"), offset: f.Offset, model: -1}
 	if rest {

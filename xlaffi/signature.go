@@ -35,6 +35,9 @@ import (
 // [ResultShapes], whose rule then sees and returns core axes only. Under JAX, vmap becomes one call, and
 // each device works on its own shard of the batch.
 //
+// A result with the tag "sum" is added up over the batch axes that the call site leaves out of it, or gives the size 1.
+// It starts at zero, and the handler adds each member's part to [Result.At], which several members may share.
+//
 // Division rounds down. A call in which a computed size is negative, or divides by zero, is an error.
 func Signature(text string) Option {
 	return Option{func(o *options) error {
@@ -211,6 +214,7 @@ func (v *variant) batchedResults(params unsafe.Pointer, operands, given []pjrt.S
 	if pjrt.NewShape(dtype.Pred, batch...).Len() < 0 {
 		return nil, status.Invalidf("the batch %v has too many members", batch)
 	}
+	asked := given
 	if v.rule != nil {
 		if given, err = v.resultsFromRule(params, s.oneMember(operands)); err != nil {
 			return nil, err
@@ -231,7 +235,11 @@ func (v *variant) batchedResults(params unsafe.Pointer, operands, given []pjrt.S
 				return nil, err
 			}
 		}
-		results[i] = pjrt.NewShape(v.resultType(i, operands, given), batch...)
+		own, err := v.resultBatch(i, batch, asked)
+		if err != nil {
+			return nil, err
+		}
+		results[i] = pjrt.NewShape(v.resultType(i, operands, given), own...)
 		for _, axis := range c {
 			size, err := sizes.size(s, axis)
 			if err != nil {

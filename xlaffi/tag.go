@@ -14,7 +14,7 @@ type bufferTag struct {
 	exactRank   bool
 	layout      layoutTag
 	like, alias string
-	noGrad      bool
+	noGrad, sum bool
 }
 
 // layoutTag is a declared layout. Its zero value declares none.
@@ -60,8 +60,10 @@ func parseBufferTag(text string) (bufferTag, error) {
 			tag.alias = value
 		case option == "nograd":
 			tag.noGrad = true
+		case option == "sum":
+			tag.sum = true
 		default:
-			err = fmt.Errorf("unknown tag option %q; a buffer takes rank=, layout=, like=, alias= and nograd", option)
+			err = fmt.Errorf("unknown tag option %q; a buffer takes rank=, layout=, like=, alias=, nograd and sum", option)
 		}
 		if err != nil {
 			return tag, err

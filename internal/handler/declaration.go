@@ -19,6 +19,8 @@ type Array struct {
 	Core int
 	// Differentiable says that the array is floating-point or complex, and not tagged as having no derivative.
 	Differentiable bool
+	// Sum says that a result may lack batch axes, over which the handler then adds it up.
+	Sum bool
 }
 
 // Declaration is what a call site must say for given operands and attributes.

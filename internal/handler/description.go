@@ -25,8 +25,8 @@ func (f Fields) Variadic() bool { return len(f) > 0 && f[len(f)-1].Variadic }
 type Field struct {
 	Name, Doc string
 	// Type is dtype.Invalid for any element type.
-	Type                        dtype.Type
-	Variadic, NoGrad, FixedRank bool
+	Type                             dtype.Type
+	Variadic, NoGrad, FixedRank, Sum bool
 }
 
 // Attributes describes a dictionary of attributes.
@@ -59,6 +59,14 @@ func (p Params) fixedRank() (name string, found bool) {
 
 func (p Params) anyType() bool {
 	return slices.ContainsFunc(slices.Concat(p.Operands, p.Results), func(f Field) bool { return f.Type == dtype.Invalid })
+}
+
+// sums reports whether the field that takes buffer i has the tag "sum".
+func (l Fields) sums(i int) bool {
+	if l.Variadic() {
+		i = min(i, len(l)-1)
+	}
+	return i < len(l) && l[i].Sum
 }
 
 func (l Fields) takeCount(shapes []Shape) bool {
@@ -125,6 +133,6 @@ func (a Attributes) keepKnown(d, required attr.Dict) attr.Dict {
 func (a Attributes) within(other Attributes) bool {
 	return other.Open || !slices.ContainsFunc(a.Fields, func(f Attribute) bool {
 		counterpart, ok := other.find(f.Name)
-		return !ok || !f.Nested.within(counterpart.Nested)
+		return f.Name != UnwantedAttr && (!ok || !f.Nested.within(counterpart.Nested))
 	})
 }

@@ -45,6 +45,10 @@ type Spec struct {
 	// Rules give the derivatives. A symmetric handler is its own transpose.
 	Rules        Rules
 	SavesResults bool
+	// SkipsZeros says that this rule leaves out each term whose tangent or cotangent is zero.
+	SkipsZeros bool
+	// NoRule, if not empty, is the advice for a user who asks for a derivative that has no rule.
+	NoRule string
 
 	// Overloads describes the params. A native handler has none.
 	Overloads []Params

@@ -34,6 +34,9 @@ const (
 	BroadcastAll = "broadcast_all"
 )
 
+// UnwantedAttr names an attribute that a backward rule may have. A host sets its bit i if it will ignore result i.
+const UnwantedAttr = "xlacall.unwanted"
+
 // Family returns s, then its rules and theirs, each once.
 func (s *Spec) Family() []*Spec {
 	family := []*Spec{s}
@@ -51,10 +54,12 @@ func (s *Spec) Family() []*Spec {
 type RuleCall struct {
 	Kind RuleKind
 	Spec *Spec
-	// Operands may be larger than the values that go there, which the host then broadcasts. The host sums a
-	// cotangent among the Results over the axes along which its operand was broadcast.
+	// Operands may be larger than the values that go there, which the host then broadcasts. Results that lack the
+	// tag "sum" have the whole batch, and the host sums them to the shape of what they are the derivative of.
 	Operands, Results []Shape
 	Attrs             attr.Dict
+	// TakesUnwanted says that the host may add UnwantedAttr to Attrs.
+	TakesUnwanted bool
 	// Batching is the rule's own method, or the one that it inherits.
 	Batching string
 	// Err says why the rule does not take that call.
@@ -88,8 +93,16 @@ func (s *Spec) Derive(d Declaration, attrs attr.Dict) (derived Derivation) {
 			continue
 		}
 		call := RuleCall{Kind: RuleKind(kind), Spec: rule, Batching: s.batchingOf(rule)}
-		call.Operands, call.Results = s.ruleShapes(call.Kind, d)
+		var sums []Shape
+		call.Operands, call.Results, sums = s.ruleShapes(call.Kind, d)
 		overload, typesMatch := rule.overloadFor(call)
+		for i, sum := range sums {
+			if overload.Results.sums(i) {
+				call.Results[i] = sum
+			}
+		}
+		_, hasUnwanted := overload.Attrs.find(UnwantedAttr)
+		call.TakesUnwanted = hasUnwanted && call.Kind == Backward
 		call.Attrs = params.Attrs.forRule(overload.Attrs, attrs)
 		call.Err = s.checkRule(call, d)
 		derived.Calls = append(derived.Calls, call)
@@ -104,20 +117,30 @@ func (s *Spec) Derive(d Declaration, attrs attr.Dict) (derived Derivation) {
 
 func differentiable(a Array) bool { return a.Differentiable }
 
-func (s *Spec) ruleShapes(kind RuleKind, d Declaration) (operands, results []Shape) {
-	var all, constants, inputs, gradients, saved, outputs []Shape
+// whole returns the shape of an array with every axis of the batch.
+func (d Declaration) whole(a Array) Shape {
+	if d.Batch == nil {
+		return a.Shape
+	}
+	return Shape{a.Shape.Type, slices.Concat(d.Batch, a.Shape.Dims[len(a.Shape.Dims)-a.Core:])}
+}
+
+// ruleShapes returns the operands of a rule, its results for the whole batch, and the shapes that those are summed to.
+func (s *Spec) ruleShapes(kind RuleKind, d Declaration) (operands, results, sums []Shape) {
+	// A rule needs a signature to broadcast, and a transpose may have only its cotangents to show it the batch.
+	given := func(a Array, isResult bool) Shape {
+		if s.Rules[kind].Signature == "" || isResult && kind == Transpose {
+			return d.whole(a)
+		}
+		return a.Shape
+	}
+	var all, constants, tangents, saved, cotangents []Shape
+	var inputs, outputs []Array
 	for _, a := range d.Operands {
-		shape, whole := a.Shape, a.Shape
-		if d.Batch != nil {
-			whole.Dims = slices.Concat(d.Batch, a.Shape.Dims[len(a.Shape.Dims)-a.Core:])
-		}
-		if s.Rules[kind].Signature == "" {
-			shape = whole
-		}
-		if all = append(all, shape); a.Differentiable {
-			inputs, gradients = append(inputs, shape), append(gradients, whole)
+		if all = append(all, given(a, false)); a.Differentiable {
+			inputs, tangents = append(inputs, a), append(tangents, given(a, false))
 		} else {
-			constants = append(constants, shape)
+			constants = append(constants, given(a, false))
 		}
 	}
 	for _, a := range d.Results {
@@ -125,21 +148,27 @@ func (s *Spec) ruleShapes(kind RuleKind, d Declaration) (operands, results []Sha
 			saved = append(saved, a.Shape)
 		}
 		if a.Differentiable {
-			outputs = append(outputs, a.Shape)
+			outputs, cotangents = append(outputs, a), append(cotangents, given(a, true))
 		}
 	}
+	derived := inputs
 	switch kind {
 	case Forward:
-		return slices.Concat(all, saved, inputs), outputs
+		operands, derived = slices.Concat(all, saved, tangents), outputs
 	case Backward:
-		return slices.Concat(all, saved, outputs), gradients
+		operands = slices.Concat(all, saved, cotangents)
 	case Transpose:
-		return slices.Concat(constants, outputs), gradients
+		operands = slices.Concat(constants, cotangents)
+	default:
+		for _, output := range outputs {
+			results = append(results, slices.Repeat([]Shape{d.whole(output)}, len(inputs))...)
+		}
+		return slices.Concat(all, saved), results, nil
 	}
-	for _, output := range outputs {
-		results = append(results, slices.Repeat([]Shape{output}, len(inputs))...)
+	for _, a := range derived {
+		results, sums = append(results, d.whole(a)), append(sums, a.Shape)
 	}
-	return slices.Concat(all, saved), results
+	return operands, results, sums
 }
 
 func (s *Spec) checkRule(call RuleCall, d Declaration) error {
@@ -189,10 +218,13 @@ func (s *Spec) takesCounts(call RuleCall) bool {
 // forRule returns the values that the handler sees, as far as its rule takes them. If the rule has an attribute
 // of its own, that may be a misspelling, so it is also sent what the caller gave, and rejects what it lacks.
 func (a Attributes) forRule(rule Attributes, given attr.Dict) attr.Dict {
+	// Each rule's mask is about its own results.
+	isMask := func(e attr.Entry) bool { return e.Name == UnwantedAttr }
+	seen := slices.DeleteFunc(a.complete(given), isMask)
 	if rule.within(a) {
-		return rule.keepKnown(a.complete(given), nil)
+		return rule.keepKnown(seen, nil)
 	}
-	return rule.keepKnown(a.complete(given), given)
+	return rule.keepKnown(seen, given)
 }
 
 // batchingOf passes batching on as BroadcastAll. With ExpandDims a backward rule would sum the gradients of

@@ -40,6 +40,7 @@ type array struct {
 	Alias          *int  `json:"alias,omitzero"`
 	Core           *int  `json:"core,omitzero"`
 	Differentiable bool  `json:"differentiable,omitzero"`
+	Sum            bool  `json:"sum,omitzero"`
 }
 
 type ruleCall struct {
@@ -48,6 +49,7 @@ type ruleCall struct {
 	Results  []shape    `json:"results,omitzero"`
 	Attrs    dictionary `json:"attrs,omitzero"`
 	Batching string     `json:"batching,omitzero"`
+	Unwanted bool       `json:"unwanted,omitzero"`
 	Error    string     `json:"error,omitzero"`
 }
 
@@ -130,7 +132,7 @@ func encodeRuleCall(call handler.RuleCall) ruleCall {
 	for _, s := range call.Results {
 		encoded.Results = append(encoded.Results, encodeShape(s))
 	}
-	encoded.Attrs, encoded.Batching = encodeDictionary(call.Attrs), call.Batching
+	encoded.Attrs, encoded.Batching, encoded.Unwanted = encodeDictionary(call.Attrs), call.Batching, call.TakesUnwanted
 	return encoded
 }
 
@@ -156,7 +158,7 @@ func encodeShape(s handler.Shape) shape { return shape{s.Type.String(), append([
 func (r *request) arrays(d handler.Declaration, declared []handler.Array) []array {
 	list := make([]array, len(declared))
 	for i, a := range declared {
-		list[i] = array{shape: encodeShape(a.Shape), Layout: append([]int{}, a.Layout...), Differentiable: r.Rules && a.Differentiable}
+		list[i] = array{shape: encodeShape(a.Shape), Layout: append([]int{}, a.Layout...), Differentiable: r.Rules && a.Differentiable, Sum: a.Sum}
 		if a.Alias >= 0 {
 			list[i].Alias = &a.Alias
 		}

@@ -15,6 +15,8 @@ type description struct {
 	Constructs   string            `json:"constructs,omitzero"`
 	Rules        map[string]string `json:"rules,omitempty"`
 	SavesResults bool              `json:"saves_results,omitzero"`
+	SkipsZeros   bool              `json:"skips_zeros,omitzero"`
+	NoRule       string            `json:"no_rule,omitzero"`
 	Overloads    []overload        `json:"overloads"`
 }
 
@@ -45,7 +47,7 @@ type attributeField struct {
 func Describe(spec *handler.Spec) []byte {
 	d := description{
 		Doc: spec.Doc, Signature: spec.Signature, Batching: spec.Batching, Ordered: spec.Ordered, Constructs: spec.Constructs,
-		Rules: map[string]string{}, SavesResults: spec.SavesResults, Overloads: []overload{},
+		Rules: map[string]string{}, SavesResults: spec.SavesResults, SkipsZeros: spec.SkipsZeros, NoRule: spec.NoRule, Overloads: []overload{},
 	}
 	for kind, rule := range spec.Rules {
 		if rule != nil {
