@@ -45,6 +45,20 @@ class Array(NamedTuple):
     """The operand whose memory a result takes over."""
     leading: int
     """With a signature, the number of axes before its core."""
+    sums: bool = False
+    """Whether the handler can add this result up over the batch."""
+
+    @property
+    def core(self) -> tuple[int, ...]:
+        return self.shape.dims[self.leading :]
+
+    def with_batch(self, batch: Sequence[int]) -> "Array":
+        """Returns the array with other axes before its core. They are the major ones."""
+        if tuple(batch) == self.shape.dims[: self.leading]:
+            return self
+        added = len(batch) - self.leading
+        layout = (*(axis + added for axis in self.layout if axis >= self.leading), *reversed(range(len(batch))))
+        return self._replace(shape=Shape(self.shape.type, (*batch, *self.core)), layout=layout, leading=len(batch))
 
 
 _REPORT = Array(Shape("u8", (_checks.REPORT_SIZE,)), (0,), None, 0)
@@ -56,6 +70,8 @@ class Level(NamedTuple):
     size: int
     mapped: tuple[bool, ...]
     """Which operands have its axis."""
+    summed: frozenset[int] = frozenset()
+    """The results that are added up along it, where they have the size 1."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -72,6 +88,8 @@ class CallSite:
     mistakes: tuple[str, ...]
     reports: bool = False
     """Whether the call returns its error in one more result, in place of failing."""
+    ignored: frozenset[int] = frozenset()
+    """The results of a rule that nothing reads. They are summed over the whole batch, and over any vmap."""
 
     def __repr__(self) -> str:
         return f"{self.target.name}({', '.join(f'{name}={value}' for name, value in self.attrs)})"
@@ -92,16 +110,40 @@ class CallSite:
         return failure(self.target, cause)
 
     def reshaped(self, operands: Sequence[Sequence[int]], results: Sequence[Sequence[int]]) -> "CallSite":
-        """Returns the same call with other dimensions."""
+        """Returns the same call with other dimensions. With a signature, a result that lacks axes is summed."""
 
         def shapes(arrays: Sequence[Array], dims: Sequence[Sequence[int]]) -> tuple[Shape, ...]:
             types = (array.shape.type for array in arrays)
             return tuple(Shape(t, () if t == TOKEN else tuple(d)) for t, d in zip(types, dims, strict=True))
 
+        def batches(arrays: Sequence[Array], dims: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
+            return [tuple(d[: len(d) - len(array.core)]) for array, d in zip(arrays, dims, strict=True)]
+
+        whole = results
+        if self.batch is not None:
+            batch = jnp.broadcast_shapes(*batches(self.operands, operands))
+            whole = [(*batch, *result.core) for result in self.results]
         site = declare(
-            self.target, shapes(self.operands, operands), shapes(self.results, results), self.attrs, self.batching
+            self.target, shapes(self.operands, operands), shapes(self.results, whole), self.attrs, self.batching
         )
-        return dataclasses.replace(site, reports=self.reports)
+        site = dataclasses.replace(site, reports=self.reports, ignored=self.ignored)
+        return site if self.batch is None else site.summed_to(batches(self.results, results))
+
+    def summed_to(self, batches: Sequence[Sequence[int]]) -> "CallSite":
+        """Returns the call whose results have these axes before their cores."""
+        results = (result.with_batch(batch) for result, batch in zip(self.results, batches, strict=True))
+        return dataclasses.replace(self, results=tuple(results))
+
+    @property
+    def unsummed(self) -> "CallSite":
+        """The call that gives each member's results."""
+        if self.batch is None:
+            return self
+        return dataclasses.replace(self.summed_to([self.batch] * len(self.results)), ignored=frozenset())
+
+    def summed_axes(self, result: Array) -> list[int]:
+        """Returns the axes of the batch along which a result that has them all is added up."""
+        return [axis for axis, size in enumerate(self.batch or ()) if result.shape.dims[axis] != size]
 
     def over(self, levels: Sequence[Level]) -> "CallSite":
         """Returns the one call that does the work of all members of these batches."""
@@ -119,10 +161,12 @@ class CallSite:
                 return operand.shape.dims
             return outer + (1,) * (len(self.batch) - operand.leading) + operand.shape.dims
 
+        results = [
+            tuple(1 if index in level.summed else level.size for level in levels) + result.shape.dims
+            for index, result in enumerate(self.results)
+        ]
         try:
-            return self.reshaped(
-                [dims(*operand) for operand in enumerate(self.operands)], [sizes + r.shape.dims for r in self.results]
-            )
+            return self.reshaped([dims(*operand) for operand in enumerate(self.operands)], results)
         except CallError as error:
             raise CallError(f"{error} (vmap added the leading axes {list(sizes)})") from None
 
@@ -188,7 +232,8 @@ def parse_shape(declared: Mapping[str, Any]) -> Shape:
 
 def _array(declared: Mapping[str, Any]) -> Array:
     shape = parse_shape(declared)
-    return Array(shape, tuple(declared["layout"]), declared.get("alias"), len(shape.dims) - declared.get("core", 0))
+    leading = len(shape.dims) - declared.get("core", 0)
+    return Array(shape, tuple(declared["layout"]), declared.get("alias"), leading, declared.get("sum", False))
 
 
 def shape_of(label: str, array_type: Any) -> Shape:

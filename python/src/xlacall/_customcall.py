@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jax.extend.core import Primitive
 
-from xlacall import _checks, _compat, _primitive, _sharding, _together
+from xlacall import _checks, _compat, _primitive, _sharding, _sums, _together
 from xlacall._abi import Target
 from xlacall._callsite import TOKEN, CallSite, Level, Shape
 from xlacall._errors import CallError
@@ -35,8 +35,8 @@ def lower(ctx: Any, *values: Any, site: CallSite, levels: tuple[Level, ...]) -> 
     if _sharding.applies(ctx, whole):
         on_shard = _call_together if _compat.lowers_for_cpu(ctx) else _call
         return _sharding.lower(ctx_for_call, [*operands, *handles], whole, _call, on_shard)
-    if placed := _placed(ctx, whole):
-        results = _compat.lower_function(placed, ctx_for_call, [*operands, *handles])
+    if function := _placed(ctx, whole) or _summed(whole):
+        results = _compat.lower_function(function, ctx_for_call, [*operands, *handles])
         ctx.set_tokens_out(ctx_for_call.tokens_out)
         return results
     if not site.target.ordered:
@@ -49,7 +49,7 @@ def lower(ctx: Any, *values: Any, site: CallSite, levels: tuple[Level, ...]) -> 
 
 
 def _call(site: CallSite, *values: Any) -> list[Any]:
-    return list(shard_p.bind(*values, site=site))
+    return _sums.call(shard_p.bind, site, *values)
 
 
 def _call_together(site: CallSite, *values: Any) -> list[Any]:
@@ -68,6 +68,12 @@ def _placed(ctx: Any, site: CallSite) -> Callable[..., Any] | None:
     if site.target.side_effects:
         return _sharding.on_first_device(call, site, *automatic)
     return _sharding.on_every_device(call, *automatic) if together else None
+
+
+def _summed(site: CallSite) -> Callable[..., Any] | None:
+    """Returns the call as several, if a result is summed that the handler does not sum."""
+    once = functools.partial(_primitive.call_p.bind, levels=())
+    return functools.partial(_sums.call, once, site) if _sums.applies(site) else None
 
 
 def _broadcast(ctx: Any, value: Any, site: CallSite, levels: Sequence[Level], index: int, shape: Shape) -> Any:

@@ -1,11 +1,11 @@
 """The JAX primitive of a handler call, with its types and its rule for vmap.
 
 Its operands are the handler's, then the handles of the objects. vmap only records a level and leaves the operands as
-they are: they are broadcast when the call is lowered, and a derivative rule is mapped over the same levels in its own
-way.
+they are: they are broadcast when the call is lowered, and a derivative rule is called over the same levels in its own
+way. Its results have every axis of the levels and of the batch, with the size 1 where they are summed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -18,20 +18,43 @@ from xlacall._callsite import TOKEN, CallSite, Level
 call_p: Any = Primitive("xlacall")
 
 
-def call(site: CallSite, operands: Sequence[Any], handles: Sequence[Any]) -> list[Any]:
+def call(site: CallSite, operands: Sequence[Any], handles: Sequence[Any], levels: tuple[Level, ...] = ()) -> list[Any]:
+    """Returns results that have the axes of the levels over which they are not summed, and then the site's."""
     # Unless told, shard_map would take a result to be the same on every device, and would not sum the gradient of a
     # replicated operand.
     values = [*operands, *handles]
     axes = frozenset[Any]().union(*map(_compat.varying_axes, values))
-    return list(call_p.bind(*(_compat.mark_varying(value, axes) for value in values), site=site, levels=()))
+    values = [_compat.mark_varying(value, axes) for value in values]
+    if site.batch is None:
+        return list(call_p.bind(*values, site=site, levels=levels))
+    missing = [len(site.batch) - result.leading for result in site.results]
+    site = site.summed_to([(1,) * n + r.shape.dims[: r.leading] for n, r in zip(missing, site.results, strict=True)])
+    return [
+        squeeze(result, [*summed_levels(levels, i), *range(len(levels), len(levels) + missing[i])])
+        for i, result in enumerate(call_p.bind(*values, site=site, levels=levels))
+    ]
+
+
+def summed_levels(levels: Sequence[Level], result: int) -> list[int]:
+    return [axis for axis, level in enumerate(levels) if result in level.summed]
+
+
+def squeeze(value: Any, axes: Sequence[int]) -> Any:
+    return jax.lax.squeeze(value, axes) if axes else value
 
 
 def abstract(*avals: Any, site: CallSite, levels: tuple[Level, ...]) -> tuple[list[Any], set[Any]]:
     arrays = (aval for aval in avals if aval is not _compat.token_type())
     like = next((aval for aval in arrays if not aval.sharding.mesh.empty), None)
     spec = _batch_spec(avals, site, levels) if like is not None else ()
-    results = site.over(levels).all_results
-    return [r.shape.aval(like, spec if i < len(site.results) else ()) for i, r in enumerate(results)], site.effects
+
+    def own_spec(index: int) -> list[Any]:
+        if index == len(site.results):
+            return []
+        summed = summed_levels(levels, index) + [len(levels) + axis for axis in site.summed_axes(site.results[index])]
+        return [None if axis in summed else names for axis, names in enumerate(spec)]
+
+    return [r.shape.aval(like, own_spec(i)) for i, r in enumerate(site.over(levels).all_results)], site.effects
 
 
 def operand_axes(site: CallSite, levels: Sequence[Level], index: int) -> list[int]:
@@ -63,9 +86,12 @@ def batch(
     out_dims = [None if result.shape.type == TOKEN else 0 for result in site.results]
     # A call sees one object of each type, so a batch of objects needs a call for each.
     if not site.is_sequential and not any(mapped[len(site.operands) :]):
-        levels = (Level(values[mapped.index(True)].shape[0], mapped), *levels)
+        levels = (Level(values[mapped.index(True)].shape[0], mapped, site.ignored), *levels)
         site.over(levels)
-        return call_p.bind(*values, site=site, levels=levels), out_dims
+        results = list(call_p.bind(*values, site=site, levels=levels))
+        for index in site.ignored:
+            results[index], out_dims[index] = squeeze(results[index], [0]), None
+        return results, out_dims
     if None in out_dims:
         raise site.failure("vmap cannot repeat a call that returns a token; use the option Ordered in place of tokens")
 
@@ -74,11 +100,3 @@ def batch(
         return None, call_p.bind(*operands, site=site, levels=levels)
 
     return jax.lax.scan(member, None, [v if m else None for v, m in zip(values, mapped, strict=True)])[1], out_dims
-
-
-def vmapped(function: Callable[..., Any], levels: Sequence[Level], in_axes: Callable[[list[int | None]], Any]) -> Any:
-    """Maps a function over the levels. in_axes gets the axis of each operand, and gives those of the arguments."""
-    for level in reversed(levels):
-        axes = in_axes([0 if mapped else None for mapped in level.mapped])
-        function = jax.vmap(function, in_axes=axes, axis_size=level.size)
-    return function

@@ -12,7 +12,7 @@ from jax.experimental import custom_partitioning as partitioning
 from jax.sharding import Mesh, PartitionSpec
 from jaxlib.mlir import ir
 
-from xlacall import _attrs, _compat
+from xlacall import _attrs, _compat, _sums
 from xlacall._callsite import TOKEN, Array, CallSite
 
 # For each axis of an array, the axis of the batch that it runs along, or None.
@@ -64,13 +64,15 @@ def lower(ctx: Any, values: Sequence[Any], site: CallSite, call: _Call, on_shard
             [_shard_dims(operand, batch, grid) for operand in site.operands],
             [_shard_dims(result, batch, grid) for result in site.results],
         )
-        mesh = Mesh(np.array(devices), (AXIS,))
-        return (
-            mesh,
-            lambda *xs: tuple(on_shard(shard, *xs)),
-            shardings(grid, result_axes),
-            shardings(grid, operand_axes),
-        )
+
+        def run(*xs: Any) -> tuple[Any, ...]:
+            parts = on_shard(shard, *xs)
+            return tuple(
+                part if i in site.ignored else _sum_over(grid, site.summed_axes(site.results[i]), part)
+                for i, part in enumerate(parts)
+            )
+
+        return Mesh(np.array(devices), (AXIS,)), run, shardings(grid, result_axes), shardings(grid, operand_axes)
 
     library: Any = partitioning
     mappings = [
@@ -91,6 +93,18 @@ def lower(ctx: Any, values: Sequence[Any], site: CallSite, call: _Call, on_shard
     digest = mlir.StringAttr.get(hashlib.sha256(repr((identity, site.operands)).encode()).hexdigest())
     results[0].owner.attributes["mhlo.frontend_attributes"] = mlir.DictAttr.get({"xlacall": digest})
     return results
+
+
+def _sum_over(grid: Any, axes: Sequence[int], part: Any) -> Any:
+    """Adds up the parts of the devices whose shards differ only along these axes of the batch."""
+    count = math.prod(grid.shape[axis] for axis in axes)
+    if count == 1:
+        return part
+    groups = np.moveaxis(grid, axes, range(-len(axes), 0)).reshape(-1, count)
+    lax: Any = jax.lax
+    # The caller's mesh would give the sum a sharding.
+    with _compat.use_abstract_mesh(_compat.abstract_mesh((), ())):
+        return lax.psum(_sums.widen(part), AXIS, axis_index_groups=groups.tolist()).astype(part.dtype)
 
 
 def _axes(array: Array, batch: Sequence[int]) -> _Axes:

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 
 from xlacall import _checks
 from xlacall._abi import Target
+from xlacall._levels import Mapped
 
 _CAUSES = {
     "forward": "its Forward rule gave NaN, as it does where the zero tangent of an operand that is not differentiated "
@@ -41,9 +42,27 @@ def _with_value(_: Any, value: Any) -> Any:
 _with_value.defjvp(lambda values, tangents: (_with_value(*values), tangents[0]))
 
 
-def refuse(target: Target, kind: str, derivative: Any, finite: Any, sources: Sequence[Any]) -> Any:
-    """Fails for a NaN where the handler's own result is finite, unless the rule was given a NaN."""
-    wrong = jnp.isnan(derivative) & finite
-    for source in sources:
-        wrong &= ~jnp.isnan(source).any()
-    return _checks.check(target, wrong, derivative, _CAUSES[kind])
+def refuse(
+    target: Target, kind: str, derivative: Mapped, results: Sequence[Mapped], sources: Sequence[Mapped]
+) -> Any:
+    """Fails for a NaN where the handler's own results are finite, unless the rule was given a NaN.
+
+    A tangent has one result, which counts element by element.
+    """
+    conditions = [Mapped(~jnp.isnan(source.value), source.along) for source in sources]
+    finite = [Mapped(jnp.isfinite(result.value), result.along) for result in results]
+    wrong = jnp.isnan(derivative.value)
+    if kind == "forward":
+        wrong &= _throughout(finite.pop(), derivative, elements=True)
+    for condition in conditions + finite:
+        wrong &= _throughout(condition, derivative, elements=False)
+    return _checks.check(target, wrong, derivative.value, _CAUSES[kind])
+
+
+def _throughout(condition: Mapped, derivative: Mapped, *, elements: bool) -> Any:
+    """Reports whether it holds in all members of vmap that each part of the derivative comes from."""
+    levels = list(zip(derivative.along, condition.along, strict=True))
+    kept = [own for own, other in levels if other] + [elements] * len(condition.dims)
+    shared = [other for own, other in levels if own] + [elements] * len(derivative.dims)
+    flags = condition.value.all([axis for axis, keep in enumerate(kept) if not keep])
+    return jnp.expand_dims(flags, [axis for axis, share in enumerate(shared) if not share])
