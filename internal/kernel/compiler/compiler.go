@@ -10,6 +10,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/derive"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/fresh"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/gowrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
@@ -31,9 +32,11 @@ type unit struct {
 	*lower.Result
 	// functions has one for each entry.
 	functions []manifest.Function
-	numbering cwrite.Numbering
-	cuda      string
-	report    []string
+	// derivatives has the parameters of those that are derivatives.
+	derivatives map[int][]derive.Param
+	numbering   cwrite.Numbering
+	cuda        string
+	report      []string
 }
 
 // Generate compiles the package in dir. It writes nothing.
@@ -86,7 +89,7 @@ func (u *unit) write() (*Output, error) {
 	}
 	// With this name, the Go links only with the C that was made with it.
 	symbol := "xlacall_kernels_" + manifest.Digest([]byte(m.Path+cpu))
-	code, err := gowrite.File(u.source.Root, u.kernels, m, symbol)
+	code, err := gowrite.File(u.source.Root, u.kernels, m, u.derivatives, symbol)
 	if err != nil {
 		return nil, fmt.Errorf("write the Go file: %w", err)
 	}

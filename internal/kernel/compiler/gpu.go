@@ -4,6 +4,7 @@ import (
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/team"
+	"github.com/xlacall/xlacall/internal/kernel/manifest"
 )
 
 // writeCUDA writes each entry that can run on a GPU, and its form for a team of threads if it has one.
@@ -12,12 +13,12 @@ func (u *unit) writeCUDA() error {
 	var names []*string
 	for i, e := range u.Entries {
 		f := &u.functions[i]
-		if reason := needsHost(e.Needs); reason != "" {
+		if reason := needsHost(e.Needs, f); reason != "" {
 			f.Staged = true
-			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", f.Name, reason)
+			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", title(f), reason)
 			continue
 		}
-		u.say(e.Pos, "%s: on CUDA it runs on the device", f.Name)
+		u.say(e.Pos, "%s: on CUDA it runs on the device", title(f))
 		entries, names = append(entries, e), append(names, &f.Entry)
 		if form := team.Entry(e); form != nil && !f.Launch {
 			entries, names = append(entries, form), append(names, &f.TeamEntry)
@@ -32,8 +33,10 @@ func (u *unit) writeCUDA() error {
 }
 
 // needsHost says what a GPU's thread cannot give the code, if anything.
-func needsHost(n ir.Needs) string {
+func needsHost(n ir.Needs, f *manifest.Function) string {
 	switch {
+	case sums(f):
+		return "adds up gradients"
 	case n.Allocates:
 		return "allocates memory"
 	case n.Recurses:

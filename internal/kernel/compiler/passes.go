@@ -22,6 +22,7 @@ var passes = []struct {
 	{"lower", (*unit).lower},
 	{"simplify", func(u *unit) error { optimize.Simplify(&u.Program); return check.Refusals(&u.Program) }},
 	{"place", (*unit).place},
+	{"derive", (*unit).derive},
 	{"depend", (*unit).depend},
 	{"cuda", (*unit).writeCUDA},
 	{"poll", (*unit).poll},
@@ -39,7 +40,7 @@ func Passes() (names []string) {
 }
 
 func (u *unit) lower() error {
-	u.Result = lower.Program(u.source, slices.DeleteFunc(slices.Clone(u.kernels), func(k *check.Kernel) bool { return k.Plain }), u.copied)
+	u.Result = lower.Program(u.source, slices.DeleteFunc(slices.Clone(u.kernels), func(k *check.Kernel) bool { return k.Plain }), u.copied, false)
 	for _, instance := range u.Instances {
 		u.functions = append(u.functions, manifest.Function{Name: instance.Kernel.Object.Name(), Launch: instance.Kernel.Launch, Params: instance.Params})
 	}
@@ -97,7 +98,7 @@ func (u *unit) depend() error {
 				u.say(note.Pos, "%s: %s", f.Name, note.Text)
 			}
 			f.Unordered = f.Unordered || slices.ContainsFunc(u.Funcs, func(fn *ir.Func) bool { return ir.Contains(fn.Body, usesOld) })
-		} else if f.WritesAll = depend.WritesAll(e); !f.WritesAll {
+		} else if f.WritesAll = sums(f) || depend.WritesAll(e); !f.WritesAll && f.Mode == "" {
 			u.say(e.Pos, "%s: the results are cleared first, since it may read or skip an element that it has not written", f.Name)
 		}
 		f.Cost, f.LoopCost = optimize.Cost(e)

@@ -34,11 +34,11 @@ func (u *unit) reportLoops(entries [][]vector.Report, funcs []vector.Report) {
 		for _, r := range reports {
 			switch {
 			case !r.Members:
-				add(r, f.Name+": this loop")
+				add(r, title(f)+": this loop")
 			case f.Launch:
-				add(r, f.Name+": the loop over the indices")
+				add(r, title(f)+": the loop over the indices")
 			default:
-				add(r, f.Name+": the loop over the batch")
+				add(r, title(f)+": the loop over the batch")
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 )
 
 // Format is the version of the manifest and of the C interface.
@@ -51,6 +52,9 @@ type Function struct {
 	// TeamEntry, if it is set, names a form of the entry in which a block of a GPU's threads computes one member.
 	TeamEntry string `json:"teamEntry,omitempty"`
 	Launch    bool   `json:"launch,omitempty"`
+	// Mode, if it is set, says that it is a derivative of the function with the index Kernel.
+	Mode   Mode `json:"mode,omitempty"`
+	Kernel int  `json:"kernel,omitempty"`
 	// Params are the Go parameters, without a launch's index, and then the returned values.
 	Params  []Param `json:"params"`
 	CanFail bool    `json:"canFail,omitempty"`
@@ -80,6 +84,17 @@ type Function struct {
 	Lanes int `json:"lanes,omitempty"`
 }
 
+// Mode is a kind of derivative. Its first parameters are in the places of the kernel's, and have their shapes.
+type Mode string
+
+// The modes.
+const (
+	Forward           Mode = "forward"
+	Backward          Mode = "backward"
+	ForwardOfForward  Mode = "forward2"
+	BackwardOfForward Mode = "backward2"
+)
+
 // Role says where the value of a parameter comes from.
 type Role string
 
@@ -89,6 +104,8 @@ const (
 	Result    Role = "result"
 	Attribute Role = "attribute"
 	Dimension Role = "dimension"
+	// Length is the number of elements in a result that has no derivative.
+	Length Role = "length"
 )
 
 // Param is a parameter or a returned value.
@@ -108,6 +125,10 @@ type Param struct {
 	Rank int `json:"rank,omitempty"`
 	// Packed says that the entry expects the members one after another, never shared.
 	Packed bool `json:"packed,omitempty"`
+	// Summed says that members may share a result. The entry adds to it, unless it is Packed.
+	Summed bool `json:"summed,omitempty"`
+	// Core has the axes of a derivative's array.
+	Core []string `json:"core,omitempty"`
 	// Division, unless it is 0, says that each index of a launch keeps to elements of its own. They are the same
 	// elements in all slices of that division.
 	Division int `json:"division,omitempty"`
@@ -136,4 +157,13 @@ type Site struct {
 	Line  int    `json:"line"`
 	Fault Fault  `json:"fault"`
 	Code  string `json:"code"`
+}
+
+// Size returns the bytes of one of the parameter's numbers.
+func (p *Param) Size() int {
+	bits, err := strconv.Atoi(p.Type[1:])
+	if err != nil {
+		return 1 // It is a bool.
+	}
+	return bits / 8
 }

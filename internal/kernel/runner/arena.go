@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"runtime"
 	"sync"
 	"syscall"
@@ -17,10 +16,6 @@ const (
 	keptSize = 16 << 20
 )
 
-// mark lies at keptSize. Compiled code zeroes what it takes, so the mark is gone if the arena was used that far.
-// It is longer than any gap that alignment leaves.
-var mark = bytes.Repeat([]byte{0xa5}, 256)
-
 // arena is the memory from which one thread's compiled code allocates.
 type arena struct {
 	memory  []byte
@@ -30,11 +25,10 @@ type arena struct {
 var spareArenas sync.Pool
 
 func newArena() (*arena, error) {
-	memory, err := syscall.Mmap(-1, 0, arenaSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|syscall.MAP_NORESERVE)
+	memory, err := syscall.Mmap(-1, 0, arenaSize+8, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|syscall.MAP_NORESERVE)
 	if err != nil {
 		return nil, status.Errorf(status.ResourceExhausted, "reserve %d GiB of address space for what it allocates: %w", arenaSize>>30, err)
 	}
-	copy(memory[keptSize:], mark)
 	a := &arena{memory: memory}
 	a.cleanup = runtime.AddCleanup(a, unmap, memory)
 	return a, nil
@@ -46,6 +40,9 @@ func (a *arena) bounds() (top, end uintptr) {
 	top = uintptr(unsafe.Pointer(unsafe.SliceData(a.memory)))
 	return top, top + arenaSize
 }
+
+// highest returns the end of all that was ever allocated, which compiled code keeps after the arena's own end.
+func (a *arena) highest() uintptr { return *(*uintptr)(unsafe.Pointer(&a.memory[arenaSize])) }
 
 // arenas are those of one job that no worker has at the moment. They stay with the job, so that a large one is
 // not mapped anew for each range.
@@ -76,7 +73,7 @@ func (s *arenas) put(a *arena) {
 
 func (s *arenas) release() {
 	for i, a := range s.idle {
-		if bytes.HasPrefix(a.memory[keptSize:], mark) {
+		if top, _ := a.bounds(); a.highest() <= top+keptSize {
 			spareArenas.Put(a)
 		} else {
 			a.cleanup.Stop()

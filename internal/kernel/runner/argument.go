@@ -21,6 +21,11 @@ type Argument struct {
 	// Strides are the elements between members along each axis of the batch, with 0 where it is broadcast.
 	Strides []int
 
+	// Unwanted says that nothing will read a summed result. Its Data may then be nil.
+	Unwanted bool
+
+	// private says that it is the sum of one part of a job.
+	private bool
 	// initial is what a kernel's result held at the start, if that was an operand and not zeros.
 	initial unsafe.Pointer
 }

@@ -21,6 +21,8 @@ type Function struct {
 	// Code is the entry for this processor, and nil for a plain function.
 	Code unsafe.Pointer
 
+	// kernel is the function that this one is a derivative of.
+	kernel       *Function
 	sites        []manifest.Site
 	deviceKernel func() (*device.Kernel, error)
 	// pace has the bits of a float64: the cost of a member for each element, when it was last measured.
@@ -38,7 +40,9 @@ func Link(m manifest.Package, tables unsafe.Pointer, cudaSource func() (string, 
 			}
 			return device.New(text, &f.Function), nil
 		})
-		functions = append(functions, f)
+		if functions = append(functions, f); f.Mode != "" {
+			f.kernel = functions[f.Kernel]
+		}
 	}
 	compiled := slices.DeleteFunc(slices.Clone(functions), func(f *Function) bool { return f.Plain })
 	if len(compiled) == 0 {

@@ -105,7 +105,7 @@ func Run[C Call](j *Job, c C) error {
 	return runOnHost(j, c)
 }
 
-// RunAlone does a launch outside any handler, in order on the calling goroutine.
+// RunAlone does a launch, or one member, outside any handler, in order on the calling goroutine.
 func (j *Job) RunAlone() error {
 	if j.N == 0 {
 		return nil
@@ -121,7 +121,10 @@ func (j *Job) RunAlone() error {
 
 func runOnHost[C Call](j *Job, c C) error {
 	j.prepare(c.Context())
-	if j.Forms != nil && !j.fn.Plain {
+	if j.sharesResults() {
+		return runInParts(j, c)
+	}
+	if j.Forms != nil && !j.fn.Plain && j.fn.Mode == "" {
 		j.Forms.Note(!j.fn.Inexact && runtime.GOARCH == "amd64") // Elsewhere, Go fuses multiplications and additions.
 		j.inGo = j.Forms.Plain
 		// The Go function lacks the atomics that the generator may have added.
@@ -202,14 +205,18 @@ func (j *Job) runGroups(lo, hi int) error {
 		return nil
 	}
 	if err := j.runVectors(lo, hi, lo == 0); err != nil {
-		j.failureMu.Lock()
-		defer j.failureMu.Unlock()
-		if int64(lo) < j.failedAt.Load() {
-			j.failedAt.Store(int64(lo))
-			j.failure = err
-		}
+		j.fail(lo, err)
 	}
 	return nil
+}
+
+func (j *Job) fail(at int, err error) {
+	j.failureMu.Lock()
+	defer j.failureMu.Unlock()
+	if int64(at) < j.failedAt.Load() {
+		j.failedAt.Store(int64(at))
+		j.failure = err
+	}
 }
 
 // runVectors works on whole vectors of members, so that only the last range has a remainder.

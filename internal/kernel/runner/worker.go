@@ -21,6 +21,8 @@ const (
 // argument, and stages an argument that is bf16 or f16, or is broadcast although the entry expects it packed.
 type worker struct {
 	*Job
+	// Args are the job's, or those of one of its parts.
+	Args      []Argument
 	entryArgs []kernelcall.Arg
 	staging   []staging
 	thread    kernelcall.Thread
@@ -43,10 +45,12 @@ type staging struct {
 
 var workers = sync.Pool{New: func() any { return &worker{} }}
 
-func (j *Job) runRange(lo, hi int) (err error) {
+func (j *Job) runRange(lo, hi int) error { return j.runWith(j.Args, lo, hi) }
+
+func (j *Job) runWith(args []Argument, lo, hi int) (err error) {
 	w := workers.Get().(*worker)
 	defer w.release()
-	w.Job = j
+	w.Job, w.Args = j, args
 	w.thread.Canceled, w.thread.Variables = uintptr(unsafe.Pointer(j.canceled)), uintptr(unsafe.Pointer(unsafe.SliceData(j.variableArgs)))
 	if j.fn.Allocates && !j.inGo {
 		if w.arena, err = j.arenas.take(); err != nil {
@@ -55,8 +59,8 @@ func (j *Job) runRange(lo, hi int) (err error) {
 	}
 	w.entryArgs = slices.Grow(w.entryArgs[:0], len(j.Args))[:len(j.Args)]
 	w.staging = slices.Grow(w.staging[:0], len(j.Args))[:len(j.Args)]
-	for i := range j.Args {
-		a := &j.Args[i]
+	for i := range args {
+		a := &args[i]
 		w.entryArgs[i] = kernelcall.Arg{Data: uintptr(a.Data), Len: a.Len}
 		w.staging[i].data, w.staging[i].source = a.Data, nil
 	}
@@ -87,7 +91,7 @@ func (w *worker) release() {
 		w.arena = nil
 	}
 	clear(w.pinned)
-	w.Job, w.pinned = nil, w.pinned[:0]
+	w.Job, w.Args, w.pinned = nil, nil, w.pinned[:0]
 	workers.Put(w)
 }
 
@@ -100,7 +104,7 @@ func (w *worker) plan() int {
 	}
 	widest := 0
 	for i := range w.Args {
-		if a := &w.Args[i]; a.Strides != nil && (w.gathers(i) || a.half() && a.step() != 0) {
+		if a := &w.Args[i]; a.Strides != nil && (w.gathers(i) || w.clears(i) || a.half() && a.step() != 0) {
 			widest = max(widest, a.Len)
 		}
 	}
@@ -112,7 +116,7 @@ func (w *worker) plan() int {
 
 func (w *worker) gathers(i int) bool {
 	a := &w.Args[i]
-	return w.fn.Params[i].Packed && w.N > 1 && (a.step() != a.Len || w.acrossRuns && !a.even(w.Batch))
+	return w.fn.Params[i].Packed && (a.private || w.N > 1 && (a.step() != a.Len || w.acrossRuns && !a.even(w.Batch)))
 }
 
 func (w *worker) runBlock(lo, n int) error {
@@ -122,6 +126,8 @@ func (w *worker) runBlock(lo, n int) error {
 			w.entryArgs[i].Data, w.entryArgs[i].Step = uintptr(w.staging[i].data), a.step()
 			if w.fn.Params[i].Packed {
 				w.entryArgs[i].Step = a.Len
+			} else if w.clears(i) {
+				clear(unsafe.Slice((*byte)(w.staging[i].data), n*a.Len*a.computedSize()))
 			}
 		}
 	}
@@ -131,6 +137,8 @@ func (w *worker) runBlock(lo, n int) error {
 	for i := range w.Args {
 		if a, s := &w.Args[i], &w.staging[i]; a.Written && a.half() && a.Len > 0 {
 			a.conversion(kernelcall.ToBF16, kernelcall.ToF16).Convert(s.source, s.data, n*a.Len)
+		} else if a.private && w.gathers(i) && !a.Unwanted && a.Len > 0 {
+			w.addBlock(i, lo, n)
 		}
 	}
 	return nil
@@ -147,7 +155,9 @@ func (w *worker) stage(i, lo, n int) {
 	s.data, s.source, s.repeats = source, source, n
 	if w.gathers(i) {
 		s.data = w.reserve(&s.gathered, n*a.Len*a.Size)
-		gatherers[a.Size](s.data, a, w.Batch, lo, n)
+		if !a.private {
+			gatherers[a.Size](s.data, a, w.Batch, lo, n)
+		}
 	} else if shared {
 		n, s.repeats = 1, w.N
 	}
@@ -225,6 +235,9 @@ func (w *worker) call(base, lo, hi int) error {
 		t := &w.thread
 		if !w.fn.runsAgain(t.Site) {
 			return w.fn.faultError(base+t.Member, t.Site, t.Index, t.Limit)
+		}
+		if w.fn.Mode != "" {
+			return w.explain(base, t.Member, t.Site)
 		}
 		if err := w.runAgain(base, t.Member); err != nil {
 			return err

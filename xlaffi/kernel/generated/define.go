@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -20,38 +21,51 @@ var forms = xlaffi.NewType[*handler.Forms](handler.FormsName)
 // loop calls in Go.
 func Define[P any](p *Package, index int, name string, loop func(*Members) error, opts ...xlaffi.Option) *xlaffi.Handler {
 	if p.err != nil {
-		h := xlaffi.Define(name, func(xlaffi.Call, P) error { return p.err })
-		*seal.Open[handler.Spec](h) = handler.Spec{Name: name, Err: status.Errorf(status.FailedPrecondition, "kernel: define %s: %w", name, p.err)}
-		return h
+		return refuse[P](p, name)
 	}
 	fn := p.functions[index]
 	fields := make([]reflect.StructField, len(fn.Params))
 	for i, param := range fn.Params {
 		fields[i] = reflect.TypeFor[P]().Field(param.Field)
 	}
-	if fn.WritesAll {
-		opts = append(slices.Clip(opts), xlaffi.WritesAll())
-	}
-	return xlaffi.Define(name, func(c xlaffi.Call, params P) error {
-		if err := p.constants.check(); err != nil {
-			return err
-		}
-		j := runner.NewJob(fn, loop, p.variables)
-		defer j.Release()
+	return define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
+		return nil
+	})
+}
+
+func refuse[P any](p *Package, name string) *xlaffi.Handler {
+	h := xlaffi.Define(name, func(xlaffi.Call, P) error { return p.err })
+	*seal.Open[handler.Spec](h) = handler.Spec{Name: name, Err: status.Errorf(status.FailedPrecondition, "kernel: define %s: %w", name, p.err)}
+	return h
+}
+
+// define makes a handler in which fill gives a job its arguments.
+func define[P any](p *Package, fn *runner.Function, name string, loop func(*Members) error, opts []xlaffi.Option, fill func(*runner.Job, P) error) *xlaffi.Handler {
+	if fn.WritesAll {
+		opts = append(slices.Clip(opts), xlaffi.WritesAll())
+	}
+	h := xlaffi.Define(name, func(c xlaffi.Call, params P) error {
+		j := runner.NewJob(fn, loop, p.variables)
+		defer j.Release()
+		if err := cmp.Or(p.constants.check(), fill(j, params)); err != nil {
+			return err
+		}
 		j.Forms, _ = forms.Get(c)
 		return runner.Run(j, c)
-	}, slices.Concat(p.deviceOptions(fn.Name), opts)...)
+	}, slices.Concat(p.deviceOptions(fn), opts)...)
+	seal.Open[handler.Spec](h).NoRule = noRule(fn)
+	return h
 }
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.
-func (p *Package) deviceOptions(name string) []xlaffi.Option {
+func (p *Package) deviceOptions(fn *runner.Function) []xlaffi.Option {
 	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.CommandBufferCompatible()}
 	for _, f := range p.functions {
 		switch {
-		case f.Name != name:
+		case f.Name != fn.Name || f.Mode != fn.Mode:
 		case f.HostOnly():
 			return nil
 		case !device.OnlyLaunches(&f.Function):

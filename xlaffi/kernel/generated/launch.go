@@ -119,6 +119,10 @@ func numberIn(arg any) string {
 	if t.Kind() == reflect.Struct {
 		return elementNames[arg.(buffer).Type()]
 	}
+	return numberOf(t)
+}
+
+func numberOf(t reflect.Type) string {
 	for {
 		switch t.Kind() {
 		case reflect.Slice, reflect.Array:

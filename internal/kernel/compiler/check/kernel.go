@@ -53,6 +53,15 @@ func (k *Kernel) GeneratedName() string {
 	return "launch" + string(unicode.ToUpper(first)) + name[size:]
 }
 
+// GradientName returns the name of the Go function that gives a kernel's value and gradient.
+func (k *Kernel) GradientName() string { return k.Object.Name() + "Gradient" }
+
+// Moves reports whether p is an operand or a result that has a derivative in an instance.
+func (k *Kernel) Moves(p *Param, instance []*types.Basic) bool {
+	inexact := p.NumberIn(instance).Info()&(types.IsFloat|types.IsComplex) != 0
+	return inexact && (p.Role == manifest.Result || p.Role == manifest.Operand && !slices.Contains(k.NoGrad, p.Name))
+}
+
 func (c *checker) kernel(d *source.Directive) {
 	k := &Kernel{Directive: d, Object: c.Info.Defs[d.Func.Name].(*types.Func)}
 	match := k.matchSignature
@@ -75,7 +84,11 @@ func (c *checker) checkNames(k *Kernel) error {
 	case k.Options != "" && !c.Root.Declares(k.Options):
 		return fmt.Errorf("the package has no variable %s; declare it as a []xlaffi.Option", k.Options)
 	}
-	for _, name := range []string{k.GeneratedName(), "kernelHandlers"} {
+	names := []string{k.GeneratedName(), "kernelHandlers"}
+	if k.Grad > 0 {
+		names = append(names, k.GradientName())
+	}
+	for _, name := range names {
 		if c.Root.Declares(name) {
 			return fmt.Errorf("the generated code declares %s, and so does the package; rename yours", name)
 		}

@@ -59,6 +59,11 @@ XK_FUNC $R xk_atleast_$R($R x, $R bound) { return x <= bound ? bound : x; }
 // The minimum, for a bound that is neither NaN nor -0.
 XK_FUNC $R xk_atmost_$R($R x, $R bound) { return x > bound ? bound : x; }
 
+XK_FUNC $R xk_scale_$R($R tangent, $R factor) {
+  $R product = tangent * factor;
+  return tangent == 0 ? 0 : product;
+}
+
 XK_FUNC $R xk_copysign_$R($R x, $R y) {
   $U sign = ($U)1 << ($N - 1);
   return xk_frombits_$R((xk_bits_$R(x) & ~sign) | (xk_bits_$R(y) & sign));

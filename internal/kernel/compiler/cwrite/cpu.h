@@ -15,12 +15,18 @@
 
 #define xk_move(to, from, size) __builtin_memmove(to, from, size)
 
-// It returns zeros from the arena, or null if that has no room for them.
-XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
-  u64 start = (thread->top + 15) & ~15ull;
+// It returns memory from the arena, or null if that has no room. The word after its end has the highest top so far.
+XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
+  u64 start = (thread->top + 31) & ~31ull;
   if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
   thread->top = start + count * size;
-  return __builtin_memset((void *)start, 0, count * size);
+  if (thread->top > *(u64 *)thread->end) *(u64 *)thread->end = thread->top;
+  return (void *)start;
+}
+
+XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
+  void *start = xk_reserve(thread, count, size);
+  return start ? __builtin_memset(start, 0, count * size) : 0;
 }
 
 // Declared so, it does not set errno, and becomes an instruction.

@@ -72,10 +72,17 @@ func CPU(entries []*ir.Entry, n *Numbering) string {
 	fmt.Fprintf(&text, "// This file includes itself once for each instruction set.\n#ifndef XK\n%s%s%s%s%s#else\n%s%s%s",
 		options, typesText, helpers(probe+f.funcText.String(), commonHelpers, cpuHelpers), &f.tableText, targets, probe, &f.headText, &f.funcText)
 	fmt.Fprintf(&text, "#line 1 %q\nstatic void *const XK(entries)[] = {\n", CPUFile)
-	for _, entry := range f.entries {
-		fmt.Fprintf(&text, "  (void *)XK(%s),\n", entry)
+	for i, entry := range f.entries {
+		// Code with no vectors gains nothing from wider ones, and is compiled once less.
+		fmt.Fprintf(&text, "  (void *)%s(%s),\n", map[bool]string{true: "XK", false: "XK_NARROW"}[hasVectors(entries[i])], entry)
 	}
 	return text.String() + "  (void *)XK(xk_probe),\n};\n#endif\n"
+}
+
+func hasVectors(e *ir.Entry) bool {
+	return slices.ContainsFunc(append(ir.Reached(&ir.Func{Body: e.Body}), &ir.Func{Body: e.Body}), func(f *ir.Func) bool {
+		return ir.Contains(f.Body, func(loop *ir.For) bool { return loop.Vector })
+	})
 }
 
 // Exported returns the end of the file for cgo: its only global function, which gives the table of each

@@ -130,7 +130,7 @@ func (w *writer) array(s *ir.Declare) {
 	t, name := elementType(s.Var.T), w.declare(s.Var)
 	if s.InArena {
 		count := w.expr(s.Var.Extent)
-		w.line("%s *%s = xk_take(thread, %s, sizeof(%[1]s));", t, name, count)
+		w.line("%s *%s = xk_%s(thread, %s, sizeof(%[1]s));", t, name, map[bool]string{false: "take", true: "reserve"}[s.Junk], count)
 		w.line("if (XK_UNLIKELY(!%s)) { xk_fail(thread, %d, %s, 0); %s }", name, w.site(s.Site), count, w.failure())
 		return
 	}
@@ -236,7 +236,7 @@ func (w *writer) exit(label *ir.Label) []string {
 
 func (w *writer) block(s *ir.Block) {
 	if s.Note != "" {
-		w.line("/* %s */", s.Note)
+		w.line("/* %s */ if (XK_VECTORS)", s.Note)
 	}
 	if len(s.Body) == 1 && ir.IsLoop(s.Body[0]) {
 		w.loop(s.Body[0], s.Label)

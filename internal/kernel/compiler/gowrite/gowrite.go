@@ -15,6 +15,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/check"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/derive"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/fresh"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/source"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
@@ -31,7 +32,7 @@ type writer struct {
 
 // File returns the generated Go. m has the functions that are compiled, and symbol is the C function that gives
 // their entries.
-func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, symbol string) ([]byte, error) {
+func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, derivatives map[int][]derive.Param, symbol string) ([]byte, error) {
 	w := &writer{root: root, imports: map[string]string{}, names: map[string]string{}}
 	for _, k := range kernels {
 		for param := range k.Object.Signature().TypeParams().TypeParams() {
@@ -44,11 +45,11 @@ func File(root *source.Package, kernels []*check.Kernel, m manifest.Package, sym
 			m.Functions = slices.Concat(m.Functions, plainFunctions(k))
 		}
 		first := slices.IndexFunc(m.Functions, func(f manifest.Function) bool { return f.Name == k.Object.Name() })
-		pkg := w.packageFor(k, m.Functions[first:][:len(k.Instances)], m.Variables)
+		pkg := w.packageFor(k, m)
 		if k.Launch {
 			w.launch(k, pkg, m.Functions[first])
 		} else {
-			w.handler(k, pkg, first)
+			w.handlers(k, pkg, first, m.Functions, derivatives)
 			handlers = append(handlers, k.GeneratedName())
 		}
 		w.loop(k)
@@ -147,111 +148,11 @@ func elementOf(t *types.Basic) string {
 	return t.Name()
 }
 
-// overload is one handler of a kernel: an instance, with the type of each field.
-type overload struct {
-	instance int
-	fields   []string
-}
-
-func (w *writer) overloads(k *check.Kernel) (overloads []overload) {
-	for i, instance := range k.Instances {
-		fields := func(float32As string) (fields []string) {
-			for _, p := range k.Fields {
-				switch t := p.NumberIn(instance); {
-				case p.Role == manifest.Attribute:
-					fields = append(fields, t.Name())
-				case t.Kind() == types.Float32:
-					fields = append(fields, float32As)
-				default:
-					fields = append(fields, elementOf(t))
-				}
-			}
-			return fields
-		}
-		overloads = append(overloads, overload{i, fields("float32")})
-		if slices.Contains(fields("float32")[:len(k.Signature.Operands)], "float32") {
-			overloads = append(overloads, overload{i, fields(w.dtype() + ".BFloat16")}, overload{i, fields(w.dtype() + ".Float16")})
-		}
-	}
-	return overloads
-}
-
-func (w *writer) handler(k *check.Kernel, pkg string, first int) {
-	name, overloads := k.Object.Name(), w.overloads(k)
-	params, options := w.free("xlacallParams_"+name), w.free("xlacallOptions_"+name)
-
-	// The fields whose types vary in the same way share a type parameter.
-	var varying []int
-	var fields, typeParams []string
-	for i, p := range k.Fields {
-		t := overloads[0].fields[i]
-		if slices.ContainsFunc(overloads, func(o overload) bool { return o.fields[i] != t }) {
-			alike := func(j int) bool {
-				return !slices.ContainsFunc(overloads, func(o overload) bool { return o.fields[i] != o.fields[j] })
-			}
-			if !slices.ContainsFunc(varying, alike) {
-				constraint := "any"
-				if p.Role != manifest.Attribute {
-					constraint = w.dtype() + ".Element"
-				}
-				varying, typeParams = append(varying, i), append(typeParams, fmt.Sprintf("T%d %s", len(varying), constraint))
-			}
-			t = fmt.Sprint("T", slices.IndexFunc(varying, alike))
-		}
-		fields = append(fields, w.field(k, p, t))
-	}
-
-	w.printf("// %s is the custom-call target %q, which is %s for the signature %v.\n", k.GeneratedName(), k.Name, name, k.Signature)
-	w.printf("var %s = %s.Overload(\n", k.GeneratedName(), w.xlaffi())
-	for _, o := range overloads {
-		var paramsArgs, funcArgs []string
-		for _, i := range varying {
-			paramsArgs = append(paramsArgs, o.fields[i])
-		}
-		for _, t := range k.Instances[o.instance] {
-			funcArgs = append(funcArgs, t.Name())
-		}
-		w.printf("%s.Define[%s%s](%s, %d, %q, %s%s, %s...),\n",
-			w.kernel(), params, brackets(paramsArgs), pkg, first+o.instance, k.Name, w.loopName(k), brackets(funcArgs), options)
-	}
-	w.printf(")\n\ntype %s%s struct {\n%s\n}\n\n", params, brackets(typeParams), strings.Join(fields, "\n"))
-
-	list := fmt.Sprintf("[]%s.Option{%[1]s.Signature(%q)", w.xlaffi(), k.Signature)
-	if doc := strings.TrimSpace(k.Func.Doc.Text()); doc != "" {
-		list += fmt.Sprintf(", %s.Doc(%q)", w.xlaffi(), doc)
-	}
-	if list += "}"; k.Options != "" {
-		list = "append(" + list + ", " + k.Options + "...)"
-	}
-	w.printf("var %s = %s\n\n", options, list)
-}
-
 func brackets(list []string) string {
 	if len(list) == 0 {
 		return ""
 	}
 	return "[" + strings.Join(list, ", ") + "]"
-}
-
-func (w *writer) field(k *check.Kernel, p *check.Param, t string) string {
-	switch {
-	case p.Role == manifest.Result:
-		return fmt.Sprintf("%s %s.Result[%s]", p.Name, w.xlaffi(), t)
-	case p.Role == manifest.Operand && slices.Contains(k.NoGrad, p.Name):
-		return fmt.Sprintf("%s %s.Arg[%s] `xla:\"nograd\"`", p.Name, w.xlaffi(), t)
-	case p.Role == manifest.Operand:
-		return fmt.Sprintf("%s %s.Arg[%s]", p.Name, w.xlaffi(), t)
-	case p.Slice:
-		t = "[]" + t
-	}
-	tag := p.Name
-	if value, ok := k.Defaults[p.Name]; ok {
-		tag += ",default=" + value
-	}
-	if tag = "xla:" + strconv.Quote(tag); strconv.CanBackquote(tag) {
-		return fmt.Sprintf("%s %s `%s`", p.Name, t, tag)
-	}
-	return fmt.Sprintf("%s %s %q", p.Name, t, tag)
 }
 
 // launch writes a function with a type parameter for each slice, so that it takes buffers and Go slices alike.

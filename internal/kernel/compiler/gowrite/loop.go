@@ -34,14 +34,19 @@ func (w *writer) typeText(t types.Type) string {
 
 func (w *writer) loopName(k *check.Kernel) string { return w.free("xlacallGo_" + k.Object.Name()) }
 
+// typeParamsOf returns the declarations of a kernel's type parameters, and their names.
+func (w *writer) typeParamsOf(k *check.Kernel) (params, names []string) {
+	for param := range k.Object.Signature().TypeParams().TypeParams() {
+		names = append(names, param.Obj().Name())
+		params = append(params, param.Obj().Name()+" "+w.typeText(param.Constraint()))
+	}
+	return params, names
+}
+
 // loop writes the Go form of an entry.
 func (w *writer) loop(k *check.Kernel) {
 	s := k.Object.Signature()
-	var typeParams, typeArgs []string
-	for param := range s.TypeParams().TypeParams() {
-		typeArgs = append(typeArgs, param.Obj().Name())
-		typeParams = append(typeParams, param.Obj().Name()+" "+w.typeText(param.Constraint()))
-	}
+	typeParams, typeArgs := w.typeParamsOf(k)
 	members, i, err := w.free("m"), w.free("i"), w.free("err")
 	var names, accessors, args, results []string
 	if k.Launch {
@@ -78,10 +83,12 @@ func (w *writer) loop(k *check.Kernel) {
 }
 
 // packageFor returns the variable that gives a function's instances the package, with the variables that they read.
-func (w *writer) packageFor(k *check.Kernel, instances []manifest.Function, variables []manifest.Variable) string {
+func (w *writer) packageFor(k *check.Kernel, m manifest.Package) string {
 	var read []int
-	for _, f := range instances {
-		read = append(read, f.Variables...)
+	for _, f := range m.Functions {
+		if f.Name == k.Object.Name() {
+			read = append(read, f.Variables...)
+		}
 	}
 	if len(read) == 0 {
 		return w.free("xlacallKernels")
@@ -89,9 +96,9 @@ func (w *writer) packageFor(k *check.Kernel, instances []manifest.Function, vari
 	slices.Sort(read)
 	var addresses []string
 	for _, i := range slices.Compact(read) {
-		name := variables[i].Name
-		if variables[i].Package != "" {
-			name = w.use(variables[i].Package) + "." + name
+		name := m.Variables[i].Name
+		if m.Variables[i].Package != "" {
+			name = w.use(m.Variables[i].Package) + "." + name
 		}
 		addresses = append(addresses, fmt.Sprintf("%d: &%s", i, name))
 	}

@@ -139,6 +139,8 @@ type Var struct {
 	Shared *Shared
 	// Distinct says that no other Buffer shares this one's memory if either is written.
 	Distinct bool
+	// Unordered says that what is added to the variable, or to its elements, may be added in any order.
+	Unordered bool
 	// Below, if it is set, is known to exceed the variable, which is not negative.
 	Below Expr
 }

@@ -107,7 +107,7 @@ func foldNot(op *Op) Expr {
 	return nil
 }
 
-// foldBinary leaves floats alone, for which x+0 and x*0 are no identities.
+// foldBinary does little with floats, for which x+0 and x*0 are no identities.
 func foldBinary(op *Op) Expr {
 	code, x, y := op.Code, op.Args[0], op.Args[1]
 	if _, constant := x.(Const); constant && (code == Add || code == Mul || code == And || code == Or) {
@@ -115,6 +115,9 @@ func foldBinary(op *Op) Expr {
 	}
 	switch b, constant := y.(Const); {
 	case x.Type().IsFloat():
+		if code == Add && y == NoChange(op.T) {
+			return x
+		}
 	case x == y && (code == And || code == Or || code == Min || code == Max):
 		return x
 	case x == y && code == Sub:

@@ -100,6 +100,8 @@ func needsOf(body []Stmt, results []Expr) (n Needs) {
 			n.CanFail = true
 		case *Declare:
 			n.Allocates = n.Allocates || s.InArena
+		case *Mark:
+			n.Allocates = true
 		case *Loop:
 			n.Polls = n.Polls || s.Polls
 		case *For:
@@ -111,4 +113,11 @@ func needsOf(body []Stmt, results []Expr) (n Needs) {
 	}
 	n.CanFail = n.CanFail || n.Allocates || n.Polls
 	return n
+}
+
+// Reached returns the functions that f can lead to, callees first. It links them.
+func Reached(f *Func) []*Func {
+	p := &Program{Entries: []*Entry{{Body: f.Body}}}
+	p.Link()
+	return p.Funcs
 }

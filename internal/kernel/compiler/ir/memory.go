@@ -110,3 +110,24 @@ func foldAddresses(op *Op) Expr {
 	}
 	return nil
 }
+
+// BaseOf returns the memory that an access is known to go to, or else its Memory.
+func BaseOf(base *Var, index Expr) *Var {
+	if known := As(index, Address); known != nil && base.Kind == Memory {
+		return known.Args[0].(*Var)
+	}
+	return base
+}
+
+// Location returns the address that an access goes to.
+func Location(base *Var, index Expr) Expr {
+	if base.Kind == Memory {
+		return index
+	}
+	return AddressOf(base, index)
+}
+
+// ElementAt returns the base and the index of one of count elements that start at an address.
+func ElementAt(t Type, start, index, count Expr) (*Var, Expr) {
+	return Locate(t, New(Element, start, index, Index(t.Size()), count))
+}

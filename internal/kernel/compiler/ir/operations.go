@@ -52,6 +52,12 @@ const (
 	Reverse      Code = "reverse"
 	ReverseBytes Code = "reversebytes"
 
+	Scale Code = "scale" // a tangent times a factor, which is 0 if the tangent is
+	// These three stand between a function and its rule, until derivatives are taken.
+	Hold    Code = "hold"    // its argument, with no derivative
+	Tangent Code = "tangent" // zero, with its argument's derivative
+	Join    Code = "join"    // its first argument, with the derivative of the second
+
 	Address Code = "address" // of a base's element
 	Offset  Code = "offset"  // an address plus a constant number of bytes
 	Element Code = "element" // of a slice: its address, an index, the constant size of an element, and its length
@@ -88,6 +94,8 @@ type Info struct {
 	Scalar string
 	// Eval computes a result of type t. It is nil if more than the arguments' values matter.
 	Eval func(t Type, args []Const) Const
+	// Derivative is nil if that is zero wherever it exists.
+	Derivative derivative
 	// simplify returns a simpler form, or nil.
 	simplify func(*Op) Expr
 }
@@ -161,6 +169,11 @@ func init() { // The table's functions use the table.
 		Reverse:      {Arity: 1, Takes: is(U64), Eval: func(t Type, a []Const) Const { return Const{t, bits.Reverse64(a[0].Bits)} }},
 		ReverseBytes: {Arity: 1, Takes: is(U64), Eval: func(t Type, a []Const) Const { return Const{t, bits.ReverseBytes64(a[0].Bits)} }},
 
+		Scale:   {Arity: 2, Takes: float, Uniform: true, Eval: scaled, simplify: foldScale},
+		Hold:    {Arity: 1, Takes: float},
+		Tangent: {Arity: 1, Takes: float},
+		Join:    {Arity: 2, Takes: float, Uniform: true},
+
 		Address: {Arity: 2, result: gives(Addr)},
 		Offset:  {Arity: 2, Takes: is(Addr), Eval: arithmetic(func(x, y int64) int64 { return x + y }, nil), simplify: foldOffset},
 		Element: {Arity: 4, Takes: is(Addr), simplify: foldElement},
@@ -173,8 +186,8 @@ func init() { // The table's functions use the table.
 	for _, code := range []Code{Lane, Lanes, Barrier, TeamAdd, TeamMin, TeamMax, TeamAnd, TeamOr, TeamXor} {
 		operations[code] = &Info{Arity: 1, Takes: number}
 	}
-	for _, info := range operations {
-		if info.result == nil {
+	for code, info := range operations {
+		if info.Derivative = derivatives[code]; info.result == nil {
 			info.result = func(args []Expr) Type { return args[0].Type() }
 		}
 	}

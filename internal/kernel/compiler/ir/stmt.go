@@ -89,7 +89,9 @@ type Move struct {
 	stmt
 	To, From                  *Var
 	ToIndex, FromIndex, Count Expr
-	Pos                       token.Position
+	// Layout is that of the values that are copied, if the elements are Raw.
+	Layout *Layout
+	Pos    token.Position
 }
 
 // Check ends the kernel with a fault unless Index is below Limit. Both are I64 and compared as unsigned.
@@ -130,7 +132,8 @@ type Block struct {
 	stmt
 	Label *Label
 	Body  []Stmt
-	Note  string // for a comment
+	// Note, if it is set, describes the block, which is a vector form that may be skipped.
+	Note string
 }
 
 // Exit goes to the end of an enclosing [Block].
@@ -176,6 +179,8 @@ type Call struct {
 	Results []*Var
 	// Chain ends with this call, unless the compiler added it.
 	Chain []Step
+	// Held says that the function's rule has been applied, so that the call itself has no derivative.
+	Held bool
 }
 
 // Func is a function of scalars.
@@ -192,6 +197,8 @@ type Func struct {
 	// Targets, if it is not nil, says that the body only passes the other parameters on to the function that the
 	// first one picks.
 	Targets map[int64]*Func
+	// Rule is set only until derivatives are taken. Such a function is not inlined.
+	Rule *Rule
 	// Recursive says that it can call itself, and TooDeep is the fault if the stack then has no room.
 	Recursive bool
 	TooDeep   *manifest.Site
@@ -243,6 +250,8 @@ type Arg struct {
 	Dimension bool
 	// Size is Len as a product of dimensions, if the function has them all.
 	Size Expr
+	// Count is the number of elements that each member of a kernel has in Data.
+	Count Expr
 	// Written is the number of elements that each member has in a kernel's result, and otherwise nil.
 	Written Expr
 	// Changed says that the entry may write to Data.

@@ -213,6 +213,9 @@ func (l *lowerer) function(c callee, fast bool, r role) *ir.Func {
 		f.params(params)
 		return f.finish(results, func() { f.refuseFor(token.NoPos, new(errors.Join(errs...).Error())) })
 	}
+	if l.rules {
+		defer l.addRule(fn, c)
+	}
 	f.usages = f.usagesIn(node.Body)
 	return f.goBody(c.Origin().Signature(), node.Body, r)
 }

@@ -25,6 +25,8 @@ type Result struct {
 	Compiled []source.Decl
 	// Shared has the variables that stay in the Go program.
 	Shared []manifest.Variable
+	// Errors are those of the rules.
+	Errors []error
 }
 
 // Instance is a kernel with one choice of types.
@@ -42,6 +44,8 @@ type lowerer struct {
 	shapes  typeutil.Map
 	funcs   map[funcKey]*ir.Func
 	texts   map[string]*ir.Var
+	// rules says that functions get their rules for derivatives.
+	rules bool
 	dynamics
 	globals
 }
@@ -85,8 +89,9 @@ type frame struct {
 }
 
 // Program lowers each instance of each kernel. Each member gets a copy of its own of the operands that copied has.
-func Program(p *source.Program, kernels []*check.Kernel, copied map[*check.Param]bool) *Result {
-	l := &lowerer{Program: p, context: types.NewContext(), funcs: map[funcKey]*ir.Func{}, texts: map[string]*ir.Var{}}
+// With rules, the program is one to take derivatives of.
+func Program(p *source.Program, kernels []*check.Kernel, copied map[*check.Param]bool, rules bool) *Result {
+	l := &lowerer{Program: p, rules: rules, context: types.NewContext(), funcs: map[funcKey]*ir.Func{}, texts: map[string]*ir.Var{}}
 	for _, k := range kernels {
 		for _, typeArgs := range k.Instances {
 			instance := &Instance{Kernel: k, TypeArgs: typeArgs}

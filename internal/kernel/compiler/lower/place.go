@@ -76,6 +76,9 @@ func (b *builder) write(p place, v value, pos token.Pos) {
 // move copies count elements, or clears them if from is nil.
 func (b *builder) move(element *shape, to, from, count ir.Expr, pos token.Pos) {
 	move := &ir.Move{FromIndex: ir.Index(0), Count: ir.New(ir.Mul, count, ir.Index(element.units())), Pos: b.Position(pos)}
+	if element.unit == ir.Raw {
+		move.Layout = element.layout()
+	}
 	if move.To, move.ToIndex = ir.Locate(element.unit, to); from != nil {
 		move.From, move.FromIndex = ir.Locate(element.unit, from)
 	}

@@ -63,7 +63,7 @@ func (s *specializer) call(call *ir.Call) {
 	}
 	chain := slices.Concat(s.chain, call.Chain)
 	if callee.Targets != nil || !s.inlines(callee, args) {
-		result := &ir.Call{Func: callee, Args: args, Chain: chain}
+		result := &ir.Call{Func: callee, Args: args, Chain: chain, Held: call.Held}
 		for _, v := range call.Results {
 			result.Results = append(result.Results, s.rename(v))
 		}
@@ -102,7 +102,9 @@ func (s *specializer) inlines(callee *ir.Func, args []ir.Expr) bool {
 	switch {
 	case about.recursive || !about.done || nested > 1: // A closure may be passed on to the function that calls it.
 		return false
-	case !kernel && about.size > tiny && !slices.ContainsFunc(args, address) && !slices.ContainsFunc(callee.Results, address) && slices.ContainsFunc(args, variable):
+	case callee.Rule != nil && slices.ContainsFunc(args, variable):
+		return false
+	case !kernel && !s.flat && about.size > tiny && !slices.ContainsFunc(args, address) && !slices.ContainsFunc(callee.Results, address) && slices.ContainsFunc(args, variable):
 		return false
 	case (kernel || s.callers[callee] <= 1) && !s.absorbed[[2]*ir.Func{s.fn, callee}]:
 		s.absorbed[[2]*ir.Func{s.fn, callee}], s.limit = true, s.limit+about.size

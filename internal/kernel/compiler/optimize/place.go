@@ -27,22 +27,11 @@ type Write struct {
 // Place puts each array on the stack if it has a fixed size and cannot outlive its iteration, and else in the
 // arena. It frees the arena after each iteration and call that leaves nothing there. It returns each entry's writes.
 func Place(p *ir.Program) [][]Write {
-	all := map[*ir.Func]*pointers{}
 	bodies := slices.Clone(p.Funcs)
 	for _, e := range p.Entries {
 		bodies = append(bodies, &ir.Func{Body: []ir.Stmt{e.Loop}})
 	}
-	for _, f := range bodies {
-		all[f] = newPointers(all, f)
-	}
-	for grew := true; grew; {
-		grew = false
-		for _, f := range bodies {
-			for all[f].round() {
-				grew = true
-			}
-		}
-	}
+	all := followPointers(bodies)
 
 	writes := make([][]Write, len(p.Entries))
 	for i, e := range p.Entries {
@@ -75,9 +64,9 @@ func writesOf(e *ir.Entry, p *pointers) (writes []Write) {
 	for s := range ir.Statements(e.Body) {
 		var w Write
 		if store, ok := s.(*ir.Store); ok {
-			w = Write{baseOf(store.Base, store.Index), store.Pos, true}
+			w = Write{ir.BaseOf(store.Base, store.Index), store.Pos, true}
 		} else if move, ok := s.(*ir.Move); ok {
-			w = Write{baseOf(move.To, move.ToIndex), move.Pos, true}
+			w = Write{ir.BaseOf(move.To, move.ToIndex), move.Pos, true}
 		}
 		if known, ok := first[w.To]; ok && !known.Certain {
 			first[w.To] = w
@@ -183,6 +172,9 @@ func (l *lifetimes) chooseMemory(f *ir.Func) {
 			return []ir.Stmt{s}
 		}
 		early[l.home[array]] = append(early[l.home[array]], &ir.Declare{Var: array, Junk: true, Site: declare.Site})
+		if declare.Junk {
+			return nil
+		}
 		zeros := &ir.Move{To: array, ToIndex: ir.Index(0), FromIndex: ir.Index(0), Count: extent}
 		*zeros.Line() = *s.Line()
 		return []ir.Stmt{zeros}

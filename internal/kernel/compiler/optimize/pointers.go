@@ -36,6 +36,23 @@ type pointers struct {
 	grew              bool
 }
 
+// followPointers analyzes the functions, among which are all that they call.
+func followPointers(funcs []*ir.Func) map[*ir.Func]*pointers {
+	all := map[*ir.Func]*pointers{}
+	for _, f := range funcs {
+		all[f] = newPointers(all, f)
+	}
+	for grew := true; grew; {
+		grew = false
+		for _, f := range funcs {
+			for all[f].round() {
+				grew = true
+			}
+		}
+	}
+	return all
+}
+
 func newPointers(all map[*ir.Func]*pointers, f *ir.Func) *pointers {
 	p := &pointers{
 		all: all, body: f.Body, results: f.Results, params: f.Params, beyond: map[*ir.Var]*ir.Var{}, made: map[*ir.Call]*ir.Var{},

@@ -115,7 +115,7 @@ func (u useFinder) index(base *ir.Var, index ir.Expr) bool {
 		if array.T != ir.Raw && array.Extent != ir.Index(1) {
 			name = fmt.Sprintf("%s[%d]", name, offset/array.T.Size())
 		}
-		use.cells[offset] = &ir.Var{Name: name, T: base.T, Mutable: true}
+		use.cells[offset] = &ir.Var{Name: name, T: base.T, Mutable: true, Unordered: array.Unordered}
 	}
 	return constant && use != nil
 }
@@ -145,7 +145,7 @@ func (u useFinder) statements(body []ir.Stmt) {
 		case *ir.Store:
 			u.read(s.Value)
 			_, constant := s.Value.(ir.Const)
-			switch array := baseOf(s.Base, s.Index); {
+			switch array := ir.BaseOf(s.Base, s.Index); {
 			case u.index(s.Base, s.Index) && s.Atomic == "" && constant && starting[s.Base]:
 				u.uses[array].initial = append(u.uses[array].initial, s)
 				continue

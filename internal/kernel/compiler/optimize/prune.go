@@ -55,6 +55,8 @@ func (o *optimizer) purposeOf(s ir.Stmt) (purposes []*ir.Var, essential bool) {
 		return []*ir.Var{s.Var}, false
 	case *ir.Declare:
 		return []*ir.Var{s.Var}, false
+	case *ir.Mark:
+		return []*ir.Var{s.Var}, false
 	case *ir.Store:
 		if array := arrayOf(s.Base, s.Index); array != nil {
 			return append(ir.Defined(s), array), false
@@ -71,17 +73,9 @@ func (o *optimizer) purposeOf(s ir.Stmt) (purposes []*ir.Var, essential bool) {
 	return nil, true
 }
 
-// baseOf returns the memory that an access is known to go to, or else its Memory.
-func baseOf(base *ir.Var, index ir.Expr) *ir.Var {
-	if known := ir.As(index, ir.Address); known != nil && base.Kind == ir.Memory {
-		return known.Args[0].(*ir.Var)
-	}
-	return base
-}
-
 // arrayOf returns the local array that an access is known to go to, or nil.
 func arrayOf(base *ir.Var, index ir.Expr) *ir.Var {
-	if base = baseOf(base, index); base.Kind == ir.Array {
+	if base = ir.BaseOf(base, index); base.Kind == ir.Array {
 		return base
 	}
 	return nil

@@ -54,6 +54,8 @@ type optimizer struct {
 	callers map[*ir.Func]int
 	// absorbed has each function with those that only it calls, and whose size its budget has gained.
 	absorbed map[[2]*ir.Func]bool
+	// flat says that functions of numbers are inlined too.
+	flat bool
 }
 
 // summary is what a caller needs to know of a simplified function.
@@ -100,7 +102,7 @@ func size(body []ir.Stmt) (n int) {
 func (o *optimizer) quiet(body []ir.Stmt) bool {
 	return !ir.Contains(body, func(s ir.Stmt) bool {
 		switch s := s.(type) {
-		case *ir.Check, *ir.Refusal:
+		case *ir.Check, *ir.Refusal, *ir.Release:
 			return true
 		case *ir.Loop:
 			return !s.Bounded

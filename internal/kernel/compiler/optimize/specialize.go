@@ -118,7 +118,7 @@ func (s *specializer) emit(stmt, origin ir.Stmt) {
 
 // rename returns a new variable in the place of an old one.
 func (s *specializer) rename(old *ir.Var) *ir.Var {
-	v := &ir.Var{Name: old.Name, T: old.T, Kind: old.Kind, Mutable: s.set[old]}
+	v := &ir.Var{Name: old.Name, T: old.T, Kind: old.Kind, Mutable: s.set[old], Unordered: old.Unordered}
 	s.values[old] = v
 	return v
 }
@@ -188,7 +188,11 @@ func (s *specializer) step(stmt ir.Stmt) {
 		extent := s.settle("size", s.expr(stmt.Var.Extent), stmt)
 		array := s.rename(stmt.Var)
 		array.Extent = extent
-		s.emit(&ir.Declare{Var: array, Site: stmt.Site}, stmt)
+		s.emit(&ir.Declare{Var: array, Junk: stmt.Junk, Site: stmt.Site}, stmt)
+	case *ir.Mark:
+		s.emit(&ir.Mark{Var: s.rename(stmt.Var)}, stmt)
+	case *ir.Release:
+		s.emit(&ir.Release{Mark: s.expr(stmt.Mark)}, stmt)
 	case *ir.Store:
 		store := &ir.Store{Value: s.expr(stmt.Value), Atomic: stmt.Atomic, Pos: stmt.Pos}
 		if store.Base, store.Index = s.access(stmt.Base, stmt.Index); stmt.Old != nil {
@@ -249,7 +253,7 @@ func (s *specializer) assign(a *ir.Assign) {
 // move copies a few elements singly, which vectorizes, and lets their arrays become variables.
 func (s *specializer) move(m *ir.Move) {
 	const few = 16
-	move := &ir.Move{FromIndex: ir.Index(0), Count: s.expr(m.Count), Pos: m.Pos}
+	move := &ir.Move{FromIndex: ir.Index(0), Count: s.expr(m.Count), Layout: m.Layout, Pos: m.Pos}
 	if move.To, move.ToIndex = s.access(m.To, m.ToIndex); m.From != nil {
 		move.From, move.FromIndex = s.access(m.From, m.FromIndex)
 	}

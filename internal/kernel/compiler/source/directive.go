@@ -26,6 +26,8 @@ type Directive struct {
 	Independent bool
 	// Plain says that the function is not compiled.
 	Plain bool
+	// Grad is the highest order of the derivatives to generate.
+	Grad int
 	// Name is that of the custom-call target.
 	Name string
 	// Options names a variable with more options for the handler.
@@ -41,7 +43,7 @@ const prefix = "//xlacall:"
 var (
 	// nearDirective is a line that is meant as a directive. Prose goes on in words, and a directive that is
 	// commented out or shown as an example has a second //.
-	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|(launch|kernel)([ \t]+(fast|independent|plain))*[ \t\r]*(\*+/)?$)`)
+	nearDirective = regexp.MustCompile(`(?im)(\A/[/*]+|\n/*)[ \t*!@]*(go:)?xla[-_]?call?[ \t:.]+(kernel\s*\(|derivative[ \t]+\w+[ \t\r]*$|(launch|kernel)([ \t]+(fast|independent|plain))*[ \t\r]*(\*+/)?$)`)
 )
 
 func (p *Program) readDirectives() (directives []*Directive, err error) {
@@ -76,6 +78,8 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 	switch {
 	case comment == prefix+"share":
 		return nil, errors.New("delete this line: a kernel can use any package's code with no //xlacall:share")
+	case strings.HasPrefix(comment, rulePrefix):
+		return nil, checkRuleDirective(comment, f)
 	case strings.HasPrefix(comment, prefix):
 	case strings.HasPrefix(comment, "/*") && strings.Contains(comment, "\nfunc "): // A kernel is commented out.
 		return nil, nil
@@ -90,7 +94,7 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 	rest, isLaunch := strings.CutPrefix(rest, prefix+"launch")
 	switch {
 	case !isKernel && !isLaunch:
-		return nil, fmt.Errorf("there is no directive %s; expected //xlacall:kernel or //xlacall:launch", strings.Fields(comment)[0])
+		return nil, fmt.Errorf("there is no directive %s; expected //xlacall:kernel, //xlacall:launch or //xlacall:derivative", strings.Fields(comment)[0])
 	case f == nil:
 		return nil, errors.New("the directive must be directly above a function, with no empty line between them")
 	case f.Recv != nil:
@@ -116,6 +120,9 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 		}
 		keys = append(keys, key)
 	}
+	if d.Plain && d.Grad > 0 {
+		return nil, errors.New("the option grad needs compiled code, so it excludes plain")
+	}
 	return d, nil
 }
 
@@ -138,8 +145,12 @@ func (d *Directive) setOption(option string) error {
 		d.Plain = true
 	case d.Launch:
 		return fmt.Errorf("a launch has no option %q, only fast, independent and plain", option)
-	case option == "grad" || option == "grad=2":
-		return fmt.Errorf("the option %s is not supported yet; for now, give the derivatives with options=VARIABLE", option)
+	case option == "grad" || option == "grad=1":
+		d.Grad = 1
+	case option == "grad=2":
+		d.Grad = 2
+	case key == "grad":
+		return fmt.Errorf("there is no option %s; grad gives first derivatives, and grad=2 second ones too", option)
 	case key == "name" && value != "":
 		d.Name = value
 	case key == "options" && token.IsIdentifier(value):
@@ -149,7 +160,7 @@ func (d *Directive) setOption(option string) error {
 	case isDefault && value != "":
 		d.Defaults[attribute] = value
 	default:
-		return fmt.Errorf("a kernel has no option %q; expected fast, plain, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
+		return fmt.Errorf("a kernel has no option %q; expected fast, grad, plain, name=TARGET, default:ATTRIBUTE=VALUE, nograd=OPERAND or options=VARIABLE", option)
 	}
 	return nil
 }

@@ -20,6 +20,9 @@ const supportPath = module + "/internal/kernel/compiler/source/support"
 //go:embed support/support.go
 var supportText []byte
 
+//go:embed support/rules.go
+var rulesText []byte
+
 // parse reads a package on the first call, and reports whether all has gone well so far.
 func (p *Program) parse(pkg *Package) bool {
 	if pkg.byName != nil {
@@ -28,6 +31,7 @@ func (p *Program) parse(pkg *Package) bool {
 	pkg.byName, pkg.methods, pkg.named = map[string][]Decl{}, map[string][]Decl{}, map[string]bool{}
 	if pkg.PkgPath == supportPath {
 		p.parseFile(pkg, "support.go", supportText)
+		p.parseFile(pkg, "rules.go", rulesText)
 	}
 	if pkg.HasAssembly() && !pkg.Standard() && !pkg.Opaque() && pkg != p.Root {
 		p.preferGo(pkg)

@@ -64,6 +64,7 @@ func (p *Program) reachName(pkg *Package, name string) {
 	case pkg.PkgPath == "sort" || pkg.PkgPath == "errors":
 		p.reachName(p.packages[supportPath], name)
 	}
+	p.reachRule(pkg, name)
 	for _, decl := range pkg.byName[name] {
 		p.reach(decl, whole)
 		if general, ok := decl.Node.(*ast.GenDecl); ok && general.Tok == token.VAR && !pkg.Opaque() {

@@ -146,7 +146,7 @@ func (b *block) reduce(v *ir.Var, next ir.Expr) bool {
 	codes := []ir.Code{ir.Add, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Min, ir.Max}
 	if v.T.IsFloat() {
 		codes = []ir.Code{ir.Min, ir.Max, greatest, least}
-		if b.fast {
+		if b.fast || v.Unordered {
 			codes = append(codes, ir.Add)
 		}
 	}

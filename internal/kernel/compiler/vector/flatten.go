@@ -98,9 +98,10 @@ func (b *block) run(p *path, body []ir.Stmt) *path {
 	return p
 }
 
+// Vector code has each call expanded, so it too needs a limit.
+const mostSteps = 1500
+
 func (b *block) step(p *path, s ir.Stmt) *path {
-	// Vector code has each call expanded, so it too needs a limit.
-	const mostSteps = 4000
 	if b.steps++; b.steps > mostSteps {
 		panic(obstacle("it is too long, with all that it calls"))
 	}

@@ -96,7 +96,7 @@ func (b *block) cellOf(s *stream, l *linear) *cell {
 }
 
 func (b *block) makeWritable(c *cell, base *ir.Var) {
-	c.value, c.written = &ir.Var{Name: "an element of " + base.Name, T: base.T, Mutable: true}, &ir.Var{Name: base.Name + "_written", T: ir.Bool}
+	c.value, c.written = &ir.Var{Name: "an element of " + base.Name, T: base.T, Mutable: true, Unordered: base.Unordered}, &ir.Var{Name: base.Name + "_written", T: ir.Bool}
 	b.initial[c.written] = ir.False
 }
 
@@ -116,6 +116,9 @@ func (b *block) load(p *path, base *ir.Var, index ir.Expr) ir.Expr {
 	const maxInterleave = 4 // a C compiler loads longer strides one by one
 	if b.inner > 0 && b.info(index).varies && (l == nil || max(l.stride, -l.stride) > maxInterleave) {
 		b.innerGathers++
+	}
+	if l != nil && max(l.stride, -l.stride) > maxInterleave {
+		b.strided++
 	}
 	var loaded ir.Expr
 	switch {

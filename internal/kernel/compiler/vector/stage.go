@@ -140,10 +140,40 @@ func (b *block) countUses() {
 	if b.serial != nil && work < minParallelWork {
 		panic(obstacleError(b.serialReason))
 	}
+	// What passes from the lanes to the scalar loop goes through memory, and so does each element of a long stride.
+	const mostPassed = 8
+	if b.passed() > mostPassed || b.serial != nil && (b.strided > mostPassed || b.steps > mostSteps/3) {
+		panic(obstacleError(b.serialReason))
+	}
 	// Each lookup has some five operations for its index and its check.
 	if len(b.gathered) > 0 && !b.divergent && work < minParallelWork+5*len(b.gathered) {
 		panic(errLookups)
 	}
+}
+
+// passed counts the values that the scalar loop at the end takes from the lanes.
+func (b *block) passed() (count int) {
+	if b.serial == nil {
+		return 0
+	}
+	seen := map[ir.Expr]bool{}
+	var visit func(ir.Expr)
+	visit = func(e ir.Expr) {
+		if n := b.info(e); !seen[e] && n.carried != 0 {
+			seen[e] = true
+			for _, child := range ir.Children(e) {
+				visit(child)
+			}
+		} else if !seen[e] && n.varies && !n.cheap {
+			seen[e], count = true, count+1
+		}
+	}
+	for _, sink := range b.serial.sinks {
+		for _, e := range sink.nodes {
+			visit(e)
+		}
+	}
+	return count
 }
 
 // emit returns the code of a block, which has at most left iterations.

@@ -196,7 +196,7 @@ type block struct {
 	steps     int // the statements that have been followed
 
 	optimistic, divergent bool
-	innerGathers          int
+	innerGathers, strided int
 	serialReason          string
 }
 
