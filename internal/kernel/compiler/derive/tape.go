@@ -165,7 +165,7 @@ func (s *sweep) column(f *frame, t ir.Type) *column {
 		}
 	}
 	c := &column{
-		array:     &ir.Var{Name: "tape", T: t, Kind: ir.Array, Extent: &ir.Var{Name: "size", T: ir.I64}},
+		array:     &ir.Var{Name: "tape", T: t, Kind: ir.Array, Distinct: true, Extent: &ir.Var{Name: "size", T: ir.I64}},
 		width:     ir.Let(&ir.Var{Name: "slots", T: ir.I64}, ir.Index(0)).(*ir.Assign),
 		backStart: &ir.Var{Name: "tape", T: ir.Addr},
 		backSize:  &ir.Var{Name: "size", T: ir.I64},

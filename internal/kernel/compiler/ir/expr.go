@@ -137,7 +137,8 @@ type Var struct {
 	Values []Expr
 	// Shared is set for the variables that give a package variable of the Go program.
 	Shared *Shared
-	// Distinct says that no other Buffer shares this one's memory if either is written.
+	// Distinct says that no other Buffer shares this one's memory if either is written. Of an Array it says
+	// that each element is written once, before any is read.
 	Distinct bool
 	// Unordered says that what is added to the variable, or to its elements, may be added in any order.
 	Unordered bool

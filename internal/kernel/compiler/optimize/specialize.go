@@ -118,7 +118,7 @@ func (s *specializer) emit(stmt, origin ir.Stmt) {
 
 // rename returns a new variable in the place of an old one.
 func (s *specializer) rename(old *ir.Var) *ir.Var {
-	v := &ir.Var{Name: old.Name, T: old.T, Kind: old.Kind, Mutable: s.set[old], Unordered: old.Unordered}
+	v := &ir.Var{Name: old.Name, T: old.T, Kind: old.Kind, Mutable: s.set[old], Unordered: old.Unordered, Distinct: old.Distinct}
 	s.values[old] = v
 	return v
 }

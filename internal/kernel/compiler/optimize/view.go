@@ -42,6 +42,9 @@ func viewLoop(s ir.Stmt) (result []ir.Stmt) {
 			return base, address
 		}
 		size := int64(base.T.Size())
+		if op.Args[2].(ir.Const).Int()%size != 0 {
+			return base, address
+		}
 		key, stride := slice{base.T, op.Args[0], op.Args[3]}, ir.Int(ir.I64, op.Args[2].(ir.Const).Int()/size)
 		if views[key] == nil {
 			extent := &ir.Var{Name: "extent", T: ir.I64}

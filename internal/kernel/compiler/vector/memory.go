@@ -227,7 +227,7 @@ func (b *block) separateMemory() {
 
 func mayOverlap(a, b *ir.Var) bool {
 	switch {
-	case a.Kind == ir.Table || b.Kind == ir.Table:
+	case a.Kind == ir.Table || b.Kind == ir.Table, a.Kind == ir.Array && a.Distinct, b.Kind == ir.Array && b.Distinct:
 		return false
 	case a == b || a.Kind == ir.Pointer || b.Kind == ir.Pointer:
 		return true
