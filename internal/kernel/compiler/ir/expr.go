@@ -135,6 +135,8 @@ type Var struct {
 	// Values are the elements of a Table, or the 64-bit words of a Raw one: constants, or addresses in tables.
 	// They are nil until they are known.
 	Values []Expr
+	// Parts names the scalars of an Array by their bytes, as in ".x", if it is one small Go value.
+	Parts map[int]string
 	// Shared is set for the variables that give a package variable of the Go program.
 	Shared *Shared
 	// Distinct says that no other Buffer shares this one's memory if either is written.

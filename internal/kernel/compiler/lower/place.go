@@ -148,7 +148,15 @@ func (b *builder) allocate(name string, element *shape, count ir.Expr) ir.Expr {
 }
 
 func (b *builder) newPlace(name string, s *shape) place {
-	return place{shape: s, address: b.allocate(name, s, ir.Index(1))}
+	address := b.allocate(name, s, ir.Index(1))
+	if !s.large() {
+		memory := ir.As(address, ir.Address).Args[0].(*ir.Var)
+		memory.Parts = map[int]string{}
+		for _, l := range s.flat {
+			memory.Parts[l.offset] = l.path
+		}
+	}
+	return place{shape: s, address: address}
 }
 
 // initialize stores v in a place that is zero.

@@ -104,8 +104,8 @@ func (s *specializer) inlines(callee *ir.Func, args []ir.Expr) bool {
 		return false
 	case !kernel && about.size > tiny && !slices.ContainsFunc(args, address) && !slices.ContainsFunc(callee.Results, address) && slices.ContainsFunc(args, variable):
 		return false
-	case (kernel || s.callers[callee] <= 1) && !s.absorbed[[2]*ir.Func{s.fn, callee}]:
-		s.absorbed[[2]*ir.Func{s.fn, callee}], s.limit = true, s.limit+about.size
+	case (kernel || s.callers[callee] <= 1) && !s.absorbed[callee]:
+		s.absorbed[callee], s.limit = true, s.limit+about.size
 	}
 	return s.afford(about.size - 1)
 }

@@ -112,7 +112,9 @@ func (u useFinder) index(base *ir.Var, index ir.Expr) bool {
 		use.variable = true
 	case use.cells[offset] == nil:
 		name := array.Name
-		if array.T != ir.Raw && array.Extent != ir.Index(1) {
+		if part, ok := array.Parts[offset]; ok {
+			name += part
+		} else if array.T != ir.Raw && array.Extent != ir.Index(1) {
 			name = fmt.Sprintf("%s[%d]", name, offset/array.T.Size())
 		}
 		use.cells[offset] = &ir.Var{Name: name, T: base.T, Mutable: true}

@@ -20,19 +20,23 @@ const (
 // Simplify makes the changes that suit every processor. It inlines calls that pass addresses, follows those
 // addresses, turns memory into variables, and drops what is not used.
 func Simplify(p *ir.Program) {
-	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[[2]*ir.Func]bool{}}
+	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[*ir.Func]bool{}}
 	p.Link()
 	dropDoomedRefusals(p)
 	for _, f := range p.Funcs {
 		for s := range ir.Statements(f.Body) {
-			if call, ok := s.(*ir.Call); ok {
+			if call, ok := s.(*ir.Call); ok && f.Targets == nil {
 				o.callers[call.Func]++
+				for _, target := range call.Func.Targets {
+					o.callers[target]++
+				}
 			}
 		}
 	}
 	for _, e := range p.Entries {
 		body := &ir.Func{Body: e.Loop.Body}
 		o.entry, o.kernel = body, ir.Callees(body.Body)[0]
+		delete(o.absorbed, o.kernel)
 		o.simplify(body)
 		e.Loop.Body, e.Inexact = body.Body, e.Inexact || body.Inexact
 	}
@@ -50,10 +54,10 @@ type optimizer struct {
 	// entry is the body of the loop over members that is being simplified, and kernel the function that it calls.
 	entry, kernel *ir.Func
 	funcs         map[*ir.Func]*summary
-	// callers counts the calls of each function in the source.
+	// callers counts the calls of each function in the source. A call of a dispatcher counts for each target.
 	callers map[*ir.Func]int
-	// absorbed has each function with those that only it calls, and whose size its budget has gained.
-	absorbed map[[2]*ir.Func]bool
+	// absorbed has the functions with one call, whose size has gone to a caller's budget. That happens once.
+	absorbed map[*ir.Func]bool
 }
 
 // summary is what a caller needs to know of a simplified function.

@@ -187,7 +187,7 @@ func (s *specializer) step(stmt ir.Stmt) {
 	case *ir.Declare:
 		extent := s.settle("size", s.expr(stmt.Var.Extent), stmt)
 		array := s.rename(stmt.Var)
-		array.Extent = extent
+		array.Extent, array.Parts = extent, stmt.Var.Parts
 		s.emit(&ir.Declare{Var: array, Site: stmt.Site}, stmt)
 	case *ir.Store:
 		store := &ir.Store{Value: s.expr(stmt.Value), Atomic: stmt.Atomic, Pos: stmt.Pos}
