@@ -363,7 +363,8 @@ func (g *grammar) expr(typ string, depth int) string {
 	}
 	forms := []string{"(@ + #)", "(@ - #)", "(@ * #)", "(@ + #)", "(- @)", "min(@, #)", "max(@, #)", "T($)", "choose(?, @, #)"}
 	if strings.HasPrefix(typ, "float") {
-		forms = append(forms, "(@ / #)", "(@ * #)", "kernel.FMA(@, #, @)", "T(math."+g.pick("Max", "Min")+"(float64(@), float64(#)))", "kernel.Copysign(@, plain(@))",
+		// gcc folds a negation into a fused multiply-add, which can change the sign of a zero. The sum keeps them apart.
+		forms = append(forms, "(@ / #)", "(@ * #)", "(kernel.FMA(@, #, @) + 0)", "T(math."+g.pick("Max", "Min")+"(float64(@), float64(#)))", "kernel.Copysign(@, plain(@))",
 			"kernel."+g.pick("Sqrt", "Abs", "Floor", "Ceil", "Trunc", "Round", "RoundToEven", "Exp", "Log", "Sin", "Tanh")+"(@)",
 			"T(math."+g.pick("Sqrt", "Abs", "Floor", "Round")+"(float64(@)))")
 	} else {
