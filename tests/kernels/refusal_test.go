@@ -27,7 +27,7 @@ m := map[int]int{}; m[i]++; x[0] = len(m)  => a map; use a slice
 var c chan int; c <- 1; x[0] = <-c         => channels; do without it
 fmt.Println(i)                             => fmt.Println; it needs I/O
 reflect.ValueOf(i)                         => reflect.ValueOf; it needs I/O, goroutines or reflection
-x[0] = *(*int)(unsafe.Pointer(&i))         => package unsafe
+x[0] = int(*(*int32)(unsafe.Pointer(&i)))  => package unsafe
 x[0] = len([]rune("ab"[i:]))               => a conversion between a string and []rune; range over
 x[0] = rule(i)                             => the package variable user.rule, since k.go:3:53 may change it`
 

@@ -108,6 +108,9 @@ func (f *frame) value(e ast.Expr) value {
 	if values, ok := f.hoisted[e]; ok {
 		return values[0]
 	}
+	if bits := f.reinterpreted(e); bits != nil {
+		return value{bits}
+	}
 	if p, ok := f.addressable(e); ok {
 		return p.read()
 	}

@@ -47,6 +47,32 @@ func (f *frame) conversion(e *ast.CallExpr) value {
 	return f.unknown(to)
 }
 
+// reinterpreted returns the value of *(*T)(unsafe.Pointer(p)) if p points to a number of T's size, and else nil.
+func (f *frame) reinterpreted(e ast.Expr) ir.Expr {
+	star, ok := e.(*ast.StarExpr)
+	if !ok {
+		return nil
+	}
+	address := star.X
+	for range 2 {
+		call, ok := ast.Unparen(address).(*ast.CallExpr)
+		if !ok || !f.Info.Types[call.Fun].IsType() {
+			return nil
+		}
+		address = call.Args[0]
+	}
+	number := func(s *shape) bool { return s.kind == scalar && s.unit != ir.Bool }
+	to, from := f.shapeOfExpr(e), f.shapeOfExpr(address)
+	if _, typed := from.goType.Underlying().(*types.Pointer); !typed || !number(to) || !number(from.element()) || to.size != from.element().size {
+		return nil
+	}
+	x := f.follow(f.place(address)).read()[0]
+	if to.unit.IsFloat() == x.Type().IsFloat() {
+		return ir.To(to.unit, x)
+	}
+	return ir.Reinterpret(to.unit, x)
+}
+
 func (f *frame) literal(e *ast.CompositeLit) value {
 	s := f.shapeOfExpr(e)
 	if s.kind == pointer { // The & may be left out inside another literal.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"sort"
 	"strconv"
+	"unsafe"
 )
 
 func texts(n int) (sum int) {
@@ -95,4 +96,10 @@ func ordered(n int) int {
 	}
 	sort.Slice(x, func(i, j int) bool { return x[i] < x[j] })
 	return sort.SearchInts(x, 9) + 100*x[20]
+}
+
+func reinterpreted(n int) int {
+	x := float32(n) - 2.5
+	bits := *(*int32)(unsafe.Pointer(&x)) + 1<<23
+	return int(*(*uint32)(unsafe.Pointer(&bits))) + int(*(*float32)(unsafe.Pointer(&bits)))
 }

@@ -9,7 +9,7 @@ import (
 
 //xlacall:launch
 func all(i int, y []int) {
-	corners := []func(int) int{texts, sharedLoopVariables, keysOfNil, seeded, throughTypeParameter, deferred, jumps, ordered}
+	corners := []func(int) int{texts, sharedLoopVariables, keysOfNil, seeded, throughTypeParameter, deferred, jumps, ordered, reinterpreted}
 	y[i] = corners[i/8](i % 8)
 }
 
@@ -27,7 +27,7 @@ func shortSum(i int, y []int) {
 }
 
 func main() {
-	var want, got [64]int
+	var want, got [72]int
 	for i := range want {
 		all(i, want[:])
 		shortSum(i, want[:])
