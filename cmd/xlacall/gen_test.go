@@ -26,9 +26,9 @@ func TestGen(t *testing.T) {
 	assert.Regexp(t, `^entry twice {\n  for member from lo to hi {\n`, stdout)
 	assert.NoFileExists(t, filepath.Join(dir, "kernels_gen.go"))
 
-	status, _, stderr = xlacall(t, "gen", "-dump", "simplfy", dir)
+	status, _, stderr = xlacall(t, "gen", "-dump", "polish", dir)
 	assert.Equal(t, exitWrongCall, status)
-	assert.Contains(t, stderr, `there is no pass "simplfy"; expected one of lower, `)
+	assert.Contains(t, stderr, `there is no pass "polish"; expected one of lower, `)
 
 	status, stdout, stderr = xlacall(t, "gen", "-v", dir)
 	require.Equal(t, exitDone, status, stderr)

@@ -39,7 +39,7 @@ func rare(condition bool) bool { return condition }
 // rescue gives the quotients of zeros and infinities a value, where they have one.
 func rescue(a, b, c, d float64, otherwise complex128) complex128 {
 	infinite := func(x, y float64) bool { return math.IsInf(x, 0) || math.IsInf(y, 0) }
-	finite := func(x, y float64) bool { return x-x == 0 && y-y == 0 } //nolint:staticcheck // NaN for all else.
+	finite := func(x, y float64) bool { return x-x == 0 && y-y == 0 } // NaN for all else.
 	direction := func(x float64) float64 {
 		if math.IsInf(x, 0) {
 			return math.Copysign(1, x)
