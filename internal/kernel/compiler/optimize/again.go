@@ -5,7 +5,7 @@ import "github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 // Again is [Simplify] for a function whose code a pass has made. If flat is set, it inlines functions of numbers too,
 // as far as the budget goes.
 func Again(f *ir.Func, flat bool) {
-	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[[2]*ir.Func]bool{}, flat: flat}
+	o := &optimizer{funcs: map[*ir.Func]*summary{}, callers: map[*ir.Func]int{}, absorbed: map[*ir.Func]bool{}, flat: flat}
 	for count := -1; count != len(o.funcs); {
 		count = len(o.funcs)
 		o.simplify(f)
