@@ -20,7 +20,8 @@ type Use struct {
 	Operands []pjrt.Shape
 	// Attrs holds bools, numbers, strings, slices of numbers and maps like this one.
 	Attrs map[string]any
-	// Results may be nil if the handler declares them.
+	// Results may be nil if the handler declares them. One with the tag "sum" then has the whole batch. To get the
+	// gradient of a broadcast operand from a backward rule, give that operand's shape.
 	Results []pjrt.Shape
 	// Partitions, if above 1, splits the first batch axis of a handler with a [Signature] evenly over that many
 	// devices, each of which calls the handler on its own shard. The shapes above are still those of the whole
@@ -138,7 +139,7 @@ func (s *CallSite) invalidf(format string, args ...any) error {
 
 // Program returns a whole program that makes the one call. With [Use.Partitions], its arguments and results are
 // shards, for [pjrt.Executable.RunSharded], but every device gets the whole of an operand that is broadcast along
-// the first batch axis.
+// the first batch axis, and of a result that is summed along it.
 func (s *CallSite) Program() []byte {
 	if s.isNil() {
 		return nil
@@ -152,20 +153,20 @@ func (s *CallSite) Program() []byte {
 	names := numbered("%arg", s.operands)
 	parameters := each(s.operands, func(i int, a handler.Array) string { return names[i] + ": " + typeInMain(i, a) })
 	main := fmt.Sprintf("func.func @main(%s) -> (%s) {\n  %s\n}\n",
-		strings.Join(parameters, ", "), joined(s.results, typeInMain), returning("return", "%out", s.op(names), s.results))
+		strings.Join(parameters, ", "), joined(s.results, typeInMain), returning("return", "%out", s.op(names), numbered("%out#", s.results), s.results))
 	if s.shards != nil {
 		main = s.shards.module(main)
 	}
 	return []byte(main)
 }
 
-// returning gives the results of an operation a name, and ends the block with them.
-func returning(terminator, name, op string, results []handler.Array) string {
+// returning gives the results of an operation a name, and ends the block with those values.
+func returning(terminator, name, op string, values []string, results []handler.Array) string {
 	if len(results) == 0 {
 		return op + "\n  " + terminator
 	}
 	return fmt.Sprintf("%s:%d = %s\n  %s %s : %s",
-		name, len(results), op, terminator, strings.Join(numbered(name+"#", results), ", "), joined(results, tensorType))
+		name, len(results), op, terminator, strings.Join(values, ", "), joined(results, tensorType))
 }
 
 func (s *CallSite) op(operands []string) string {

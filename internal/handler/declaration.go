@@ -1,6 +1,10 @@
 package handler
 
-import "github.com/xlacall/xlacall/pjrt/dtype"
+import (
+	"slices"
+
+	"github.com/xlacall/xlacall/pjrt/dtype"
+)
 
 // Shape converts to and from pjrt.Shape.
 type Shape struct {
@@ -23,6 +27,9 @@ type Array struct {
 	Sum bool
 }
 
+// CoreDims returns the sizes of the core axes.
+func (a Array) CoreDims() []int { return a.Shape.Dims[len(a.Shape.Dims)-a.Core:] }
+
 // Declaration is what a call site must say for given operands and attributes.
 type Declaration struct {
 	Operands, Results []Array
@@ -32,6 +39,14 @@ type Declaration struct {
 	Overload int
 	// WritesAll says that this overload has promised to write every element, so its results are not cleared.
 	WritesAll bool
+}
+
+// Whole returns the shape of one of its arrays with every axis of the batch.
+func (d Declaration) Whole(a Array) Shape {
+	if d.Batch == nil {
+		return a.Shape
+	}
+	return Shape{a.Shape.Type, slices.Concat(d.Batch, a.CoreDims())}
 }
 
 // TaggedLayout is the layout that a handler expects of one operand or result.

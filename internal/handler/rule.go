@@ -37,6 +37,9 @@ const (
 // UnwantedAttr names an attribute that a backward rule may have. A host sets its bit i if it will ignore result i.
 const UnwantedAttr = "xlacall.unwanted"
 
+// UnwantedBits is the number of results that UnwantedAttr has a bit for.
+const UnwantedBits = 63
+
 // Family returns s, then its rules and theirs, each once.
 func (s *Spec) Family() []*Spec {
 	family := []*Spec{s}
@@ -117,20 +120,12 @@ func (s *Spec) Derive(d Declaration, attrs attr.Dict) (derived Derivation) {
 
 func differentiable(a Array) bool { return a.Differentiable }
 
-// whole returns the shape of an array with every axis of the batch.
-func (d Declaration) whole(a Array) Shape {
-	if d.Batch == nil {
-		return a.Shape
-	}
-	return Shape{a.Shape.Type, slices.Concat(d.Batch, a.Shape.Dims[len(a.Shape.Dims)-a.Core:])}
-}
-
 // ruleShapes returns the operands of a rule, its results for the whole batch, and the shapes that those are summed to.
 func (s *Spec) ruleShapes(kind RuleKind, d Declaration) (operands, results, sums []Shape) {
 	// A rule needs a signature to broadcast, and a transpose may have only its cotangents to show it the batch.
 	given := func(a Array, isResult bool) Shape {
 		if s.Rules[kind].Signature == "" || isResult && kind == Transpose {
-			return d.whole(a)
+			return d.Whole(a)
 		}
 		return a.Shape
 	}
@@ -161,12 +156,12 @@ func (s *Spec) ruleShapes(kind RuleKind, d Declaration) (operands, results, sums
 		operands = slices.Concat(constants, cotangents)
 	default:
 		for _, output := range outputs {
-			results = append(results, slices.Repeat([]Shape{d.whole(output)}, len(inputs))...)
+			results = append(results, slices.Repeat([]Shape{d.Whole(output)}, len(inputs))...)
 		}
 		return slices.Concat(all, saved), results, nil
 	}
 	for _, a := range derived {
-		results, sums = append(results, d.whole(a)), append(sums, a.Shape)
+		results, sums = append(results, d.Whole(a)), append(sums, a.Shape)
 	}
 	return operands, results, sums
 }

@@ -58,7 +58,11 @@ func (c *call) attempt(start contents) (*outcome, error) {
 	for _, what := range s.site.Audit(shapesOf(s.declared.Operands), shapesOf(s.declared.Results)) {
 		o.faults = append(o.faults, fmt.Errorf("%w: %s", ErrReadOnly, what))
 	}
-	for _, result := range m.results {
+	for i, result := range m.results {
+		if s.unwanted(i) {
+			o.results, o.junk = append(o.results, newArray(result.read().Shape())), append(o.junk, nil)
+			continue
+		}
 		o.results, o.junk = append(o.results, result.read()), append(o.junk, result.stillJunk())
 	}
 	m.poison()

@@ -18,8 +18,9 @@ const defaultGradientSamples = 256
 
 // CheckGradients compares each derivative rule of h with finite differences of h at the operands, for seeded
 // random cotangents. The rules are those of [xlaffi.Backward], [xlaffi.Forward], [xlaffi.Partials], [xlaffi.Linear]
-// and [xlaffi.Symmetric]. To check second derivatives, call it on the rule's handler too. It calls h at least five
-// times for each number that it tries.
+// and [xlaffi.Symmetric]. To check second derivatives, call it on [xlaffi.Handler.Backward] or another rule too. It
+// calls h at least five times for each number that it tries. It also tries a rule's tag "sum" and its attribute
+// "xlacall.unwanted", whatever the operands' shapes.
 //
 // A mismatch is an [ErrGradient], and so is an operand for which the differences are too noisy to show one.
 // Where h has a kink, any slope between the two sides passes. Complex cotangents follow JAX: they are not
@@ -50,7 +51,7 @@ func (c *gradientCheck) run(ctx context.Context) error {
 	config := c.site.config
 	switch {
 	case c.site.spec.Rules == handler.Rules{}:
-		return pjrt.Errorf(pjrt.FailedPrecondition, "the handler lacks the option xlaffi.Backward, or another derivative rule")
+		return pjrt.Errorf(pjrt.FailedPrecondition, "the handler has no derivative rule; %s", cmp.Or(c.site.spec.NoRule, "give it the option xlaffi.Backward, or another"))
 	case !(config.GradientTolerance >= 0) || config.GradientSamples < 0:
 		return pjrt.Errorf(pjrt.InvalidArgument, "expected a tolerance and samples of 0 or more, got %v and %d", config.GradientTolerance, config.GradientSamples)
 	}
@@ -98,9 +99,14 @@ func (c *gradientCheck) evaluate(ctx context.Context) (err error) {
 		c.roundoff = max(c.roundoff, roundoff)
 	}
 	c.center, c.tolerance = allReals(outputs), cmp.Or(c.site.config.GradientTolerance, math.Cbrt(c.roundoff))
-	for _, output := range outputs {
+	for i, output := range c.results {
+		if !isInexact(output) {
+			continue
+		}
 		values := reals(output)
-		c.draw(values)
+		if !c.site.unwanted(i) {
+			c.draw(values)
+		}
 		cotangent := fromReals(output.Shape(), values)
 		c.cotangents, c.weights = append(c.cotangents, cotangent), append(c.weights, conjugateReals(cotangent)...)
 	}

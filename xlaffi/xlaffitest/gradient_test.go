@@ -137,7 +137,7 @@ func TestGradientsOfAReduction(t *testing.T) {
 func TestGradientsThatCannotBeChecked(t *testing.T) {
 	swamped := elementwise(func(x float32) float32 { return x + 1e9 }, func(_, dy float32) float32 { return 2 * dy })
 	assert.ErrorContains(t, xt.CheckGradients(t.Context(), swamped, xt.Config{}, xt.Scalar[float32](1)), "too noisy")
-	assert.ErrorContains(t, xt.CheckGradients(t.Context(), scale, xt.Config{}), "lacks the option xlaffi.Backward")
+	assert.ErrorContains(t, xt.CheckGradients(t.Context(), scale, xt.Config{}), "give it the option xlaffi.Backward")
 
 	type f8 = dtype.Float8E5M2
 	coarse := elementwise(func(x f8) f8 { return x }, func(_, dy f8) f8 { return dy })

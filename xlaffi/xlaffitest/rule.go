@@ -2,6 +2,7 @@ package xlaffitest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -81,7 +82,11 @@ func (c *gradientCheck) forwardClaim(ctx context.Context, call handler.RuleCall,
 		if err != nil {
 			return 0, err
 		}
-		sum, _ := dot(c.weights, allReals(results))
+		var tangents []float64
+		for i, result := range results {
+			tangents = append(tangents, sumTo(reals(result), result.Dims, c.cotangents[i].Shape())...)
+		}
+		sum, _ := dot(c.weights, tangents)
 		return sum / length, nil
 	}}, err
 }
@@ -90,7 +95,8 @@ func (c *gradientCheck) forwardClaim(ctx context.Context, call handler.RuleCall,
 func (c *gradientCheck) weighPartials(partials []Array, input int, shape pjrt.Shape) []float64 {
 	var whole []float64
 	for r, cotangent := range c.cotangents {
-		weights, slopes := complexes(cotangent), complexes(partials[r*len(c.inputs)+input])
+		partial := partials[r*len(c.inputs)+input]
+		weights, slopes := complexes(broadcastTo(cotangent, partial.Dims)), complexes(partial)
 		var terms []float64
 		for k, weight := range weights {
 			term := weight * slopes[k]
@@ -142,11 +148,20 @@ func (c *gradientCheck) runRule(ctx context.Context, call handler.RuleCall, oper
 	return runOnce(ctx, call.Spec, config, whole)
 }
 
-// runChecked is runRule, and also tries a rule that inherits its batching on a batch of two.
+// runChecked is runRule, and also makes the other calls of the rule that a host might.
 func (c *gradientCheck) runChecked(ctx context.Context, call handler.RuleCall, operands []Array) ([]Array, error) {
 	results, err := c.runRule(ctx, call, operands)
-	if err != nil || call.Batching == call.Spec.Batching || slices.ContainsFunc(call.Operands, isTokenShape) {
-		return results, err
+	if err != nil {
+		return nil, err
+	}
+	return results, errors.Join(
+		c.checkBatching(ctx, call, operands, results), c.checkSums(ctx, call, operands, results), c.checkUnwanted(ctx, call, operands, results))
+}
+
+// checkBatching tries a rule that inherits its batching on a batch of two.
+func (c *gradientCheck) checkBatching(ctx context.Context, call handler.RuleCall, operands, results []Array) error {
+	if call.Batching == call.Spec.Batching || slices.ContainsFunc(call.Operands, isTokenShape) {
+		return nil
 	}
 	call.Operands, call.Results = pairsOf(call.Operands), pairsOf(call.Results)
 	if last := len(operands) - 1; call.Kind != handler.Partials {
@@ -164,10 +179,10 @@ func (c *gradientCheck) runChecked(ctx context.Context, call handler.RuleCall, o
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s inherits its batching, and fails on a batch; if it takes none, give it Batching(Sequential): %w",
+		return fmt.Errorf("%w: %s inherits its batching, and fails on a batch; if it takes none, give it Batching(Sequential): %w",
 			ErrDeclaration, call.Spec.Name, err)
 	}
-	return results, nil
+	return nil
 }
 
 func pairsOf(shapes []handler.Shape) []handler.Shape {

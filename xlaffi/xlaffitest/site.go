@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -200,6 +201,18 @@ func setAliases(d handler.Declaration, aliases map[int]int) error {
 		d.Results[result].Alias, taken[operand] = operand, true
 	}
 	return nil
+}
+
+// unwanted reports whether the attributes tell the handler that result i is of no use.
+func (s *Site) unwanted(i int) bool {
+	value, _ := s.attrs.Get(handler.UnwantedAttr)
+	switch mask := reflect.ValueOf(value); {
+	case mask.CanInt():
+		return uint64(mask.Int())>>i&1 != 0
+	case mask.CanUint():
+		return mask.Uint()>>i&1 != 0
+	}
+	return false
 }
 
 // retire keeps the poisoned memory of a call, and reports writes to that of the call before.

@@ -161,7 +161,9 @@ def jvp(
     known = [*operands[: len(site.operands)], *_saved(rules, values, levels, outputs), *operands[len(site.operands) :]]
     moved = [Mapped(_compat.instantiate(tangents[i]), operands[i].along) for i in rules.inputs]
     live = [outputs[i] for i in rules.live]
-    request = Request(tuple(level.size for level in levels), known, moved, zero, [*map(_type, live)], [True] * len(live))
+    request = Request(
+        tuple(level.size for level in levels), known, moved, zero, [*map(_type, live)], [True] * len(live)
+    )
     handles = len(values) - len(site.operands)
     if "transpose" in rules.uses:
         derivatives = _linear_maps(rules)[0](request._replace(fixed=_constants(rules, operands)))
@@ -203,7 +205,9 @@ def _by_partials(rules: _Rules, request: Request, handles: int) -> list[Any]:
             if index in rules.live
         ]
 
-    return list(map(_levels.sum_to, _levels.each(member, request.sizes, request.fixed, request.varied), request.results))
+    return list(
+        map(_levels.sum_to, _levels.each(member, request.sizes, request.fixed, request.varied), request.results)
+    )
 
 
 def _by_handlers(rules: _Rules, request: Request, handles: int, results: Sequence[Mapped]) -> list[Any]:
@@ -270,7 +274,9 @@ def _linear_maps(rules: _Rules) -> tuple[_linear.Map, _linear.Map]:
         # Without the operands, it may be only the cotangents that show the batch.
         dims = [site.unsummed.results[i].shape.dims for i in rules.outputs]
         given = [_levels.broadcast(x, request.sizes, d) for x, d in zip(rules.cotangents(request), dims, strict=True)]
-        return rules.call("transpose", request.sizes, [*request.fixed[:end], *given], request.fixed[end:], request.results)
+        return rules.call(
+            "transpose", request.sizes, [*request.fixed[:end], *given], request.fixed[end:], request.results
+        )
 
     forward: _linear.Map = _linear.Map(repr(site), apply, lambda request: backward(request), frozenset(site.effects))
     backward = _linear.Map(f"transpose of {site!r}", apply_transpose, forward, rules.effects("transpose"))

@@ -11,8 +11,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xlacall import _dtypes
-from xlacall._callsite import Array, CallSite
+from xlacall import _compat, _dtypes
+from xlacall._callsite import TOKEN, Array, CallSite
 
 CHUNK_BYTES = 8 << 20
 """The most that one call writes for the sums, unless a single member needs more."""
@@ -34,7 +34,7 @@ def call(once: _Once, site: CallSite, *values: Any) -> list[Any]:
     """Makes the call, however many times that takes."""
     results = _wide(once, site, values)
     return [
-        y if array.shape.type == "token" else y.astype(_dtypes.from_xla_name(array.shape.type))
+        y if array.shape.type == TOKEN else y.astype(_dtypes.from_xla_name(array.shape.type))
         for y, array in zip(results, site.all_results, strict=True)
     ]
 
@@ -87,8 +87,10 @@ def _in_chunks(once: _Once, site: CallSite, values: Sequence[Any], axis: int, le
         # The first failure is the one to report.
         return [*results, jnp.where(totals[-1][0] != 0, totals[-1], parts[-1])] if site.reports else results
 
-    zeros = [jnp.zeros(array.shape.dims, _dtypes.from_xla_name(array.shape.type)) for array in site.all_results]
-    totals = [widen(zero) if own_axis(array) is None else zero for zero, array in zip(zeros, site.results, strict=False)]
+    zeros = [_compat.zeros(array.shape.aval()) for array in site.all_results]
+    totals = [
+        widen(zero) if own_axis(array) is None else zero for zero, array in zip(zeros, site.results, strict=False)
+    ]
     steps, rest = divmod(batch[axis], length)
     totals = jax.lax.fori_loop(0, steps, lambda i, xs: add(xs, i * length, length), totals + zeros[len(totals) :])
     return add(totals, steps * length, rest) if rest else totals

@@ -42,9 +42,7 @@ def _with_value(_: Any, value: Any) -> Any:
 _with_value.defjvp(lambda values, tangents: (_with_value(*values), tangents[0]))
 
 
-def refuse(
-    target: Target, kind: str, derivative: Mapped, results: Sequence[Mapped], sources: Sequence[Mapped]
-) -> Any:
+def refuse(target: Target, kind: str, derivative: Mapped, results: Sequence[Mapped], sources: Sequence[Mapped]) -> Any:
     """Fails for a NaN where the handler's own results are finite, unless the rule was given a NaN.
 
     A tangent has one result, which counts element by element.
