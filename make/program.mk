@@ -3,7 +3,7 @@ FLATBUFFERS := $(DEV_CACHE)/flatbuffers-26.12.11
 
 .PHONY: test-bytecode test-differential test-plugin
 
-test-bytecode: $(JAX_REFERENCE)/ready $(DEV_CACHE)/jax-0.12.1/ready $(FLATBUFFERS)/ready ## Check the readers of bytecode and of serialized exports against what JAX writes
+test-bytecode: $(JAX_REFERENCE)/ready $(DEV_CACHE)/jax-0.12.2/ready $(FLATBUFFERS)/ready ## Check the readers of bytecode and of serialized exports against what JAX writes
 	PYTHONPATH="$(FLATBUFFERS)" $(GO) test -count=1 -tags jax -run 'FromJAX' ./internal/program
 
 test-differential: plugin $(JAX_REFERENCE)/ready ## Compare results with JAX's on NaN, infinities, signed zeros and extreme integers (SEED)

@@ -1,9 +1,11 @@
-# One jaxlib of each XLA FFI version from 0.1 to 0.5, and two of 0.3, whose hosts differ in how they give state.
+# One jaxlib of each XLA FFI version from 0.1 to 0.6, and two of 0.3, whose hosts differ in how they give state.
 JAX_OLDEST := 0.6.2
-JAX_NEWEST := 0.12.1
-JAX_VERSIONS := $(JAX_OLDEST) 0.8.1 0.9.2 0.10.2 0.11.2 $(JAX_NEWEST)
+JAX_NEWEST := 0.12.2
+JAX_VERSIONS := $(JAX_OLDEST) 0.8.1 0.9.2 0.10.2 0.11.2 0.12.1 $(JAX_NEWEST)
 JAX_UNSUPPORTED := 0.5.3
 JAX_EXAMPLE := 0.10.2
+TWINE_VERSION := 7.0.0
+TWINE := $(DEV_CACHE)/twine-$(TWINE_VERSION)/bin/twine
 
 go_library = $(GO) build -buildmode=c-shared
 jax_python = $(DEV_CACHE)/jax-$(1)/bin/python
@@ -28,7 +30,10 @@ $(JAX_TESTS): test-jax-%: install-python-% jax-test-programs
 test-jax-unsupported: $(DEV_CACHE)/jax-$(JAX_UNSUPPORTED)/ready jax-test-programs
 	PYTHONPATH=python/src $(call jax_pytest,$(JAX_UNSUPPORTED)) python/tests/unsupported_host.py
 
-test-wheel: wheel $(DEV_CACHE)/jax-$(JAX_OLDEST)/ready jax-test-programs ## Run the JAX example with the package installed from its wheel
+test-wheel: wheel $(DEV_CACHE)/jax-$(JAX_OLDEST)/ready $(TWINE) jax-test-programs ## Check our wheels for publishing, and run the JAX example from one
+	rm -rf build/wheels && build/tests/xlacall wheel ./examples/kepler -o build/wheels >/dev/null
+	"$(TWINE)" check --strict "$(DIST)"/xlacall-*.whl build/wheels/*.whl
+	"$(dir $(TWINE))python" python/tests/publishable.py "$(DIST)"/xlacall-*.whl build/wheels/*.whl
 	$(call jax_pip,$(JAX_OLDEST)) install --force-reinstall --no-deps "$(DIST)"/xlacall-*.whl
 	$(call jax_pytest,$(JAX_OLDEST)) python/tests/test_example.py -k trained
 
@@ -73,6 +78,10 @@ $(DEV_CACHE)/jax-%/ready:
 	python=$$(PYTHON="$(PYTHON)" make/find-python $(call jax_python_minors,$*)) && "$$python" -m venv "$(@D)"
 	$(call jax_pip,$*) install jax==$* jaxlib==$* pytest==9.2.0
 	touch "$@"
+
+$(TWINE):
+	python=$$(PYTHON="$(PYTHON)" make/find-python 11 14) && "$$python" -m venv "$(DEV_CACHE)/twine-$(TWINE_VERSION)"
+	"$(@D)/python" -m pip --quiet --disable-pip-version-check install twine==$(TWINE_VERSION)
 
 $(DEV_CACHE)/jax-$(JAX_NEWEST)/linters-ready: $(DEV_CACHE)/jax-$(JAX_NEWEST)/ready
 	$(call jax_pip,$(JAX_NEWEST)) install ruff==0.17.8 mypy==2.5.0

@@ -42,12 +42,12 @@ stubs. That needs no JAX. To build for another machine, pass --python "".`,
 		flags.StringVar(&job.version, "version", "0.1.0", "the wheel's `VERSION`")
 		flags.StringVar(&job.output, "o", "dist", "write the wheels into this `FOLDER`")
 		flags.StringVar(&job.python, "python", "python3", "the `INTERPRETER` that loads the library")
-		return func(ctx context.Context, operands []string, stdout, _ io.Writer) error {
+		return func(ctx context.Context, operands []string, stdout, stderr io.Writer) error {
 			if len(operands) != 1 {
 				return usageErrorf("name one Go main package")
 			}
 			job.pkg = operands[0]
-			return job.run(ctx, stdout)
+			return job.run(ctx, stdout, stderr)
 		}
 	},
 }
@@ -57,12 +57,12 @@ type wheelJob struct{ pkg, name, version, output, python string }
 var (
 	pythonName = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?$`)
 	// pythonVersion is a version in the normal form of Python's packaging, which a wheel's file name must have.
-	pythonVersion = regexp.MustCompile(`^(0|[1-9]\d*)(\.(0|[1-9]\d*))*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`)
+	pythonVersion = regexp.MustCompile(strings.ReplaceAll(`^N(\.N)*((a|b|rc)N)?(\.postN)?(\.devN)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`, "N", `(0|[1-9]\d*)`))
 	// neededPackages would be replaced by a wheel of the same name.
 	neededPackages = []string{"xlacall", "jax", "jaxlib", "numpy", "scipy", "ml_dtypes"}
 )
 
-func (j wheelJob) run(ctx context.Context, stdout io.Writer) error {
+func (j wheelJob) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if !pythonVersion.MatchString(j.version) {
 		return usageErrorf("--version: expected a version such as 1.2.0 or 2.0rc1, got %q", j.version)
 	}
@@ -88,6 +88,9 @@ func (j wheelJob) run(ctx context.Context, stdout io.Writer) error {
 			return err
 		}
 		fmt.Fprintln(stdout, written)
+		if cause := w.unpublishable(); cause != "" {
+			fmt.Fprintf(stderr, "pip can install %s, but PyPI will refuse it: %s\n", filepath.Base(written), cause)
+		}
 	}
 	return nil
 }
@@ -136,6 +139,7 @@ sys.stdout.buffer.write(_interface.stubs(targets.values()).encode())
 
 func (j wheelJob) handlersWheel(ctx context.Context, source string, support wheel) (wheel, error) {
 	w := wheel{name: j.name, version: j.version, requiresPython: support.requiresPython, requires: []string{"xlacall~=" + support.version}}
+	w.description = fmt.Sprintf("# %[1]s\n\nHandlers written in Go, as JAX functions. After `import %[1]s`, `help` describes each.\n", j.name)
 	scratch, err := os.MkdirTemp("", "xlacall-wheel-")
 	if err != nil {
 		return w, err
@@ -173,12 +177,16 @@ func supportWheel(source string) (wheel, error) {
 	if err != nil {
 		return wheel{}, err
 	}
+	readme, err := os.ReadFile(filepath.Join(source, "README.md"))
+	if err != nil {
+		return wheel{}, err
+	}
 	fields := projectFields.FindStringSubmatch(string(project))
 	if fields == nil {
 		return wheel{}, errors.New("its pyproject.toml is not as this command expects; use the command of the same version")
 	}
 	w := wheel{
-		name: "xlacall", version: fields[1], platform: "any", requiresPython: fields[2],
+		name: "xlacall", version: fields[1], platform: "any", requiresPython: fields[2], description: string(readme),
 		requires: strings.Split(fields[3], `", "`), files: map[string][]byte{},
 	}
 	modules := os.DirFS(filepath.Join(source, "src"))

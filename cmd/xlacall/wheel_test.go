@@ -26,10 +26,17 @@ func TestWheelTagFollowsWhatTheLibraryNeeds(t *testing.T) {
 	}
 }
 
+func TestWheelSaysWhatPyPIWouldRefuse(t *testing.T) {
+	assert.Empty(t, wheel{version: "1.0", platform: "manylinux_2_34_x86_64"}.unpublishable())
+	assert.Contains(t, wheel{version: "1.0", platform: "linux_x86_64"}.unpublishable(), "the tag linux_x86_64")
+	assert.Contains(t, wheel{version: "1.0+mine", platform: "any"}.unpublishable(), "local part")
+}
+
 func TestWheelRefusesWhatPipCouldNotUse(t *testing.T) {
 	for line, want := range map[string]string{
 		"wheel":                    "name one Go main package",
 		"wheel . --version v1":     "expected a version such as",
+		"wheel . --version 1rc01":  "expected a version such as",
 		"wheel ../../pjrt":         "is not one main package",
 		"wheel . --name 3d":        `cannot be named "3d"`,
 		"wheel ../../examples/jax": `cannot be named "jax"`,

@@ -3,11 +3,13 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -15,7 +17,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/xlacall/xlacall/internal/atomicfile"
 )
@@ -23,6 +24,7 @@ import (
 // wheel is a Python package that has no extension module, and so suits every Python 3.
 type wheel struct {
 	name, version, platform, requiresPython string
+	description                             string // in Markdown
 	requires                                []string
 	files                                   map[string][]byte
 }
@@ -33,8 +35,8 @@ func (w wheel) save(folder string) (string, error) {
 	tag, info := "py3-none-"+w.platform, stem+".dist-info/"
 
 	files := maps.Clone(w.files)
-	files[info+"METADATA"] = fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\nRequires-Python: %s\nRequires-Dist: %s\n",
-		w.name, w.version, w.requiresPython, strings.Join(w.requires, "\nRequires-Dist: "))
+	files[info+"METADATA"] = fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\nRequires-Python: %s\nRequires-Dist: %s\nDescription-Content-Type: text/markdown\n\n%s",
+		w.name, w.version, w.requiresPython, strings.Join(w.requires, "\nRequires-Dist: "), w.description)
 	files[info+"WHEEL"] = fmt.Appendf(nil, "Wheel-Version: 1.0\nGenerator: xlacall\nRoot-Is-Purelib: %t\nTag: %s\n", w.platform == "any", tag)
 	names := append(slices.Sorted(maps.Keys(w.files)), info+"METADATA", info+"WHEEL")
 	var record []byte
@@ -51,20 +53,56 @@ func (w wheel) save(folder string) (string, error) {
 	return path, atomicfile.Write(path, func(out io.Writer) error { return writeZip(out, append(names, info+"RECORD"), files) })
 }
 
+// writeZip gives each entry's sizes and checksum before its data. Package zip would put them in a data descriptor
+// after it, which PyPI refuses.
 func writeZip(out io.Writer, names []string, files map[string][]byte) error {
+	const (
+		zipVersion  = 20               // The first with deflate.
+		firstOf2000 = 20<<9 | 1<<5 | 1 // The year from 1980, the month and the day.
+	)
 	archive := zip.NewWriter(out)
 	for _, name := range names {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+		data, err := deflate(files[name])
+		if err != nil {
+			return err
+		}
+		header := &zip.FileHeader{
+			Name: name, Method: zip.Deflate, CreatorVersion: zipVersion, ReaderVersion: zipVersion,
+			CRC32: crc32.ChecksumIEEE(files[name]), CompressedSize64: uint64(len(data)), UncompressedSize64: uint64(len(files[name])),
+			ModifiedDate: firstOf2000, //nolint:staticcheck // CreateRaw ignores the field Modified.
+		}
 		header.SetMode(0o644)
-		entry, err := archive.CreateHeader(header)
+		entry, err := archive.CreateRaw(header)
 		if err == nil {
-			_, err = entry.Write(files[name])
+			_, err = entry.Write(data)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return archive.Close()
+}
+
+func deflate(data []byte) ([]byte, error) {
+	var compressed bytes.Buffer
+	w, err := flate.NewWriter(&compressed, flate.DefaultCompression)
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(data)
+	err = errors.Join(err, w.Close())
+	return compressed.Bytes(), err
+}
+
+// unpublishable returns why PyPI would refuse the wheel, or nothing. pip installs it either way.
+func (w wheel) unpublishable() string {
+	switch {
+	case strings.HasPrefix(w.platform, "linux_"):
+		return "the library needs more than glibc, so it has the tag " + w.platform
+	case strings.Contains(w.version, "+"):
+		return "its version has a local part, after the +"
+	}
+	return ""
 }
 
 var (

@@ -47,7 +47,7 @@ func saved(t *testing.T, text string) (path string) {
 }
 
 func TestEveryVersionOfBytecodeFromJAX(t *testing.T) {
-	requireBytecodeMatchesText(t, "0.12.1", "current", programs+"/outline.mlir")
+	requireBytecodeMatchesText(t, "0.12.2", "current", programs+"/outline.mlir")
 
 	// These have the versions 0, 1, 3 and 4 of MLIR's bytecode, and no api_version 4.
 	old := strings.Replace(string(programtest.Get(t, "outline.mlir")), "api_version = 4 : i32", "mhlo.backend_config = {}", 1)
@@ -72,7 +72,7 @@ func TestCorpusAsBytecodeFromJAX(t *testing.T) {
 
 // The stored exports, which package pjrt runs, are those of JAX 0.10.2.
 func TestNewerExportsFromJAX(t *testing.T) {
-	lines := encode(t, "0.12.1", "exports")
+	lines := encode(t, "0.12.2", "exports")
 	require.NotEmpty(t, lines)
 	for _, line := range lines {
 		if name, _, _ := strings.Cut(line, " "); name != "tpu.export" {

@@ -90,3 +90,19 @@ def test_jax_that_lacks_a_private_name_is_refused_clearly(fresh_process):
         with pytest.raises(xlacall.LoadError, match=r"lacks jax._src.dispatch.runtime_tokens.*install a JAX from"):
             xlacall.load(SECOND)
     """)
+
+
+def test_rules_of_jax_change_only_when_a_handler_is_traced(fresh_process):
+    script = """
+        from jax.extend.core.primitives import cond_p, scan_p
+        from jax.interpreters.batching import fancy_primitive_batchers as batchers
+
+        before = batchers[cond_p]
+        lib = xlacall.load(SECOND)
+        assert lib.lookup(1) == 10
+        assert batchers[cond_p] is before and "bind" not in vars(scan_p)
+        assert jax.jit(%s)(1) == 10
+        assert batchers[cond_p] is not before
+    """
+    for call in "lib.lookup", 'jax.ffi.ffi_call("lookup", np.int32(0))':
+        fresh_process(script % call)

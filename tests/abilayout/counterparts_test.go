@@ -194,5 +194,5 @@ var versions = map[[2]string][2]int64{
 	{"xlacall_staged_state_args", "XLA_FFI_State_Set_Args"}: {3, 99},
 
 	{"XLACALL_SLOT_COUNT", "slots"}:                   {1, 3},
-	{"XLACALL_FFI_NEWEST_MINOR", "XLA_FFI_API_MINOR"}: {5, 99},
+	{"XLACALL_FFI_NEWEST_MINOR", "XLA_FFI_API_MINOR"}: {6, 99},
 }

@@ -193,7 +193,7 @@ func TestHeadersCoverEveryVersion(t *testing.T) {
 	for _, h := range readPinned(t) {
 		ffi[h.constants["XLA_FFI_API_MINOR"]], pjrt[h.constants["PJRT_API_MINOR"]] = true, true
 	}
-	assert.Subset(t, slices.Collect(maps.Keys(ffi)), []int64{1, 2, 3, 4, 5})
+	assert.Subset(t, slices.Collect(maps.Keys(ffi)), []int64{1, 2, 3, 4, 5, 6})
 	assert.Subset(t, slices.Collect(maps.Keys(pjrt)), []int64{72, pinnedPJRT, 115})
 }
 

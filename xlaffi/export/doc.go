@@ -7,7 +7,7 @@
 //	go build -buildmode=c-shared -o kernels.so .
 //
 // The library needs no plugin: it uses the XLA of whichever host loads it. One build serves every version
-// of XLA's FFI from 0.1 to 0.5, that is jaxlib 0.6.2 to 0.12.1. The Python package must be of the same release.
+// of XLA's FFI from 0.1 to 0.6, that is jaxlib 0.6.2 to 0.12.2. The Python package must be of the same release.
 //
 // # Loading it
 //

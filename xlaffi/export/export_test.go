@@ -37,7 +37,7 @@ func TestLibraryInACHost(t *testing.T) {
 		assert.Subset(t, strings.Split(output(t, host, library, request), "\n"), []string{
 			"the host asks for version 4 of the library interface, and the library has version 3: they are of different releases " +
 				"of xlacall; rebuild the library with the host's release, or install the Python package xlacall 0.3",
-			"FFI 0.1 to 0.5",
+			"FFI 0.1 to 0.6",
 			"rms_norm host=I--E device=I--E traits=0 effects=0",
 			"count host=I--E device=I--E traits=0 effects=1",
 			"increment_anywhere host=IPNE device=IPNE traits=1 effects=0",
@@ -55,10 +55,10 @@ func TestLibraryInACHost(t *testing.T) {
 		assert.JSONEq(t, blocks[1][1], lines[len(lines)-1])
 	})
 
-	const needs = "; this library needs 0.1 to 0.5 with 192 (jaxlib 0.6.2 or later)\n"
+	const needs = "; this library needs 0.1 to 0.6 with 192 (jaxlib 0.6.2 or later)\n"
 	for name, c := range map[string]struct{ host, want string }{
 		"older minor version": {"0 3 18", "reports 0.3, traits 1\n"},
-		"newer minor version": {"0 9 25", "reports 0.5, traits 1\n"},
+		"newer minor version": {"0 9 25", "reports 0.6, traits 1\n"},
 		"other major version": {"1 0 18", "xlacall: the host has XLA FFI 1.0 with a table of 192 bytes" + needs},
 		"short table":         {"0 1 5", "reports 0.1, traits 1\nxlacall: the host has XLA FFI 0.1 with a table of 88 bytes" + needs},
 	} {

@@ -20,41 +20,62 @@ from jaxlib.mlir import ir
 
 # Older ones have a shorter function table under the same FFI version, with its slots in two orders.
 OLDEST_JAXLIB = "0.6.2"
-NEWEST_TESTED_JAX = "0.12.1"
+NEWEST_TESTED_JAX = "0.12.2"
 
-# A private name is used only through _jax, so that missing_names covers them all.
-_PRIVATE_NAMES = {
-    "jax._src.core": "Jaxpr Literal NamedAxisEffect ShapedArray Tracer abstract_token eval_context gensym "
-    "get_cur_mesh_sharding is_symbolic_dim jaxprs_in_params trace_ctx",
-    "jax._src.dispatch": "RuntimeTokenSet apply_primitive runtime_tokens",
-    "jax._src.effects": "Effect control_flow_allowed_effects custom_derivatives_allowed_effects lowerable_effects "
-    "ordered_effects partial_eval_kept_effects remat_allowed_effects shardable_ordered_effects",
-    "jax._src.ffi": "build_ffi_lowering_function ffi_call_p",
-    "jax._src.interpreters.ad": "Zero instantiate_zeros is_undefined_primal primitive_jvps primitive_transposes",
-    "jax._src.interpreters.batching": "batch_jaxpr fancy_primitive_batchers primitive_batchers",
-    "jax._src.interpreters.mlir": "LoweringParameters TokenSet _lowerings broadcast_in_dim ir_attribute lower_fun "
-    "register_lowering",
-    "jax._src.interpreters.partial_eval": "custom_partial_eval_rules partial_eval_jaxpr_custom_rules",
-    "jax._src.lax.control_flow": "cond_p scan_p while_p",
+# A name that some version lacks is used only through _jax, so that missing_names covers them all. Each comes from the
+# first module here that has it.
+_PUBLIC_NAMES = {
+    "jax.export": "is_symbolic_dim",
+    "jax.extend.core": "Effect Jaxpr Literal gensym jaxprs_in_params",
+    "jax.extend.core.primitives": "cond_p scan_p while_p",
+    "jax.extend.sharding": "GSPMDSharding",
+    "jax.extend.source_info_util": "current_name_stack user_context",
+    "jax.core": "Effect ShapedArray Tracer abstract_token eval_context gensym jaxprs_in_params trace_ctx",
+    "jax.experimental.hijax": "control_flow_allowed_effects",
+    "jax.ffi": "abstract_token build_ffi_lowering_function",
+    "jax.interpreters.ad": "Zero instantiate_zeros is_undefined_primal primitive_jvps primitive_transposes",
+    "jax.interpreters.batching": "batch_jaxpr_axes fancy_primitive_batchers zero_if_mapped",
+    "jax.interpreters.mlir": "LoweringParameters SPMDAxisContext ShardingContext TokenSet ir_attribute lower_fun "
+    "lowerable_effects make_ir_context register_lowering",
+    "jax.interpreters.partial_eval": "custom_partial_eval_rules partial_eval_jaxpr_custom_rules",
+    "jax.interpreters.xla": "apply_primitive",
+    "jax.sharding": "reshard use_abstract_mesh",
+}
+_NOT_ALWAYS_PUBLIC_NAMES = {
+    "jax._src.core": "abstract_token trace_ctx",
+    "jax._src.effects": "control_flow_allowed_effects",
+    "jax._src.ffi": "build_ffi_lowering_function",
+    "jax._src.interpreters.batching": "batch_jaxpr_axes zero_if_mapped",
+    "jax._src.interpreters.mlir": "ir_attribute",
     "jax._src.mesh": "use_abstract_mesh",
     "jax._src.pjit": "reshard",
+    "jax._src.sharding_impls": "GSPMDSharding",
+}
+_PRIVATE_NAMES = {
+    "jax._src.core": "NamedAxisEffect",
+    "jax._src.dispatch": "RuntimeTokenSet runtime_tokens",
+    "jax._src.effects": "custom_derivatives_allowed_effects ordered_effects partial_eval_kept_effects "
+    "remat_allowed_effects shardable_ordered_effects",
+    "jax._src.ffi": "ffi_call_p",
+    "jax._src.interpreters.mlir": "_lowerings refine_polymorphic_shapes",
     "jax._src.shard_map": "shard_map_p",
-    "jax._src.sharding_impls": "GSPMDSharding SPMDAxisContext ShardingContext",
-    "jax._src.source_info_util": "current_name_stack user_context",
     "jax._src.xla_bridge": "backends_are_initialized",
     "jaxlib.xla_client": "HloSharding OpSharding",
 }
 
 
 def _resolve() -> tuple[Any, list[str]]:
-    found, missing = types.SimpleNamespace(), []
-    for module, names in _PRIVATE_NAMES.items():
-        for name in names.split():
-            try:
-                setattr(found, name, getattr(importlib.import_module(module), name))
-            except (ImportError, AttributeError):
-                missing.append(f"{module}.{name}")
-    return found, missing
+    found: dict[str, Any] = {}
+    missing: dict[str, str] = {}
+    for table in _PUBLIC_NAMES, _NOT_ALWAYS_PUBLIC_NAMES, _PRIVATE_NAMES:
+        for module, names in table.items():
+            for name in set(names.split()) - set(found):
+                try:
+                    # A deprecated name is not among a module's variables.
+                    found[name] = vars(importlib.import_module(module))[name]
+                except (ImportError, KeyError):
+                    missing[name] = f"{module}.{name}"
+    return types.SimpleNamespace(**found), sorted(path for name, path in missing.items() if name not in found)
 
 
 # The package imports on any JAX. It is load that reports what is missing.
@@ -137,7 +158,8 @@ def mlir_tools() -> Any:
 
 
 def mlir_interpreter() -> Any:
-    return importlib.import_module("jax._src.interpreters.mlir")
+    """Returns what has make_ir_context and refine_polymorphic_shapes."""
+    return _jax
 
 
 def eager_test() -> Callable[[], bool]:
@@ -185,9 +207,10 @@ def is_token(value: object) -> bool:
 
 def array_type(shape: Sequence[int], dtype: Any, like: Any = None, spec: Sequence[Any] = ()) -> Any:
     """Returns an array's abstract value. It has the mesh of like, and differs between the same devices."""
+    mesh = jax.sharding.get_abstract_mesh() if like is None else like.sharding.mesh
+    sharding = NamedSharding(mesh, PartitionSpec(*spec))  # type: ignore[no-untyped-call,unused-ignore]
     if like is None:
-        return _jax.ShapedArray(tuple(shape), dtype, sharding=_jax.get_cur_mesh_sharding())
-    sharding = NamedSharding(like.sharding.mesh, PartitionSpec(*spec))  # type: ignore[no-untyped-call,unused-ignore]
+        return _jax.ShapedArray(tuple(shape), dtype, sharding=sharding)
     return like.update(shape=tuple(shape), dtype=dtype, weak_type=False, sharding=sharding)
 
 
@@ -233,12 +256,21 @@ def define_rules(
     primitive.def_impl(run or functools.partial(_jax.apply_primitive, primitive))
     _jax.register_lowering(primitive, lower)
     for table, rule in (
-        (_jax.primitive_batchers, batch),
+        (_jax.fancy_primitive_batchers, batch and functools.partial(_batch_if_mapped, primitive, batch)),
         (_jax.primitive_jvps, jvp),
         (_jax.primitive_transposes, transpose),
     ):
         if rule is not None:
             table[primitive] = rule
+
+
+def _batch_if_mapped(
+    primitive: Any, batch: Callable[..., Any], _axis: Any, values: Sequence[Any], dims: Sequence[Any], **params: Any
+) -> Any:
+    if any(dim is not None for dim in dims):
+        return batch(values, dims, **params)
+    results = primitive.bind(*values, **params)
+    return results, [None] * len(results)
 
 
 def zero_tangent(value: Any) -> Any:
@@ -415,7 +447,13 @@ def scan(step: Callable[..., Any], initial: Any, inputs: Any, params: Mapping[st
 
 def batched(jaxpr: Any, axis: Any, mapped: Sequence[bool]) -> Any:
     """Returns the program with the axis of a vmap in front of these arguments, and of all results."""
-    return _jax.batch_jaxpr(jaxpr, axis, list(mapped), True)[0]
+    return _batch_jaxpr(jaxpr, axis, mapped, [True] * len(jaxpr.out_avals))[0]
+
+
+def _batch_jaxpr(jaxpr: Any, axis: Any, mapped: Sequence[bool], forced: Sequence[bool]) -> Any:
+    """Returns the program, and which of its results are mapped: those that are forced to be, or have to be."""
+    results = [0 if force else _jax.zero_if_mapped for force in forced]
+    return _jax.batch_jaxpr_axes(jaxpr, axis, [0 if is_mapped else None for is_mapped in mapped], results)
 
 
 def condition_is_batched(
@@ -424,8 +462,8 @@ def condition_is_batched(
     end = cond_nconsts + body_nconsts
     before, carry = None, batched[end:]
     while carry != before:
-        before, carry = carry, list(_jax.batch_jaxpr(body_jaxpr, axis, batched[cond_nconsts:end] + carry, carry)[1])
-    return any(_jax.batch_jaxpr(cond_jaxpr, axis, batched[:cond_nconsts] + carry, False)[1])
+        before, carry = carry, list(_batch_jaxpr(body_jaxpr, axis, batched[cond_nconsts:end] + carry, carry)[1])
+    return any(_batch_jaxpr(cond_jaxpr, axis, batched[:cond_nconsts] + carry, [False])[1])
 
 
 def recover_from_ordered_failures() -> None:
@@ -470,10 +508,6 @@ def custom_call(ctx: Any, name: str, operands: Sequence[Any], attrs: Mapping[str
     """Writes the operation, for the types in ctx. The options are those of jax.ffi.ffi_lowering."""
     config = {key: _jax.ir_attribute(value) for key, value in attrs.items()}
     return _jax.build_ffi_lowering_function(name, backend_config=config, **options)(ctx, *operands)
-
-
-def broadcast(ctx: Any, value: Any, aval: Any, axes: Sequence[int]) -> Any:
-    return _jax.broadcast_in_dim(ctx, value, aval, broadcast_dimensions=axes)
 
 
 def order_token(ctx: Any) -> Any:

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from jax.extend.core import Primitive
 
@@ -81,7 +82,8 @@ def _broadcast(ctx: Any, value: Any, site: CallSite, levels: Sequence[Level], in
         return value
     axes = [axis for axis, level in enumerate(levels) if level.mapped[index]]
     axes += range(len(shape.dims) - len(site.operands[index].shape.dims), len(shape.dims))
-    return _compat.broadcast(ctx, value, shape.aval(), axes)
+    own = ctx.replace(avals_in=[Shape(shape.type, ctx.avals_in[index].shape).aval()], avals_out=[shape.aval()])
+    return _compat.lower_function(lambda x: [jax.lax.broadcast_in_dim(x, shape.dims, axes)], own, [value])[0]
 
 
 def write(ctx: Any, *values: Any, site: CallSite) -> list[Any]:

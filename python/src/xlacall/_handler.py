@@ -4,23 +4,26 @@ import functools
 import inspect
 import operator
 import pickle
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Protocol
 
 import jax
 import numpy as np
 
-from xlacall import _attrs, _callsite, _compat, _interface, _objects, _operands, _primitive
+from xlacall import _attrs, _callsite, _compat, _interface, _objects, _operands, _patches, _primitive
 from xlacall._abi import Target
 from xlacall._callsite import Attrs, Shape
 from xlacall._errors import CallError
 from xlacall._objects import Object
 
-if TYPE_CHECKING:
-    from xlacall._library import Library
-
 # A loop over the values of an attribute must not fill the memory with executables.
 _MAX_COMPILED = 256
+
+
+class _Library(Hashable, Protocol):
+    """Finds a handler by its name, in another process too once it is pickled."""
+
+    def __getitem__(self, name: str, /) -> "Handler": ...
 
 
 class Handler:
@@ -31,7 +34,7 @@ class Handler:
     None if it has no results. A constructor returns an :class:`Object`.
     """
 
-    def __init__(self, library: "Library", target: Target, results: tuple[Shape, ...] | None = None) -> None:
+    def __init__(self, library: _Library, target: Target, results: tuple[Shape, ...] | None = None) -> None:
         self._library = library
         self._target = target
         self._results = results
@@ -125,6 +128,7 @@ class Handler:
         if self._constructs is not None:
             return self._construct(self._constructs, arguments, attrs)
         if not self._is_eager():
+            _patches.for_traced_calls()
             return self._bind(arguments, attrs)
         results = self._run(arguments, attrs)
         if key is not None:

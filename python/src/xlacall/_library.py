@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from xlacall import _abi, _compat, _interface, _interrupt, _plain, _rules
+from xlacall import _abi, _compat, _interface, _interrupt, _patches, _rules
 from xlacall._abi import SharedLibrary
 from xlacall._errors import LoadError
 from xlacall._handler import Handler
@@ -83,7 +83,7 @@ def load(path: str | os.PathLike[str]) -> Library:
     try:
         with _lock:
             library = _load(Path(path).expanduser().resolve())
-            _plain.follow(library._shared)
+            _patches.for_library(library._shared)
             _interrupt.watch(library._shared)
             return library
     except (LoadError, OSError) as error:
@@ -111,8 +111,6 @@ def _load(path: Path) -> Library:
         _check_jax(shared)
         _register(path, shared, list(builds).index(opened))
         _rules.install()
-        if any(target.side_effects for target in shared.targets.values()):
-            _rules.install_for_effects()
         library = builds[opened] = Library(path, shared)
     return library
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import jax
-
 from xlacall import _compat
 from xlacall._abi import SharedLibrary
 
@@ -13,16 +11,23 @@ _latest: dict[str, str] = {}
 _compiled: set[str] = set()
 
 
-def follow(library: SharedLibrary) -> None:
-    """Has plain calls reach this build from now on."""
-    stale = any(_latest[name] != new for name, new in library.registered_names.items() if name in _compiled)
+def follow(library: SharedLibrary) -> set[str]:
+    """Has plain calls reach this build from now on. It returns the handlers for which they reached another."""
+    moved = {name for name, new in library.registered_names.items() if _latest.get(name, new) != new}
     _latest.update(library.registered_names)
-    if stale:
-        jax.clear_caches()  # type: ignore[no-untyped-call,unused-ignore]
+    return moved
+
+
+def any_compiled(names: set[str]) -> bool:
+    return bool(names & _compiled)
+
+
+def is_handler(name: str) -> bool:
+    return name in _latest
 
 
 def is_call(equation: Any) -> bool:
-    return equation.primitive is _compat.primitive("ffi_call") and equation.params["target_name"] in _latest
+    return equation.primitive is _compat.primitive("ffi_call") and is_handler(equation.params["target_name"])
 
 
 def lower(original: Callable[..., Any], ctx: Any, *values: Any, target_name: str, **params: Any) -> Any:

@@ -2,20 +2,7 @@
 
 import functools
 
-from xlacall import (
-    _checks,
-    _compat,
-    _customcall,
-    _derivatives,
-    _linear,
-    _masks,
-    _objects,
-    _plain,
-    _primitive,
-    _replays,
-    _steps,
-    _together,
-)
+from xlacall import _checks, _compat, _customcall, _derivatives, _linear, _objects, _primitive, _together
 
 
 @functools.cache
@@ -50,19 +37,3 @@ def install() -> None:
     )
     _compat.define_rules(_checks.raise_p, abstract=_checks.abstract_raise, lower=_customcall.lower_raise)
     _compat.define_rules(_together.together_p, abstract=_together.abstract, lower=_together.lower)
-    _compat.wrap_rule("batch", "cond", _masks.cond)
-    _compat.wrap_rule("batch", "while", _masks.while_loop)
-    _compat.wrap_lowering("shard_map", _together.lower_shard_map)
-    _compat.wrap_lowering("ffi_call", _plain.lower)
-
-
-@functools.cache
-def install_for_effects() -> None:
-    """The first load of a handler with side effects does this."""
-    _compat.wrap_bind("scan", _steps.bind_scan)
-    _compat.wrap_rule("split", "jit", _steps.split_jit)
-    _compat.wrap_lowering("jit", _steps.lower_jit)
-    _compat.wrap_rule("jvp", "while", _replays.jvp)
-    _compat.wrap_rule("split", "while", _replays.split)
-    _compat.wrap_rule("split_checkpoint", "while", _replays.split_checkpoint)
-    _compat.recover_from_ordered_failures()
