@@ -30,6 +30,7 @@
 //	alias=X          like X and in its memory: the result starts with X's contents
 //	layout=colmajor  the last two axes are column-major; also rowmajor, or minor to major as in {1,2,0}
 //	nograd           a floating-point operand that has no derivative
+//	sum              a result that a call site may have added up over the batch: see [Signature]
 //
 // A result starts at zero, or as its operand if it is an alias. A handler that writes every element can save the
 // clearing with the option [WritesAll].
@@ -77,10 +78,14 @@
 //   - An operand has a derivative if it is floating-point or complex and has no nograd tag. JAX treats the other
 //     operands as constants.
 //   - It sees the values of the handler's attributes, defaults included, and needs fields only for those it uses.
-//   - If the handler has a [Signature], the rule gives a cotangent for each member of the batch, and the host sums
-//     those of a broadcast operand. A rule without a signature of its own gets operands that are already broadcast.
+//   - If the handler has a [Signature], the cotangent of a broadcast operand is a sum over the batch. A rule adds it up
+//     itself if the result has the tag "sum", which is fastest. Otherwise it gives one for each member, and the host
+//     adds them. A rule without a signature of its own gets operands that are already broadcast.
 //   - If the handler takes batches, so must the rule, unless it fixes a rank, has side effects or declares its own
 //     [Batching].
+//
+// A backward rule may have an int64 field with the tag xla:"xlacall.unwanted,default=0". The host sets bit i of it if
+// it will ignore result i, which the rule then need not compute. [Handler.Backward] gives a Go program the rule.
 //
 // # Writing the call site
 //
