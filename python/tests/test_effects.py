@@ -192,15 +192,19 @@ def test_while_loop_that_would_repeat_an_effect_for_its_result_is_refused(lib):
 
 
 def test_effect_does_not_make_grad_save_a_constant_for_each_step(go):
-    def loss(w):
-        def step(x, _):
-            go.log(7.0)
-            return jnp.tanh(x @ jnp.exp(w)), None
+    def program(log):
+        def loss(w):
+            def step(x, _):
+                log(7.0)
+                return jnp.tanh(x @ jnp.exp(w)), None
 
-        return jax.lax.scan(step, w[0], length=11)[0].sum()
+            return jax.lax.scan(step, w[0], length=11)[0].sum()
 
-    program = str(jax.make_jaxpr(jax.grad(loss))(np.eye(5, dtype=np.float32)))
-    assert "f32[11,5]" in program and "f32[11,5,5]" not in program
+        return str(jax.make_jaxpr(jax.grad(loss))(np.eye(5, dtype=np.float32)))
+
+    # From 0.12.2 on, JAX saves it even without the effect.
+    logged, quiet = program(go.log), program(lambda _: None)
+    assert "f32[11,5]" in logged and ("f32[11,5,5]" in logged) == ("f32[11,5,5]" in quiet)
 
 
 def test_exported_program_keeps_its_order_in_go(go, run, built, journal, tmp_path):

@@ -1,6 +1,7 @@
 """The gradient of a broadcast operand, from rules with the tag "sum" and from rules without it."""
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -27,7 +28,8 @@ def assert_close(got, want):
 @pytest.fixture(params=["tagged", "whole", "chunks"])
 def energy(request, go, monkeypatch):
     if request.param == "chunks":
-        monkeypatch.setattr(_sums, "CHUNK_BYTES", 3 * W.nbytes)
+        monkeypatch.setattr(_sums, "CHUNK_BYTES", 5 * W.nbytes)
+        monkeypatch.setattr(_sums, "SMALL_BYTES", 0)
     return go.energy if request.param == "tagged" else go.energy_untagged
 
 
@@ -129,6 +131,20 @@ def test_linear_handler_sums_its_transpose(go):
     for sample in go.sample, jax.vmap(go.sample, (0, None)):
         assert_array_equal(jax.linear_transpose(lambda w, f=sample: f(index, w), W)(GRID[:2] * 0 + 1)[0], [1, 0, 3])
         assert_array_equal(jax.hessian(lambda w, f=sample: (f(index, w) ** 2).sum())(W), np.diag([2, 0, 6]))
+
+
+def test_rule_of_a_summed_rule_gets_each_members_saved_results(go):
+    def second(f):
+        return jax.jit(lambda: [jax.jacrev(jax.grad(loss(g), (0, 1)), (0, 1))(2.0, W) for g in (f, shared(f))])()
+
+    assert_close(second(go.times), second(jnp.multiply))
+
+
+def test_symbolic_batch(energy):
+    types = jax.ShapeDtypeStruct((3,), np.float32), jax.ShapeDtypeStruct(jax.export.symbolic_shape("b"), np.float32)
+    allowed = [jax.export.DisabledSafetyCheck.custom_call(name) for name in (energy.name, energy.backward.name)]
+    exported = jax.export.export(jax.jit(jax.grad(loss(shared(energy)))), disabled_checks=allowed)(*types)
+    assert_close(exported.call(W, X), jax.grad(loss(plain))(W, X))
 
 
 def test_caller_can_ask_for_a_sum(go):

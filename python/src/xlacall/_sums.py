@@ -5,7 +5,7 @@ batch, and the sum is the same on every run.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -15,7 +15,9 @@ from xlacall import _compat, _dtypes
 from xlacall._callsite import TOKEN, Array, CallSite
 
 CHUNK_BYTES = 8 << 20
-"""The most that one call writes for the sums, unless a single member needs more."""
+"""The most memory that one chunk needs, unless a single member needs more."""
+SMALL_BYTES = 256
+"""Up to this much for each member, copying the chunks would take longer than the rule."""
 
 # It takes the operands and the handles, and the site by its name.
 _Once = Callable[..., Sequence[Any]]
@@ -46,10 +48,9 @@ def _wide(once: _Once, site: CallSite, values: Sequence[Any]) -> list[Any]:
     batch = site.batch or ()
     ours = [i for i, result in enumerate(site.results) if site.summed_axes(result) and not result.sums]
     whole = site.summed_to([batch if i in ours else r.shape.dims[: r.leading] for i, r in enumerate(site.results)])
-    size = sum(_bytes(whole.results[i]) for i in ours)
-    # An effect must happen once, and a symbolic size says nothing of the memory.
-    if isinstance(size, int) and size > CHUNK_BYTES and not site.target.side_effects:
+    if _needs_chunks(site, size := _bytes(whole.results[i] for i in ours)):
         axis = next(axis for axis, members in enumerate(batch) if members > 1)
+        size += _bytes(array for array in site.operands + site.results if _own_axis(site, array, axis) is not None)
         return _in_chunks(once, site, values, axis, max(1, CHUNK_BYTES * batch[axis] // size))
     results = list(once(*values, site=whole))
     for i in ours:
@@ -57,16 +58,30 @@ def _wide(once: _Once, site: CallSite, values: Sequence[Any]) -> list[Any]:
     return results
 
 
-def _bytes(array: Array) -> Any:
-    return math.prod(array.shape.dims) * _dtypes.from_xla_name(array.shape.type).itemsize
+def _bytes(arrays: Iterable[Array]) -> Any:
+    return sum(math.prod(a.shape.dims) * _dtypes.from_xla_name(a.shape.type).itemsize for a in arrays)
+
+
+def _needs_chunks(site: CallSite, size: Any) -> bool:
+    """size is that of the results that are to be summed, for the whole batch."""
+    present = _bytes(site.operands + site.results)
+    # An effect must happen once, and a symbolic size says nothing of the memory.
+    if site.target.side_effects or not isinstance(size + present, int):
+        return False
+    return bool(size > max(CHUNK_BYTES, min(present, SMALL_BYTES * math.prod(site.batch or ()))))
+
+
+def _own_axis(site: CallSite, array: Array, axis: int) -> int | None:
+    """Returns the axis of an array that runs along this one of the batch, unless it is broadcast or summed there."""
+    own = axis - len(site.batch or ()) + array.leading
+    return own if own >= 0 and array.shape.dims[own] != 1 else None
 
 
 def _in_chunks(once: _Once, site: CallSite, values: Sequence[Any], axis: int, length: int) -> list[Any]:
     batch = site.batch or ()
 
     def own_axis(array: Array) -> int | None:
-        own = axis - len(batch) + array.leading
-        return own if own >= 0 and array.shape.dims[own] != 1 else None
+        return _own_axis(site, array, axis)
 
     def dims(arrays: Sequence[Array], count: int) -> list[list[int]]:
         return [[count if own == own_axis(a) else size for own, size in enumerate(a.shape.dims)] for a in arrays]

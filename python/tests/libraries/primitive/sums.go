@@ -138,7 +138,14 @@ func scatter(_ xlaffi.Call, p scatterParams) error {
 func init() {
 	// The sum of w[j]*w[j]*x*x*x.
 	energy := products{[]string{"(n)", "()"}, []string{"()"}, []term{{0, []int{0, 0, 1, 1, 1}}}}
+	// The backward rule of a*x has partial derivatives, which find the cotangent from its results.
+	slopes := elementwise("times_backward_partials", "(),(),(),(),()->(),(),(),(),(),()", func(v []float32) []float32 {
+		return []float32{0, v[3] / v[1], v[1], v[4] / v[0], 0, v[0]}
+	})
+	pull := elementwise("times_backward", "(),(),()->(),()", func(v []float32) []float32 { return []float32{v[2] * v[1], v[2] * v[0]} },
+		xlaffi.SaveResults(), xlaffi.Partials(slopes))
 	export.Handlers(
+		elementwise("times", "(),()->()", one(func(v []float32) float32 { return v[0] * v[1] }), xlaffi.Backward(pull)),
 		energy.define("energy", 2, true),
 		energy.define("energy_untagged", 2, false),
 		xlaffi.Define("sample", sample, xlaffi.Signature("(),(n)->()"),
