@@ -7,7 +7,10 @@ BENCH_PEERS := $(DEV_CACHE)/bench-numba-0.68.1-warp-1.20.1
 BENCH_CFLAGS := -O3 -DNDEBUG -shared -fPIC
 BENCH := PYTHONPATH="$(CURDIR)/python/src" PYTHONDONTWRITEBYTECODE=1 $(GO) run -C benchmarks . -python "$(BENCH_JAX)/bin/python"
 
-.PHONY: bench bench-docs bench-smoke bench-setup
+# Their generated code is not committed.
+BENCH_KERNELS := ./benchmarks/shapes ./benchmarks/gradients
+
+.PHONY: bench bench-docs bench-smoke bench-setup generate-bench-kernels
 
 bench: bench-setup $(BENCH_PEERS)/ready ## Time xlacall beside its peers (needs C++); ROWS=regexp picks rows
 	$(BENCH) -peers-python "$(BENCH_PEERS)/bin/python" -run '$(value ROWS)' $(BENCH_FLAGS)
@@ -19,7 +22,12 @@ bench-smoke: bench-setup ## Run the benchmarks once and check their results, lea
 	$(GO) test -C benchmarks ./...
 	$(BENCH) -peers-python "$(BENCH_JAX)/bin/python" -sample 0
 
-bench-setup: plugin $(addprefix $(BENCH_BUILD)/,handlers-jax.so handlers-pjrt.so driver.so loops.so)
+generate-bench-kernels: ## Generate the kernels of the benchmarks, after which go test -bench times them
+	$(GO) run ./internal/kernel/compiler/bootstrap $(BENCH_KERNELS)
+
+lint-go: generate-bench-kernels
+
+bench-setup: plugin generate-bench-kernels $(addprefix $(BENCH_BUILD)/,handlers-jax.so handlers-pjrt.so driver.so loops.so)
 	$(GO) build -C benchmarks -buildmode=c-shared -o build/kernels.so ./kernels/library
 
 $(BENCH_BUILD)/handlers-jax.so: BENCH_HOST := $(BENCH_JAX)

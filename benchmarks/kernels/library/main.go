@@ -5,8 +5,10 @@ import "C"
 
 import (
 	"github.com/xlacall/xlacall/benchmarks/compiled"
+	"github.com/xlacall/xlacall/benchmarks/gradients"
 	"github.com/xlacall/xlacall/benchmarks/kernels"
 	"github.com/xlacall/xlacall/benchmarks/measure"
+	"github.com/xlacall/xlacall/benchmarks/shapes"
 	"github.com/xlacall/xlacall/handlers/lapack"
 	"github.com/xlacall/xlacall/handlers/rmsnorm"
 	"github.com/xlacall/xlacall/xlaffi/export"
@@ -15,6 +17,8 @@ import (
 func init() {
 	export.Handlers(kernels.Handlers...)
 	export.Handlers(compiled.Handlers()...)
+	export.Handlers(shapes.Handlers()...)
+	export.Handlers(gradients.Handlers()...)
 	export.Handlers(rmsnorm.Handlers()...)
 	export.Handlers(lapack.Handlers()...)
 }
