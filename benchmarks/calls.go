@@ -14,16 +14,19 @@ import (
 func callRows() []row {
 	const cpp, bare = "typed C++", "a bare cgo export"
 	const plain, wide = "One call in a chain", "The same with 16 operands and 8 attributes"
+	const kernel = "One call of a compiled kernel in a chain"
 	nearCpp, nearBare := atMost(1.5).allocating(0), atMost(1.3).allocating(0)
 	withTenant := kernels.TenantType.With(&kernels.Tenant{Step: 2})
 	withCppTenant := cppTenant.With(unsafe.Pointer(&kernels.Tenant{Step: 2}))
 	return []row{
 		{"call/pjrt", plain, cpp, shiftChain("go_shift").side, shiftChain("cpp_shift").side, target{}},
 		{"call/pjrt/bare", plain, bare, shiftChain("go_shift").side, shiftChain("bare_shift").side, nearBare},
+		{"call/pjrt/compiled", kernel, cpp, shiftChain("compiled_shift").side, shiftChain("cpp_shift").side, atMost(1.2)},
 		{"call/pjrt/state", "The same with state and user data", cpp, tenantChain("go_tenant", withTenant).side, tenantChain("cpp_tenant", withCppTenant).side, target{}},
 		{"call/pjrt/wide", wide, cpp, wideChain("go_wide").side, wideChain("cpp_wide").side, nearCpp},
 		{"call/jax", plain, cpp, inJAX("shift", "go_shift"), inJAX("shift", "cpp_shift"), target{}},
 		{"call/jax/bare", plain, bare, inJAX("shift", "go_shift"), inJAX("shift", "bare_shift"), nearBare},
+		{"call/jax/compiled", kernel, cpp, inJAX("shift", "compiled_shift"), inJAX("shift", "cpp_shift"), atMost(1.2)},
 		{"call/jax/buffer_callback", plain, "`buffer_callback`", inJAX("shift", "go_shift"), inJAX("buffer_callback"), faster(7)},
 		{"call/jax/pure_callback", plain, "`pure_callback`", inJAX("shift", "go_shift"), inJAX("pure_callback"), faster(100)},
 		{"call/jax/state", "The same with state", cpp, inJAX("shift", "go_stateful"), inJAX("shift", "cpp_stateful"), target{}},

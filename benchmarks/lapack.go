@@ -40,13 +40,13 @@ const everyRoutineOrder = 256
 
 var lapackElements = []string{"f64", "f32", "c128", "c64"}
 
-func lapackMeans() []mean {
-	var means []mean
+func lapackSummaries() []summary {
+	var means []summary
 	for _, element := range lapackElements {
 		prefix := fmt.Sprintf("lapack/%s/%d/", element, everyRoutineOrder)
-		means = append(means, mean{
+		means = append(means, summary{
 			row{name: "lapack/mean/" + element, work: fmt.Sprintf("Every routine on %s[%d,%[2]d]", element, everyRoutineOrder), peerName: "jaxlib"},
-			func(name string) bool { return strings.HasPrefix(name, prefix) },
+			func(name string) bool { return strings.HasPrefix(name, prefix) }, geometricMean,
 		})
 	}
 	return means

@@ -19,7 +19,8 @@ var (
 	list        = flag.Bool("list", false, "list the rows and measure nothing")
 	rounds      = flag.Int("rounds", 15, "samples of each side")
 	sample      = flag.Duration("sample", 20*time.Millisecond, "the least length of a sample; 0 only checks the results")
-	page        = flag.String("page", "", "rewrite the tables in this Markdown file, and the chart beside it; with -run, the other rows stay")
+	page        = flag.String("page", "", "rewrite the table in this Markdown file, and the chart and data beside it; with -run, the other rows stay")
+	onlySaved   = flag.Bool("saved", false, "measure nothing, and print the figures of -page")
 	buildDir    = flag.String("build", "build", "the folder with the built peers")
 	python      = flag.String("python", "python3", "a Python that has JAX")
 	peersPython = flag.String("peers-python", "python3", "a Python that has NumPy and ml_dtypes, and numba and Warp for their rows")
@@ -41,12 +42,15 @@ func main() {
 	}
 }
 
+// smoke reports whether this run is the check of all results, which leaves out what is slow.
+func smoke() bool { return *sample == 0 && *pattern == "" }
+
 func run() error {
 	wanted, err := regexp.Compile(*pattern)
 	if err != nil {
 		return fmt.Errorf("-run: %w", err)
 	}
-	all := slices.Concat(callRows(), eagerRows(), runRows(), parallelRows(), transferRows(), rmsNormRows(), compiledRows(), lapackRows(), modelRows(), scalingRows())
+	all := slices.Concat(callRows(), eagerRows(), runRows(), parallelRows(), transferRows(), rmsNormRows(), compiledRows(), gradientRows(), buildRows(), lapackRows(), modelRows(), scalingRows())
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return !wanted.MatchString(r.name) })
 	switch {
 	case len(rows) == 0:
@@ -68,34 +72,42 @@ func run() error {
 		}
 		return nil
 	}
-	return timeRows(all, wanted)
+	return timeRows(all, func(r row) bool { return !*onlySaved && wanted.MatchString(r.name) })
 }
 
 // timeRows measures the wanted rows. For a page, it takes the others from the page's saved figures.
-func timeRows(all []row, wanted *regexp.Regexp) (err error) {
+func timeRows(all []row, wanted func(row) bool) (err error) {
 	var results []result
 	if *page != "" {
-		others := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return wanted.MatchString(r.name) })
-		if results, err = savedResults(*page, others); err != nil {
+		if results, err = savedResults(*page, slices.DeleteFunc(slices.Clone(all), wanted)); err != nil {
 			return err
 		}
 	}
-	printHeader()
+	if *onlySaved {
+		for i, r := range results {
+			if i == 0 || r.machine != results[i-1].machine {
+				printHeader(r.machine)
+			}
+			r.print()
+		}
+	} else {
+		printHeader(machine())
+	}
 	position := map[string]int{}
 	for i, r := range all {
-		if position[r.name] = i; wanted.MatchString(r.name) {
+		if position[r.name] = i; wanted(r) {
 			plan := measure.Plan{Rounds: min(*rounds, cmp.Or(r.target.mostRounds, *rounds)), Sample: *sample}
-			results = append(results, result{r, plan.Compare(r.ours(), r.peer())})
+			results = append(results, result{r, plan.Compare(r.ours(), r.peer()), machine()})
 			results[len(results)-1].print()
 		}
 	}
 	slices.SortFunc(results, func(a, b result) int { return position[a.name] - position[b.name] })
-	means := geometricMeans(slices.Concat(compiledMeans(), lapackMeans()), all, results)
-	for _, m := range means {
-		m.print()
+	summaries := summarize(slices.Concat(compiledSummaries(), gradientSummaries(), lapackSummaries()), all, results)
+	for _, s := range summaries {
+		s.print()
 	}
 	if *page != "" {
-		return writePage(*page, results, means)
+		return writePage(*page, slices.Concat(summaries, results))
 	}
 	return nil
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,12 +15,13 @@ import (
 	"github.com/xlacall/xlacall/benchmarks/measure"
 )
 
-// headline matches the rows of the page's short table and of its chart.
-var headline = regexp.MustCompile(`^(kernel/2/mean/.*|lapack/mean/.*|call/pjrt(/bare)?|call/jax/pure_callback|run/(tiny|roundtrip)|model/jax/128)$`)
+// headline matches the rows of the page's table and of its chart.
+var headline = regexp.MustCompile(`^(kernel/./mean/fastest|kernel/2/(worst/fastest|mean/(cpp|xla|plain))|grad/(2/mean/(value|xla)|1/mean/warp|memory)|` +
+	`cores/stencil|build/edit|lapack/mean/f(32|64)|call/jax(/compiled|/pure_callback)?|run/roundtrip|model/jax/128)$`)
 
-// saved is a line of the file that keeps the page's figures, so that some rows can be timed again alone.
+// saved is a line of the data file, which has every figure.
 type saved struct {
-	Name, Machine string
+	Name, Work, Against, Verdict, Machine string
 	measure.Comparison
 }
 
@@ -26,14 +29,11 @@ func beside(page, extension string) string {
 	return strings.TrimSuffix(page, filepath.Ext(page)) + extension
 }
 
-// savedResults returns the page's figures for the rows, which must all come from this kind of machine.
+// savedResults returns what the page's data file has for the rows.
 func savedResults(page string, rows []row) ([]result, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
 	data, err := os.ReadFile(beside(page, ".jsonl"))
-	if err != nil {
-		return nil, fmt.Errorf("-page with -run needs the figures of an earlier run: %w", err)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	var results []result
 	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
@@ -41,38 +41,30 @@ func savedResults(page string, rows []row) ([]result, error) {
 		if err := decoder.Decode(&line); err != nil {
 			return nil, fmt.Errorf("%s: %w", beside(page, ".jsonl"), err)
 		}
-		i := slices.IndexFunc(rows, func(r row) bool { return r.name == line.Name })
-		if i < 0 {
-			continue
+		if i := slices.IndexFunc(rows, func(r row) bool { return r.name == line.Name }); i >= 0 {
+			results = append(results, result{rows[i], line.Comparison, line.Machine})
 		}
-		if line.Machine != machine() {
-			return nil, fmt.Errorf("row %s was timed on %q, and this is %q: time every row again", line.Name, line.Machine, machine())
-		}
-		results = append(results, result{rows[i], line.Comparison})
 	}
 	return results, nil
 }
 
-// writePage replaces the two tables of a Markdown file, and writes the chart and the figures under its name.
-func writePage(path string, results, means []result) error {
+// writePage replaces the table of a Markdown file, and writes the chart and the data file under its name.
+func writePage(path string, results []result) error {
+	const start, end = "<!-- summary -->\n", "<!-- end of summary -->"
 	old, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	headlines := slices.DeleteFunc(slices.Concat(means, results), func(r result) bool { return !headline.MatchString(r.name) })
-	text := string(old)
-	for region, rows := range map[string][]result{"summary": headlines, "table": slices.Concat(means, results)} {
-		start, end := "<!-- "+region+" -->\n", "<!-- end of "+region+" -->"
-		before, rest, _ := strings.Cut(text, start)
-		_, after, found := strings.Cut(rest, end)
-		if !found {
-			return fmt.Errorf("%s lacks the markers %q and %q", path, start, end)
-		}
-		text = before + start + table(rows) + end + after
+	before, rest, _ := strings.Cut(string(old), start)
+	_, after, found := strings.Cut(rest, end)
+	if !found {
+		return fmt.Errorf("%s lacks the markers %q and %q", path, start, end)
 	}
+	headlines := slices.DeleteFunc(slices.Clone(results), func(r result) bool { return !headline.MatchString(r.name) })
+	text := before + start + tables(headlines) + end + after
 	var figures bytes.Buffer
 	for _, r := range results {
-		if err := json.NewEncoder(&figures).Encode(saved{r.name, machine(), r.Comparison}); err != nil {
+		if err := json.NewEncoder(&figures).Encode(saved{r.name, r.work, r.peerName, r.verdict(), r.machine, r.Comparison}); err != nil {
 			return err
 		}
 	}
@@ -84,13 +76,27 @@ func writePage(path string, results, means []result) error {
 	return nil
 }
 
-func table(results []result) string {
+// tables has one table for each machine.
+func tables(results []result) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\n", machine())
-	text.WriteString("| Row | Work | Peer | Ours | Peer's | Ours / peer's (quartiles) | Allocations | Target |\n|---|---|---|--:|--:|---|--:|---|\n")
-	for _, r := range results {
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %s | %s | %s |\n",
-			r.name, r.work, r.peerName, r.amount(r.Ours), r.amount(r.Peer), r.ratio(), r.allocations(), r.verdict())
+	for _, machine := range machinesOf(results) {
+		fmt.Fprintf(&text, "%s\n\n| Row | Work | Peer | Ours | Ours / peer's (quartiles) | Target |\n|---|---|---|--:|---|---|\n", machine)
+		for _, r := range results {
+			if r.machine == machine {
+				fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %s |\n", r.name, r.work, r.peerName, r.amount(r.Ours), r.ratio(), r.verdict())
+			}
+		}
+		text.WriteString("\n")
 	}
 	return text.String()
+}
+
+func machinesOf(results []result) []string {
+	var machines []string
+	for _, r := range results {
+		if !slices.Contains(machines, r.machine) {
+			machines = append(machines, r.machine)
+		}
+	}
+	return machines
 }

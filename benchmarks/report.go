@@ -10,13 +10,15 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/xlacall/xlacall/benchmarks/measure"
 )
 
 const lineFormat = "%-34s %9s %9s  %-33s %6s %6s  %s\n"
 
-func printHeader() {
-	fmt.Println(machine())
+func printHeader(machine string) {
+	fmt.Println(machine)
 	fmt.Printf(lineFormat, "row", "ours", "peer", "ours / peer (quartiles)", "best", "allocs", "target")
 }
 
@@ -34,7 +36,7 @@ func (r result) amount(s measure.Spread) string {
 }
 
 func (r result) ratio() string {
-	if q := r.Ratio; r.target.ratio > 0 && r.target.ratio < 1 || strings.HasPrefix(r.name, "parallel/") {
+	if q := r.Ratio; r.target.asSpeedUp || strings.HasPrefix(r.name, "parallel/") {
 		return fmt.Sprintf("%sx faster (%s to %s)", number(1/q.Median), number(1/q.UpperQuartile), number(1/q.LowerQuartile))
 	}
 	return fmt.Sprintf("%s (%s to %s)", number(r.Ratio.Median), number(r.Ratio.LowerQuartile), number(r.Ratio.UpperQuartile))
@@ -81,5 +83,12 @@ func machine() string {
 	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
 		model = string(match[1])
 	}
-	return fmt.Sprintf("%d cores of %s, %s, up to %d rounds.", runtime.NumCPU(), cmp.Or(model, runtime.GOARCH), runtime.Version(), *rounds)
+	vectors := ""
+	switch {
+	case cpu.X86.HasAVX512F:
+		vectors = " with AVX-512"
+	case cpu.X86.HasAVX2:
+		vectors = " with AVX2"
+	}
+	return fmt.Sprintf("%d cores of %s%s, %s, up to %d rounds.", runtime.NumCPU(), cmp.Or(model, runtime.GOARCH), vectors, runtime.Version(), *rounds)
 }

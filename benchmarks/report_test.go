@@ -1,12 +1,13 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/xml"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 
 func measured(t target, ratio, allocations float64) result {
 	spread := measure.Spread{Min: ratio, LowerQuartile: ratio / 2, Median: ratio, UpperQuartile: 2 * ratio}
-	return result{row{name: "a/row", target: t}, measure.Comparison{Ratio: spread, Allocations: allocations}}
+	return result{row{name: "a/row", target: t}, measure.Comparison{Ratio: spread, Allocations: allocations}, "An abacus."}
 }
 
 func TestVerdicts(t *testing.T) {
@@ -37,42 +38,53 @@ func named(name string, ratio float64) result {
 	return r
 }
 
-func TestWritePageReplacesOnlyTheTables(t *testing.T) {
+func TestThePageGetsTheHeadlinesAndTheDataFileEveryRow(t *testing.T) {
 	dir := t.TempDir()
-	path, results := filepath.Join(dir, "page.md"), []result{named("a/row", 2), named("run/tiny", 0.5)}
-	const page = "before\n<!-- summary -->\nstale\n<!-- end of summary -->\nbetween\n<!-- table -->\nstale\n<!-- end of table -->\nafter\n"
-	require.NoError(t, os.WriteFile(path, []byte(page), 0o600))
-	require.NoError(t, writePage(path, results, []result{named("lapack/mean/f32", 0.7)}))
+	path, results := filepath.Join(dir, "page.md"), []result{named("a/row", 2), named("run/roundtrip", 0.5), named("build/edit", 3)}
+	results[2].machine = "A slide rule."
+	rows := []row{results[0].row, results[2].row}
+	assert.Empty(t, must(savedResults(path, rows)))
+
+	require.NoError(t, os.WriteFile(path, []byte("before\n<!-- summary -->\nstale\n<!-- end of summary -->\nafter\n"), 0o600))
+	require.NoError(t, writePage(path, results))
 	text := string(must(os.ReadFile(path)))
-	assert.Regexp(t, `(?s)^before\n.*lapack/mean/f32.*run/tiny.*\nbetween\n.*a/row.*missed.*run/tiny.*\nafter\n$`, text)
+	assert.Regexp(t, `(?s)^before\n.*An abacus.*run/roundtrip.*A slide rule.*build/edit.*missed.*\nafter\n$`, text)
 	assert.NotContains(t, text, "stale")
-	assert.Equal(t, 1, strings.Count(text, "a/row"))
+	assert.NotContains(t, text, "a/row")
+	assert.Equal(t, []result{results[0], results[2]}, must(savedResults(path, rows)))
 
 	var svg struct {
 		Labels []string `xml:"text"`
 	}
 	require.NoError(t, xml.Unmarshal(must(os.ReadFile(filepath.Join(dir, "page.svg"))), &svg))
-	assert.Contains(t, svg.Labels, "run/tiny")
-
-	assert.Equal(t, results[:1], must(savedResults(path, []row{results[0].row})))
-	figures := beside(path, ".jsonl")
-	require.NoError(t, os.WriteFile(figures, bytes.ReplaceAll(must(os.ReadFile(figures)), []byte("cores"), []byte("abacuses")), 0o600))
-	_, err := savedResults(path, []row{results[0].row})
-	assert.ErrorContains(t, err, "time every row again")
+	assert.Contains(t, svg.Labels, "run/roundtrip")
 
 	require.NoError(t, os.WriteFile(path, []byte("no markers"), 0o600))
-	assert.ErrorContains(t, writePage(path, results, nil), "lacks the markers")
+	assert.ErrorContains(t, writePage(path, results), "lacks the markers")
 }
 
-func TestAMeanNeedsAllOfItsRows(t *testing.T) {
-	results := []result{named("a/1", 0.5), named("a/2", 8), named("b/1", 100)}
-	rows := []row{results[0].row, results[1].row, results[2].row}
-	means := []mean{{row{name: "mean"}, func(name string) bool { return strings.HasPrefix(name, "a/") }}}
-	found := geometricMeans(means, rows, results)
-	require.Len(t, found, 1)
-	assert.InDelta(t, 2, found[0].Ratio.Median, 1e-12)
-	assert.Equal(t, "geometric mean of 2 ratios from 0.50 to 8.00", found[0].Note)
-	assert.Empty(t, geometricMeans(means, rows, results[1:]))
+func TestTheKernelsAreSetAgainstTheirFastestPeers(t *testing.T) {
+	rows, ratios := compiledRows(), map[string]float64{"kernel/2/trace/numba": 8, "kernel/2/trace/cpp": 2, "kernel/2/gelu/limit": 100}
+	var results []result
+	for _, r := range rows {
+		results = append(results, named(r.name, cmp.Or(ratios[r.name], 1)))
+	}
+	byName := func(results []result) map[string]result {
+		found := map[string]result{}
+		for _, s := range summarize(compiledSummaries(), rows, results) {
+			found[s.name] = s
+		}
+		return found
+	}
+	found := byName(results)
+	assert.InDelta(t, math.Pow(8, 1/float64(len(allKernels))), found["kernel/2/mean/fastest"].Ratio.Median, 1e-12)
+	assert.Equal(t, "at most 1.5: **missed**; from `kernel/2/trace/numba`", found["kernel/2/worst/fastest"].verdict())
+	assert.InDelta(t, 1, found["kernel/1/worst/fastest"].Ratio.Median, 1e-12)
+
+	found = byName(slices.DeleteFunc(results, func(r result) bool { return r.name == "kernel/2/trace/numba" }))
+	assert.Contains(t, found, "kernel/2/gelu/fastest")
+	assert.NotContains(t, found, "kernel/2/trace/fastest", "a summary needs all of its rows")
+	assert.NotContains(t, found, "kernel/2/mean/fastest")
 }
 
 func TestLockWaitsSeesAContendedLock(t *testing.T) {

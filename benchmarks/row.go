@@ -21,6 +21,7 @@ type setup func() measure.Side
 // target is what a row should achieve. The zero value is a row that is there for reference.
 type target struct {
 	ratio           float64 // the most that our time over the peer's should be
+	asSpeedUp       bool    // the ratio is shown the other way up
 	withAllocations bool
 	allocations     float64
 	mostExtra       time.Duration // the most by which our time should exceed the peer's, or 0
@@ -30,7 +31,7 @@ type target struct {
 
 func atMost(ratio float64) target { return target{ratio: ratio} }
 
-func faster(times float64) target { return target{ratio: 1 / times} }
+func faster(times float64) target { return target{ratio: 1 / times, asSpeedUp: true} }
 
 func (t target) allocating(n float64) target {
 	t.withAllocations, t.allocations = true, n
@@ -40,10 +41,10 @@ func (t target) allocating(n float64) target {
 func (t target) String() string {
 	var parts []string
 	switch {
-	case t.ratio >= 1:
-		parts = append(parts, fmt.Sprintf("at most %g", t.ratio))
-	case t.ratio > 0:
+	case t.asSpeedUp:
 		parts = append(parts, fmt.Sprintf("%.3gx faster", 1/t.ratio))
+	case t.ratio > 0:
+		parts = append(parts, fmt.Sprintf("at most %g", t.ratio))
 	}
 	if t.mostExtra > 0 {
 		parts = append(parts, fmt.Sprintf("at most %v more", t.mostExtra))
@@ -57,6 +58,7 @@ func (t target) String() string {
 type result struct {
 	row
 	measure.Comparison
+	machine string
 }
 
 // strayAllocations allows for the few objects of the one Run that holds a whole chain of calls.

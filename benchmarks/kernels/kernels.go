@@ -18,6 +18,7 @@ var TenantType = xlaffi.NewType[*Tenant]("benchmarks.Tenant")
 // Handlers has all of them.
 var Handlers = []*xlaffi.Handler{
 	Shift("go_shift"),
+	compiledShiftHandler,
 	xlaffi.DefineStateful("go_stateful", newState, stateful, xlaffi.WritesAll()),
 	xlaffi.DefineStateful("go_tenant", newState, forTenant, xlaffi.WritesAll()),
 	xlaffi.Define("go_wide", wide, xlaffi.WritesAll()),

@@ -2,6 +2,7 @@
 package measure
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 	"time"
@@ -57,7 +58,7 @@ type Comparison struct {
 	Ours, Peer  Spread  // nanoseconds for one operation
 	Ratio       Spread  // our time over the peer's in the same round
 	Allocations float64 // ours for one operation, over all rounds
-	Note        string  // of our last sample
+	Note        string  // of our last sample, or else of the peer's
 }
 
 // Compare runs the sides in turns, so that whatever else slows the machine slows both.
@@ -68,19 +69,20 @@ func (p Plan) Compare(ours, peer Side) Comparison {
 		times  [2][]float64
 		ratios []float64
 		total  Sample
+		notes  [2]string
 	)
 	for round := range p.Rounds {
 		for turn := range sides {
 			i := (round + turn) % len(sides) // Each goes first half of the time.
 			s := sides[i](counts[i])
 			times[i] = append(times[i], float64(s.Elapsed)/float64(s.Operations))
-			if i == 0 {
-				total = Sample{Operations: total.Operations + s.Operations, Allocations: total.Allocations + s.Allocations, Note: s.Note}
+			if notes[i] = s.Note; i == 0 {
+				total = Sample{Operations: total.Operations + s.Operations, Allocations: total.Allocations + s.Allocations}
 			}
 		}
 		ratios = append(ratios, times[0][round]/times[1][round])
 	}
-	return Comparison{spreadOf(times[0]), spreadOf(times[1]), spreadOf(ratios), float64(total.Allocations) / float64(total.Operations), total.Note}
+	return Comparison{spreadOf(times[0]), spreadOf(times[1]), spreadOf(ratios), float64(total.Allocations) / float64(total.Operations), cmp.Or(notes[0], notes[1])}
 }
 
 // calibrate warms the side up, and returns a count that makes its sample long enough. One long sample may

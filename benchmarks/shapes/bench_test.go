@@ -19,7 +19,6 @@ func BenchmarkKernel(b *testing.B) {
 	bench.Run(b, productHandler, nil, f32(-1, 1, 4096, 8, 8), f32(-1, 1, 8, 8))
 	bench.Run(b, traceHandler, nil, bench.Filled(pixelRay, 256*256, 3), bench.Filled(scenePart, 16, 4))
 	bench.Run(b, overRootHandler, nil, f32(-1, 1, 32768), f32(0.1, 4, 32768))
-	bench.Run(b, shiftHandler, bench.Attrs{"step": float32(1)}, f32(0, 1, 4))
 }
 
 func pixelRay(i int, _ float64) float32 {

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import gradients_jax
 import jax
 import jax.numpy as jnp
 import numpy as np
 import problems
+import shapes_jax
 from side import Side
 
 
@@ -49,24 +51,31 @@ IN_XLA: dict[str, Callable[..., Any]] = {
     "kepler": kepler,
     "histogram": lambda x: jnp.zeros(problems.BINS, np.int32).at[(x * problems.BINS).astype(np.int32)].add(1),
     "gelu_bf16": gelu,
+    **shapes_jax.FORMS,
+    **gradients_jax.FORMS,
 }
 
 
 def kernel(who: str, name: str) -> Side:
     """Times one kernel as "compiled", as "plain" Go, or in "xla"."""
-    problem = problems.PROBLEMS[name]()
-    target = ("plain_" if who == "plain" else "") + name.removesuffix("_bf16")
+    problem = problems.named(name)
+
+    def once(operands: list[jax.Array]) -> Any:
+        if who == "xla":
+            return IN_XLA[problems.twin(name)](*operands, **problem.attrs)
+        target = ("plain_" if who == "plain" else "") + name.removesuffix("_bf16")
+        attrs = {key: np.asarray(value)[()] for key, value in problem.attrs.items()}
+        return jax.ffi.ffi_call(target, problem.wants)(*operands, **attrs)
 
     @jax.jit
-    def loop(operands: list[jax.Array], zero: jax.Array, turns: jax.Array) -> Any:
-        # Either way, XLA must not move the work out of the loop. The addition fuses with what follows it.
-        def body(turn: jax.Array, _: jax.Array) -> Any:
-            if who != "xla":
-                return jax.ffi.ffi_call(target, problem.want, has_side_effect=True)(*operands)
-            first, *rest = operands
-            return IN_XLA[name](first + (turn * zero).astype(first.dtype), *rest)
+    def loop(operands: list[jax.Array], turns: jax.Array) -> Any:
+        def body(state: tuple[Any, Any]) -> tuple[Any, Any]:
+            # The barrier ties the operands to the turn, so that XLA cannot move the work out of the loop.
+            turn, tied = jax.lax.optimization_barrier((state[0], operands))  # type: ignore[no-untyped-call]
+            return turn + 1, jax.tree.leaves(once(tied))
 
-        return jax.lax.fori_loop(np.int32(0), turns, body, jnp.zeros_like(problem.want))
+        start = np.int32(0), [jnp.zeros_like(want) for want in problem.wants]
+        return jax.lax.while_loop(lambda state: state[0] < turns, body, start)[1]
 
     operands = [jnp.asarray(operand) for operand in problem.operands]
-    return Side(lambda turns: loop(operands, np.int32(0), turns), lambda got, _: problem.check(got), 1)
+    return Side(lambda turns: loop(operands, turns), lambda got, _: problem.check(got), 1)

@@ -1,12 +1,15 @@
-"""The kernel rows in numba. Each takes a row at a time, which is numba's fastest form for element-wise work too."""
+"""The kernels of package compiled in numba. Each takes a row at a time, its fastest form for element-wise work too."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any
 
+import loops_numba
 import numba  # type: ignore[import-not-found]
 import numpy as np
-from problems import BINS, WIDTH, Array, Problem
+from problem import Array, Problem
+from problems import BINS, WIDTH
 
 F32 = np.float32
 
@@ -108,9 +111,14 @@ SIGNATURES: dict[str, tuple[Callable[..., None], str]] = {
 }
 
 
-def prepare(name: str, problem: Problem, result: Array, cores: int) -> Callable[[], object]:
-    """Returns a function that computes the result once."""
-    function, signature = SIGNATURES[name]
+def prepare(name: str, problem: Problem, results: list[Array]) -> Callable[[], object]:
+    """Returns a function that computes the results once."""
+    cores = len(os.sched_getaffinity(0))
+    if name not in SIGNATURES:
+        loop = loops_numba.compile_for(name, cores)
+        arguments = *problem.sizes, *problem.attrs.values(), *np.atleast_1d(*problem.operands, *results)
+        return lambda: loop(*arguments)
+    (function, signature), (result,) = SIGNATURES[name], results
     arrays = [a.view(np.uint16) if a.itemsize == 2 else a for a in [*problem.operands, result]]
     if name == "histogram":
         # numba has no atomics on the CPU, so each core counts its own part.

@@ -1,11 +1,12 @@
-"""The kernel rows in NVIDIA Warp, which runs a launch for the CPU on one core."""
+"""The kernels of package compiled in NVIDIA Warp, which runs a launch for the CPU on one core."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import warp as wp  # type: ignore[import-not-found]
-from problems import BINS, Array, Problem
+from problem import Array, Problem
+from problems import BINS
 
 # Warp reads its own array objects from the annotations.
 if TYPE_CHECKING:
@@ -121,9 +122,9 @@ def shared(a: Array) -> Any:
     return wp.array(ptr=a.ctypes.data, dtype=dtype, shape=a.shape, device="cpu")
 
 
-def prepare(name: str, problem: Problem, result: Array, _cores: int) -> Callable[[], object]:
+def prepare(name: str, problem: Problem, results: list[Array]) -> Callable[[], object]:
     """Returns a function that computes the result once."""
-    arrays = [shared(a) for a in [*problem.operands, result]]
+    arrays = [shared(a) for a in [*problem.operands, *results]]
     command = wp.launch(KERNELS[name], len(problem.operands[0]), arrays, device="cpu", record_cmd=True)
     if name == "histogram":
         return lambda: (arrays[-1].zero_(), command.launch())

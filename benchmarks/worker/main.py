@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 import calls
+import differentiate
 import eager
 import jax
 import kernels_jax
@@ -37,7 +38,7 @@ SIDES: dict[str, Callable[..., Side]] = {
 }
 
 
-def load_go(path: Path) -> ctypes.CDLL:
+def load_go(path: Path) -> xlacall.Library:
     """Registers the Go handlers, with a prefix on the names that jaxlib has taken."""
     register = _compat.register_on_cpu
 
@@ -46,9 +47,7 @@ def load_go(path: Path) -> ctypes.CDLL:
         register(linalg.PREFIXES["go"] + name if taken else name, stages)
 
     with mock.patch.object(_compat, "register_on_cpu", rename):
-        library = xlacall.cdll(xlacall.load(path))
-    library.go_allocations.restype = ctypes.c_uint64
-    return library
+        return xlacall.load(path)
 
 
 def load_cpp(path: Path, go: ctypes.CDLL) -> None:
@@ -73,9 +72,12 @@ def main() -> None:
     """Answers requests until the input ends."""
     build = Path(sys.argv[1]).resolve()
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
-    go = load_go(build / "kernels.so")
+    library = load_go(build / "kernels.so")
+    go = xlacall.cdll(library)
+    go.go_allocations.restype = ctypes.c_uint64
+    sides = SIDES | {"gradient": functools.partial(differentiate.gradient, library)}
     load_cpp(build / "handlers-jax.so", go)
-    prepare = functools.lru_cache(maxsize=2)(lambda function, *args: SIDES[function](*args))
+    prepare = functools.lru_cache(maxsize=2)(lambda function, *args: sides[function](*args))
     for line in sys.stdin:
         request = json.loads(line)
         side: Side = prepare(request["function"], *request["args"])
