@@ -102,7 +102,9 @@ def measure(who: str, grad: bool, count: int, stages: int) -> tuple[int, int]:
         for command in commands:
             subprocess.run(command, cwd=folder, stdout=sys.stderr, check=True)
         built = time.perf_counter_ns()
-        output = subprocess.check_output([sys.executable, "run.py"], cwd=folder, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+        output = subprocess.check_output(
+            [sys.executable, "run.py"], cwd=folder, env=os.environ | {"JAX_PLATFORMS": "cpu"}
+        )
         end = time.perf_counter_ns()
     np.testing.assert_allclose(json.loads(output), [expected(c, grad) for c in kernels], rtol=1e-8, atol=1e-10)
     return built - start, end - start

@@ -38,7 +38,10 @@ def gradient(library: xlacall.Library, who: str, name: str) -> Side:
     if who == "value":
         once, check = functools.partial(jax.jit(lambda *a: function(*a, **problem.attrs)), *operands), problem.check
     else:
-        once, check = functools.partial(with_gradients(function, problem), operands, cotangents), problem.check_gradients
+        once, check = (
+            functools.partial(with_gradients(function, problem), operands, cotangents),
+            problem.check_gradients,
+        )
 
     def run(turns: jax.Array) -> Any:
         for _ in range(int(turns)):

@@ -92,7 +92,9 @@ def ba(cameras: jax.Array, points: jax.Array, weights: jax.Array, features: jax.
     angle = jnp.sqrt(jnp.where(square == 0, 1, square))
     sinc, cos = jnp.where(square == 0, 1, jnp.sin(angle) / angle), jnp.where(square == 0, 1, jnp.cos(angle))
     along = (1 - cos) * sum(a * b for a, b in zip(axis, p, strict=True)) / angle**2
-    x, y, z = (cos * p[i] + sinc * (axis[i - 2] * p[i - 1] - axis[i - 1] * p[i - 2]) + along * axis[i] for i in range(3))
+    x, y, z = (
+        cos * p[i] + sinc * (axis[i - 2] * p[i - 1] - axis[i - 1] * p[i - 2]) + along * axis[i] for i in range(3)
+    )
     u, v = x / z, y / z
     radial = u * u + v * v
     scale = c[6] * (1 + c[9] * radial + c[10] * radial * radial)

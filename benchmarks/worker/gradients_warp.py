@@ -107,7 +107,7 @@ def pendulum(dt: Double, steps: int, start: Matrix, masses: Matrix, rods: Double
 
 
 @func
-def pixel(image: Image, i: int, j: int) -> Any:
+def pixel(image: Image, i: int, j: int) -> float:
     if i >= 0 and i < image.shape[0] and j >= 0 and j < image.shape[1]:
         return image[i, j]
     return 0.0
@@ -171,7 +171,8 @@ def layers(
         even, odd = wp.vec2d(re_cos * im_cosh, -re_sin * im_sinh), wp.vec2d(re_cos * im_sinh, -re_sin * im_cosh)
         for side in range(2):
             y = wp.where(side == 0, normal, over(times(index, index), normal))
-            e, h = fields[i, step, side], fields[i, step, 2 + side]
+            e = wp.vec2d(fields[i, step, side])
+            h = wp.vec2d(fields[i, step, 2 + side])
             fields[i, step + 1, side] = times(even, e) + over(times(odd, h), y)
             fields[i, step + 1, 2 + side] = times(times(odd, y), e) + times(even, h)
     air_s = times(admittance(wp.vec2d(ONE, ZERO), sin, 0), fields[i, n, 0])

@@ -17,7 +17,10 @@ def sample(library: ctypes.CDLL, problem: Problem, turns: int) -> dict[str, Any]
     reads, writes = (size // blocks // 64 * 16 for size in sizes)  # In words, as whole cache lines.
     memory = np.full(blocks * (reads + writes) + 16, 3, np.uint32)
     source, target = np.split(memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16], [blocks * reads])
-    streams = [*map(ctypes.c_int64, (blocks, reads, writes)), *(ctypes.c_void_p(a.ctypes.data) for a in (source, target))]
+    streams = [
+        *map(ctypes.c_int64, (blocks, reads, writes)),
+        *(ctypes.c_void_p(a.ctypes.data) for a in (source, target)),
+    ]
     operations, width = int(problem.operations), 8 if problem.operands[-1].itemsize == 8 else 4
     sums = ctypes.c_int64(operations), width, ctypes.c_double(1)
     traffic, arithmetic = library.traffic, library.arithmetic

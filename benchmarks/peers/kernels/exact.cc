@@ -8,9 +8,19 @@
 
 #include "vec3.h"
 
+// glibc declares its vector functions only under -ffast-math, but they need no licence to reorder anything.
+#if defined(__x86_64__) && __GLIBC_MINOR__ >= 35
+#define VECTOR extern "C" __attribute__((simd("notinbranch")))
+VECTOR float expf(float) noexcept;
+VECTOR double log(double) noexcept;
+VECTOR double erf(double) noexcept;
+VECTOR double sin(double) noexcept;
+VECTOR double cos(double) noexcept;
+#endif
+
 namespace {
 
-float Gelu(float x) { return x / (1 + std::exp(-1.5957691216057308f * (x + 0.044715f * x * x * x))); }
+float Gelu(float x) { return x / (1 + expf(-1.5957691216057308f * (x + 0.044715f * x * x * x))); }
 
 Vec3<double> LorenzSlope(Vec3<double> p) { return {10 * (p.y - p.x), p.x * (28 - p.z) - p.y, p.x * p.y - 8.0 / 3 * p.z}; }
 
@@ -81,16 +91,25 @@ void hash(int n, const uint32_t *xs, uint32_t *__restrict y) {
   }
 }
 
+// A block takes steps until all of it has converged, so that its loops are vectors.
 void kepler(int n, const double *mean, const double *eccentricity, double *__restrict y) {
+  constexpr int kBlock = 16;
 #pragma omp parallel for
-  for (int i = 0; i < n; i++) {
-    double anomaly = mean[i];
-    for (int turn = 0; turn < 20; turn++) {
-      const double step = (anomaly - eccentricity[i] * std::sin(anomaly) - mean[i]) / (1 - eccentricity[i] * std::cos(anomaly));
-      anomaly -= step;
-      if (std::abs(step) < 1e-12) break;
+  for (int first = 0; first < n; first += kBlock) {
+    const int count = std::min(kBlock, n - first);
+    const double *m = mean + first, *e = eccentricity + first;
+    double *anomaly = y + first, error[kBlock];
+    std::copy_n(m, count, anomaly);
+    for (int turn = 0, going = count; turn < 20 && going > 0; turn++) {
+      going = 0;
+      // In one loop, the sine and cosine would become a scalar sincos.
+      for (int i = 0; i < count; i++) error[i] = anomaly[i] - e[i] * std::sin(anomaly[i]) - m[i];
+      for (int i = 0; i < count; i++) {
+        const double step = error[i] / (1 - e[i] * std::cos(anomaly[i]));
+        anomaly[i] -= step;
+        going += std::abs(step) >= 1e-12;
+      }
     }
-    y[i] = anomaly;
   }
 }
 

@@ -70,7 +70,9 @@ export void ode(Size n, Size steps, Doubles x, Doubles y) {
   for (uniform int step = 0; step < steps; step++) {
     a[0] = x[0];
     foreach (i = 1 ... n) a[i] = x[i] * y[i - 1];
-    ode_stage(n, x, y, dt / 2, a, b), ode_stage(n, x, y, dt / 2, b, c), ode_stage(n, x, y, dt, c, d);
+    ode_stage(n, x, y, dt / 2, a, b);
+    ode_stage(n, x, y, dt / 2, b, c);
+    ode_stage(n, x, y, dt, c, d);
     foreach (i = 0 ... n) y[i] += dt / 6 * (a[i] + 2 * (b[i] + c[i]) + d[i]);
   }
   delete[] a;
