@@ -1,4 +1,4 @@
-"""Prints how many bytes the value and gradient of the ODE add to a process at their peak: memory.py LIBRARY WHO STEPS."""
+"""Prints how many bytes the ODE's value and gradient add to a process at the peak: memory.py LIBRARY WHO STEPS."""
 
 import ctypes
 import re
@@ -8,8 +8,7 @@ from pathlib import Path
 import differentiate
 import jax
 import problems_gradients
-
-import xlacall
+from main import load_go
 
 
 def status(field: str) -> int:
@@ -20,7 +19,7 @@ def status(field: str) -> int:
 def main() -> None:
     """Measures the first call, since a later one could reuse memory that the first has kept."""
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
-    function = differentiate.function_of(xlacall.load(sys.argv[1]), sys.argv[2], "ode")
+    function = differentiate.function_of(load_go(Path(sys.argv[1])), sys.argv[2], "ode")
     short, long = problems_gradients.ode(2), problems_gradients.ode(int(sys.argv[3]))
     arguments = jax.device_put((long.operands, long.cotangents))
     # Two steps start the threads and bring in the code.

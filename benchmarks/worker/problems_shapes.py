@@ -79,7 +79,7 @@ def brightness(rays: Array, scene: Array) -> Array:
         middle = (offsets * directions[:, None]).sum(2)
         square = middle**2 - (offsets**2).sum(2) + radii**2
         entry = middle - np.sqrt(np.abs(square))
-        return np.where((square >= 0) & (entry > 0), entry, np.inf)
+        return wide(np.where((square >= 0) & (entry > 0), entry, np.inf))
 
     first = distances(np.zeros((1, 3)), rays)
     hits = np.flatnonzero(first.min(1) < np.inf)
