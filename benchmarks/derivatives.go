@@ -42,7 +42,7 @@ func gradientRows() []row {
 		}
 	}
 	return append(rows, row{
-		"grad/memory", "Peak memory for the gradient of the chain of equations, at 1,000 steps", "`jax.grad` of plain JAX",
+		"grad/memory", "Peak memory for the gradient of the chain of equations, at 1,000 steps", "`jax.grad` of a `scan`, with no `checkpoint`",
 		peakMemory("compiled"), peakMemory("xla"), target{ratio: 0.1, inBytes: true, mostRounds: 3},
 	})
 }

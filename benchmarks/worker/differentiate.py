@@ -27,7 +27,7 @@ def with_gradients(function: Callable[..., Any], problem: Differentiable) -> Any
 
 def function_of(library: xlacall.Library, who: str, name: str) -> Callable[..., Any]:
     """Returns the kernel in plain JAX if who is "xla", and otherwise ours."""
-    return gradients_jax.FORMS[name] if who == "xla" else library[name]
+    return gradients_jax.FORMS_FOR_GRADIENTS[name] if who == "xla" else library[name]
 
 
 def gradient(library: xlacall.Library, who: str, name: str) -> Side:

@@ -40,6 +40,12 @@ def lennardjones(places: jax.Array, epsilon: jax.Array, sigma: jax.Array, box: f
     return 2 * epsilon * (pair(counted) - pair(cutoff**2)).sum((1, 2))
 
 
+def lennardjones_by_box(places: jax.Array, *rest: Any, **attrs: Any) -> Any:
+    """Computes each box again for its gradient, which then stays in the cache."""
+    one = jax.checkpoint(lambda atoms: lennardjones(atoms[None], *rest, **attrs)[0])
+    return jax.lax.map(one, places)
+
+
 def pendulum(start: jax.Array, masses: jax.Array, rods: jax.Array, dt: float, steps: int) -> Any:
     share, (first, second) = masses[:, 1] / masses.sum(1), rods
 
@@ -48,14 +54,13 @@ def pendulum(start: jax.Array, masses: jax.Array, rods: jax.Array, dt: float, st
         upper = -share * second * y[3] ** 2 * sin - GRAVITY * jnp.sin(y[0])
         lower = first * y[2] ** 2 * sin - GRAVITY * jnp.sin(y[1])
         coupling = 1 - share * cos * cos
-        rates = (upper - share * cos * lower) / (coupling * first), (lower - cos * upper) / (coupling * second)
-        return jnp.stack([y[2], y[3], *rates])
+        return *y[2:], (upper - share * cos * lower) / (coupling * first), (lower - cos * upper) / (coupling * second)
 
-    return runge_kutta(slope, start.T, dt, steps).T
+    return jnp.stack(runge_kutta(slope, jnp.unstack(start, axis=1), dt, steps), 1)
 
 
 def gridsample(image: jax.Array, at: jax.Array) -> Any:
-    return jax.scipy.ndimage.map_coordinates(image, list(at.T), order=1)
+    return jax.scipy.ndimage.map_coordinates(image, jnp.unstack(at, axis=1), order=1)
 
 
 def layers(indices: jax.Array, depths: jax.Array, wavelength: jax.Array, angle: jax.Array) -> Any:
@@ -86,8 +91,8 @@ def ode(x: jax.Array, steps: int) -> Any:
 
 
 def ba(cameras: jax.Array, points: jax.Array, weights: jax.Array, features: jax.Array) -> Any:
-    c = list(cameras.T)
-    axis, p = c[:3], [points[:, i] - c[3 + i] for i in range(3)]
+    c = jnp.unstack(cameras, axis=1)
+    axis, p = c[:3], [part - c[3 + i] for i, part in enumerate(jnp.unstack(points, axis=1))]
     square: Any = sum(a * a for a in axis)
     angle = jnp.sqrt(jnp.where(square == 0, 1, square))
     sinc, cos = jnp.where(square == 0, 1, jnp.sin(angle) / angle), jnp.where(square == 0, 1, jnp.cos(angle))
@@ -122,3 +127,4 @@ def lstm(weights: jax.Array, outer: jax.Array, start: jax.Array, text: jax.Array
 FORMS: dict[str, Callable[..., Any]] = {
     f.__name__: f for f in (softdtw, lennardjones, pendulum, gridsample, layers, llsq, ode, ba, lstm)
 } | {"lse": jax.nn.logsumexp}
+FORMS_FOR_GRADIENTS: dict[str, Callable[..., Any]] = FORMS | {"lennardjones": lennardjones_by_box}

@@ -109,7 +109,7 @@ def pendulum(dt: Double, steps: int, start: Matrix, masses: Matrix, rods: Double
 @func
 def pixel(image: Image, i: int, j: int) -> float:
     if i >= 0 and i < image.shape[0] and j >= 0 and j < image.shape[1]:
-        return image[i, j]
+        return float(image[i, j])
     return 0.0
 
 
@@ -319,7 +319,8 @@ def prepare(name: str, problem: Differentiable, arrays: list[Array]) -> Callable
     operands = [shared(a, gradients[i] if i < problem.active else None) for i, a in enumerate(problem.operands)]
     plan = launches(name, problem, operands, list(map(shared, values, seeds)))
     # Recorded launches leave out most of Python's work, which a tape would repeat.
-    forward, backward, adjoints = [], [], {}
+    forward, backward = [], []
+    adjoints: dict[int, Array] = {}
     for function, size, arguments in plan:
         grads = [a.grad if isinstance(a, wp.array) else type(a)() for a in arguments]
         adjoints |= {g.ptr: g.numpy() for g in grads if isinstance(g, wp.array)}

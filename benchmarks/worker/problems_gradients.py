@@ -90,7 +90,7 @@ def gridsample() -> Differentiable:
 
     def function(image: Array, at: Array) -> list[Array]:
         padded, (i, j), (v, u) = np.pad(image, 1), np.floor(at.T).astype(int) + 1, at.T % 1
-        return [sum(padded[i + a, j + b] * abs(1 - a - v) * abs(1 - b - u) for a in (0, 1) for b in (0, 1))]
+        return [wide(sum(padded[i + a, j + b] * abs(1 - a - v) * abs(1 - b - u) for a in (0, 1) for b in (0, 1)))]
 
     rng, n = np.random.default_rng(1), 262144
     at = (rng.integers(-1, 512, (n, 2)) + rng.uniform(0.02, 0.98, (n, 2))).astype(np.float32)
@@ -135,7 +135,7 @@ def llsq() -> Differentiable:
 
     def function(coefficients: Array, points: int) -> list[Array]:
         t = np.linspace(-1, 1, points)
-        return [((np.sign(t) - np.polyval(coefficients[::-1], t)) ** 2).sum() / 2]
+        return [wide(((np.sign(t) - np.polyval(coefficients[::-1], t)) ** 2).sum() / 2)]
 
     x, points = np.random.default_rng(1).uniform(-1, 1, COEFFICIENTS), 16392
     return define(function, [x], 1, x.shape, points * (3 * x.size + 5 + DIVISION), points=points)
