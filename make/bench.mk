@@ -50,7 +50,7 @@ $(BENCH_BUILD)/handlers-%.so: benchmarks/peers/handlers.cc
 # The default flags give up only what Go lacks too: errno, traps, and C's care for infinite complex numbers.
 $(BENCH_BUILD)/%.cc.o: BENCH_MATH := -fno-math-errno -fno-trapping-math -fcx-fortran-rules
 $(BENCH_BUILD)/fast.cc.o: BENCH_MATH := -ffast-math
-$(BENCH_BUILD)/%.cc.o: benchmarks/peers/kernels/%.cc benchmarks/peers/kernels/vec3.h
+$(BENCH_BUILD)/%.cc.o: benchmarks/peers/kernels/%.cc $(wildcard benchmarks/peers/kernels/*.h)
 	mkdir -p $(@D)
 	$(CXX) -std=c++20 -O3 -DNDEBUG -fPIC -march=native -fopenmp $(BENCH_MATH) -c -o $@ $<
 

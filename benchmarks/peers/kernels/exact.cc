@@ -7,16 +7,7 @@
 #include <cstdint>
 
 #include "vec3.h"
-
-// glibc declares its vector functions only under -ffast-math, but they need no licence to reorder anything.
-#if defined(__x86_64__) && __GLIBC_MINOR__ >= 35
-#define VECTOR extern "C" __attribute__((simd("notinbranch")))
-VECTOR float expf(float) noexcept;
-VECTOR double log(double) noexcept;
-VECTOR double erf(double) noexcept;
-VECTOR double sin(double) noexcept;
-VECTOR double cos(double) noexcept;
-#endif
+#include "vectormath.h"
 
 namespace {
 

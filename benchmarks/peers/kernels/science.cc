@@ -7,10 +7,15 @@
 #include <vector>
 
 #include "vec3.h"
+#include "vectormath.h"
 
 namespace {
 
 using Complex = std::complex<double>;
+
+// gcc vectorizes only innermost loops, so some jobs take this many members side by side.
+constexpr int kLanes = 8;
+using Lanes = std::array<double, kLanes>;
 
 // Classical Runge-Kutta steps, for a State that is an array or a vector.
 template <typename State, typename Slope>
@@ -40,22 +45,41 @@ Vec3<double> Rotate(Vec3<double> p, Vec3<double> axis) {
 extern "C" {
 
 void softdtw(int batch, int n, int m, int d, double gamma, const double *as, const double *bs, double *__restrict costs) {
-#pragma omp parallel for
-  for (int member = 0; member < batch; member++) {
-    const double *a = as + member * n * d, *b = bs + member * m * d;
-    std::vector<double> above(m + 1, INFINITY), row(m + 1);
-    above[0] = 0;
+#pragma omp parallel for firstprivate(gamma)
+  for (int first = 0; first < batch; first += kLanes) {
+    const auto gather = [=](const double *series, int size) {
+      std::vector<Lanes> lanes(size);
+      for (int v = 0; v < kLanes; v++) {
+        for (int i = 0; i < size; i++) lanes[i][v] = series[std::min(first + v, batch - 1) * size + i];
+      }
+      return lanes;
+    };
+    const auto a = gather(as, n * d), b = gather(bs, m * d);
+    Lanes far;
+    far.fill(1e30);
+    std::vector<Lanes> above(m + 1, far), row(m + 1);
+    above[0] = {};
     for (int i = 0; i < n; i++) {
-      row[0] = INFINITY;
+      row[0] = far;
       for (int j = 0; j < m; j++) {
-        double cost = 0;
-        for (int k = 0; k < d; k++) cost += (a[i * d + k] - b[j * d + k]) * (a[i * d + k] - b[j * d + k]);
-        const double p = above[j], q = above[j + 1], r = row[j], low = std::min({p, q, r});
-        row[j + 1] = cost + low - gamma * std::log(std::exp((low - p) / gamma) + std::exp((low - q) / gamma) + std::exp((low - r) / gamma));
+        Lanes cost{};
+        for (int k = 0; k < d; k++) {
+#pragma omp simd
+          for (int v = 0; v < kLanes; v++) cost[v] += (a[i * d + k][v] - b[j * d + k][v]) * (a[i * d + k][v] - b[j * d + k][v]);
+        }
+        const Lanes p = above[j], q = above[j + 1], r = row[j];
+#pragma omp simd
+        for (int v = 0; v < kLanes; v++) {
+          const double lower = p[v] < q[v] ? p[v] : q[v], low = lower < r[v] ? lower : r[v];
+          // The vector exp is slow where it underflows, and a term below this changes no sum that holds a 1.
+          const auto term = [=](double way) { return std::exp(low - way < -50 * gamma ? -50 : (low - way) / gamma); };
+          cost[v] += low - gamma * std::log(term(p[v]) + term(q[v]) + term(r[v]));
+        }
+        row[j + 1] = cost;
       }
       above.swap(row);
     }
-    costs[member] = above[m];
+    std::copy_n(above[m].begin(), std::min(kLanes, batch - first), costs + first);
   }
 }
 
@@ -82,19 +106,34 @@ void lennardjones(int batch, int n, double box, double cutoff, const Vec3<double
   }
 }
 
-void pendulum(int batch, double dt, int steps, const std::array<double, 4> *start, const double *masses, const double *rods,
-              std::array<double, 4> *__restrict end) {
+void pendulum(int batch, double dt, int steps, const double *start, const double *masses, const double *rods, double *__restrict end) {
   constexpr double g = 9.80665;
 #pragma omp parallel for
-  for (int i = 0; i < batch; i++) {
-    const double share = masses[2 * i + 1] / (masses[2 * i] + masses[2 * i + 1]);
-    auto state = start[i];
-    Integrate(state, dt, steps, [&](auto &rate, const auto &y) {
-      const double sin = std::sin(y[0] - y[1]), cos = std::cos(y[0] - y[1]), coupling = 1 - share * cos * cos;
-      const double upper = -share * rods[1] * y[3] * y[3] * sin - g * std::sin(y[0]), lower = rods[0] * y[2] * y[2] * sin - g * std::sin(y[1]);
-      rate = {y[2], y[3], (upper - share * cos * lower) / (coupling * rods[0]), (lower - cos * upper) / (coupling * rods[1])};
+  for (int first = 0; first < batch; first += kLanes) {
+    Lanes share;
+    std::array<double, 4 * kLanes> state;
+    for (int v = 0; v < kLanes; v++) {
+      const int i = std::min(first + v, batch - 1);
+      share[v] = masses[2 * i + 1] / (masses[2 * i] + masses[2 * i + 1]);
+      for (int k = 0; k < 4; k++) state[k * kLanes + v] = start[4 * i + k];
+    }
+    Integrate(state, dt, steps, [&, l1 = rods[0], l2 = rods[1]](auto &rate, const auto &y) {
+      const double *a = &y[0], *b = a + kLanes, *da = b + kLanes, *db = da + kLanes;
+      Lanes cosines;  // Beside the sine, a cosine would become a scalar sincos.
+#pragma omp simd
+      for (int v = 0; v < kLanes; v++) cosines[v] = std::cos(a[v] - b[v]);
+#pragma omp simd
+      for (int v = 0; v < kLanes; v++) {
+        const double sin = std::sin(a[v] - b[v]), cos = cosines[v], coupling = 1 - share[v] * cos * cos;
+        const double upper = -share[v] * l2 * db[v] * db[v] * sin - g * std::sin(a[v]), lower = l1 * da[v] * da[v] * sin - g * std::sin(b[v]);
+        rate[v] = da[v], rate[kLanes + v] = db[v];
+        rate[2 * kLanes + v] = (upper - share[v] * cos * lower) / (coupling * l1);
+        rate[3 * kLanes + v] = (lower - cos * upper) / (coupling * l2);
+      }
     });
-    end[i] = state;
+    for (int v = 0; v < std::min(kLanes, batch - first); v++) {
+      for (int k = 0; k < 4; k++) end[4 * (first + v) + k] = state[k * kLanes + v];
+    }
   }
 }
 
