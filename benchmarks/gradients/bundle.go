@@ -23,7 +23,7 @@ func rotate(p, axis r3.Vec) r3.Vec {
 // bundle gives the residuals of one observation in bundle adjustment: two of its projection, and one of its weight.
 // A camera is its rotation, its centre, its focal length, its principal point and two terms of radial distortion.
 //
-//xlacall:kernel (11),(3),(),(2)->(3) name=ba
+//xlacall:kernel (11),(3),(),(2)->(3) grad nograd=feature name=ba
 func bundle(camera, point []float64, weight float64, feature, residuals []float64) {
 	seen := rotate(r3.Sub(vector(point), vector(camera[3:])), vector(camera))
 	u, v := seen.X/seen.Z, seen.Y/seen.Z

@@ -8,7 +8,7 @@ import (
 
 // gridSample reads an image bilinearly at a row and a column. All is zero outside the image.
 //
-//xlacall:kernel (h,w),(2)->() name=gridsample
+//xlacall:kernel (h,w),(2)->() grad name=gridsample
 func gridSample(image, at []float32, h, w int) (float32, error) {
 	y, x := at[0], at[1]
 	if !(kernel.Abs(y) < 1e9 && kernel.Abs(x) < 1e9) {

@@ -16,7 +16,7 @@ var (
 // layers returns how much s- and p-polarized light a stack of thin films on the substrate reflects into the air,
 // by the films' characteristic matrices. The first film is the top one.
 //
-//xlacall:kernel (n),(n),(),()->(),()
+//xlacall:kernel (n),(n),(),()->(),() grad
 func layers(indices []complex128, depths []float64, wavelength, angle float64) (s, p float64, err error) {
 	k, _ := slices.BinarySearch(knots, wavelength)
 	if k == 0 || k == len(knots) {

@@ -11,7 +11,7 @@ var errSmallBox = errors.New("the box is less than two cut-offs wide")
 
 // lennardJones is the energy of atoms in a periodic cube, with the potential cut off and shifted to zero there.
 //
-//xlacall:kernel (n,3),(),()->() name=lennardjones
+//xlacall:kernel (n,3),(),()->() grad name=lennardjones
 func lennardJones(coordinates []float64, epsilon, sigma float64, box, cutoff float64) (float64, error) {
 	if box < 2*cutoff {
 		return 0, errSmallBox

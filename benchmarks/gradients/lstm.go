@@ -11,7 +11,7 @@ func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 // those before it. A layer has the weights of four gates and then their biases, and its state is the hidden row
 // and the cell. The outer rows are the input's weight, and the output's weight and bias.
 //
-//xlacall:kernel (l,8,b),(3,b),(l,2,b),(c,b)->() fast
+//xlacall:kernel (l,8,b),(3,b),(l,2,b),(c,b)->() fast grad nograd=start,text
 func lstm(weights, outer, start, text []float64, l, b, c int) float64 {
 	state, x := slices.Clone(start), make([]float64, b)
 	var total float64

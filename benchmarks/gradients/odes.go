@@ -27,7 +27,7 @@ func integrate(y []float64, dt float64, steps int, slope func(rate, y []float64)
 
 // pendulum follows a double pendulum, whose state is two angles from the vertical and their rates.
 //
-//xlacall:kernel (4),(2),(2)->(4)
+//xlacall:kernel (4),(2),(2)->(4) grad
 func pendulum(start, masses, rods, end []float64, dt float64, steps int) {
 	const g = 9.80665
 	share := masses[1] / (masses[0] + masses[1])
@@ -45,7 +45,7 @@ func pendulum(start, masses, rods, end []float64, dt float64, steps int) {
 
 // ode is GradBench's chain: from zero, y[0]' = x[0] and y[i]' = x[i] y[i-1], until the time 2.
 //
-//xlacall:kernel (n)->(n)
+//xlacall:kernel (n)->(n) grad
 func ode(x, end []float64, steps int) {
 	clear(end)
 	integrate(end, 2/float64(steps), steps, func(rate, y []float64) {

@@ -7,7 +7,7 @@ import (
 
 // softDTW is Cuturi and Blondel's soft dynamic time warping of two series, with squared distances as costs.
 //
-//xlacall:kernel (n,d),(m,d)->() name=softdtw
+//xlacall:kernel (n,d),(m,d)->() grad name=softdtw
 func softDTW(a, b []float64, n, m, d int, gamma float64) (float64, error) {
 	if !(gamma > 0) {
 		return 0, fmt.Errorf("gamma is %g, and must be above zero", gamma)

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-//xlacall:kernel (n)->() fast name=lse
+//xlacall:kernel (n)->() fast grad name=lse
 func logSumExp(x []float64) float64 {
 	most := slices.Max(x)
 	var sum float64
@@ -17,7 +17,7 @@ func logSumExp(x []float64) float64 {
 
 // leastSquares is half the squared error of a polynomial against the sign function, at even steps from -1 to 1.
 //
-//xlacall:kernel (m)->() fast name=llsq
+//xlacall:kernel (m)->() fast grad name=llsq
 func leastSquares(coefficients []float64, points int) float64 {
 	var sum float64
 	for i := range points {

@@ -38,29 +38,39 @@ func Uniform[T float32 | float64](lo, hi T, dims ...int) Operand {
 	return Filled(func(_ int, u float64) T { return lo + (hi-lo)*T(u) }, dims...)
 }
 
-// Run times h as a sub-benchmark of its name.
+// Run times h as a sub-benchmark of its name, and then its backward rule if it has one.
 func Run(b *testing.B, h *xlaffi.Handler, attrs Attrs, operands ...Operand) {
-	b.Run(h.Name(), func(b *testing.B) {
-		client, err := pjrt.NewClient("cpu")
-		require.NoError(b, err)
-		defer client.Close()
-		eager := xlaffi.NewEager(client, 0)
-		defer eager.Close()
-		random, buffers := rand.New(rand.NewPCG(1, 2)), make([]*pjrt.Buffer, len(operands))
-		for i, upload := range operands {
-			buffers[i], err = upload(client, random)
-			require.NoError(b, err)
+	for _, timed := range []*xlaffi.Handler{h, h.Backward()} {
+		if timed != h && timed.Err() != nil {
+			continue
 		}
-		call := func() {
-			results, err := eager.Call(b.Context(), h, buffers, attrs)
+		b.Run(timed.Name(), func(b *testing.B) {
+			client, err := pjrt.NewClient("cpu")
 			require.NoError(b, err)
-			for _, result := range results {
-				require.NoError(b, result.Close())
+			defer client.Close()
+			eager := xlaffi.NewEager(client, 0)
+			defer eager.Close()
+			random, buffers := rand.New(rand.NewPCG(1, 2)), make([]*pjrt.Buffer, len(operands))
+			for i, upload := range operands {
+				buffers[i], err = upload(client, random)
+				require.NoError(b, err)
 			}
-		}
-		call() // The first call compiles.
-		for b.Loop() {
-			call()
-		}
-	})
+			if timed != h {
+				cotangents, err := eager.Call(b.Context(), h, buffers, attrs) // The results have the right shapes.
+				require.NoError(b, err)
+				buffers = append(buffers, cotangents...)
+			}
+			call := func() {
+				results, err := eager.Call(b.Context(), timed, buffers, attrs)
+				require.NoError(b, err)
+				for _, result := range results {
+					require.NoError(b, result.Close())
+				}
+			}
+			call() // The first call compiles.
+			for b.Loop() {
+				call()
+			}
+		})
+	}
 }
