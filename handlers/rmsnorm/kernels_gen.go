@@ -57,12 +57,12 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[
 		{"name":"normalize","entry":"go_normalize_f32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
+		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
 		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
 		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f64","slice":true},
+		{"name":"x","role":"operand","type":"f64","slice":true,"division":1},
 		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
 		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},

@@ -14,7 +14,7 @@ func WritesAll(e *ir.Entry) bool {
 		if arg.Written == nil {
 			continue
 		}
-		if t.end == nil || slices.ContainsFunc(t.accesses, func(a access) bool { return a.buffer == arg.Data && !a.written && !a.defined }) {
+		if t.end == nil || slices.ContainsFunc(t.accessesOf(arg.Data), func(a access) bool { return !a.written && !a.defined }) {
 			return false
 		}
 		if !t.end.written.holds(t.wholes[arg.Data], t.end.facts) {

@@ -32,8 +32,16 @@ func Share(e *ir.Entry, promised bool) Sharing {
 	var divisions []division
 	updates := map[*ir.Store]*ir.Store{}
 	for i, arg := range e.Args {
+		if arg.Data == nil {
+			continue
+		}
 		accesses := t.accessesOf(arg.Data)
-		if d, ok := divide(accesses, t.index, t.index); ok {
+		if !arg.Changed {
+			for j := range accesses {
+				accesses[j].written = false
+			}
+		}
+		if d, ok := t.visits[e.Loop][0].divide(accesses); ok {
 			if !slices.ContainsFunc(divisions, d.equal) {
 				divisions = append(divisions, d)
 			}
@@ -67,8 +75,18 @@ func Share(e *ir.Entry, promised bool) Sharing {
 	return sharing
 }
 
+// accessesOf returns the accesses that may be to a buffer.
 func (t *tracer) accessesOf(buffer *ir.Var) []access {
-	return slices.DeleteFunc(slices.Clone(t.accesses), func(a access) bool { return a.buffer != buffer })
+	var accesses []access
+	for _, a := range t.accesses {
+		if a.buffer != buffer && a.buffer.Kind == ir.Pointer && t.mayReach(a, buffer) {
+			a.span, a.defined = span{buffer, t.anywhere(), t.anywhere()}, slices.Contains(a.complete, buffer)
+		}
+		if a.buffer == buffer {
+			accesses = append(accesses, a)
+		}
+	}
+	return accesses
 }
 
 func all(accesses []access, f func(access) bool) bool {
@@ -89,41 +107,6 @@ func loadsOf(store *ir.Store, buffer *ir.Var) (n int) {
 		}
 	})
 	return n
-}
-
-// division gives each owner the elements from start + step*owner up to those of its neighbour.
-type division struct{ start, step polynomial }
-
-func (d division) equal(other division) bool {
-	return d.start.equal(other.start) && d.step.equal(other.step)
-}
-
-// divide finds a division that all the accesses keep to. Symbols before own are the same for all owners.
-func divide(accesses []access, owner, own symbol) (division, bool) {
-	if len(accesses) == 0 {
-		return division{}, false
-	}
-	step, _, ok := accesses[0].lo.split(owner)
-	if !ok || len(step) == 0 || step.latest() >= own {
-		return division{}, false
-	}
-	first := step.times(owner.polynomial())
-	starts := []polynomial{constant(0)}
-	for _, a := range accesses {
-		const fewStarts = 8
-		if start := a.lo.before(own); len(starts) < fewStarts && !slices.ContainsFunc(starts, start.equal) {
-			starts = append(starts, start)
-		}
-	}
-	for _, width := range []polynomial{step, constant(0).minus(step)} {
-		for _, start := range starts {
-			lo := first.plus(start)
-			if all(accesses, func(a access) bool { return span{a.buffer, lo, lo.plus(width)}.contains(a.span, a.facts) }) {
-				return division{start, step}, true
-			}
-		}
-	}
-	return division{}, false
 }
 
 // ticketed reports whether the accesses are divided by the values of a counter, each of which only one index gets.

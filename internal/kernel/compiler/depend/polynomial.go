@@ -1,6 +1,7 @@
 package depend
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -78,6 +79,34 @@ func (p polynomial) dividedBy(c int64) polynomial {
 	return quotient
 }
 
+// primitive divides p by the greatest common divisor of its coefficients.
+func (p polynomial) primitive() polynomial {
+	var divisor int64
+	for _, c := range p {
+		for c = max(c, -c); c != 0; {
+			divisor, c = c, divisor%c
+		}
+	}
+	return p.dividedBy(max(divisor, 1))
+}
+
+// modulo takes multiples of m from p, so as to drop the terms that m's leading term divides.
+func (p polynomial) modulo(m polynomial) polynomial {
+	byDegree := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(b, a)) }
+	leading := slices.MinFunc(slices.Collect(maps.Keys(m)), byDegree)
+	for _, product := range slices.SortedFunc(maps.Keys(p), byDegree) {
+		rest, divides := product, true
+		for _, s := range leading {
+			divides = divides && strings.ContainsRune(rest, s)
+			rest = strings.Replace(rest, string(s), "", 1)
+		}
+		if times := p[product] / m[leading]; divides && times != 0 {
+			p = p.minus(m.times(polynomial{rest: times}))
+		}
+	}
+	return p
+}
+
 func (p polynomial) tame() bool {
 	for product, c := range p {
 		if len([]rune(product)) > maxDegree || c > maxCoefficient || c < -maxCoefficient {
@@ -138,6 +167,30 @@ func (f *fact) with(p polynomial) *fact {
 	return &fact{p, p.latest(), f}
 }
 
+// withFactorsOf adds that no factor of a product is 0, given that the product is not.
+func (f *fact) withFactorsOf(p polynomial) *fact {
+	if len(p) != 1 {
+		return f
+	}
+	for product := range p {
+		for _, r := range product {
+			if s := symbol(r).polynomial(); len(product) > len(string(r)) && !f.states(s.previous()) && f.states(s) {
+				f = f.with(s.previous())
+			}
+		}
+	}
+	return f
+}
+
+// states reports whether p is one of the facts.
+func (f *fact) states(p polynomial) bool {
+	about := p.latest()
+	for f != nil && (f.about != about || !f.of.equal(p)) {
+		f = f.earlier
+	}
+	return f != nil
+}
+
 // common returns the facts that two paths share.
 func (f *fact) common(g *fact) *fact {
 	own := map[*fact]bool{}
@@ -153,7 +206,7 @@ func (f *fact) common(g *fact) *fact {
 // atMost reports whether the facts show that p <= q.
 func (f *fact) atMost(p, q polynomial) bool {
 	steps := 200
-	return f.prove(q.minus(p), &steps)
+	return f.prove(q.minus(p), &steps) || f.prove(q.minus(p).primitive(), &steps)
 }
 
 // prove shows that p is not negative, by putting a bound in the place of its latest symbol until none is left.

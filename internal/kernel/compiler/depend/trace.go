@@ -1,5 +1,5 @@
-// Package depend finds which elements of its buffers an entry touches. From that it proves that the indices of a
-// launch keep to elements of their own, and that a kernel writes the whole of its results.
+// Package depend finds which elements a function touches. From that it proves that the iterations of a loop, or the
+// indices of a launch, keep to elements of their own, and that a kernel writes the whole of its results.
 //
 // Indices are taken as polynomials that do not wrap. One that wraps on its way to an element is out of range first.
 package depend
@@ -14,7 +14,8 @@ import (
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 )
 
-// access is a statement's use of some elements.
+// access is a statement's use of some elements. If it is not known which memory they lie in, the span's buffer stands
+// for the address that they are counted from, in bytes.
 type access struct {
 	span
 	written bool
@@ -22,6 +23,14 @@ type access struct {
 	facts   *fact
 	// defined says that the member has written these elements before.
 	defined bool
+	// t is the type of the elements, or Raw for any. address is that of the first, unless a base is named.
+	t       ir.Type
+	address ir.Expr
+	// If the memory is not known, root is the symbol of its start, and within has the bases that it can lie in.
+	root   symbol
+	within targets
+	// complete has the results that the member has written in whole, if the memory is not known.
+	complete []*ir.Var
 }
 
 func (a access) pos() token.Position {
@@ -46,40 +55,45 @@ func (s *state) clone() *state {
 	return &state{maps.Clone(s.values), s.facts, slices.Clone(s.written)}
 }
 
-// tracer follows all paths through one member's work.
+// tracer follows all paths through a function, or through one member's work.
 type tracer struct {
-	last symbol
+	symbols
+	*pointers
 	// index is the member's. Earlier symbols are the same for all members, and later ones need not be.
-	index  symbol
-	fixed  map[*ir.Var]polynomial
-	opaque map[string]polynomial
-	order  map[*ir.Var]int
-	// pointed has the buffers whose addresses are taken.
-	pointed []ir.Arg
+	index symbol
+	fixed map[*ir.Var]polynomial
+	order map[*ir.Var]int
+	// roots has the memory that starts at each symbol that is an address.
+	roots map[symbol]*ir.Var
 	// wholes has the member's part of each result.
 	wholes   map[*ir.Var]span
 	exits    map[*ir.Label]*state
 	accesses []access
+	visits   map[*ir.For][]visit
 	end      *state
 }
 
-// The symbols that all members share come first. All lie above the surrogates, which a string cannot hold.
-const (
-	firstShared symbol = 0x10000
-	firstOwn    symbol = 0x20000
-)
+// visit is one place where a loop stands. Symbols before its index are the same in all iterations.
+type visit struct {
+	index    symbol
+	count    polynomial
+	facts    *fact
+	accesses []access
+}
+
+func newTracer(body []ir.Stmt) *tracer {
+	return &tracer{
+		symbols: symbols{opaque: map[string]polynomial{}}, pointers: pointersIn(body),
+		fixed: map[*ir.Var]polynomial{}, order: map[*ir.Var]int{}, roots: map[symbol]*ir.Var{},
+		wholes: map[*ir.Var]span{}, exits: map[*ir.Label]*state{}, visits: map[*ir.For][]visit{},
+	}
+}
 
 func trace(e *ir.Entry) *tracer {
-	t := &tracer{
-		last: firstOwn, index: firstOwn,
-		fixed: map[*ir.Var]polynomial{}, opaque: map[string]polynomial{}, order: map[*ir.Var]int{},
-		wholes: map[*ir.Var]span{}, exits: map[*ir.Label]*state{},
-	}
-	start := &state{values: map[*ir.Var]polynomial{}}
+	t, start := newTracer(e.Body), &state{values: map[*ir.Var]polynomial{}}
 	for _, arg := range e.Args {
-		t.fixed[arg.Len] = t.named(fmt.Sprintf("%p", arg.Len), true)
 		if arg.Data != nil || arg.Dimension {
-			start.facts = start.facts.with(t.fixed[arg.Len])
+			start.facts = start.facts.with(t.eval(start, arg.Len))
 		}
 	}
 	for _, arg := range e.Args {
@@ -87,44 +101,30 @@ func trace(e *ir.Entry) *tracer {
 			t.fixed[arg.Len] = t.eval(start, arg.Size)
 		}
 	}
-	for _, arg := range e.Args {
-		isAddress := func(e ir.Expr) bool { op := ir.As(e, ir.Address); return op != nil && op.Args[0] == arg.Data }
-		if ir.Mentions(e.Body, isAddress) {
-			t.pointed = append(t.pointed, arg)
+	t.iterate(start, e.Loop, func(s *state, index symbol) {
+		t.index, s.facts = index, s.facts.with(index.polynomial())
+		for _, arg := range e.Args {
+			if arg.Written != nil {
+				length := t.eval(s, arg.Written)
+				t.wholes[arg.Data] = span{arg.Data, length.times(index.polynomial()), length.times(index.polynomial().next())}
+			}
 		}
-	}
-	t.fixed[e.Loop.Var], start.facts = t.index.polynomial(), start.facts.with(t.index.polynomial())
-	for _, arg := range e.Args {
-		if arg.Written != nil {
-			length := t.eval(start, arg.Written)
-			t.wholes[arg.Data] = span{arg.Data, length.times(t.index.polynomial()), length.times(t.index.polynomial().next())}
-		}
-	}
-	t.end = t.run(start, e.Loop.Body)
+		t.end = t.run(s, e.Loop.Body)
+	})
 	return t
 }
 
-func (t *tracer) fresh() polynomial {
-	t.last++
-	return t.last.polynomial()
+// unknown returns a symbol for a value of which nothing is known.
+func (t *tracer) unknown(v ir.Expr) polynomial {
+	return t.rooted(v, t.fresh())
 }
 
-// named returns the same symbol for the same key.
-func (t *tracer) named(key string, shared bool) polynomial {
-	if t.opaque[key] == nil {
-		if next := firstShared + symbol(len(t.opaque)); shared && next < firstOwn {
-			t.opaque[key] = next.polynomial()
-		} else {
-			t.opaque[key] = t.fresh()
-		}
+// rooted notes that p, which is one symbol, is an address if v is.
+func (t *tracer) rooted(v ir.Expr, p polynomial) polynomial {
+	if v.Type() == ir.Addr {
+		t.roots[p.latest()] = &ir.Var{Name: nameOf(v), T: ir.Raw, Kind: ir.Pointer}
 	}
-	return t.opaque[key]
-}
-
-// apply returns a symbol for an operation that a polynomial cannot express.
-func (t *tracer) apply(code ir.Code, result ir.Type, args ...polynomial) polynomial {
-	varies := slices.ContainsFunc(args, func(p polynomial) bool { return p.latest() >= t.index })
-	return t.named(fmt.Sprint(code, result, args), !varies)
+	return p
 }
 
 func (t *tracer) eval(s *state, e ir.Expr) polynomial {
@@ -133,10 +133,13 @@ func (t *tracer) eval(s *state, e ir.Expr) polynomial {
 		if p := constant(e.Int()); e.T.IsInteger() && p.tame() {
 			return p
 		}
-		return t.named(fmt.Sprint(e.T, e), true)
+		return t.named(fmt.Sprint(e.T, e))
 	case *ir.Var:
 		if p := s.values[e]; p != nil {
 			return p
+		}
+		if t.fixed[e] == nil && !e.Mutable && !t.defined[e] { // It is there before the function starts.
+			t.fixed[e] = t.rooted(e, t.named(fmt.Sprintf("%p", e)))
 		}
 		if p := t.fixed[e]; p != nil {
 			return p
@@ -145,8 +148,11 @@ func (t *tracer) eval(s *state, e ir.Expr) polynomial {
 		if e.T.IsInteger() && len(e.Args) > 0 {
 			return t.operation(s, e)
 		}
+		if p := t.address(s, e); p != nil && p.tame() {
+			return p
+		}
 	}
-	return t.fresh()
+	return t.unknown(e)
 }
 
 func (t *tracer) operation(s *state, op *ir.Op) (p polynomial) {
@@ -177,6 +183,12 @@ func (t *tracer) operation(s *state, op *ir.Op) (p polynomial) {
 		p = args[0].minus(args[1].times(t.apply(ir.Div, op.T, args...)))
 	case op.Code == ir.Min && args[0].equal(args[1]):
 		p = args[0]
+	case op.Code == ir.Min:
+		p = t.apply(op.Code, op.T, args...)
+		s.facts = s.facts.with(args[0].minus(p)).with(args[1].minus(p))
+	case op.Code == ir.Max:
+		p = t.apply(op.Code, op.T, args...)
+		s.facts = s.facts.with(p.minus(args[0])).with(p.minus(args[1]))
 	}
 	if p == nil || !p.tame() {
 		return t.apply(op.Code, op.T, args...)
@@ -217,20 +229,17 @@ func (t *tracer) step(s *state, stmt ir.Stmt) *state {
 		}
 		t.touch(s, stmt, stmt.To, stmt.ToIndex, stmt.Count, true)
 	case *ir.Call:
-		if slices.ContainsFunc(stmt.Args, func(arg ir.Expr) bool { return arg.Type() == ir.Addr }) {
-			t.touchAnything(s, stmt, false)
-			t.touchAnything(s, stmt, true)
-		}
+		t.call(s, stmt)
 		for _, result := range stmt.Results {
-			t.fixed[result] = t.fresh()
+			t.fixed[result] = t.unknown(result)
 		}
 	case *ir.Check:
 		if ir.Fails(stmt) {
 			return nil
 		}
 		if c, ok := stmt.Limit.(ir.Const); stmt.Index != ir.Index(0) && (!ok || c.Int() > 0) { // Not a divisor or a shift.
-			index := t.eval(s, stmt.Index)
-			s.facts = s.facts.with(index).with(t.eval(s, stmt.Limit).minus(index).previous())
+			index, limit := t.eval(s, stmt.Index), t.eval(s, stmt.Limit)
+			s.facts = s.facts.withFactorsOf(limit).with(index).with(limit.minus(index).previous())
 		}
 	case *ir.If:
 		yes := s.clone()
@@ -256,7 +265,9 @@ func (t *tracer) step(s *state, stmt ir.Stmt) *state {
 
 func (t *tracer) assign(s *state, a *ir.Assign) {
 	switch {
-	case !a.Var.T.IsInteger():
+	case a.Var.Kind == ir.Pointer:
+		t.fixed[a.Var] = t.eval(s, a.Value)
+	case !a.Var.T.IsInteger() && a.Var.T != ir.Addr:
 	case a.Var.Mutable:
 		s.values[a.Var] = t.eval(s, a.Value)
 		if a.Define {
@@ -267,51 +278,39 @@ func (t *tracer) assign(s *state, a *ir.Assign) {
 	}
 }
 
-func (t *tracer) touch(s *state, by ir.Stmt, base *ir.Var, index, count ir.Expr, written bool) {
-	if base.Kind == ir.Memory {
-		t.touchAnything(s, by, written)
-	}
-	if base.Kind != ir.Buffer {
-		return
-	}
-	lo := t.eval(s, index)
-	part := span{base, lo, lo.plus(t.eval(s, count))}
-	if t.note(s, by, part, written); written && t.wholes[base].buffer != nil {
-		s.written = s.written.with(part)
-	}
-}
-
-// touchAnything notes an access through an address, which may be in any buffer whose address is taken.
-func (t *tracer) touchAnything(s *state, by ir.Stmt, written bool) {
-	for _, arg := range t.pointed {
-		t.note(s, by, span{arg.Data, t.fresh(), t.fresh()}, written && arg.Changed)
-	}
-}
-
-func (t *tracer) note(s *state, by ir.Stmt, part span, written bool) {
-	whole, isResult := t.wholes[part.buffer]
-	defined := isResult && !written && (s.written.holds(whole, s.facts) || s.written.holds(part, s.facts))
-	t.accesses = append(t.accesses, access{part, written, by, s.facts, defined})
-}
-
 // forget drops what is known of the variables that a loop's body changes.
 func (t *tracer) forget(s *state, body []ir.Stmt) {
 	for _, v := range ir.Changed(body) {
 		if s.values[v] != nil {
-			s.values[v] = t.fresh()
+			s.values[v] = t.unknown(v)
 		}
 	}
 }
 
+// iterate calls body with the state at the start of any iteration, and returns the bounds of its symbol.
+func (t *tracer) iterate(s *state, loop *ir.For, body func(inside *state, index symbol)) (lo, hi polynomial) {
+	lo, hi = t.eval(s, loop.Lo), t.eval(s, cmp.Or(loop.Distance, loop.Hi))
+	t.depth++
+	i, inside, first := t.fresh(), s.clone(), len(t.accesses)
+	t.forget(inside, loop.Body)
+	if t.fixed[loop.Var] = i; t.depth > 1 && lo.latest() >= firstSymbol+perDepth {
+		// Counted from its start, the index shows which tile of an outer loop it lies in.
+		t.fixed[loop.Var], lo, hi = lo.plus(i), constant(0), hi.minus(lo)
+	}
+	facts := inside.facts.with(hi.minus(lo).previous()).with(i.minus(lo)).with(hi.minus(i).previous())
+	inside.facts = facts
+	body(inside, i.latest())
+	t.depth--
+	t.visits[loop] = append(t.visits[loop], visit{i.latest(), hi.minus(lo), facts, t.accesses[first:]})
+	return lo, hi
+}
+
 func (t *tracer) loop(s *state, loop *ir.For) {
-	lo, hi := t.eval(s, loop.Lo), t.eval(s, cmp.Or(loop.Distance, loop.Hi))
-	t.forget(s, loop.Body)
-	before := t.last
-	i, inside := t.fresh(), s.clone()
-	t.fixed[loop.Var] = i
-	inside.facts = inside.facts.with(hi.minus(lo).previous()).with(i.minus(lo)).with(hi.minus(i).previous())
-	if inside = t.run(inside, loop.Body); inside != nil {
-		s.written = s.written.withSwept(inside.written, before+1, lo, hi, s.facts)
+	var end *state
+	var index symbol
+	lo, hi := t.iterate(s, loop, func(inside *state, i symbol) { end, index = t.run(inside, loop.Body), i })
+	if end != nil {
+		s.written = s.written.withSwept(end.written, index, lo, hi, s.facts)
 	}
 	t.forget(s, loop.Body)
 }
@@ -357,7 +356,7 @@ func (t *tracer) join(x, y *state) *state {
 	// The order of symbols decides what can be proved, so it must be the same each time.
 	slices.SortFunc(differing, func(a, b *ir.Var) int { return t.order[a] - t.order[b] })
 	for _, v := range differing {
-		x.values[v] = t.fresh()
+		x.values[v] = t.unknown(v)
 	}
 	x.facts, x.written = x.facts.common(y.facts), x.written.common(y.written)
 	return x

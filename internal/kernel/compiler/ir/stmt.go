@@ -256,8 +256,19 @@ type Program struct {
 	Entries []*Entry
 }
 
-// Reduction is a variable that a loop only combines with other values, in any order.
+// Reduction is a variable that a loop only combines with other values.
 type Reduction struct {
-	Var  *Var
+	Var *Var
+	// Code is Add, Mul, Min, Max, And, Or or Xor.
 	Code Code
+	// Compare, if it is set, says that the loop has "if x Compare v { v = x }", which is not quite Min or Max of floats.
+	Compare Code
+}
+
+// Combine returns the statement that joins a value into the variable, as the loop does.
+func (r Reduction) Combine(value Expr) Stmt {
+	if r.Compare != "" {
+		return When(New(r.Compare, value, r.Var), Set(r.Var, value))
+	}
+	return Set(r.Var, New(r.Code, r.Var, value))
 }

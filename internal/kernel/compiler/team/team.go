@@ -10,6 +10,7 @@ package team
 import (
 	"slices"
 
+	"github.com/xlacall/xlacall/internal/kernel/compiler/depend"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 )
 
@@ -23,7 +24,7 @@ func Entry(e *ir.Entry) *ir.Entry {
 		ir.Mentions(e.Body, func(e ir.Expr) bool { return e.Type() == ir.Addr }) {
 		return nil
 	}
-	t := translator{fast: e.Fast}
+	t := translator{Analysis: depend.InEntry(e)}
 	members, form := *e.Loop, *e
 	if members.Body = t.together(e.Loop.Body); t.refused || t.shared == 0 {
 		return nil
@@ -34,7 +35,7 @@ func Entry(e *ir.Entry) *ir.Entry {
 }
 
 type translator struct {
-	fast    bool
+	depend.Analysis
 	shared  int // loops so far
 	refused bool
 }
@@ -86,14 +87,16 @@ func (t *translator) statement(s ir.Stmt) []ir.Stmt {
 	case *ir.Move:
 		if s.To.Kind == ir.Buffer {
 			t.refused = t.refused || s.From == s.To
-			return t.share(scopeOf(loopOf(s)), nil)
+			return t.share(loopOf(s), nil)
 		}
 	case *ir.For:
 		count, constant := ir.New(ir.Sub, s.Hi, s.Lo).(ir.Const)
 		mayBeLong = !constant || count.Int() > shortLoop
-		loop := scopeOf(s)
-		if reductions, ok := loop.independent(t.fast); ok && mayBeLong {
-			return t.share(loop, reductions)
+		if !mayBeLong {
+			break
+		}
+		if verdict := t.Loop(s); canShare(s, verdict) {
+			return t.share(s, verdict.Reductions)
 		}
 	case *ir.Loop:
 		mayBeLong = true
@@ -102,6 +105,34 @@ func (t *translator) statement(s ir.Stmt) []ir.Stmt {
 	s = withBodies(s, t.together)
 	t.refused = t.refused || mayBeLong && t.shared == before
 	return []ir.Stmt{s}
+}
+
+// canShare reports whether the lanes can share out a loop. Each has its own copy of an array, and must meet the
+// others even after a fault.
+func canShare(loop *ir.For, verdict depend.Verdict) bool {
+	own := map[*ir.Var]bool{}
+	return verdict.Obstacle == "" && verdict.Requires == ir.True &&
+		!slices.ContainsFunc(verdict.Reductions, func(r depend.Reduction) bool {
+			return r.Freedom != depend.AnyOrder || combiners[r.Code] == "" || r.Var.T.Bits() < 32
+		}) &&
+		!ir.Contains(loop.Body, func(s ir.Stmt) bool {
+			if declare, ok := s.(*ir.Declare); ok {
+				own[declare.Var] = true
+			}
+			call, _ := s.(*ir.Call)
+			base := writtenBy(s)
+			return call != nil && call.Func.CanFail || base != nil && base.Kind != ir.Buffer && !own[base]
+		})
+}
+
+func writtenBy(s ir.Stmt) *ir.Var {
+	switch s := s.(type) {
+	case *ir.Store:
+		return s.Base
+	case *ir.Move:
+		return s.To
+	}
+	return nil
 }
 
 func loopOf(m *ir.Move) *ir.For {
@@ -118,10 +149,9 @@ var combiners = map[ir.Code]ir.Code{
 }
 
 // share gives each lane every so-manyth iteration, so that neighbours touch neighbouring memory.
-func (t *translator) share(s *scope, reductions []ir.Reduction) []ir.Stmt {
+func (t *translator) share(loop *ir.For, reductions []depend.Reduction) []ir.Stmt {
 	t.shared++
-	loop := s.loop
-	body, iteration := s.hoistChecks()
+	body, iteration := hoistChecks(loop)
 	failed, stop := &ir.Var{Name: "failed", T: ir.I32, Mutable: true}, &ir.Label{Name: "stop"}
 	// A lane that fails a check must still meet the others.
 	var deferChecks func([]ir.Stmt) []ir.Stmt
@@ -150,7 +180,7 @@ func (t *translator) share(s *scope, reductions []ir.Reduction) []ir.Stmt {
 		body = append(body, ir.Let(failed, ir.Zero(ir.I32)))
 		end = append(end, &ir.Check{Index: ir.To(ir.I64, ask(combiners[ir.Or], failed)), Limit: ir.Index(1)})
 	}
-	if ir.Contains(loop.Body, func(s *ir.Store) bool { return s.Base.Kind == ir.Buffer }) {
+	if ir.Contains(loop.Body, func(s ir.Stmt) bool { return writtenBy(s) != nil && writtenBy(s).Kind == ir.Buffer }) {
 		body, end = append(body, barrier()), slices.Insert(end, 0, barrier())
 	}
 	for _, r := range reductions {
