@@ -29,6 +29,7 @@ type Arg struct {
 type Thread struct {
 	Site, Index, Limit, Member           int
 	Top, End, Stack, Canceled, Variables uintptr
+	spread                               uintptr
 }
 
 // level is the best instruction set that the processor has, as an index into a package's tables. Package cpu

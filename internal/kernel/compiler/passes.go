@@ -25,6 +25,7 @@ var passes = []struct {
 	{"depend", (*unit).depend},
 	{"cuda", (*unit).writeCUDA},
 	{"poll", (*unit).poll},
+	{"spread", (*unit).spread},
 	{"view", func(u *unit) error { optimize.View(&u.Program); return nil }},
 	{"vector", (*unit).vector},
 	{"privatize", (*unit).privatize},

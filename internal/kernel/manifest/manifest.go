@@ -67,6 +67,8 @@ type Function struct {
 	Allocates bool `json:"allocates,omitempty"`
 	Recurses  bool `json:"recurses,omitempty"`
 	Polls     bool `json:"polls,omitempty"`
+	// Spreads says that a member has loops that the cores can share.
+	Spreads bool `json:"spreads,omitempty"`
 	// Variables has the indices of the package variables that it reads.
 	Variables []int `json:"variables,omitempty"`
 	// Staged says that it has no entry for CUDA.

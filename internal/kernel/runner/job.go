@@ -58,6 +58,10 @@ type Job struct {
 	arenas       arenas
 	pins         pins
 
+	// cores is the call, if the function spreads, and ranges the number that the batch is split into.
+	cores  cores
+	ranges int
+
 	// groups is runGroups, kept so that a call need not allocate it.
 	groups func(lo, hi int) error
 	// failure is the error of the lowest range that has one, and failedAt the start of that range.
@@ -128,10 +132,13 @@ func runOnHost[C Call](j *Job, c C) error {
 		j.inOrder = j.inOrder || j.fn.Unordered || j.fn.Launch && j.inGo
 	}
 	groups := (j.N-1)/j.lanes() + 1
+	grain := j.grain(groups)
+	if j.fn.Spreads {
+		defer lendCores(j, c, groups/grain).forget()
+	}
 	if j.inOrder {
 		return j.runInOrder(groups)
 	}
-	grain := j.grain(groups)
 	if grain == groups && j.ctx.Err() == nil {
 		return j.runVectors(0, groups, true)
 	}

@@ -23,7 +23,8 @@ type worker struct {
 	*Job
 	entryArgs []kernelcall.Arg
 	staging   []staging
-	thread    kernelcall.Thread
+	thread    kernelcall.SpreadingThread
+	spreading spreading
 	arena     *arena
 	members   Members
 	pinner    runtime.Pinner
@@ -216,6 +217,9 @@ func (w *worker) call(base, lo, hi int) error {
 	}
 	for lo < hi {
 		finished := w.enter(lo, hi)
+		if err := w.spreading.stopped(); err != nil {
+			return err
+		}
 		if w.fn.Polls && w.canceled.Load() != 0 {
 			return w.ctx.Err()
 		}
@@ -238,8 +242,12 @@ func (w *worker) enter(lo, hi int) bool {
 	if w.arena != nil {
 		w.thread.Top, w.thread.End = w.arena.bounds()
 	}
-	if w.fn.Recurses {
-		return kernelcall.CallRecursive(w.fn.Code, w.entryArgs, lo, hi, &w.thread)
+	if w.fn.Spreads {
+		w.thread.Spreader = w
+		return w.thread.Call(w.fn.Code, w.entryArgs, lo, hi, w.fn.Recurses)
 	}
-	return kernelcall.Call(w.fn.Code, w.entryArgs, lo, hi, &w.thread)
+	if w.fn.Recurses {
+		return kernelcall.CallRecursive(w.fn.Code, w.entryArgs, lo, hi, &w.thread.Thread)
+	}
+	return kernelcall.Call(w.fn.Code, w.entryArgs, lo, hi, &w.thread.Thread)
 }

@@ -90,3 +90,31 @@ XK_FUNC $T xk_atomic_max_$T($T *p, $T x) { XK_UPDATE($T, xk_max_$T(old, x)); }
 XK_FUNC $R xk_atomic_add_$R($R *p, $R x) { XK_UPDATE($R, old + x); }
 
 XK_FUNC $I xk_atomic_add_$I($I *p, $I x) { return __atomic_fetch_add(p, x, __ATOMIC_SEQ_CST); }
+
+// A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
+typedef struct {
+  int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
+  const void *context;
+  i64 from, to, size, parts;
+} xk_loop;
+XK_FUNC xk_loop xk_divide(int (*run)(const void *, i64, i64, i64, xk_thread *), const void *context, i64 from, i64 to, f32 times, u64 multiple) {
+  u64 last = (u64)to - (u64)from - 1, size = last / (times < 16 ? (u64)(16 * times) : 256) + 1;
+  while (multiple > 16 && size < multiple) multiple /= 2;
+  size = (size + multiple - 1) / multiple * multiple;
+  return (xk_loop){run, context, from, to, (i64)size, (i64)(last / size + 1)};
+}
+
+// It has the form of an entry, with parts for members.
+static int xk_parts(const xk_arg *given, i64 lo, i64 hi, xk_thread *thread) {
+  const xk_loop *loop = (const xk_loop *)given;
+  for (u64 top = thread->top; lo < hi; lo++, thread->top = top) {
+    u64 from = (u64)loop->from + (u64)lo * (u64)loop->size;
+    if (loop->run(loop->context, (i64)from, lo + 1 < loop->parts ? (i64)(from + (u64)loop->size) : loop->to, lo, thread)) return 1;
+  }
+  return 0;
+}
+
+XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
+  if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
+  return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
+}

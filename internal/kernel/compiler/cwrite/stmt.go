@@ -235,6 +235,9 @@ func (w *writer) exit(label *ir.Label) []string {
 }
 
 func (w *writer) block(s *ir.Block) {
+	if s.Spread != nil && w.spread(s) {
+		return
+	}
 	if s.Note != "" {
 		w.line("/* %s */", s.Note)
 	}

@@ -1,6 +1,9 @@
 package ir
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+)
 
 // Duplicate returns new statements that do what body does, with other scalars in the place of some. The copy defines
 // the same variables and labels as body, so neither may stand inside the other.
@@ -22,8 +25,16 @@ func Duplicate(body []Stmt, scalars map[*Var]*Var) []Stmt {
 			continue // Its operand belongs to the variable.
 		case *Assign:
 			s.Var = replace(s.Var).(*Var)
+		case *Block:
+			if s.Spread != nil {
+				s.Spread = new(*s.Spread)
+				s.Spread.Reductions = slices.Clone(s.Spread.Reductions)
+				for j, r := range s.Spread.Reductions {
+					s.Spread.Reductions[j].Var = replace(r.Var).(*Var)
+				}
+			}
 		case *Call:
-			s.Args = append([]Expr(nil), s.Args...)
+			s.Args = slices.Clone(s.Args)
 		}
 		for _, e := range Operands(result[i]) {
 			*e = replace(*e)

@@ -160,7 +160,7 @@ func (w *printer) statement(s Stmt) {
 			w.nested(s.Else)
 		}
 	case *Block:
-		w.line("block %s {", w.name(s.Label, s.Label.Name))
+		w.line("block %s%s {", w.name(s.Label, s.Label.Name), when(s.Spread != nil, ", on all cores"))
 		w.nested(s.Body)
 	case *Loop:
 		w.line("loop%s {", when(s.Polls, ", polling"))

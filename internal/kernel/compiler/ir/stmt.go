@@ -131,6 +131,8 @@ type Block struct {
 	Label *Label
 	Body  []Stmt
 	Note  string // for a comment
+	// Spread, if it is set, says that cores may share the block's work.
+	Spread *Spread
 }
 
 // Exit goes to the end of an enclosing [Block].

@@ -37,6 +37,10 @@ func Operands(s Stmt) []*Expr {
 		return []*Expr{&s.Index, &s.Limit}
 	case *If:
 		return []*Expr{&s.Cond}
+	case *Block:
+		if s.Spread != nil {
+			return []*Expr{&s.Spread.Work}
+		}
 	case *For:
 		if s.Distance != nil {
 			return []*Expr{&s.Lo, &s.Hi, &s.Distance}

@@ -1,0 +1,11 @@
+package ir
+
+// Spread marks a [Block] that does the iterations of one loop, those from From to below To. Cores may run the block at
+// once, each with a part of that range in the two variables. To a pass that ignores the mark it is an ordinary block.
+type Spread struct {
+	From, To *Var
+	// Work is an F32 that estimates the operations of the whole range in scalar code. It is 0 if that must not be split.
+	Work Expr
+	// Reductions are the only outer variables that the block changes. Each part may have its own.
+	Reductions []Reduction
+}

@@ -1,0 +1,174 @@
+// Package spread chooses the loops of a kernel whose iterations the cores share if one member is large. It only marks
+// them, with an [ir.Spread], so later passes still see ordinary loops. The C writer makes a function of each.
+package spread
+
+import (
+	"go/token"
+	"slices"
+
+	"github.com/xlacall/xlacall/internal/kernel/compiler/depend"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/optimize"
+)
+
+const (
+	// LeastWork is the operations that take about as long as waking another core and waiting for it.
+	LeastWork = 500_000
+	// strip is the most iterations that keep partial values of their own at one time.
+	strip = 2048
+	// heavy is the operations of an iteration beside which storing a partial value, and combining it, cost little.
+	heavy = 200
+)
+
+// Report says what became of a loop.
+type Report struct {
+	Pos token.Position
+	// Reason says why the loop stays on one core, and is empty if it does not.
+	Reason string
+}
+
+// Entry marks the outermost independent loops of a kernel. It reports on those, and on the loops around none of them.
+func Entry(e *ir.Entry) []Report {
+	p := &pass{Analysis: depend.InEntry(e), entry: e, operations: optimize.Operations(), values: map[*ir.Var]ir.Expr{}}
+	for s := range ir.Statements(e.Body) {
+		if a, ok := s.(*ir.Assign); ok && !a.Var.Mutable {
+			p.values[a.Var] = a.Value
+		}
+	}
+	e.Loop.Body = p.rewrite(e.Loop.Body, false)
+	return p.reports
+}
+
+type pass struct {
+	depend.Analysis
+	entry      *ir.Entry
+	operations func(ir.Stmt) (fixed, looped int)
+	// values has the variables that keep theirs.
+	values  map[*ir.Var]ir.Expr
+	reports []Report
+}
+
+// rewrite takes statements that are repeated if they lie in a loop that stays on one core.
+func (p *pass) rewrite(body []ir.Stmt, repeated bool) (result []ir.Stmt) {
+	for _, s := range body {
+		var reason string
+		loop, counted := s.(*ir.For)
+		if counted && p.mayBeLarge(loop, repeated) {
+			verdict := p.Loop(loop)
+			if reason = p.obstacle(loop, verdict); reason == "" {
+				result = p.mark(result, loop, verdict)
+				p.reports = append(p.reports, Report{Pos: loop.Pos})
+				continue
+			}
+		}
+		first := len(p.reports)
+		for _, inner := range ir.Bodies(s) {
+			*inner = p.rewrite(*inner, repeated || ir.IsLoop(s))
+		}
+		if reason != "" && !slices.ContainsFunc(p.reports[first:], func(r Report) bool { return r.Reason == "" }) {
+			p.reports = append(p.reports[:first], Report{loop.Pos, reason})
+		}
+		result = append(result, s)
+	}
+	return result
+}
+
+// mayBeLarge leaves out loops that are known to be short. It also leaves out an innermost loop that is repeated for each
+// row of an array, where the call of a function would show.
+func (p *pass) mayBeLarge(loop *ir.For, repeated bool) bool {
+	if work, known := p.work(loop).(ir.Const); known {
+		return work.Float() >= LeastWork
+	}
+	return !repeated || ir.Contains(loop.Body, ir.IsLoop) || p.spansAnArray(loop)
+}
+
+// spansAnArray reports whether a loop's count depends on all the axes of some argument.
+func (p *pass) spansAnArray(loop *ir.For) bool {
+	sizes := map[ir.Expr]bool{}
+	var note func(e ir.Expr)
+	note = func(e ir.Expr) {
+		if v, ok := e.(*ir.Var); ok && !sizes[v] {
+			if sizes[v] = true; p.values[v] != nil {
+				ir.Visit(p.values[v], note)
+			}
+		}
+	}
+	ir.Visit(loop.Hi, note)
+	for size := range sizes {
+		if size.(*ir.Var).Mutable { // The length of a slice that changes.
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.entry.Args, func(arg ir.Arg) bool {
+		if arg.Data == nil {
+			return false
+		}
+		if arg.Size == nil || sizes[arg.Len] {
+			return sizes[arg.Len]
+		}
+		all := true
+		ir.Visit(arg.Size, func(e ir.Expr) {
+			_, isAxis := e.(*ir.Var)
+			all = all && (!isAxis || sizes[e])
+		})
+		return all
+	})
+}
+
+func byIteration(r depend.Reduction) bool { return r.Freedom == depend.ByIteration }
+
+func allocates(s ir.Stmt) bool {
+	declare, _ := s.(*ir.Declare)
+	call, _ := s.(*ir.Call)
+	return declare != nil && declare.InArena || call != nil && call.Func.Allocates
+}
+
+func (p *pass) obstacle(loop *ir.For, verdict depend.Verdict) string {
+	if verdict.Obstacle != "" {
+		return verdict.Obstacle
+	}
+	if ir.Contains(loop.Body, allocates) {
+		if _, frees := loop.Body[0].(*ir.Release); !frees {
+			return "what an iteration allocates outlives it"
+		}
+	}
+	if i := slices.IndexFunc(verdict.Reductions, byIteration); i >= 0 {
+		if work, known := p.iteration(loop).(ir.Const); known && work.Float() < heavy {
+			return "it does little but update " + verdict.Reductions[i].Var.Name + ", and only the option fast lets floats be combined in another order"
+		}
+	}
+	return ""
+}
+
+// mark appends the loop's marked form to the statements before it.
+func (p *pass) mark(before []ir.Stmt, loop *ir.For, verdict depend.Verdict) []ir.Stmt {
+	var start []ir.Stmt
+	if n := len(before); n > 0 && ir.Contains(loop.Body, allocates) {
+		// Each core goes back to a mark in its own arena.
+		if mark, ok := before[n-1].(*ir.Mark); ok && loop.Body[0].(*ir.Release).Mark == mark.Var {
+			before, start = before[:n-1], []ir.Stmt{mark}
+		}
+	}
+	perIteration := p.iteration(loop)
+	marked := func(loop *ir.For, reductions []depend.Reduction) []ir.Stmt {
+		spread := &ir.Spread{From: &ir.Var{Name: "from", T: ir.I64}, To: &ir.Var{Name: "to", T: ir.I64}}
+		spread.Work = ir.New(ir.Select, verdict.Requires, ir.New(ir.Mul, count(spread.From, spread.To), perIteration), float(0))
+		for _, r := range reductions {
+			spread.Reductions = append(spread.Reductions, r.Reduction)
+		}
+		block := &ir.Block{Label: &ir.Label{Name: "spread"}, Body: append(start, loop), Spread: spread}
+		result := []ir.Stmt{ir.Let(spread.From, loop.Lo), ir.Let(spread.To, loop.Hi), block}
+		loop.Lo, loop.Hi = spread.From, spread.To
+		for _, s := range result {
+			*s.Line() = *loop.Line()
+		}
+		return result
+	}
+	if !slices.ContainsFunc(verdict.Reductions, byIteration) {
+		return append(before, marked(loop, verdict.Reductions)...)
+	}
+	whole, independent := depend.Separate(loop, verdict.Reductions, strip)
+	at := slices.Index(whole.Body, ir.Stmt(independent))
+	whole.Body = slices.Replace(whole.Body, at, at+1, marked(independent, nil)...)
+	return append(before, whole)
+}
