@@ -36,11 +36,12 @@ typedef double f64;
 // A buffer, with the length of one member and the distance to the next; or a scalar, whose bits are in len.
 typedef struct { void *data; i64 len, step; } xk_arg;
 // What the code needs of the thread that runs it. A GPU's has only the first four fields.
-typedef struct {
+typedef struct xk_thread {
   i64 site, index, length, member;  // the check that failed, the two numbers that it compared, and where
   u64 top, end, stack;              // the free part of the arena, and the address below which no call may start
   const volatile i32 *canceled;
   const xk_arg *variables;
+  int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -75,11 +76,37 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
 }
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
+#define XK_UNLIKELY(x) __builtin_expect(x, 0)
+// A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
+typedef struct {
+  int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
+  const void *context;
+  i64 from, to, size, parts;
+} xk_loop;
+XK_FUNC xk_loop xk_divide(int (*run)(const void *, i64, i64, i64, xk_thread *), const void *context, i64 from, i64 to, f32 times, u64 multiple) {
+  u64 last = (u64)to - (u64)from - 1, size = last / (times < 16 ? (u64)(16 * times) : 256) + 1;
+  while (multiple > 16 && size < multiple) multiple /= 2;
+  size = (size + multiple - 1) / multiple * multiple;
+  return (xk_loop){run, context, from, to, (i64)size, (i64)(last / size + 1)};
+}
+// It has the form of an entry, with parts for members.
+static int xk_parts(const xk_arg *given, i64 lo, i64 hi, xk_thread *thread) {
+  const xk_loop *loop = (const xk_loop *)given;
+  for (u64 top = thread->top; lo < hi; lo++, thread->top = top) {
+    u64 from = (u64)loop->from + (u64)lo * (u64)loop->size;
+    if (loop->run(loop->context, (i64)from, lo + 1 < loop->parts ? (i64)(from + (u64)loop->size) : loop->to, lo, thread)) return 1;
+  }
+  return 0;
+}
+XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
+  if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
+  return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
+}
 #define xk_muladd_f32(x, y, z) (XK_FUSES ? xk_fma_f32(x, y, z) : (f32)(x) * (f32)(y) + (f32)(z))
 // Declared so, it does not set errno, and becomes an instruction.
 f32 sqrtf(f32) __attribute__((const));
 XK_FUNC f32 xk_sqrt_f32(f32 x) { return sqrtf(x); }
-#define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
   return 1;
@@ -221,16 +248,18 @@ XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *threa
 #line 14
       f32 gelu_2 = x_4 / (1.0f + Exp_float32_); result_[member_] = gelu_2; } start_ = stop_; } return 0; }
 
-#line 19 "kernels.go"
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 19
-  f32 *y_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_y_ = member_ * len_x_;
-    f32 most_ = xk_frombits_f32(0xff800000u);
-    i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at kernels.go:21, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
+#line 21 "kernels.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 *most_; char end; } XK(loop_context);
 #line 21
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_context) *context = given;
 #line 21
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_[part]; {
+#line 21
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:21, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+#line 21
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+#line 21
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
 #line 21
         i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(v_);
 #line 21
@@ -241,22 +270,30 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
         f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
         most_ = xk_max_f32(most_, v_2); }
 #line 21
-      start_ = stop_; }
-#line 24
-    f32 sum_ = 0.0f;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_x_) break; i64 stop_2 = len_x_; /* The loop at kernels.go:25, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_2) < 16) goto scalar_2;
+      start_ = stop_; } } context->most_[part] = most_; return 0; }
+
+#line 25 "kernels.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 the_start_of_y_; i64 x_step_; i64 len_x_; f32 *x_; f32 most_; f32 *y_; f32 *sum_; char end; } XK(loop_2context);
 #line 25
-        stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_x_); i64 t_4 = hi - 1;
+static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given;
 #line 25
-        i64 t_5 = (i64)((u64)start_2 + (u64)the_start_of_y_);
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 the_start_of_y_ = context->the_start_of_y_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_;
 #line 25
-        i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_2), 1073741824), xk_fit_i64(t_3, 1, (t_4 * x_step_) + len_x_)), xk_fit_i64(t_5, 1, (t_4 * len_x_) + len_x_));
+  f32 *x_ = context->x_; f32 most_ = context->most_; f32 *y_ = context->y_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
 #line 25
-        if (count_2 < 16) goto scalar_2; stop_2 = start_2 + count_2; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { sum_sums_[i_2] = -0.0f; }
+      /* The loop at kernels.go:25, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
 #line 25
-        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_2 = turn_ + i_3; f32 v_3 = x_[t_3 + (i64)lane_2];
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 t_2 = hi_ - 1;
 #line 25
-            f32 x_2 = v_3 - most_; f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+        i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_y_);
+#line 25
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * x_step_) + len_x_)), xk_fit_i64(t_3, 1, (t_2 * len_x_) + len_x_));
+#line 25
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
+#line 25
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 v_ = x_[t_ + (i64)lane_]; f32 x_2 = v_ - most_;
+#line 25
+            f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
 #line 25
             f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
 #line 25
@@ -268,63 +305,100 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 25
             u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 25
-            f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2;
+            f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2; sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_3;
 #line 25
-            sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_3; y_[t_5 + (i64)lane_2] = y_3; } turn_ = turn_ + 64; } XK_VECTOR
+            y_[t_3 + (i64)lane_] = y_3; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; f32 x_2 = v_ - most_;
 #line 25
-        for (i32 lane_2 = turn_; lane_2 < (i32)count_2; lane_2++) { f32 v_3 = x_[t_3 + (i64)lane_2]; f32 x_2 = v_3 - most_; f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f);
+          f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
 #line 25
-          f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2));
+          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
 #line 25
-          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
+          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
 #line 25
-          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 25
-          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
 #line 25
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 25
           u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 25
-          f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_3;
+          f32 y_2 = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_3 = (x_2 < (-104.0f)) ? 0.0f : y_2; sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_3;
 #line 25
-          y_[t_5 + (i64)lane_2] = y_3; } sum_ = sum_ + xk_total_f32(sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 i_4 = start_2; i_4 < stop_2; i_4++) { XK_SCALAR();
+          y_[t_3 + (i64)lane_] = y_3; } sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
 #line 25
-        f32 v_4 = x_[(u64)the_start_of_x_ + (u64)i_4];
-        f32 Exp_float32_ = XK(Exp_float32_)(v_4 - most_); y_[(u64)the_start_of_y_ + (u64)i_4] = Exp_float32_;
-        sum_ = sum_ + y_[(u64)the_start_of_y_ + (u64)i_4]; }
+        f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_3];
+        f32 Exp_float32_ = XK(Exp_float32_)(v_2 - most_); y_[(u64)the_start_of_y_ + (u64)i_3] = Exp_float32_;
+        sum_ = sum_ + y_[(u64)the_start_of_y_ + (u64)i_3]; }
 #line 25
-      start_2 = stop_2; }
+      start_ = stop_; } } context->sum_[part] = sum_; return 0; }
+
+#line 29 "kernels.go"
+typedef struct { i64 the_start_of_y_; i64 hi_; i64 len_x_; f32 *y_; f32 sum_; char end; } XK(loop_3context);
 #line 29
-    i64 start_3 = 0; for (;;) { if (start_3 >= len_x_) break; i64 stop_3 = len_x_; /* The loop at kernels.go:29, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_3) < 4) goto scalar_3;
+static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given;
 #line 29
-        stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_6 = (i64)((u64)start_3 + (u64)the_start_of_y_);
+  i64 the_start_of_y_ = context->the_start_of_y_; i64 hi_ = context->hi_; i64 len_x_ = context->len_x_; f32 *y_ = context->y_; f32 sum_ = context->sum_; { i64 start_ = from; for (;;) {
 #line 29
-        i64 count_3 = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_3), 1073741824), xk_fit_i64(t_6, 1, ((hi - 1) * len_x_) + len_x_)); if (count_3 < 4) goto scalar_3;
+      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:29, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
 #line 29
-        stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 t_7 = y_[t_6 + (i64)lane_3]; f32 an_element_of_y_ = t_7 / sum_;
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_y_);
 #line 29
-          y_[t_6 + (i64)lane_3] = an_element_of_y_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_5 = start_3; i_5 < stop_3; i_5++) { XK_SCALAR();
-        y_[(u64)the_start_of_y_ + (u64)i_5] = y_[(u64)the_start_of_y_ + (u64)i_5] / sum_; }
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * len_x_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
 #line 29
-      start_3 = stop_3; } }
+        XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_2 = y_[t_ + (i64)lane_]; f32 an_element_of_y_ = t_2 / sum_; y_[t_ + (i64)lane_] = an_element_of_y_; } start_ = stop_;
+#line 29
+        continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+        y_[(u64)the_start_of_y_ + (u64)i_] = y_[(u64)the_start_of_y_ + (u64)i_] / sum_; }
+#line 29
+      start_ = stop_; } } return 0; }
+
+#line 19 "kernels.go"
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 19
+  f32 *y_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_y_ = member_ * len_x_;
+    f32 most_ = xk_frombits_f32(0xff800000u);
+    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_; XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
+#line 21
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, work / 4000000, 64);
+#line 21
+        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
+#line 21
+        most_ = the_parts_of_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else {
+#line 21
+        if (XK_UNLIKELY(XK(loop_)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; most_ = the_parts_of_most_[0]; } }
+#line 24
+    f32 sum_ = 0.0f;
+    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+#line 25
+      XK(loop_2context) context = {the_start_of_x_, hi, the_start_of_y_, x_step_, len_x_, x_, most_, y_, the_parts_of_sum_, 0};
+#line 25
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f); if (XK_UNLIKELY(work >= 4000000)) {
+#line 25
+        xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; }
+#line 25
+        if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; }
+#line 25
+      } else { if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
+#line 29
+    i64 from_3 = 0; i64 to_3 = len_x_; { XK(loop_3context) context = {the_start_of_y_, hi, len_x_, y_, sum_, 0}; f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f);
+#line 29
+      if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_3), &context, from_3, to_3, work / 4000000, 64); if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
+#line 29
+        if (XK_UNLIKELY(XK(loop_3)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } } }
 #line 19
   return 0; }
 
-#line 35 "kernels.go"
-XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 35
-  f32 *gain_ = (f32 *)args[1].data; i64 gain_step_ = args[1].step; f32 *bias_ = (f32 *)args[2].data; i64 bias_step_ = args[2].step; f32 *y_ = (f32 *)args[3].data;
-#line 35
-  for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_gain_ = member_ * gain_step_; i64 the_start_of_bias_ = member_ * bias_step_;
-#line 35
-    i64 the_start_of_y_ = member_ * len_x_;
-    f32 sum_ = 0.0f; f32 squares_ = 0.0f;
-    i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at kernels.go:37, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_) < 16) goto scalar_;
+#line 37 "kernels.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 *sum_; char end; } XK(loop_4context);
 #line 37
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+static __attribute__((noinline)) int XK(loop_4)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_4context) *context = given;
 #line 37
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 16) goto scalar_; stop_ = start_ + count_;
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 sum_ = context->sum_[part]; {
+#line 37
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:37, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+#line 37
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+#line 37
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * x_step_) + len_x_)); if (count_ < 16) goto scalar_; stop_ = start_ + count_;
 #line 37
         f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR
 #line 37
@@ -335,51 +409,149 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
         sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_3];
         sum_ = sum_ + v_2; }
 #line 37
-      start_ = stop_; }
+      start_ = stop_; } } context->sum_[part] = sum_; return 0; }
+
+#line 41 "kernels.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 mean_; f32 *squares_; char end; } XK(loop_5context);
+#line 41
+static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_5context) *context = given;
+#line 41
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 mean_ = context->mean_;
+#line 41
+  f32 squares_ = context->squares_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:41, in vectors. */ {
+#line 41
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 41
+        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * x_step_) + len_x_));
+#line 41
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 squares_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { squares_sums_[i_] = -0.0f; }
+#line 41
+        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 v_ = x_[t_ + (i64)lane_];
+#line 41
+            f32 t_2 = v_ - mean_; squares_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(t_2, t_2, squares_sums_[(i64)(lane_ - turn_)]); } turn_ = turn_ + 64; } XK_VECTOR
+#line 41
+        for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; f32 t_2 = v_ - mean_;
+#line 41
+          squares_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(t_2, t_2, squares_sums_[(i64)(lane_ - turn_)]); } squares_ = squares_ + xk_total_f32(squares_sums_); start_ = stop_; continue; } scalar_:;
+#line 41
+      for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_3];
+        squares_ = xk_muladd_f32(v_2 - mean_, v_2 - mean_, squares_); }
+#line 41
+      start_ = stop_; } } context->squares_[part] = squares_; return 0; }
+
+#line 45 "kernels.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 the_start_of_gain_; i64 the_start_of_bias_; i64 the_start_of_y_; i64 x_step_; i64 len_x_; i64 gain_step_; i64 bias_step_; f32 *x_; f32 *gain_; f32 *bias_; f32 mean_; f32 scale_; f32 *y_; char end; } XK(loop_6context);
+#line 45
+static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_6context) *context = given;
+#line 45
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 the_start_of_gain_ = context->the_start_of_gain_; i64 the_start_of_bias_ = context->the_start_of_bias_;
+#line 45
+  i64 the_start_of_y_ = context->the_start_of_y_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; i64 gain_step_ = context->gain_step_; i64 bias_step_ = context->bias_step_;
+#line 45
+  f32 *x_ = context->x_; f32 *gain_ = context->gain_; f32 *bias_ = context->bias_; f32 mean_ = context->mean_; f32 scale_ = context->scale_; f32 *y_ = context->y_; { i64 start_ = from; for (;;) {
+#line 45
+      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:45, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+#line 45
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 t_2 = hi_ - 1;
+#line 45
+        i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_gain_); i64 t_4 = (i64)((u64)start_ + (u64)the_start_of_bias_); i64 t_5 = (i64)((u64)start_ + (u64)the_start_of_y_);
+#line 45
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * x_step_) + len_x_)), xk_fit_i64(t_3, 1, (t_2 * gain_step_) + len_x_)), xk_fit_i64(t_4, 1, (t_2 * bias_step_) + len_x_)), xk_fit_i64(t_5, 1, (t_2 * len_x_) + len_x_));
+#line 45
+        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; f32 t_6 = gain_[t_3 + (i64)lane_];
+#line 45
+          f32 t_7 = bias_[t_4 + (i64)lane_]; f32 an_element_of_y_ = xk_muladd_f32(XK_ROUND((v_ - mean_) * scale_), t_6, t_7); y_[t_5 + (i64)lane_] = an_element_of_y_; } start_ = stop_; continue; }
+#line 45
+      scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
+        y_[(u64)the_start_of_y_ + (u64)i_] = xk_muladd_f32(XK_ROUND((v_2 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_], bias_[(u64)the_start_of_bias_ + (u64)i_]); }
+#line 45
+      start_ = stop_; } } return 0; }
+
+#line 35 "kernels.go"
+XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 35
+  f32 *gain_ = (f32 *)args[1].data; i64 gain_step_ = args[1].step; f32 *bias_ = (f32 *)args[2].data; i64 bias_step_ = args[2].step; f32 *y_ = (f32 *)args[3].data;
+#line 35
+  for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_gain_ = member_ * gain_step_; i64 the_start_of_bias_ = member_ * bias_step_;
+#line 35
+    i64 the_start_of_y_ = member_ * len_x_;
+    f32 sum_ = 0.0f; f32 squares_ = 0.0f;
+    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_; XK(loop_4context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_sum_, 0};
+#line 37
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, work / 4000000, 64);
+#line 37
+        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
+#line 37
+        for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_ = sum_ + the_parts_of_sum_[part_]; } } else {
+#line 37
+        if (XK_UNLIKELY(XK(loop_4)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
 #line 40
     f32 mean_ = sum_ / (f32)len_x_;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_x_) break; i64 stop_2 = len_x_; /* The loop at kernels.go:41, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_2) < 16) goto scalar_2;
+    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_squares_[256]; the_parts_of_squares_[0] = squares_;
 #line 41
-        stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_x_);
+      XK(loop_5context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, mean_, the_parts_of_squares_, 0}; f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f);
 #line 41
-        i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_2), 1073741824), xk_fit_i64(t_2, 1, ((hi - 1) * x_step_) + len_x_)); if (count_2 < 16) goto scalar_2;
+      if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) {
 #line 41
-        stop_2 = start_2 + count_2; f32 squares_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_4 = 0; i_4 < 64; i_4++) { squares_sums_[i_4] = -0.0f; } i32 turn_2 = 0; for (;;) {
+          the_parts_of_squares_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; squares_ = the_parts_of_squares_[0];
 #line 41
-          if ((turn_2 + 64) > (i32)count_2) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_5 = 0; i_5 < 64; i_5++) { i32 lane_2 = turn_2 + i_5; f32 v_3 = x_[t_2 + (i64)lane_2];
+        for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { squares_ = squares_ + the_parts_of_squares_[part_2]; } } else {
 #line 41
-            f32 t_3 = v_3 - mean_; squares_sums_[(i64)(lane_2 - turn_2)] = xk_muladd_f32(t_3, t_3, squares_sums_[(i64)(lane_2 - turn_2)]); } turn_2 = turn_2 + 64; } XK_VECTOR
-#line 41
-        for (i32 lane_2 = turn_2; lane_2 < (i32)count_2; lane_2++) { f32 v_3 = x_[t_2 + (i64)lane_2]; f32 t_3 = v_3 - mean_;
-#line 41
-          squares_sums_[(i64)(lane_2 - turn_2)] = xk_muladd_f32(t_3, t_3, squares_sums_[(i64)(lane_2 - turn_2)]); } squares_ = squares_ + xk_total_f32(squares_sums_); start_2 = stop_2; continue; }
-#line 41
-      scalar_2:; for (i64 i_6 = start_2; i_6 < stop_2; i_6++) { XK_SCALAR(); f32 v_4 = x_[(u64)the_start_of_x_ + (u64)i_6];
-        squares_ = xk_muladd_f32(v_4 - mean_, v_4 - mean_, squares_); }
-#line 41
-      start_2 = stop_2; }
+        if (XK_UNLIKELY(XK(loop_5)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; squares_ = the_parts_of_squares_[0]; } }
 #line 44
     f32 scale_ = 1.0f / xk_sqrt_f32((squares_ / (f32)len_x_) + 1e-05f);
-    i64 start_3 = 0; for (;;) { if (start_3 >= len_x_) break; i64 stop_3 = len_x_; /* The loop at kernels.go:45, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_3) < 4) goto scalar_3;
+    i64 from_3 = 0; i64 to_3 = len_x_; {
 #line 45
-        stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_4 = (i64)((u64)start_3 + (u64)the_start_of_x_); i64 t_5 = hi - 1;
+      XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
 #line 45
-        i64 t_6 = (i64)((u64)start_3 + (u64)the_start_of_gain_); i64 t_7 = (i64)((u64)start_3 + (u64)the_start_of_bias_); i64 t_8 = (i64)((u64)start_3 + (u64)the_start_of_y_);
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f); if (XK_UNLIKELY(work >= 4000000)) {
 #line 45
-        i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_3), 1073741824), xk_fit_i64(t_4, 1, (t_5 * x_step_) + len_x_)), xk_fit_i64(t_6, 1, (t_5 * gain_step_) + len_x_)), xk_fit_i64(t_7, 1, (t_5 * bias_step_) + len_x_)), xk_fit_i64(t_8, 1, (t_5 * len_x_) + len_x_));
+        xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, work / 4000000, 64); if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
 #line 45
-        if (count_3 < 4) goto scalar_3; stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 v_5 = x_[t_4 + (i64)lane_3];
-#line 45
-          f32 t_9 = gain_[t_6 + (i64)lane_3]; f32 t_10 = bias_[t_7 + (i64)lane_3]; f32 an_element_of_y_ = xk_muladd_f32(XK_ROUND((v_5 - mean_) * scale_), t_9, t_10);
-#line 45
-          y_[t_8 + (i64)lane_3] = an_element_of_y_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_7 = start_3; i_7 < stop_3; i_7++) { XK_SCALAR();
-#line 45
-        f32 v_6 = x_[(u64)the_start_of_x_ + (u64)i_7];
-        y_[(u64)the_start_of_y_ + (u64)i_7] = xk_muladd_f32(XK_ROUND((v_6 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_7], bias_[(u64)the_start_of_bias_ + (u64)i_7]); }
-#line 45
-      start_3 = stop_3; } }
+        if (XK_UNLIKELY(XK(loop_6)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } } }
 #line 35
   return 0; }
+
+#line 53 "kernels.go"
+typedef struct { i64 the_start_of_masses_; i64 hi_; i64 the_start_of_xs_; i64 the_start_of_ys_; i64 the_start_of_zs_; i64 masses_step_; i64 len_xs_; i64 xs_step_; i64 ys_step_; i64 zs_step_; f32 *masses_; f32 *zs_; f32 z_; f32 *ys_; f32 y_; f32 *xs_; f32 x_; f32 *sum_; char end; } XK(loop_7context);
+#line 53
+static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_7context) *context = given;
+#line 53
+  i64 the_start_of_masses_ = context->the_start_of_masses_; i64 hi_ = context->hi_; i64 the_start_of_xs_ = context->the_start_of_xs_; i64 the_start_of_ys_ = context->the_start_of_ys_;
+#line 53
+  i64 the_start_of_zs_ = context->the_start_of_zs_; i64 masses_step_ = context->masses_step_; i64 len_xs_ = context->len_xs_; i64 xs_step_ = context->xs_step_; i64 ys_step_ = context->ys_step_;
+#line 53
+  i64 zs_step_ = context->zs_step_; f32 *masses_ = context->masses_; f32 *zs_ = context->zs_; f32 z_ = context->z_; f32 *ys_ = context->ys_; f32 y_ = context->y_; f32 *xs_ = context->xs_;
+#line 53
+  f32 x_ = context->x_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:53, in vectors. */ {
+#line 53
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 53
+        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_masses_); i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_xs_); i64 t_4 = (i64)((u64)start_ + (u64)the_start_of_ys_);
+#line 53
+        i64 t_5 = (i64)((u64)start_ + (u64)the_start_of_zs_);
+#line 53
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * masses_step_) + len_xs_)), xk_fit_i64(t_3, 1, (t_2 * xs_step_) + len_xs_)), xk_fit_i64(t_4, 1, (t_2 * ys_step_) + len_xs_)), xk_fit_i64(t_5, 1, (t_2 * zs_step_) + len_xs_));
+#line 53
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
+#line 53
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 mass_ = masses_[t_ + (i64)lane_];
+#line 53
+            f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
+#line 53
+            sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
+#line 53
+          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_;
+#line 53
+          f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
+#line 53
+          sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
+#line 53
+        sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
+        f32 dx_2 = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_; f32 dy_2 = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_; f32 dz_2 = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_;
+        sum_ = sum_ + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
+#line 53
+      start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
 #line 51 "kernels.go"
 XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *y_ = (f32 *)args[1].data; f32 *z_ = (f32 *)args[2].data;
@@ -418,37 +590,17 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 51
       i64 the_start_of_ys_ = member_ * ys_step_; i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
       f32 sum_4 = 0.0f;
-      i64 start_2 = 0; for (;;) { if (start_2 >= len_xs_) break; i64 stop_2 = len_xs_; /* The loop at kernels.go:53, in vectors. */ { if ((i64)((u64)len_xs_ - (u64)start_2) < 16) goto scalar_2;
+      i64 from_ = 0; i64 to_ = len_xs_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
 #line 53
-          stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_xs_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_10 = (i64)((u64)start_2 + (u64)the_start_of_masses_); i64 t_11 = hi - 1;
+        XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
 #line 53
-          i64 t_12 = (i64)((u64)start_2 + (u64)the_start_of_xs_); i64 t_13 = (i64)((u64)start_2 + (u64)the_start_of_ys_); i64 t_14 = (i64)((u64)start_2 + (u64)the_start_of_zs_);
+        f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f); if (XK_UNLIKELY(work >= 4000000)) {
 #line 53
-          i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_xs_ - (u64)start_2), 1073741824), xk_fit_i64(t_10, 1, (t_11 * masses_step_) + len_xs_)), xk_fit_i64(t_12, 1, (t_11 * xs_step_) + len_xs_)), xk_fit_i64(t_13, 1, (t_11 * ys_step_) + len_xs_)), xk_fit_i64(t_14, 1, (t_11 * zs_step_) + len_xs_));
+          xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, work / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_sum_[part_] = -0.0f; }
 #line 53
-          if (count_2 < 16) goto scalar_2; stop_2 = start_2 + count_2; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; }
+          if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_4 = sum_4 + the_parts_of_sum_[part_]; }
 #line 53
-          i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_2 = turn_ + i_2;
-#line 53
-              f32 mass_2 = masses_[t_10 + (i64)lane_2]; f32 t_15 = zs_[t_14 + (i64)lane_2]; f32 dz_2 = t_15 - z_3; f32 t_16 = ys_[t_13 + (i64)lane_2]; f32 dy_2 = t_16 - y_3;
-#line 53
-              f32 t_17 = xs_[t_12 + (i64)lane_2]; f32 dx_2 = t_17 - x_3;
-#line 53
-              sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
-#line 53
-            turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_2 = turn_; lane_2 < (i32)count_2; lane_2++) { f32 mass_2 = masses_[t_10 + (i64)lane_2]; f32 t_15 = zs_[t_14 + (i64)lane_2];
-#line 53
-            f32 dz_2 = t_15 - z_3; f32 t_16 = ys_[t_13 + (i64)lane_2]; f32 dy_2 = t_16 - y_3; f32 t_17 = xs_[t_12 + (i64)lane_2]; f32 dx_2 = t_17 - x_3;
-#line 53
-            sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
-#line 53
-          sum_4 = sum_4 + xk_total_f32(sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 j_2 = start_2; j_2 < stop_2; j_2++) { XK_SCALAR();
-#line 53
-          f32 mass_3 = masses_[(u64)the_start_of_masses_ + (u64)j_2];
-          f32 dx_3 = xs_[(u64)the_start_of_xs_ + (u64)j_2] - x_3; f32 dy_3 = ys_[(u64)the_start_of_ys_ + (u64)j_2] - y_3; f32 dz_3 = zs_[(u64)the_start_of_zs_ + (u64)j_2] - z_3;
-          sum_4 = sum_4 + (mass_3 / xk_sqrt_f32(xk_muladd_f32(dz_3, dz_3, xk_muladd_f32(dy_3, dy_3, XK_ROUND(dx_3 * dx_3))) + 0.01f)); }
-#line 53
-        start_2 = stop_2; }
+        } else { if (XK_UNLIKELY(XK(loop_7)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; } }
 #line 51
       f32 potential_ = sum_4; result_[member_] = potential_; } start_ = stop_; } return 0; }
 
@@ -846,7 +998,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_f65dce552b91376e(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_f56d5dfe613cfb78(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -36,24 +36,15 @@ typedef double f64;
 // A buffer, with the length of one member and the distance to the next; or a scalar, whose bits are in len.
 typedef struct { void *data; i64 len, step; } xk_arg;
 // What the code needs of the thread that runs it. A GPU's has only the first four fields.
-typedef struct {
+typedef struct xk_thread {
   i64 site, index, length, member;  // the check that failed, the two numbers that it compared, and where
   u64 top, end, stack;              // the free part of the arena, and the address below which no call may start
   const volatile i32 *canceled;
   const xk_arg *variables;
+  int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-f32 fmaf(f32, f32, f32) __attribute__((const));
-XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
-XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
-// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
-#if __GNUC__ >= 12 && !defined(__clang__)
-#define XK_ROUND(x) __builtin_assoc_barrier(x)
-#else
-#define XK_ROUND(x) (x)
-#endif
-XK_FUNC f32 xk_frombits_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
 // How many lanes, from the first, keep start + stride * lane from 0 to below limit.
@@ -61,11 +52,21 @@ XK_FUNC i64 xk_fit_i64(i64 start, i64 stride, i64 limit) {
   u64 room = stride > 0 ? ((u64)limit - 1 - (u64)start) / (u64)stride : (u64)start / (u64)-stride;
   return (u64)start < (u64)limit ? (i64)xk_min_u64(room, 1ull << 40) + 1 : 0;
 }
+XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
 XK_FUNC i32 xk_max_i32(i32 x, i32 y) { return x > y ? x : y; }
+XK_FUNC f32 xk_frombits_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
 // As in Go, it keeps a NaN and puts -0 below 0.
 XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y ? x : y) | xk_bits_f32(y < x ? y : x)); }
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
 #define XK_SCALAR() __asm__ volatile("")
+f32 fmaf(f32, f32, f32) __attribute__((const));
+XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
 // The total of 64 partial sums, added as a tree.
 XK_FUNC f32 xk_total_f32(f32 *sums) {
   typedef f32 eight __attribute__((vector_size(8 * sizeof(f32)), may_alias));
@@ -74,6 +75,33 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   *(eight *)sums += *(eight *)(sums + 8);
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
+}
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
+#define XK_UNLIKELY(x) __builtin_expect(x, 0)
+// A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
+typedef struct {
+  int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
+  const void *context;
+  i64 from, to, size, parts;
+} xk_loop;
+XK_FUNC xk_loop xk_divide(int (*run)(const void *, i64, i64, i64, xk_thread *), const void *context, i64 from, i64 to, f32 times, u64 multiple) {
+  u64 last = (u64)to - (u64)from - 1, size = last / (times < 16 ? (u64)(16 * times) : 256) + 1;
+  while (multiple > 16 && size < multiple) multiple /= 2;
+  size = (size + multiple - 1) / multiple * multiple;
+  return (xk_loop){run, context, from, to, (i64)size, (i64)(last / size + 1)};
+}
+// It has the form of an entry, with parts for members.
+static int xk_parts(const xk_arg *given, i64 lo, i64 hi, xk_thread *thread) {
+  const xk_loop *loop = (const xk_loop *)given;
+  for (u64 top = thread->top; lo < hi; lo++, thread->top = top) {
+    u64 from = (u64)loop->from + (u64)lo * (u64)loop->size;
+    if (loop->run(loop->context, (i64)from, lo + 1 < loop->parts ? (i64)(from + (u64)loop->size) : loop->to, lo, thread)) return 1;
+  }
+  return 0;
+}
+XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
+  if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
+  return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
 }
 #undef XK_FUNC
 #define XK_FUNC static inline
@@ -119,6 +147,30 @@ static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
          xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
 }
 
+#line 16 "kernel.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 *most_; char end; } XK(loop_context);
+#line 16
+static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_context) *context = given;
+#line 16
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_[part]; {
+#line 16
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:16, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+#line 16
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+#line 16
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+#line 16
+        i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(v_);
+#line 16
+          most_part_ = xk_max_i32(most_part_, (v_ != v_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 16
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 16
+        f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
+        most_ = xk_max_f32(most_, v_2); }
+#line 16
+      start_ = stop_; } } context->most_[part] = most_; return 0; }
+
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC f32 XK(expReduced_float32_)(f32 r_) {
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
@@ -150,6 +202,58 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
     y_ = 0.0f; }
 #line 36
   return y_; }
+
+#line 20 "kernel.go"
+typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 most_; f32 *sum_; char end; } XK(loop_2context);
+#line 20
+static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given;
+#line 20
+  i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_;
+#line 20
+  f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:20, in vectors. */ {
+#line 20
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 20
+        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * x_step_) + len_x_));
+#line 20
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
+#line 20
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 v_ = x_[t_ + (i64)lane_]; f32 x_2 = v_ - most_;
+#line 20
+            f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 20
+            f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 20
+            f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 20
+            f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 20
+            f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 20
+            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 20
+            f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2; }
+#line 20
+          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; f32 x_2 = v_ - most_;
+#line 20
+          f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 20
+          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 20
+          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 20
+          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 20
+          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 20
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 20
+          f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2; }
+#line 20
+        sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_3];
+        f32 Exp_float32_ = XK(Exp_float32_)(v_2 - most_); sum_ = sum_ + Exp_float32_; }
+#line 20
+      start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
 #line 87 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
 XK_FUNC int XK(split_float32_)(f32 x_, f32 *out0, f32 *out1) { f32 x_2 = x_;
@@ -197,73 +301,31 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 14
   f32 *result_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_;
     f32 most_ = -3.4028235e+38f;
-    i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at kernel.go:16, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
+    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_; XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
 #line 16
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, work / 4000000, 64);
 #line 16
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
 #line 16
-        i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(v_);
+        most_ = the_parts_of_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else {
 #line 16
-          most_part_ = xk_max_i32(most_part_, (v_ != v_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 16
-        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 16
-        f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
-        most_ = xk_max_f32(most_, v_2); }
-#line 16
-      start_ = stop_; }
+        if (XK_UNLIKELY(XK(loop_)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; most_ = the_parts_of_most_[0]; } }
 #line 19
     f32 sum_ = 0.0f;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_x_) break; i64 stop_2 = len_x_; /* The loop at kernel.go:20, in vectors. */ { if ((i64)((u64)len_x_ - (u64)start_2) < 16) goto scalar_2;
+    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_; XK(loop_2context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, most_, the_parts_of_sum_, 0};
 #line 20
-        stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_x_);
+      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f); if (XK_UNLIKELY(work >= 4000000)) {
 #line 20
-        i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_2), 1073741824), xk_fit_i64(t_3, 1, ((hi - 1) * x_step_) + len_x_)); if (count_2 < 16) goto scalar_2;
+        xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; }
 #line 20
-        stop_2 = start_2 + count_2; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { sum_sums_[i_2] = -0.0f; } i32 turn_ = 0; for (;;) {
+        if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; }
 #line 20
-          if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_2 = turn_ + i_3; f32 v_3 = x_[t_3 + (i64)lane_2]; f32 x_2 = v_3 - most_;
-#line 20
-            f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
-#line 20
-            f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
-#line 20
-            f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
-#line 20
-            f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 20
-            f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 20
-            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 20
-            f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_2; }
-#line 20
-          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_2 = turn_; lane_2 < (i32)count_2; lane_2++) { f32 v_3 = x_[t_3 + (i64)lane_2]; f32 x_2 = v_3 - most_;
-#line 20
-          f32 shifted_ = xk_fma_f32(x_2, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
-#line 20
-          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_2)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
-#line 20
-          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
-#line 20
-          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 20
-          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 20
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 20
-          f32 y_ = (x_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_2 < (-104.0f)) ? 0.0f : y_; sum_sums_[(i64)(lane_2 - turn_)] = sum_sums_[(i64)(lane_2 - turn_)] + y_2; }
-#line 20
-        sum_ = sum_ + xk_total_f32(sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 i_4 = start_2; i_4 < stop_2; i_4++) { XK_SCALAR(); f32 v_4 = x_[(u64)the_start_of_x_ + (u64)i_4];
-        f32 Exp_float32_ = XK(Exp_float32_)(v_4 - most_); sum_ = sum_ + Exp_float32_; }
-#line 20
-      start_2 = stop_2; }
+      } else { if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
 #line 23
-    f32 x_3 = sum_;
+    f32 x_2 = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-    f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_3, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
-    f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_3, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
+    f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_2, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
+    f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_2, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
 #line 14 "kernel.go"
     f32 logSumExp_ = most_ + logOrSpecial_float32_; result_[member_] = logSumExp_; } return 0; }
 #line 1 "kernels_gen.c"
@@ -274,7 +336,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_90b11357f4c24306(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_f780057abf6f0ac0(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

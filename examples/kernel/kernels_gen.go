@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_90b11357f4c24306(void);
+// void *xlacall_kernels_f780057abf6f0ac0(void);
 import "C"
 
 import (
@@ -48,11 +48,11 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_90b11357f4c24306(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_f780057abf6f0ac0(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernel.go","digests":{"logSumExp":"ec8a5733c8e46db7","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"cost":5,"loopCost":4}],
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":5,"loopCost":4}],
 	"sites":null}`)

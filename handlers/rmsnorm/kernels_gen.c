@@ -36,11 +36,12 @@ typedef double f64;
 // A buffer, with the length of one member and the distance to the next; or a scalar, whose bits are in len.
 typedef struct { void *data; i64 len, step; } xk_arg;
 // What the code needs of the thread that runs it. A GPU's has only the first four fields.
-typedef struct {
+typedef struct xk_thread {
   i64 site, index, length, member;  // the check that failed, the two numbers that it compared, and where
   u64 top, end, stack;              // the free part of the arena, and the address below which no call may start
   const volatile i32 *canceled;
   const xk_arg *variables;
+  int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -592,7 +593,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_36d93c07c70b7af3(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_95e08f81453b5648(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }
