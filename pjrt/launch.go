@@ -191,6 +191,7 @@ func (l *launch) execute() error {
 	l.withholdShared()
 	l.slot.Publish(l.record)
 	defer l.slot.Publish(nil)
+	defer l.record.Alert().End()
 	if len(l.settings.hostCallbacks) > 0 {
 		return l.runWithHostCallbacks()
 	}

@@ -19,6 +19,7 @@ type binding struct {
 	invoke            func(Call) error
 	async             bool
 	planned           bool // starts is known
+	offers            bool // the host has yet to hear of the variant's shortcut
 	params            unsafe.Pointer
 	descriptors       []descriptor // the operands, then the results
 	operands, results []descriptor
@@ -40,7 +41,7 @@ type sliceHeader struct {
 
 // newBinding copies params, which has its attributes. With nil shapes, those fields stay empty.
 func newBinding(v *variant, params unsafe.Pointer, operands, results []pjrt.Shape, scope *execution.Scope, host bool) binding {
-	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params), variant: v}
+	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params), variant: v, offers: v.planShortcut != nil}
 	descriptors := make([]descriptor, len(operands)+len(results))
 	b.descriptors = descriptors
 	b.operands = b.describe(&v.operands, operands, descriptors[:len(operands)], scope, host)

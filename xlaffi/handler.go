@@ -33,6 +33,8 @@ type variant struct {
 	// These know the type of the params struct, so that a call needs no reflection.
 	copyParams func(params unsafe.Pointer) unsafe.Pointer
 	invoke     func(Call) error
+	// planShortcut is nil unless the function is a compiled kernel.
+	planShortcut handler.ShortcutPlanner
 
 	// Nil unless the handler is stateful.
 	stateAttrs *dictPlan
@@ -165,7 +167,7 @@ func newHandler(name string, variants []*variant) *Handler {
 	spec.Layouts = func(operands, results []handler.Shape) []handler.TaggedLayout {
 		return taggedLayouts(variants, publicShapes(operands), publicShapes(results))
 	}
-	spec.Instantiate = target.NewSite
+	spec.Instantiate, spec.PlanShortcut = target.NewSite, &variants[0].planShortcut
 	spec.Declare = func(operands, results []handler.Shape, attrs attr.Dict) (handler.Declaration, error) {
 		return declare(variants, operands, results, attrs)
 	}

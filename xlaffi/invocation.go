@@ -158,6 +158,8 @@ func (c Call) complete() (err error) {
 	}
 	if err != nil {
 		err = c.report(err, call.zeroResults)
+	} else if call.binding.offers && c.stage == Execute {
+		call.offerShortcut()
 	}
 	call.end()
 	return err

@@ -116,7 +116,8 @@ func xlacall_go_instantiate(frame *C.xlacall_frame, index, record C.uint32_t, of
 		}
 		s = failedSite{err}
 	}
-	*id = C.uint32_t(sites.Add(&site{s, host}))
+	host.site = uint32(sites.Add(&site{s, host}))
+	*id = C.uint32_t(host.site)
 	return 0
 }
 

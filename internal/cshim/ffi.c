@@ -10,6 +10,7 @@
 
 #include "_cgo_export.h"
 #include "floatmode.h"
+#include "shortcut.h"
 
 // A host is one binary that contains XLA. Each has its own function table and its own type IDs.
 typedef struct xlacall_host {
@@ -68,6 +69,7 @@ static void xlacall_drop_error(const xlacall_ffi_api *api, void *error) {
 
 static void xlacall_delete_site(void *state) {
   if (xlacall_forked) return;
+  xlacall_drop_shortcut((xlacall_site){state}.id);
   XLACALL_IN_GO(xlacall_go_close_site((xlacall_site){state}.id));
 }
 
@@ -193,6 +195,8 @@ void *xlacall_dispatch(xlacall_frame *frame, uint32_t index) {
     xlacall_drop_error(frame->api, error);
     return xlacall_refuse(frame->api, "xlacall: a Go handler was called without its instantiate stage; register every stage that the library lists");
   }
+
+  if (xlacall_take_shortcut(frame, site.id)) return NULL;
 
   uint32_t record = 0;
   // The prepare stage has no execute context either.

@@ -56,6 +56,23 @@ typedef struct {
   xlacall_metadata *metadata;  // Only if type is XLACALL_EXTENSION_METADATA.
 } xlacall_frame_extension;
 
+typedef struct {
+  size_t size;
+  void *extension;
+  int32_t element;
+  void *data;
+  int64_t rank;
+  const int64_t *dims;
+} xlacall_buffer;
+
+typedef struct {
+  size_t size;
+  void *extension;
+  int64_t count;
+  const int32_t *kinds;
+  xlacall_buffer **buffers;
+} xlacall_buffer_list;
+
 // The head of a call frame.
 typedef struct {
   size_t size;
@@ -63,6 +80,7 @@ typedef struct {
   const xlacall_ffi_api *api;
   void *context;
   int32_t stage;
+  xlacall_buffer_list operands, results;
 } xlacall_frame;
 
 typedef struct {

@@ -22,6 +22,8 @@ import (
 type Host struct {
 	api        *C.xlacall_ffi_api
 	hostMemory bool
+	// site is the number of the call site that this is the host of, if it is.
+	site uint32
 }
 
 // Version returns the host's FFI version.

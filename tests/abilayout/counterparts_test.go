@@ -97,6 +97,8 @@ var shimStructs = map[string][]string{
 	"xlacall_metadata":           {"XLA_FFI_Metadata"},
 	"xlacall_frame_extension":    {"XLA_FFI_Metadata_Extension"},
 	"xlacall_frame":              {"XLA_FFI_CallFrame"},
+	"xlacall_buffer":             {"XLA_FFI_Buffer"},
+	"xlacall_buffer_list":        {"XLA_FFI_Args", "XLA_FFI_Rets"},
 	"xlacall_error_create_args":  {"XLA_FFI_Error_Create_Args"},
 	"xlacall_error_destroy_args": {"XLA_FFI_Error_Destroy_Args"},
 	"xlacall_type_info":          {"XLA_FFI_TypeInfo"},
@@ -112,6 +114,7 @@ var shimFields = map[string]string{
 	"size": "struct_size", "extension": "extension_start", "version": "api_version", "major": "major_version",
 	"minor": "minor_version", "internal": "internal_api", "state_type": "state_type_id", "context": "ctx",
 	"code": "errc", "name_size": "len", "type": "type_id", "info": "type_info", "value": "data|state|message|message_size",
+	"element": "dtype", "count": "size", "kinds": "types", "buffers": "args|rets", "operands": "args", "results": "rets",
 	"slots": "", "object": "",
 }
 

@@ -34,8 +34,10 @@ func Interrupt() {
 	periodMu.Lock()
 	defer periodMu.Unlock()
 	p := current.Load()
-	p.interrupted.Store(true)
-	p.cancel()
+	first := !p.interrupted.Swap(true)
+	if p.cancel(); first {
+		execution.Alerts.Add(1)
+	}
 }
 
 // Resume lets calls start again. Those that were interrupted stay so.
@@ -44,5 +46,6 @@ func Resume() {
 	defer periodMu.Unlock()
 	if current.Load().interrupted.Load() {
 		current.Store(newPeriod())
+		execution.Alerts.Add(-1)
 	}
 }

@@ -40,6 +40,11 @@ func (c *askedContext) Err() error {
 	return c.Context.Err()
 }
 
+func calledFrom(function string) bool {
+	stack := make([]byte, 1<<12)
+	return bytes.Contains(stack[:runtime.Stack(stack, false)], []byte(function))
+}
+
 func TestALargeMemberGivesGosResultOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for name, c := range map[string]struct {
@@ -111,7 +116,7 @@ func TestALargeMemberStopsWhenItIsCanceled(t *testing.T) {
 	defer cancel()
 	// The context ends as the first range starts, and no range would end by itself.
 	ctx := &askedContext{Context: parent, onEach: func() {
-		if stack := make([]byte, 1<<12); bytes.Contains(stack[:runtime.Stack(stack, false)], []byte("parallelLoop")) {
+		if calledFrom("parallelLoop") {
 			go cancel()
 		}
 	}}

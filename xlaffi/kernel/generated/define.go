@@ -32,7 +32,7 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 	if fn.WritesAll {
 		opts = append(slices.Clip(opts), xlaffi.WritesAll())
 	}
-	return xlaffi.Define(name, func(c xlaffi.Call, params P) error {
+	h := xlaffi.Define(name, func(c xlaffi.Call, params P) error {
 		if err := p.constants.check(); err != nil {
 			return err
 		}
@@ -44,6 +44,7 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 		j.Forms, _ = forms.Get(c)
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn.Name), opts)...)
+	return p.withShortcut(h, fn, fields)
 }
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.

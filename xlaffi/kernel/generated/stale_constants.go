@@ -3,10 +3,12 @@ package generated
 import (
 	"bytes"
 	"reflect"
+	"runtime"
 	"strconv"
 	"sync"
 	"unsafe"
 
+	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/kernel/digest"
 )
 
@@ -18,6 +20,10 @@ type constants struct {
 	// once waits for the first call, since the variables may not be initialized when the handlers are defined.
 	once sync.Once
 	err  error
+	// pinned is the memory that C compares. Its pinner is never undone, and the package lasts as long as the process.
+	pinned  []handler.Watched
+	pinner  runtime.Pinner
+	pinOnce sync.Once
 }
 
 type watchedVariable struct {

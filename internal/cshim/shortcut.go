@@ -1,0 +1,58 @@
+package cshim
+
+/*
+#include <stdlib.h>
+#include "shortcut.h"
+*/
+import "C"
+
+import (
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/xlacall/xlacall/internal/abi"
+	"github.com/xlacall/xlacall/internal/execution"
+	"github.com/xlacall/xlacall/internal/handler"
+)
+
+// alertsPinner is never undone, since C keeps the address of the count.
+var alertsPinner runtime.Pinner
+
+func init() { alertsPinner.Pin(&execution.Alerts) }
+
+// Install implements handler.ShortcutHost. It writes the words that shortcut.h describes.
+func (h *Host) Install(frame *abi.CallFrame, s *handler.Shortcut) {
+	buffers := slices.Concat(frame.Operands.Slice(), frame.Results.Slice())
+	if !h.hostMemory || h.site == 0 || max(len(buffers), len(s.Args)) > C.XLACALL_SHORTCUT_ARGS {
+		return
+	}
+	var words []int
+	for i, b := range buffers {
+		words = append(append(words, int(b.Type), b.Rank, s.Cleared[i]), b.Shape()...)
+	}
+	for _, w := range s.Watched {
+		words = append(words, addressOf(w.Now), addressOf(w.Saved), len(w.Now))
+	}
+	const head, word, argWords = C.sizeof_xlacall_shortcut, 8, 4
+	padded := func(size int) int { return (size + word - 1) / word * word }
+	end := head + word*(len(words)+argWords*len(s.Args))
+	size := end
+	for _, arg := range s.Args {
+		size += padded(len(arg.Constant))
+	}
+	memory := unsafe.Slice((*byte)(C.malloc(C.size_t(size))), size)
+	for _, arg := range s.Args {
+		words = append(words, arg.Buffer, addressOf(memory)+end, arg.Len, arg.Step)
+		end += padded(copy(memory[end:], arg.Constant))
+	}
+	copy(memory[head:], unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), word*len(words)))
+	shortcut := (*C.xlacall_shortcut)(unsafe.Pointer(&memory[0]))
+	*shortcut = C.xlacall_shortcut{
+		entry: s.Entry, members: C.int64_t(s.Members), operands: C.int32_t(frame.Operands.Len), results: C.int32_t(frame.Results.Len),
+		watched: C.int32_t(len(s.Watched)), args: C.int32_t(len(s.Args)),
+	}
+	C.xlacall_install_shortcut(C.uint32_t(h.site), shortcut, (*C.int32_t)(unsafe.Pointer(&execution.Alerts)))
+}
+
+func addressOf(memory []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(memory)))) }

@@ -1,0 +1,33 @@
+// The way from XLA straight into a compiled kernel, for a call that is like one that Go has checked.
+#ifndef XLACALL_SHORTCUT_H
+#define XLACALL_SHORTCUT_H
+
+#include "ffi_abi.h"
+
+enum {
+  XLACALL_SHORTCUT_SITES = 1 << 18,  // A site with a higher number always goes through Go.
+  XLACALL_SHORTCUT_ARGS = 64,
+};
+
+// The words that follow it are, in order:
+//   for each operand and result: its type, its rank, the bytes to clear, and its dims
+//   for each watched memory: its address, that of its copy, and its bytes
+//   for each xk_arg: the number of its buffer or -1, its address if it has none, its length and its step
+// and then the array attributes.
+typedef struct {
+  void *entry;
+  int64_t members;
+  int32_t operands, results, watched, args;
+  int32_t misses;  // the calls in a row that the entry has not finished
+} xlacall_shortcut;
+
+// Takes over a shortcut from malloc. If the site has one, that stays.
+void xlacall_install_shortcut(uint32_t site, xlacall_shortcut *shortcut, const int32_t *alerts);
+
+// Frees the shortcut of a site that will get no more calls.
+void xlacall_drop_shortcut(uint32_t site);
+
+// Reports whether it has served the call. If not, Go must.
+int xlacall_take_shortcut(const xlacall_frame *frame, uint32_t site);
+
+#endif

@@ -1,0 +1,137 @@
+package calls
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/xlacall/xlacall/pjrt"
+	"github.com/xlacall/xlacall/xlaffi"
+	"github.com/xlacall/xlacall/xlaffi/trace"
+)
+
+const repeated = `
+func.func @main(%%x: %[1]s, %%n: tensor<i32>) -> %[1]s {
+  %%zero = stablehlo.constant dense<0> : tensor<i32>
+  %%one = stablehlo.constant dense<1> : tensor<i32>
+  %%end:2 = stablehlo.while(%%i = %%zero, %%v = %%x) : tensor<i32>, %[1]s cond {
+    %%more = stablehlo.compare NE, %%i, %%n : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %%more : tensor<i1>
+  } do {
+    %%w = stablehlo.custom_call @%[2]s(%%v) {api_version = 4 : i32, %[3]s} : (%[1]s) -> %[1]s
+    %%next = stablehlo.add %%i, %%one : tensor<i32>
+    stablehlo.return %%next, %%w : tensor<i32>, %[1]s
+  }
+  return %%end#1 : %[1]s
+}`
+
+// loop is a program that feeds a kernel's result back to it.
+type loop struct {
+	t      *testing.T
+	client *pjrt.Client
+	exe    *pjrt.Executable
+	// inGo counts the calls of the last run that have entered Go, and a few more. Each asks whether its context has ended.
+	inGo int64
+}
+
+func newLoop(t *testing.T, h *xlaffi.Handler, size int, attributes string) *loop {
+	client, err := pjrt.NewClient("cpu")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	require.NoError(t, xlaffi.Register(client, h))
+	exe, err := client.Compile(t.Context(), fmt.Appendf(nil, repeated, fmt.Sprintf("tensor<%dxf32>", size), h.Name(), attributes))
+	require.NoError(t, err)
+	return &loop{t: t, client: client, exe: exe}
+}
+
+func (l *loop) try(ctx context.Context, x []float32, turns int32, opts ...pjrt.RunOption) ([]float32, error) {
+	start, err := pjrt.FromSlice(l.client, x, len(x))
+	require.NoError(l.t, err)
+	n, err := pjrt.FromSlice(l.client, []int32{turns})
+	require.NoError(l.t, err)
+	asked := &askedContext{Context: ctx}
+	results, err := l.exe.Run(asked, []*pjrt.Buffer{start, n}, opts...)
+	if l.inGo = asked.asked.Load(); err != nil {
+		return nil, err
+	}
+	return pjrt.ToSlice[float32](l.t.Context(), results[0])
+}
+
+func (l *loop) run(x []float32, turns int32, opts ...pjrt.RunOption) []float32 {
+	y, err := l.try(l.t.Context(), x, turns, opts...)
+	require.NoError(l.t, err)
+	return y
+}
+
+const turns, few = 101, 20
+
+func TestASmallCallStaysInC(t *testing.T) {
+	const none, tiny = "backend_config = {}", math.SmallestNonzeroFloat32
+	ramp := counting[float32](10_000).Data.([]float32)
+	reversed := slices.Clone(ramp)
+	slices.Reverse(reversed)
+	for name, c := range map[string]struct {
+		h          *xlaffi.Handler
+		attributes string
+		x, want    []float32
+		inGo       bool
+	}{
+		"an attribute":       {h: scaleHandler, attributes: "backend_config = {by = -1.0 : f32}", x: []float32{1, 2, 3, 4}, want: []float32{-1, -2, -3, -4}},
+		"a subnormal number": {h: scaleHandler, attributes: "backend_config = {by = -1.0 : f32}", x: []float32{tiny}, want: []float32{-tiny}},
+		"a cleared result":   {h: tallyHandler, attributes: "backend_config = {weights = array<f32: 1.0, 2.0, 3.0>}", x: []float32{1, 2, 3, 4}, want: []float32{102, 204, 306, 105}},
+		"a little memory":    {h: reverseHandler, attributes: none, x: []float32{1, 2, 3}, want: []float32{3, 2, 1}},
+		"much memory":        {h: reverseHandler, attributes: none, x: ramp, want: reversed, inGo: true},
+		"other cores":        {h: countDownHandler, attributes: none, x: slices.Repeat([]float32{200}, 1<<20), want: slices.Repeat([]float32{99}, 1<<20), inGo: true},
+		"an aliased operand": {
+			h: reverseHandler, x: []float32{1, 2, 3}, want: []float32{3, 2, 1}, inGo: true,
+			attributes: none + ", output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLoop(t, c.h, len(c.x), c.attributes)
+			assert.True(t, slices.Equal(c.want, l.run(c.x, turns)))
+			assert.Equal(t, c.inGo, l.inGo > few, "Go was asked %d times", l.inGo)
+		})
+	}
+}
+
+func TestAnErrorLeavesC(t *testing.T) {
+	l := newLoop(t, countDownHandler, 2, "backend_config = {}")
+	for range 3 {
+		_, err := l.try(t.Context(), []float32{200, 50}, turns)
+		require.ErrorIs(t, err, errNegative)
+		assert.ErrorContains(t, err, "member 1")
+		assert.Equal(t, []float32{99, 199}, l.run([]float32{200, 300}, turns))
+		assert.Less(t, l.inGo, int64(few))
+	}
+}
+
+func TestATracedRunSeesEachSmallCall(t *testing.T) {
+	l, recorder := newLoop(t, scaleHandler, 1, "backend_config = {by = 1.0 : f32}"), trace.New()
+	l.run([]float32{1}, turns)
+	l.run([]float32{1}, turns, recorder.RunOption())
+	assert.GreaterOrEqual(t, l.inGo, int64(turns))
+	l.run([]float32{1}, turns)
+	assert.Less(t, l.inGo, int64(few))
+}
+
+func TestALoopOfSmallCallsIsCanceled(t *testing.T) {
+	l := newLoop(t, scaleHandler, 1, "backend_config = {by = 1.0 : f32}")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	// The site's first call is the only one that asks from inside a handler, and the context ends after it.
+	first := &askedContext{Context: ctx, onEach: func() {
+		if calledFrom("(*site).Serve") {
+			go cancel()
+		}
+	}}
+	_, err := l.try(first, []float32{1}, -1)
+	require.ErrorIs(t, err, context.Canceled)
+	l.run([]float32{1}, turns)
+	assert.Less(t, l.inGo, int64(few))
+}
