@@ -76,8 +76,8 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
 }
-XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 // A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
 typedef struct {
   int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
@@ -356,34 +356,68 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 19
   f32 *y_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_y_ = member_ * len_x_;
     f32 most_ = xk_frombits_f32(0xff800000u);
-    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_; XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
 #line 21
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, work / 4000000, 64);
+      XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
 #line 21
-        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
+      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 21
-        most_ = the_parts_of_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else {
+        the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
 #line 21
-        if (XK_UNLIKELY(XK(loop_)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; most_ = the_parts_of_most_[0]; } }
+      for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
+#line 21
+          /* The loop at kernels.go:21, in vectors. */ { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+#line 21
+            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+#line 21
+            i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+#line 21
+            i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(v_);
+#line 21
+              most_part_ = xk_max_i32(most_part_, (v_ != v_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 21
+            most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) {
+#line 21
+          XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
+            most_ = xk_max_f32(most_, v_2); }
+#line 21
+          start_ = stop_; } } }
 #line 24
     f32 sum_ = 0.0f;
-    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 25
       XK(loop_2context) context = {the_start_of_x_, hi, the_start_of_y_, x_step_, len_x_, x_, most_, y_, the_parts_of_sum_, 0};
 #line 25
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f); if (XK_UNLIKELY(work >= 4000000)) {
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f) / 4000000, 64);
 #line 25
-        xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; }
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
 #line 25
-        if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; }
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
 #line 25
-      } else { if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
+      XK(loop_2context) context = {the_start_of_x_, hi, the_start_of_y_, x_step_, len_x_, x_, most_, y_, the_parts_of_sum_, 0};
+#line 25
+      if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; }
 #line 29
-    i64 from_3 = 0; i64 to_3 = len_x_; { XK(loop_3context) context = {the_start_of_y_, hi, len_x_, y_, sum_, 0}; f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f);
+    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f) >= 4000000)) {
 #line 29
-      if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_3), &context, from_3, to_3, work / 4000000, 64); if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
+      XK(loop_3context) context = {the_start_of_y_, hi, len_x_, y_, sum_, 0};
 #line 29
-        if (XK_UNLIKELY(XK(loop_3)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } } }
+      xk_loop loop = xk_divide(XK(loop_3), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f) / 4000000, 64);
+#line 29
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_2 = from_3; for (;;) { if (start_2 >= to_3) break; i64 stop_2 = to_3;
+#line 29
+          /* The loop at kernels.go:29, in vectors. */ { if ((i64)((u64)to_3 - (u64)start_2) < 4) goto scalar_2;
+#line 29
+            stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_3) + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_y_);
+#line 29
+            i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_2), 1073741824), xk_fit_i64(t_3, 1, ((hi - 1) * len_x_) + len_x_)); if (count_2 < 4) goto scalar_2;
+#line 29
+            stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 t_4 = y_[t_3 + (i64)lane_2]; f32 an_element_of_y_ = t_4 / sum_;
+#line 29
+              y_[t_3 + (i64)lane_2] = an_element_of_y_; } start_2 = stop_2; continue; } scalar_2:; for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR();
+            y_[(u64)the_start_of_y_ + (u64)i_2] = y_[(u64)the_start_of_y_ + (u64)i_2] / sum_; }
+#line 29
+          start_2 = stop_2; } } } }
 #line 19
   return 0; }
 
@@ -476,39 +510,77 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 35
     i64 the_start_of_y_ = member_ * len_x_;
     f32 sum_ = 0.0f; f32 squares_ = 0.0f;
-    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_; XK(loop_4context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_sum_, 0};
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 37
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, work / 4000000, 64);
+      XK(loop_4context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_sum_, 0};
 #line 37
-        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
+      xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 37
-        for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_ = sum_ + the_parts_of_sum_[part_]; } } else {
+        the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 37
-        if (XK_UNLIKELY(XK(loop_4)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
+        sum_ = sum_ + the_parts_of_sum_[part_]; } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_; /* The loop at kernels.go:37, in vectors. */ {
+#line 37
+            if ((i64)((u64)to_ - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1)));
+#line 37
+            i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_));
+#line 37
+            if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
+#line 37
+            for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 v_ = x_[t_ + (i64)lane_];
+#line 37
+                sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + v_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) {
+#line 37
+              f32 v_ = x_[t_ + (i64)lane_]; sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + v_; } sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:;
+#line 37
+          for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_3];
+            sum_ = sum_ + v_2; }
+#line 37
+          start_ = stop_; } } }
 #line 40
     f32 mean_ = sum_ / (f32)len_x_;
-    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_squares_[256]; the_parts_of_squares_[0] = squares_;
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) >= 4000000)) {
 #line 41
-      XK(loop_5context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, mean_, the_parts_of_squares_, 0}; f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f);
+      f32 the_parts_of_squares_[256]; the_parts_of_squares_[0] = squares_; XK(loop_5context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, mean_, the_parts_of_squares_, 0};
 #line 41
-      if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) {
+      xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) / 4000000, 64);
 #line 41
-          the_parts_of_squares_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; squares_ = the_parts_of_squares_[0];
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_squares_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
 #line 41
-        for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { squares_ = squares_ + the_parts_of_squares_[part_2]; } } else {
+      squares_ = the_parts_of_squares_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { squares_ = squares_ + the_parts_of_squares_[part_2]; } } else { { i64 start_2 = from_2; for (;;) {
 #line 41
-        if (XK_UNLIKELY(XK(loop_5)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; squares_ = the_parts_of_squares_[0]; } }
+          if (start_2 >= to_2) break; i64 stop_2 = to_2; /* The loop at kernels.go:41, in vectors. */ { if ((i64)((u64)to_2 - (u64)start_2) < 16) goto scalar_2;
+#line 41
+            stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_2 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_2) + 1))); i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_x_);
+#line 41
+            i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)to_2 - (u64)start_2), 1073741824), xk_fit_i64(t_2, 1, ((hi - 1) * x_step_) + len_x_)); if (count_2 < 16) goto scalar_2;
+#line 41
+            stop_2 = start_2 + count_2; f32 squares_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_4 = 0; i_4 < 64; i_4++) { squares_sums_[i_4] = -0.0f; } i32 turn_2 = 0; for (;;) {
+#line 41
+              if ((turn_2 + 64) > (i32)count_2) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_5 = 0; i_5 < 64; i_5++) { i32 lane_2 = turn_2 + i_5; f32 v_3 = x_[t_2 + (i64)lane_2];
+#line 41
+                f32 t_3 = v_3 - mean_; squares_sums_[(i64)(lane_2 - turn_2)] = xk_muladd_f32(t_3, t_3, squares_sums_[(i64)(lane_2 - turn_2)]); } turn_2 = turn_2 + 64; } XK_VECTOR
+#line 41
+            for (i32 lane_2 = turn_2; lane_2 < (i32)count_2; lane_2++) { f32 v_3 = x_[t_2 + (i64)lane_2]; f32 t_3 = v_3 - mean_;
+#line 41
+              squares_sums_[(i64)(lane_2 - turn_2)] = xk_muladd_f32(t_3, t_3, squares_sums_[(i64)(lane_2 - turn_2)]); } squares_ = squares_ + xk_total_f32(squares_sums_); start_2 = stop_2; continue; }
+#line 41
+          scalar_2:; for (i64 i_6 = start_2; i_6 < stop_2; i_6++) { XK_SCALAR(); f32 v_4 = x_[(u64)the_start_of_x_ + (u64)i_6];
+            squares_ = xk_muladd_f32(v_4 - mean_, v_4 - mean_, squares_); }
+#line 41
+          start_2 = stop_2; } } }
 #line 44
     f32 scale_ = 1.0f / xk_sqrt_f32((squares_ / (f32)len_x_) + 1e-05f);
-    i64 from_3 = 0; i64 to_3 = len_x_; {
+    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f) >= 4000000)) {
 #line 45
       XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
 #line 45
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f); if (XK_UNLIKELY(work >= 4000000)) {
+      xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f) / 4000000, 64);
 #line 45
-        xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, work / 4000000, 64); if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
 #line 45
-        if (XK_UNLIKELY(XK(loop_6)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } } }
+      XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
+#line 45
+      if (XK_UNLIKELY(XK(loop_6)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } }
 #line 35
   return 0; }
 
@@ -590,17 +662,19 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 51
       i64 the_start_of_ys_ = member_ * ys_step_; i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
       f32 sum_4 = 0.0f;
-      i64 from_ = 0; i64 to_ = len_xs_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
+      i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
 #line 53
         XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
 #line 53
-        f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f); if (XK_UNLIKELY(work >= 4000000)) {
+        xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
-          xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, work / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_sum_[part_] = -0.0f; }
+          the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
-          if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_4 = sum_4 + the_parts_of_sum_[part_]; }
+          sum_4 = sum_4 + the_parts_of_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_4;
 #line 53
-        } else { if (XK_UNLIKELY(XK(loop_7)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; } }
+        XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
+#line 53
+        if (XK_UNLIKELY(XK(loop_7)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; }
 #line 51
       f32 potential_ = sum_4; result_[member_] = potential_; } start_ = stop_; } return 0; }
 
@@ -998,7 +1072,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_f56d5dfe613cfb78(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_67aef10876fbcdec(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -76,8 +76,8 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
 }
-XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 // A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
 typedef struct {
   int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
@@ -301,26 +301,47 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 14
   f32 *result_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_;
     f32 most_ = -3.4028235e+38f;
-    i64 from_ = 0; i64 to_ = len_x_; { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_; XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
 #line 16
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f); if (XK_UNLIKELY(work >= 4000000)) { xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, work / 4000000, 64);
+      XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
 #line 16
-        for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
+      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 16
-        most_ = the_parts_of_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else {
+        the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
 #line 16
-        if (XK_UNLIKELY(XK(loop_)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; most_ = the_parts_of_most_[0]; } }
+      for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
+#line 16
+          /* The loop at kernel.go:16, in vectors. */ { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+#line 16
+            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
+#line 16
+            i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+#line 16
+            i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 v_ = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(v_);
+#line 16
+              most_part_ = xk_max_i32(most_part_, (v_ != v_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 16
+            most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) {
+#line 16
+          XK_SCALAR(); f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_];
+            most_ = xk_max_f32(most_, v_2); }
+#line 16
+          start_ = stop_; } } }
 #line 19
     f32 sum_ = 0.0f;
-    i64 from_2 = 0; i64 to_2 = len_x_; { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_; XK(loop_2context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, most_, the_parts_of_sum_, 0};
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 20
-      f32 work = XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f); if (XK_UNLIKELY(work >= 4000000)) {
+      XK(loop_2context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, most_, the_parts_of_sum_, 0};
 #line 20
-        xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, work / 4000000, 64); for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; }
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) / 4000000, 64);
 #line 20
-        if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; }
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
 #line 20
-      } else { if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; } }
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { sum_ = sum_ + the_parts_of_sum_[part_2]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
+#line 20
+      XK(loop_2context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, most_, the_parts_of_sum_, 0};
+#line 20
+      if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; }
 #line 23
     f32 x_2 = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
@@ -336,7 +357,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_f780057abf6f0ac0(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_492b4e7917a65518(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

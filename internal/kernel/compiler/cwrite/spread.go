@@ -58,7 +58,8 @@ func declaration(v *ir.Var, name string) string {
 }
 
 // spread writes a block as a function of a range, and a call that splits the range if the work is large. The parts
-// depend on the sizes alone, so the result does not depend on the cores. It reports whether it has written anything.
+// depend on the sizes alone, so the result does not depend on the cores. Only a light loop is also written in place,
+// since each copy takes the C compiler's time. It reports whether it has written anything.
 func (w *writer) spread(block *ir.Block) bool {
 	outer, ok := captured(block)
 	if !ok {
@@ -76,47 +77,58 @@ func (w *writer) spread(block *ir.Block) bool {
 	if !slices.ContainsFunc(block.Body, func(stmt ir.Stmt) bool { loop, ok := stmt.(*ir.For); return ok && loop.Lo == s.From && !loop.Vector }) {
 		multiple = vectorPart
 	}
-	w.line("{")
-	w.depth++
 	parts := make([]*ir.Var, len(s.Reductions))
 	for i, r := range s.Reductions {
 		parts[i] = &ir.Var{Name: "the parts of " + r.Var.Name, T: r.Var.T, Kind: ir.Array}
-		w.line("%s %s[%d]; %[2]s[0] = %[4]s;", elementType(r.Var.T), w.declare(parts[i]), mostParts, w.expr(r.Var))
 	}
-	var fields []string
-	for _, v := range slices.Concat(outer, parts) {
-		fields = append(fields, w.expr(v))
+	// call writes a call of the function, for which the first part starts from each reduction's value.
+	call := func(most int, write func()) {
+		w.depth++
+		var fields []string
+		for _, v := range slices.Concat(outer, parts) {
+			w.declare(v)
+			fields = append(fields, w.expr(v))
+		}
+		for i, r := range s.Reductions {
+			w.line("%s %s[%d]; %[2]s[0] = %[4]s;", elementType(r.Var.T), w.expr(parts[i]), most, w.expr(r.Var))
+		}
+		w.line("%s context = {%s};", context, strings.Join(append(fields, "0"), ", "))
+		write()
+		w.depth--
 	}
-	from, to := w.expr(s.From), w.expr(s.To)
-	w.line("%s context = {%s};", context, strings.Join(append(fields, "0"), ", "))
-	w.line("f32 work = %s;", w.expr(s.Work))
-	w.line("if (XK_UNLIKELY(work >= %d)) {", least)
-	w.depth++
-	w.line("xk_loop loop = xk_divide(%s, &context, %s, %s, work / %d, %d);", function, from, to, least, multiple)
 	k := &ir.Var{Name: "part", T: ir.I64}
 	forOtherParts := func(stmt ir.Stmt) {
 		w.line("for (i64 %s = 1; %[1]s < loop.parts; %[1]s++) {", w.declare(k))
 		w.nested([]ir.Stmt{stmt})
 		w.line("}")
 	}
-	for i, r := range s.Reductions {
-		forOtherParts(&ir.Store{Base: parts[i], Index: k, Value: ir.Identity(r.Code, r.Var.T)})
+	takeFirstParts := func() {
+		for i, r := range s.Reductions {
+			w.statement(ir.Set(r.Var, &ir.Load{Base: parts[i], Index: ir.Index(0)}))
+		}
 	}
-	w.line("if (xk_spread(&loop, thread)) %s", w.failure())
-	for i, r := range s.Reductions {
-		w.statement(ir.Set(r.Var, &ir.Load{Base: parts[i], Index: ir.Index(0)}))
-		forOtherParts(r.Combine(&ir.Load{Base: parts[i], Index: k}))
-	}
-	w.depth--
+	from, to, work := w.expr(s.From), w.expr(s.To), w.operand(s.Work)
+	w.line("if (XK_UNLIKELY(%s >= %d)) {", work, least)
+	call(mostParts, func() {
+		w.line("xk_loop loop = xk_divide(%s, &context, %s, %s, %s / %d, %d);", function, from, to, work, least, multiple)
+		for i, r := range s.Reductions {
+			forOtherParts(&ir.Store{Base: parts[i], Index: k, Value: ir.Identity(r.Code, r.Var.T)})
+		}
+		w.line("if (xk_spread(&loop, thread)) %s", w.failure())
+		takeFirstParts()
+		for i, r := range s.Reductions {
+			forOtherParts(r.Combine(&ir.Load{Base: parts[i], Index: k}))
+		}
+	})
 	w.line("} else {")
-	w.depth++
-	w.line("if (XK_UNLIKELY(%s(&context, %s, %s, 0, thread))) %s", function, from, to, w.failure())
-	for i, r := range s.Reductions {
-		w.statement(ir.Set(r.Var, &ir.Load{Base: parts[i], Index: ir.Index(0)}))
+	if s.Light {
+		w.nested([]ir.Stmt{&ir.Block{Label: block.Label, Body: block.Body}})
+	} else {
+		call(1, func() {
+			w.line("if (XK_UNLIKELY(%s(&context, %s, %s, 0, thread))) %s", function, from, to, w.failure())
+			takeFirstParts()
+		})
 	}
-	w.depth--
-	w.line("}")
-	w.depth--
 	w.line("}")
 	return true
 }

@@ -6,6 +6,8 @@ type Spread struct {
 	From, To *Var
 	// Work is an F32 that estimates the operations of the whole range in scalar code. It is 0 if that must not be split.
 	Work Expr
+	// Light says that the loop is often done so soon that the call of a function would show.
+	Light bool
 	// Reductions are the only outer variables that the block changes. Each part may have its own.
 	Reductions []Reduction
 }

@@ -18,6 +18,8 @@ const (
 	strip = 2048
 	// heavy is the operations of an iteration beside which storing a partial value, and combining it, cost little.
 	heavy = 200
+	// light is those below which the call of a function shows beside a short loop.
+	light = 16
 )
 
 // Report says what became of a loop.
@@ -150,9 +152,11 @@ func (p *pass) mark(before []ir.Stmt, loop *ir.For, verdict depend.Verdict) []ir
 		}
 	}
 	perIteration := p.iteration(loop)
+	fixed, known := perIteration.(ir.Const)
 	marked := func(loop *ir.For, reductions []depend.Reduction) []ir.Stmt {
 		spread := &ir.Spread{From: &ir.Var{Name: "from", T: ir.I64}, To: &ir.Var{Name: "to", T: ir.I64}}
 		spread.Work = ir.New(ir.Select, verdict.Requires, ir.New(ir.Mul, count(spread.From, spread.To), perIteration), float(0))
+		spread.Light = known && fixed.Float() < light
 		for _, r := range reductions {
 			spread.Reductions = append(spread.Reductions, r.Reduction)
 		}
