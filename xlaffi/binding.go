@@ -41,7 +41,7 @@ type sliceHeader struct {
 
 // newBinding copies params, which has its attributes. With nil shapes, those fields stay empty.
 func newBinding(v *variant, params unsafe.Pointer, operands, results []pjrt.Shape, scope *execution.Scope, host bool) binding {
-	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params), variant: v, offers: v.planShortcut != nil}
+	b := binding{invoke: v.invoke, async: v.async, params: v.copyParams(params), variant: v, offers: v.compiled.PlanShortcut != nil}
 	descriptors := make([]descriptor, len(operands)+len(results))
 	b.descriptors = descriptors
 	b.operands = b.describe(&v.operands, operands, descriptors[:len(operands)], scope, host)

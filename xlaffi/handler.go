@@ -33,8 +33,8 @@ type variant struct {
 	// These know the type of the params struct, so that a call needs no reflection.
 	copyParams func(params unsafe.Pointer) unsafe.Pointer
 	invoke     func(Call) error
-	// planShortcut is nil unless the function is a compiled kernel.
-	planShortcut handler.ShortcutPlanner
+
+	compiled handler.Compiled
 
 	// Nil unless the handler is stateful.
 	stateAttrs *dictPlan
@@ -167,7 +167,7 @@ func newHandler(name string, variants []*variant) *Handler {
 	spec.Layouts = func(operands, results []handler.Shape) []handler.TaggedLayout {
 		return taggedLayouts(variants, publicShapes(operands), publicShapes(results))
 	}
-	spec.Instantiate, spec.PlanShortcut = target.NewSite, &variants[0].planShortcut
+	spec.Instantiate, spec.Compiled = target.NewSite, &variants[0].compiled
 	spec.Declare = func(operands, results []handler.Shape, attrs attr.Dict) (handler.Declaration, error) {
 		return declare(variants, operands, results, attrs)
 	}

@@ -59,7 +59,7 @@ func (s *site) Serve(r handler.Request) error {
 		err = c.bind()
 	}
 	if err == nil && (b.starts != nil || !b.planned) && stage == Execute {
-		err = call.startResults()
+		err = c.startResults()
 	}
 	if err != nil {
 		return c.refuse(err)

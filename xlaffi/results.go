@@ -41,7 +41,8 @@ func (b *binding) planStarts() error {
 }
 
 // startResults gives each result its first contents. On a device that is queued before the handler's own work.
-func (call *invocation) startResults() error {
+func (c Call) startResults() error {
+	call := c.invocation
 	b := &call.binding
 	if !b.planned {
 		if err := b.planStarts(); err != nil {
@@ -52,6 +53,10 @@ func (call *invocation) startResults() error {
 		switch {
 		case s.operand != nil:
 			copy(s.result.bytes(), s.operand.bytes())
+		case s.result.host && b.variant.compiled.Spreads && s.result.size() >= largeResult:
+			if err := c.clearOnAllCores(s.result.bytes()); err != nil {
+				return err
+			}
 		case s.result.host:
 			clear(s.result.bytes())
 		default:
@@ -61,4 +66,14 @@ func (call *invocation) startResults() error {
 		}
 	}
 	return nil
+}
+
+// largeResult is the bytes that take longer to clear than another core takes to wake.
+const largeResult = 2 << 20
+
+func (c Call) clearOnAllCores(result []byte) error {
+	return c.ParallelFor(len(result), largeResult/8, func(lo, hi int) error {
+		clear(result[lo:hi])
+		return nil
+	})
 }

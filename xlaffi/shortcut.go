@@ -16,7 +16,7 @@ func (call *invocation) offerShortcut() {
 	if !ok || slices.ContainsFunc(b.starts, func(s start) bool { return s.operand != nil }) {
 		return
 	}
-	shortcut := b.variant.planShortcut(b.params)
+	shortcut := b.variant.compiled.PlanShortcut(b.params)
 	if shortcut == nil {
 		return
 	}

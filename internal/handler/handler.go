@@ -23,8 +23,8 @@ type Spec struct {
 	AnyMemory bool
 	// Instantiate prepares one call site. It is nil if Native is set.
 	Instantiate func(Request) (Site, error)
-	// PlanShortcut is where a compiled kernel puts its planner, before the first call. It is the first overload's.
-	PlanShortcut *ShortcutPlanner
+	// Compiled is the first overload's. A compiled kernel fills it in, before the first call.
+	Compiled *Compiled
 	// Native holds the C functions of a handler that is not written in Go.
 	Native *abi.Bundle
 

@@ -32,8 +32,13 @@ type ShortcutArg struct {
 // Watched is memory with a copy of what it must hold.
 type Watched struct{ Now, Saved []byte }
 
-// ShortcutPlanner returns the shortcut for the params of a call that has just succeeded, or nil.
-type ShortcutPlanner func(params unsafe.Pointer) *Shortcut
+// Compiled is what package xlaffi may do for a compiled kernel alone. It is zero for any other function.
+type Compiled struct {
+	// PlanShortcut, unless it is nil, returns the shortcut for the params of a call that has just succeeded, or nil.
+	PlanShortcut func(params unsafe.Pointer) *Shortcut
+	// Spreads says that all cores will write a large result, so that they should clear it too.
+	Spreads bool
+}
 
 // ShortcutHost is a [Host] that can take a shortcut for calls with the same types and shapes as the frame's.
 type ShortcutHost interface {

@@ -44,7 +44,7 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 		j.Forms, _ = forms.Get(c)
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn.Name), opts)...)
-	return p.withShortcut(h, fn, fields)
+	return p.markCompiled(h, fn, fields)
 }
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.

@@ -12,13 +12,18 @@ import (
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
-// withShortcut lets a kernel's small calls stay in C. There is a field of the params struct for each parameter.
-func (p *Package) withShortcut(h *xlaffi.Handler, fn *runner.Function, fields []reflect.StructField) *xlaffi.Handler {
-	if h.Err() != nil || !fn.MayStayInC() {
+// markCompiled tells package xlaffi that h is a compiled kernel, whose small calls may stay in C.
+// There is a field of the params struct for each parameter.
+func (p *Package) markCompiled(h *xlaffi.Handler, fn *runner.Function, fields []reflect.StructField) *xlaffi.Handler {
+	if h.Err() != nil {
+		return h
+	}
+	compiled := seal.Open[handler.Spec](h).Compiled
+	if compiled.Spreads = fn.Spreads; !fn.MayStayInC() {
 		return h
 	}
 	execution.ShortcutsExist.Store(true)
-	*seal.Open[handler.Spec](h).PlanShortcut = func(params unsafe.Pointer) *handler.Shortcut {
+	compiled.PlanShortcut = func(params unsafe.Pointer) *handler.Shortcut {
 		j := runner.NewJob(fn, nil, nil)
 		defer j.Release()
 		for i := range fields {

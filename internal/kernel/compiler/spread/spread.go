@@ -8,18 +8,17 @@ import (
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/depend"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
-	"github.com/xlacall/xlacall/internal/kernel/compiler/optimize"
 )
 
 const (
 	// LeastWork is the operations that take about as long as waking another core and waiting for it.
-	LeastWork = 500_000
+	LeastWork = 400_000
 	// strip is the most iterations that keep partial values of their own at one time.
 	strip = 2048
 	// heavy is the operations of an iteration beside which storing a partial value, and combining it, cost little.
 	heavy = 200
 	// light is those below which the call of a function shows beside a short loop.
-	light = 16
+	light = 12
 )
 
 // Report says what became of a loop.
@@ -31,20 +30,24 @@ type Report struct {
 
 // Entry marks the outermost independent loops of a kernel. It reports on those, and on the loops around none of them.
 func Entry(e *ir.Entry) []Report {
-	p := &pass{Analysis: depend.InEntry(e), entry: e, operations: optimize.Operations(), values: map[*ir.Var]ir.Expr{}}
+	p := &pass{Analysis: depend.InEntry(e), entry: e, calls: map[*ir.Func]int{}, values: map[*ir.Var]ir.Expr{}}
 	for s := range ir.Statements(e.Body) {
 		if a, ok := s.(*ir.Assign); ok && !a.Var.Mutable {
 			p.values[a.Var] = a.Value
 		}
 	}
 	e.Loop.Body = p.rewrite(e.Loop.Body, false)
+	if slices.ContainsFunc(p.reports, func(r Report) bool { return r.Reason == "" }) {
+		e.Loop.Body = markMoves(e.Loop.Body)
+	}
 	return p.reports
 }
 
 type pass struct {
 	depend.Analysis
-	entry      *ir.Entry
-	operations func(ir.Stmt) (fixed, looped int)
+	entry *ir.Entry
+	// calls has the operations of each function.
+	calls map[*ir.Func]int
 	// values has the variables that keep theirs.
 	values  map[*ir.Var]ir.Expr
 	reports []Report

@@ -83,7 +83,7 @@ func (e estimate) of(body []ir.Stmt) ir.Expr {
 			case *ir.Block:
 				add(s.Body)
 			case *ir.If:
-				if total++; !s.Rare {
+				if total += operations(s.Cond); !s.Rare {
 					add(s.Then)
 				}
 				add(s.Else)
@@ -91,12 +91,14 @@ func (e estimate) of(body []ir.Stmt) ir.Expr {
 				if n := e.typical(s.Count); n != nil {
 					varying = append(varying, ir.New(ir.Mul, count(ir.Index(0), n), ir.Float(ir.F32, 0.5)))
 				}
-			default:
-				if a, ok := s.(*ir.Assign); ok && !a.Var.Mutable && a.Var.T.IsInteger() {
-					e.inside[a.Var] = e.typical(a.Value)
+			case *ir.Assign:
+				if total += operations(s.Value); !s.Var.Mutable && s.Var.T.IsInteger() {
+					e.inside[s.Var] = e.typical(s.Value)
 				}
-				fixed, looped := e.operations(s)
-				total += fixed + looped*guessedCount
+			case *ir.Store:
+				total += 1 + operations(s.Value)
+			case *ir.Call:
+				total += e.call(s.Func)
 			}
 		}
 	}
@@ -106,4 +108,37 @@ func (e estimate) of(body []ir.Stmt) ir.Expr {
 		sum = ir.New(ir.Add, sum, part)
 	}
 	return sum
+}
+
+// operations counts those of an expression. Indices cost next to nothing in a loop, and so do their checks.
+func operations(e ir.Expr) (n int) {
+	switch e := e.(type) {
+	case *ir.Load:
+		return 1
+	case *ir.Op:
+		for _, arg := range e.Args {
+			n += operations(arg)
+		}
+		return n + max(e.Code.Info().Cost, 1)
+	}
+	return 0
+}
+
+// call returns the operations of a function, whose parameters are not known.
+func (p *pass) call(f *ir.Func) int {
+	const recursion, most = 1000, 1 << 24
+	if _, known := p.calls[f]; !known {
+		p.calls[f] = recursion
+		e := estimate{pass: p, inside: map[*ir.Var]ir.Expr{}}
+		for _, param := range f.Params {
+			e.inside[param] = nil
+		}
+		if work, ok := e.of(f.Body).(ir.Const); ok {
+			p.calls[f] = int(min(work.Float(), most))
+		}
+		for _, result := range f.Results {
+			p.calls[f] += operations(result)
+		}
+	}
+	return p.calls[f]
 }
