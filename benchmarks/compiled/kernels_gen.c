@@ -356,11 +356,11 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 19
   f32 *y_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_y_ = member_ * len_x_;
     f32 most_ = xk_frombits_f32(0xff800000u);
-    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
 #line 21
       XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
 #line 21
-      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 21
         the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
 #line 21
@@ -384,11 +384,11 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
           start_ = stop_; } } }
 #line 24
     f32 sum_ = 0.0f;
-    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 30.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 25
       XK(loop_2context) context = {the_start_of_x_, hi, the_start_of_y_, x_step_, len_x_, x_, most_, y_, the_parts_of_sum_, 0};
 #line 25
-      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 35.0f) / 4000000, 64);
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 30.0f) / 3200000, 64);
 #line 25
       for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
 #line 25
@@ -398,11 +398,11 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 25
       if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; }
 #line 29
-    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f) >= 4000000)) {
+    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 11.0f) >= 3200000)) {
 #line 29
       XK(loop_3context) context = {the_start_of_y_, hi, len_x_, y_, sum_, 0};
 #line 29
-      xk_loop loop = xk_divide(XK(loop_3), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 15.0f) / 4000000, 64);
+      xk_loop loop = xk_divide(XK(loop_3), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 11.0f) / 3200000, 64);
 #line 29
       if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_2 = from_3; for (;;) { if (start_2 >= to_3) break; i64 stop_2 = to_3;
 #line 29
@@ -510,11 +510,11 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 35
     i64 the_start_of_y_ = member_ * len_x_;
     f32 sum_ = 0.0f; f32 squares_ = 0.0f;
-    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 37
       XK(loop_4context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_sum_, 0};
 #line 37
-      xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 37
         the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 37
@@ -538,11 +538,11 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
           start_ = stop_; } } }
 #line 40
     f32 mean_ = sum_ / (f32)len_x_;
-    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) >= 4000000)) {
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 5.0f) >= 3200000)) {
 #line 41
       f32 the_parts_of_squares_[256]; the_parts_of_squares_[0] = squares_; XK(loop_5context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, mean_, the_parts_of_squares_, 0};
 #line 41
-      xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) / 4000000, 64);
+      xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 5.0f) / 3200000, 64);
 #line 41
       for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_squares_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
 #line 41
@@ -570,17 +570,32 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
           start_2 = stop_2; } } }
 #line 44
     f32 scale_ = 1.0f / xk_sqrt_f32((squares_ / (f32)len_x_) + 1e-05f);
-    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f) >= 4000000)) {
+    i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 8.0f) >= 3200000)) {
 #line 45
       XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
 #line 45
-      xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 16.0f) / 4000000, 64);
+      xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 8.0f) / 3200000, 64);
 #line 45
-      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_3 = from_3; for (;;) { if (start_3 >= to_3) break; i64 stop_3 = to_3;
 #line 45
-      XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
+          /* The loop at kernels.go:45, in vectors. */ { if ((i64)((u64)to_3 - (u64)start_3) < 4) goto scalar_3;
 #line 45
-      if (XK_UNLIKELY(XK(loop_6)(&context, from_3, to_3, 0, thread))) return thread->member = member_, 1; } }
+            stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_3), (i64)(((u64)start_3 - (u64)from_3) + 1))); i64 t_4 = (i64)((u64)start_3 + (u64)the_start_of_x_);
+#line 45
+            i64 t_5 = hi - 1; i64 t_6 = (i64)((u64)start_3 + (u64)the_start_of_gain_); i64 t_7 = (i64)((u64)start_3 + (u64)the_start_of_bias_); i64 t_8 = (i64)((u64)start_3 + (u64)the_start_of_y_);
+#line 45
+            i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_3), 1073741824), xk_fit_i64(t_4, 1, (t_5 * x_step_) + len_x_)), xk_fit_i64(t_6, 1, (t_5 * gain_step_) + len_x_)), xk_fit_i64(t_7, 1, (t_5 * bias_step_) + len_x_)), xk_fit_i64(t_8, 1, (t_5 * len_x_) + len_x_));
+#line 45
+            if (count_3 < 4) goto scalar_3; stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 v_5 = x_[t_4 + (i64)lane_3];
+#line 45
+              f32 t_9 = gain_[t_6 + (i64)lane_3]; f32 t_10 = bias_[t_7 + (i64)lane_3]; f32 an_element_of_y_ = xk_muladd_f32(XK_ROUND((v_5 - mean_) * scale_), t_9, t_10);
+#line 45
+              y_[t_8 + (i64)lane_3] = an_element_of_y_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_7 = start_3; i_7 < stop_3; i_7++) { XK_SCALAR();
+#line 45
+            f32 v_6 = x_[(u64)the_start_of_x_ + (u64)i_7];
+            y_[(u64)the_start_of_y_ + (u64)i_7] = xk_muladd_f32(XK_ROUND((v_6 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_7], bias_[(u64)the_start_of_bias_ + (u64)i_7]); }
+#line 45
+          start_3 = stop_3; } } } }
 #line 35
   return 0; }
 
@@ -662,11 +677,11 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 51
       i64 the_start_of_ys_ = member_ * ys_step_; i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
       f32 sum_4 = 0.0f;
-      i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
+      i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
 #line 53
         XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
 #line 53
-        xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 37.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+        xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
           the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
@@ -1072,7 +1087,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_67aef10876fbcdec(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_4820c729bda69e09(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

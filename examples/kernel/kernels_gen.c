@@ -301,11 +301,11 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 14
   f32 *result_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_;
     f32 most_ = -3.4028235e+38f;
-    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) >= 4000000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
 #line 16
       XK(loop_context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, the_parts_of_most_, 0};
 #line 16
-      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 5.0f) / 4000000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 16
         the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
 #line 16
@@ -329,11 +329,11 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
           start_ = stop_; } } }
 #line 19
     f32 sum_ = 0.0f;
-    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) >= 4000000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_2 = 0; i64 to_2 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 28.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 20
       XK(loop_2context) context = {the_start_of_x_, hi, x_step_, len_x_, x_, most_, the_parts_of_sum_, 0};
 #line 20
-      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) / 4000000, 64);
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 28.0f) / 3200000, 64);
 #line 20
       for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_sum_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0];
 #line 20
@@ -357,7 +357,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_492b4e7917a65518(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_c101b4d00b259ac5(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -22,6 +22,10 @@ func (u *unit) writeCUDA() error {
 		if form := team.Entry(e); form != nil && !f.Launch {
 			entries, names = append(entries, form), append(names, &f.TeamEntry)
 		}
+		if form := team.Grid(e); form != nil && !f.Launch {
+			entries, names = append(entries, form), append(names, &f.GridEntry)
+			u.say(e.Pos, "%s: on CUDA many blocks share a member if the members are few and large", f.Name)
+		}
 	}
 	text, written := cwrite.CUDA(entries, &u.numbering)
 	for i, name := range written {

@@ -31,8 +31,8 @@ var (
 // hardestLayout broadcasts every operand, stores float32 in 16 bits, and uses a team where there is one.
 func hardestLayout(fn *manifest.Function) layout {
 	l := layout{width: 1, lanes: 1, rank: 2, huge: true, args: make([]access, len(fn.Params))}
-	if fn.TeamEntry != "" {
-		l.lanes = 128
+	if fn.TeamEntry != "" || fn.GridEntry != "" {
+		l.lanes, l.grid = 128, fn.GridEntry != ""
 	}
 	for i, p := range fn.Params {
 		switch {

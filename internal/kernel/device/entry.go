@@ -66,7 +66,12 @@ func entryPoint(fn *manifest.Function, l layout) string {
 	case l.lanes > 1:
 		// The first lane goes on alone. If the team has failed, it finds out where by doing the work again.
 		block, first, call = l.lanes, "blockIdx.x", "failed && "+call
-		team = fmt.Sprintf("    const bool failed = %s(args, 0, 1, &fault);\n    if (threadIdx.x != 0) return;\n", fn.TeamEntry)
+		together := fn.TeamEntry + "(args, 0, 1, &fault)"
+		if l.grid {
+			first, together = "blockIdx.x % (u32)n", fn.GridEntry+"(args, blockIdx.x / (u32)n, gridDim.x / (u32)n, &fault)"
+			call = "failed && member < ((volatile xkd_report *)report)->member && " + fn.Entry + "(args, 0, 1, &fault)" // Unless another block has.
+		}
+		team = fmt.Sprintf("    const bool failed = %s;\n    if (threadIdx.x != 0) return;\n", together)
 	}
 	text := fmt.Sprintf(`
 extern "C" __global__ void __launch_bounds__(%d) %s(%s) {

@@ -193,7 +193,7 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 	case l.inOrder:
 		err = r.launch(entryName, 1, 1, words)
 	case l.lanes > 1:
-		err = r.launch(entryName, job.N, l.lanes, words)
+		err = r.launch(entryName, job.N*blocksForEach(fn, job), l.lanes, words)
 	default:
 		err = r.spread(entryName, (job.N-1)/l.width+1, words)
 	}

@@ -25,6 +25,8 @@ type layout struct {
 	rank  int // axes of the batch
 	// huge says that a member's number may not fit 32 bits, in which division is several times faster.
 	huge bool
+	// grid says that several blocks of so many lanes compute each member.
+	grid bool
 	// inOrder says that one thread runs all the indices.
 	inOrder bool
 	args    []access
@@ -71,6 +73,9 @@ func layoutOf(fn *manifest.Function, job *Job) layout {
 	if l.lanes = l.teamSize(fn, job); grouped && l.lanes == 1 {
 		l.width = groupWidth
 	}
+	if l.grid = blocksForEach(fn, job) > 1; l.grid {
+		l.width, l.lanes = 1, gridLanes
+	}
 	if !slices.ContainsFunc(l.args, func(a access) bool { return a.varies != nil }) {
 		l.rank, l.huge = 0, false
 	}
@@ -105,7 +110,7 @@ func (l layout) teamSize(fn *manifest.Function, job *Job) int {
 
 func (l layout) key() string {
 	key := strconv.AppendBool(append(make([]byte, 0, 64), byte(l.width), byte(l.lanes/warp), byte(l.rank)), l.huge)
-	key = strconv.AppendBool(key, l.inOrder)
+	key = strconv.AppendBool(strconv.AppendBool(key, l.inOrder), l.grid)
 	for _, a := range l.args {
 		key = strconv.AppendBool(append(key, byte(a.half), byte(len(a.varies))), a.dense)
 		for _, axis := range a.varies {

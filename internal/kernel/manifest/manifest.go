@@ -50,6 +50,8 @@ type Function struct {
 	Entry string `json:"entry"`
 	// TeamEntry, if it is set, names a form of the entry in which a block of a GPU's threads computes one member.
 	TeamEntry string `json:"teamEntry,omitempty"`
+	// GridEntry, if it is set, names a form in which many blocks do. Its lo and hi are the block's number and their count.
+	GridEntry string `json:"gridEntry,omitempty"`
 	Launch    bool   `json:"launch,omitempty"`
 	// Params are the Go parameters, without a launch's index, and then the returned values.
 	Params  []Param `json:"params"`

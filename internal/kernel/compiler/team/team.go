@@ -20,24 +20,41 @@ const shortLoop = 31
 // Entry returns the team's form of a kernel's entry, and leaves e as it is. It returns nil unless every long loop
 // can be shared out, since the other lanes would only repeat the first one's work there.
 func Entry(e *ir.Entry) *ir.Entry {
-	if ir.Contains(e.Body, func(s *ir.Store) bool { return s.Atomic != "" }) ||
-		ir.Mentions(e.Body, func(e ir.Expr) bool { return e.Type() == ir.Addr }) {
+	if !plainMemory(e) || !depend.WritesAll(e) && steeredByResults(e) {
 		return nil
 	}
-	t := translator{Analysis: depend.InEntry(e)}
-	members, form := *e.Loop, *e
+	t := translator{Analysis: depend.InEntry(e), lane: lane, lanes: lanes}
+	members := *e.Loop
 	if members.Body = t.together(e.Loop.Body); t.refused || t.shared == 0 {
 		return nil
 	}
-	form.Name, form.Loop, form.Body = e.Name+"_team", &members, slices.Clone(e.Body)
-	form.Body[slices.Index(e.Body, ir.Stmt(e.Loop))] = &members
+	return withMembers(e, "_team", &members)
+}
+
+// plainMemory reports whether e uses neither atomics nor addresses.
+func plainMemory(e *ir.Entry) bool {
+	return !ir.Contains(e.Body, func(s *ir.Store) bool { return s.Atomic != "" }) &&
+		!ir.Mentions(e.Body, func(e ir.Expr) bool { return e.Type() == ir.Addr })
+}
+
+func withMembers(e *ir.Entry, suffix string, members *ir.For) *ir.Entry {
+	form := *e
+	form.Name, form.Loop, form.Body = e.Name+suffix, members, slices.Clone(e.Body)
+	form.Body[slices.Index(e.Body, ir.Stmt(e.Loop))] = members
 	return &form
+}
+
+func mayBeLong(loop *ir.For) bool {
+	count, constant := ir.New(ir.Sub, loop.Hi, loop.Lo).(ir.Const)
+	return !constant || count.Int() > shortLoop
 }
 
 type translator struct {
 	depend.Analysis
-	shared  int // loops so far
-	refused bool
+	// lane is the thread's number among the lanes that share a loop.
+	lane, lanes ir.Expr
+	shared      int // loops so far
+	refused     bool
 }
 
 // ask calls a function of the prelude.
@@ -78,7 +95,7 @@ func (t *translator) together(body []ir.Stmt) (result []ir.Stmt) {
 }
 
 func (t *translator) statement(s ir.Stmt) []ir.Stmt {
-	mayBeLong := false
+	long := false
 	switch s := s.(type) {
 	case *ir.Store:
 		if s.Base.Kind == ir.Buffer {
@@ -90,20 +107,18 @@ func (t *translator) statement(s ir.Stmt) []ir.Stmt {
 			return t.share(loopOf(s), nil)
 		}
 	case *ir.For:
-		count, constant := ir.New(ir.Sub, s.Hi, s.Lo).(ir.Const)
-		mayBeLong = !constant || count.Int() > shortLoop
-		if !mayBeLong {
+		if long = mayBeLong(s); !long {
 			break
 		}
 		if verdict := t.Loop(s); canShare(s, verdict) {
 			return t.share(s, verdict.Reductions)
 		}
 	case *ir.Loop:
-		mayBeLong = true
+		long = true
 	}
 	before := t.shared
 	s = withBodies(s, t.together)
-	t.refused = t.refused || mayBeLong && t.shared == before
+	t.refused = t.refused || long && t.shared == before
 	return []ir.Stmt{s}
 }
 
@@ -167,20 +182,14 @@ func (t *translator) share(loop *ir.For, reductions []depend.Reduction) []ir.Stm
 		return result
 	}
 
-	lo, turn, turns := &ir.Var{Name: "from", T: ir.I64}, &ir.Var{Name: "turn", T: ir.I64}, &ir.Var{Name: "turns", T: ir.I64}
-	count := ir.To(ir.U64, ir.New(ir.Select, ir.New(ir.Lt, lo, loop.Hi), ir.New(ir.Sub, loop.Hi, lo), ir.Index(0)))
-	perLane, left := ir.New(ir.Div, count, ir.To(ir.U64, lanes)), ir.To(ir.I64, ir.New(ir.Rem, count, ir.To(ir.U64, lanes)))
-	index := ir.New(ir.Add, ir.New(ir.Add, lo, lane), ir.New(ir.Mul, turn, lanes))
-	body = append(body,
-		ir.Let(lo, loop.Lo),
-		ir.Let(turns, ir.New(ir.Add, ir.To(ir.I64, perLane), ir.New(ir.Select, ir.New(ir.Lt, lane, left), ir.Index(1), ir.Index(0)))),
-	)
+	start, own := everyNth(loop, t.lane, t.lanes, deferChecks(iteration))
+	body = append(body, start...)
 	var end []ir.Stmt
 	if ir.CanFail(iteration) {
 		body = append(body, ir.Let(failed, ir.Zero(ir.I32)))
 		end = append(end, &ir.Check{Index: ir.To(ir.I64, ask(combiners[ir.Or], failed)), Limit: ir.Index(1)})
 	}
-	if ir.Contains(loop.Body, func(s ir.Stmt) bool { return writtenBy(s) != nil && writtenBy(s).Kind == ir.Buffer }) {
+	if writesBuffer(loop) {
 		body, end = append(body, barrier()), slices.Insert(end, 0, barrier())
 	}
 	for _, r := range reductions {
@@ -189,7 +198,19 @@ func (t *translator) share(loop *ir.For, reductions []depend.Reduction) []ir.Stm
 		}
 		end = append(end, ir.Set(r.Var, ask(combiners[r.Code], r.Var)))
 	}
-	own := &ir.For{Var: turn, Lo: ir.Index(0), Hi: turns, Pos: loop.Pos, Body: append([]ir.Stmt{ir.Let(loop.Var, index)}, deferChecks(iteration)...)}
 	body = append(body, &ir.Block{Label: stop, Body: []ir.Stmt{own}})
 	return []ir.Stmt{&ir.Block{Label: &ir.Label{Name: "shared"}, Body: append(body, end...)}}
+}
+
+// everyNth returns a loop over every n-th iteration of the given one, from the first-th, and what must come before it.
+func everyNth(loop *ir.For, first, n ir.Expr, body []ir.Stmt) (start []ir.Stmt, own *ir.For) {
+	lo, turn, turns := &ir.Var{Name: "from", T: ir.I64}, &ir.Var{Name: "turn", T: ir.I64}, &ir.Var{Name: "turns", T: ir.I64}
+	count := ir.To(ir.U64, ir.New(ir.Select, ir.New(ir.Lt, lo, loop.Hi), ir.New(ir.Sub, loop.Hi, lo), ir.Index(0)))
+	each, left := ir.New(ir.Div, count, ir.To(ir.U64, n)), ir.To(ir.I64, ir.New(ir.Rem, count, ir.To(ir.U64, n)))
+	index := ir.New(ir.Add, ir.New(ir.Add, lo, first), ir.New(ir.Mul, turn, n))
+	start = []ir.Stmt{
+		ir.Let(lo, loop.Lo),
+		ir.Let(turns, ir.New(ir.Add, ir.To(ir.I64, each), ir.New(ir.Select, ir.New(ir.Lt, first, left), ir.Index(1), ir.Index(0)))),
+	}
+	return start, &ir.For{Var: turn, Lo: ir.Index(0), Hi: turns, Pos: loop.Pos, Body: append([]ir.Stmt{ir.Let(loop.Var, index)}, body...)}
 }
