@@ -47,7 +47,7 @@ func smear(x, y []float64, inPlace bool) {
 		from = y
 	}
 	for i := 1; i < len(y); i++ {
-		y[i] = math.Sqrt(from[i-1] + 1)
+		y[i] = math.Sqrt(math.Sqrt(from[i-1]+1)/3+1) / 7
 	}
 }
 

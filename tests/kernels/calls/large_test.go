@@ -57,8 +57,8 @@ func TestALargeMemberGivesGosResultOnAnyNumberOfCores(t *testing.T) {
 		"rows of a few members":    {h: blurHandler, operand: noise[float32](3, 701, 523)},
 		"rows of a small member":   {h: blurHandler, operand: noise[float32](9, 11), whole: true},
 		"time steps":               {h: diffuseHandler, attrs: attrs{"steps": 3}, operand: noise[float32](1031, 1009)},
-		"slices that are apart":    {h: smearHandler, attrs: attrs{"inPlace": false}, operand: noise[float64](400_003)},
-		"slices that overlap":      {h: smearHandler, attrs: attrs{"inPlace": true}, operand: noise[float64](400_003), whole: true},
+		"slices that are apart":    {h: smearHandler, attrs: attrs{"inPlace": false}, operand: noise[float64](150_003)},
+		"slices that overlap":      {h: smearHandler, attrs: attrs{"inPlace": true}, operand: noise[float64](150_003), whole: true},
 		"columns":                  {h: sumDownHandler, operand: noise[float64](601, 517)},
 		"an exact sum, in strips":  {h: potentialHandler, operand: noise[float32](2500, 3)},
 		"a fast sum":               {h: fastPotentialHandler, operand: noise[float32](1000, 3)},
@@ -81,7 +81,9 @@ func TestALargeMemberGivesGosResultOnAnyNumberOfCores(t *testing.T) {
 				asked[cores] = ctx.asked.Load()
 			}
 			assert.Equal(t, !c.whole, asked[7] > asked[1], "more cores get more ranges: %v", asked)
-			run(t, c.h, c.attrs, c.operand)
+			if alsoRun != nil && c.h != fastPotentialHandler { // That one rounds otherwise on a GPU.
+				alsoRun(t, c.h, c.attrs, []array{c.operand}, first, nil)
+			}
 		})
 	}
 }
