@@ -42,9 +42,9 @@ void xlacall_drop_shortcut(uint32_t site) {
 static int leave_to_go(void *entry, const void *loop, int64_t parts, void *thread) { return 1; }
 
 // It is a function of its own so that only a call that gets this far has the arena in its frame.
-static __attribute__((noinline)) int enter(const xlacall_shortcut *s, const kernel_arg *args) {
+static __attribute__((noinline)) int enter(const xlacall_shortcut *s, const kernel_arg *args, const void *variables) {
   _Alignas(16) char arena[ARENA];
-  kernel_thread thread = {.top = arena, .end = arena + ARENA, .spread = leave_to_go};
+  kernel_thread thread = {.top = arena, .end = arena + ARENA, .variables = variables, .spread = leave_to_go};
   uint64_t mode = xlacall_enter_ieee();
   int failed = ((int (*)(const kernel_arg *, int64_t, int64_t, kernel_thread *))s->entry)(args, 0, s->members, &thread);
   if (mode & XLACALL_NON_IEEE_BITS) xlacall_write_float_mode(mode);
@@ -75,7 +75,7 @@ int xlacall_take_shortcut(const xlacall_frame *frame, uint32_t site) {
   kernel_arg args[XLACALL_SHORTCUT_ARGS];
   for (int i = 0; i < s->args; i++, word += 4) args[i] = (kernel_arg){word[0] < 0 ? (void *)word[1] : data[word[0]], word[2], word[3]};
 
-  int failed = enter(s, args);
+  int failed = enter(s, args, word);
   if (failed || misses != 0) __atomic_store_n(&s->misses, failed ? misses + 1 : 0, __ATOMIC_RELAXED);
   return !failed;
 }

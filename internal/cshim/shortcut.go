@@ -9,6 +9,7 @@ import "C"
 import (
 	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/abi"
@@ -16,10 +17,16 @@ import (
 	"github.com/xlacall/xlacall/internal/handler"
 )
 
-// alertsPinner is never undone, since C keeps the address of the count.
-var alertsPinner runtime.Pinner
+// globals has the package variables whose addresses C keeps. They last as long as the process, and so do their pins.
+var globals sync.Map // of unsafe.Pointer to *runtime.Pinner
 
-func init() { alertsPinner.Pin(&execution.Alerts) }
+func pinGlobal(address unsafe.Pointer) {
+	pinner := new(runtime.Pinner)
+	pinner.Pin(address)
+	if _, pinned := globals.LoadOrStore(address, pinner); pinned {
+		pinner.Unpin()
+	}
+}
 
 // Install implements handler.ShortcutHost. It writes the words that shortcut.h describes.
 func (h *Host) Install(frame *abi.CallFrame, s *handler.Shortcut) {
@@ -34,9 +41,9 @@ func (h *Host) Install(frame *abi.CallFrame, s *handler.Shortcut) {
 	for _, w := range s.Watched {
 		words = append(words, addressOf(w.Now), addressOf(w.Saved), len(w.Now))
 	}
-	const head, word, argWords = C.sizeof_xlacall_shortcut, 8, 4
+	const head, word, argWords, variableWords = C.sizeof_xlacall_shortcut, 8, 4, 3
 	padded := func(size int) int { return (size + word - 1) / word * word }
-	end := head + word*(len(words)+argWords*len(s.Args))
+	end := head + word*(len(words)+argWords*len(s.Args)+variableWords*len(s.Variables))
 	size := end
 	for _, arg := range s.Args {
 		size += padded(len(arg.Constant))
@@ -46,12 +53,18 @@ func (h *Host) Install(frame *abi.CallFrame, s *handler.Shortcut) {
 		words = append(words, arg.Buffer, addressOf(memory)+end, arg.Len, arg.Step)
 		end += padded(copy(memory[end:], arg.Constant))
 	}
+	for _, address := range s.Variables {
+		if words = append(words, int(uintptr(address)), 0, 0); address != nil {
+			pinGlobal(address)
+		}
+	}
 	copy(memory[head:], unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), word*len(words)))
 	shortcut := (*C.xlacall_shortcut)(unsafe.Pointer(&memory[0]))
 	*shortcut = C.xlacall_shortcut{
 		entry: s.Entry, members: C.int64_t(s.Members), operands: C.int32_t(frame.Operands.Len), results: C.int32_t(frame.Results.Len),
 		watched: C.int32_t(len(s.Watched)), args: C.int32_t(len(s.Args)),
 	}
+	pinGlobal(unsafe.Pointer(&execution.Alerts))
 	C.xlacall_install_shortcut(C.uint32_t(h.site), shortcut, (*C.int32_t)(unsafe.Pointer(&execution.Alerts)))
 }
 

@@ -13,6 +13,7 @@ enum {
 //   for each operand and result: its type, its rank, the bytes to clear, and its dims
 //   for each watched memory: its address, that of its copy, and its bytes
 //   for each xk_arg: the number of its buffer or -1, its address if it has none, its length and its step
+//   for each package variable: an xk_arg
 // and then the array attributes.
 typedef struct {
   void *entry;

@@ -12,6 +12,8 @@ type Shortcut struct {
 	Entry   unsafe.Pointer
 	Members int
 	Args    []ShortcutArg
+	// Variables has the addresses of the package variables that the entry reads, by their numbers. They hold no pointers.
+	Variables []unsafe.Pointer
 	// Watched is memory that must not have changed. It stays pinned for as long as the process lives.
 	Watched []Watched
 	// Cleared has the results that must start as zeros, numbered as Buffer is, each with its bytes.

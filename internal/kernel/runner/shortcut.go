@@ -1,20 +1,21 @@
 package runner
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/handler"
 )
 
-// MayStayInC reports whether the entry can run with no help from Go. One that polls may take any time, and package
-// variables must be pinned anew for each call.
+// MayStayInC reports whether the entry can run with no help from Go. One that polls may take any time.
 func (f *Function) MayStayInC() bool {
-	return !f.Plain && !f.Launch && !f.Polls && !f.Recurses && len(f.Variables) == 0
+	return !f.Plain && !f.Launch && !f.Polls && !f.Recurses
 }
 
-// Shortcut returns the job as one call of the entry, or nil if it needs more: other cores, or copies of its arguments.
+// Shortcut returns the job as one call of the entry, or nil if it needs more: other cores, copies of its arguments,
+// or a package variable that points to memory which must be pinned anew for each call.
 func (j *Job) Shortcut() *handler.Shortcut {
-	if j.N == 0 {
+	if j.N == 0 || slices.ContainsFunc(j.fn.Variables, func(i int) bool { return len(j.variables[i].layout.parts) > 0 }) {
 		return nil
 	}
 	j.longest = minLoopLength
@@ -45,6 +46,10 @@ func (j *Job) Shortcut() *handler.Shortcut {
 		default:
 			arg.Step = a.step()
 		}
+	}
+	for _, i := range j.fn.Variables {
+		shortcut.Variables = append(shortcut.Variables, make([]unsafe.Pointer, max(i+1-len(shortcut.Variables), 0))...)
+		shortcut.Variables[i] = j.variables[i].address
 	}
 	return shortcut
 }

@@ -34,3 +34,8 @@ func reverse(x, y []float32) {
 	}
 	copy(y, own)
 }
+
+var increments = [2]float32{1, 2}
+
+//xlacall:kernel ()->()
+func increment(x float32) float32 { return x + increments[int(x)&1] }

@@ -111,6 +111,15 @@ func TestAnErrorLeavesC(t *testing.T) {
 	}
 }
 
+func TestACallInCReadsAVariableAsItIsNow(t *testing.T) {
+	l := newLoop(t, incrementHandler, 1, "backend_config = {}")
+	assert.Equal(t, []float32{201}, l.run([]float32{0}, turns))
+	increments[1] = 4
+	t.Cleanup(func() { increments[1] = 2 })
+	assert.Equal(t, []float32{401}, l.run([]float32{0}, turns))
+	assert.Less(t, l.inGo, int64(few))
+}
+
 func TestATracedRunSeesEachSmallCall(t *testing.T) {
 	l, recorder := newLoop(t, scaleHandler, 1, "backend_config = {by = 1.0 : f32}"), trace.New()
 	l.run([]float32{1}, turns)

@@ -24,7 +24,7 @@ func (p *Package) markCompiled(h *xlaffi.Handler, fn *runner.Function, fields []
 	}
 	execution.ShortcutsExist.Store(true)
 	compiled.PlanShortcut = func(params unsafe.Pointer) *handler.Shortcut {
-		j := runner.NewJob(fn, nil, nil)
+		j := runner.NewJob(fn, nil, p.variables)
 		defer j.Release()
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(params, fields[i].Offset), fields[i].Type)

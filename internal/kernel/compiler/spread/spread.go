@@ -30,10 +30,13 @@ type Report struct {
 
 // Entry marks the outermost independent loops of a kernel. It reports on those, and on the loops around none of them.
 func Entry(e *ir.Entry) []Report {
-	p := &pass{Analysis: depend.InEntry(e), entry: e, calls: map[*ir.Func]int{}, values: map[*ir.Var]ir.Expr{}}
+	p := &pass{Analysis: depend.InEntry(e), calls: map[*ir.Func]int{}, sizes: map[*ir.Var]bool{}}
+	for _, arg := range e.Args {
+		p.sizes[arg.Len] = arg.Data != nil || arg.Dimension
+	}
 	for s := range ir.Statements(e.Body) {
-		if a, ok := s.(*ir.Assign); ok && !a.Var.Mutable {
-			p.values[a.Var] = a.Value
+		if a, ok := s.(*ir.Assign); ok && a.Var.T == ir.I64 && p.isSize(a.Value) {
+			p.sizes[a.Var] = true
 		}
 	}
 	e.Loop.Body = p.rewrite(e.Loop.Body, false)
@@ -45,20 +48,19 @@ func Entry(e *ir.Entry) []Report {
 
 type pass struct {
 	depend.Analysis
-	entry *ir.Entry
 	// calls has the operations of each function.
 	calls map[*ir.Func]int
-	// values has the variables that keep theirs.
-	values  map[*ir.Var]ir.Expr
+	// sizes has the variables that are computed from the size of an array.
+	sizes   map[*ir.Var]bool
 	reports []Report
 }
 
-// rewrite takes statements that are repeated if they lie in a loop that stays on one core.
-func (p *pass) rewrite(body []ir.Stmt, repeated bool) (result []ir.Stmt) {
+// rewrite is told whether the statements lie in a loop along an axis of an array, as opposed to one over time steps.
+func (p *pass) rewrite(body []ir.Stmt, inRows bool) (result []ir.Stmt) {
 	for _, s := range body {
 		var reason string
 		loop, counted := s.(*ir.For)
-		if counted && p.mayBeLarge(loop, repeated) {
+		if counted && p.mayBeLarge(loop, inRows) {
 			verdict := p.Loop(loop)
 			if reason = p.obstacle(loop, verdict); reason == "" {
 				result = p.mark(result, loop, verdict)
@@ -68,7 +70,7 @@ func (p *pass) rewrite(body []ir.Stmt, repeated bool) (result []ir.Stmt) {
 		}
 		first := len(p.reports)
 		for _, inner := range ir.Bodies(s) {
-			*inner = p.rewrite(*inner, repeated || ir.IsLoop(s))
+			*inner = p.rewrite(*inner, inRows || counted && p.isSize(loop.Hi))
 		}
 		if reason != "" && !slices.ContainsFunc(p.reports[first:], func(r Report) bool { return r.Reason == "" }) {
 			p.reports = append(p.reports[:first], Report{loop.Pos, reason})
@@ -79,45 +81,17 @@ func (p *pass) rewrite(body []ir.Stmt, repeated bool) (result []ir.Stmt) {
 }
 
 // mayBeLarge leaves out loops that are known to be short. It also leaves out an innermost loop that is repeated for each
-// row of an array, where the call of a function would show.
-func (p *pass) mayBeLarge(loop *ir.For, repeated bool) bool {
+// row of an array: that is seldom long, and each marked loop takes the C compiler's time.
+func (p *pass) mayBeLarge(loop *ir.For, inRows bool) bool {
 	if work, known := p.work(loop).(ir.Const); known {
 		return work.Float() >= LeastWork
 	}
-	return !repeated || ir.Contains(loop.Body, ir.IsLoop) || p.spansAnArray(loop)
+	return !inRows || ir.Contains(loop.Body, ir.IsLoop)
 }
 
-// spansAnArray reports whether a loop's count depends on all the axes of some argument.
-func (p *pass) spansAnArray(loop *ir.For) bool {
-	sizes := map[ir.Expr]bool{}
-	var note func(e ir.Expr)
-	note = func(e ir.Expr) {
-		if v, ok := e.(*ir.Var); ok && !sizes[v] {
-			if sizes[v] = true; p.values[v] != nil {
-				ir.Visit(p.values[v], note)
-			}
-		}
-	}
-	ir.Visit(loop.Hi, note)
-	for size := range sizes {
-		if size.(*ir.Var).Mutable { // The length of a slice that changes.
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.entry.Args, func(arg ir.Arg) bool {
-		if arg.Data == nil {
-			return false
-		}
-		if arg.Size == nil || sizes[arg.Len] {
-			return sizes[arg.Len]
-		}
-		all := true
-		ir.Visit(arg.Size, func(e ir.Expr) {
-			_, isAxis := e.(*ir.Var)
-			all = all && (!isAxis || sizes[e])
-		})
-		return all
-	})
+func (p *pass) isSize(e ir.Expr) (found bool) {
+	ir.Visit(e, func(part ir.Expr) { v, _ := part.(*ir.Var); found = found || p.sizes[v] })
+	return found
 }
 
 func byIteration(r depend.Reduction) bool { return r.Freedom == depend.ByIteration }
