@@ -59,7 +59,7 @@ func (s *site) Serve(r handler.Request) error {
 		err = c.bind()
 	}
 	if err == nil && (b.starts != nil || !b.planned) && stage == Execute {
-		err = call.startResults()
+		err = c.startResults()
 	}
 	if err != nil {
 		return c.refuse(err)
@@ -158,6 +158,8 @@ func (c Call) complete() (err error) {
 	}
 	if err != nil {
 		err = c.report(err, call.zeroResults)
+	} else if call.binding.offers && c.stage == Execute {
+		call.offerShortcut()
 	}
 	call.end()
 	return err

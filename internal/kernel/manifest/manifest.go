@@ -51,6 +51,8 @@ type Function struct {
 	Entry string `json:"entry"`
 	// TeamEntry, if it is set, names a form of the entry in which a block of a GPU's threads computes one member.
 	TeamEntry string `json:"teamEntry,omitempty"`
+	// GridEntry, if it is set, names a form in which many blocks do. Its lo and hi are the block's number and their count.
+	GridEntry string `json:"gridEntry,omitempty"`
 	Launch    bool   `json:"launch,omitempty"`
 	// Mode, if it is set, says that it is a derivative of the function with the index Kernel.
 	Mode   Mode `json:"mode,omitempty"`
@@ -71,6 +73,8 @@ type Function struct {
 	Allocates bool `json:"allocates,omitempty"`
 	Recurses  bool `json:"recurses,omitempty"`
 	Polls     bool `json:"polls,omitempty"`
+	// Spreads says that a member has loops that the cores can share.
+	Spreads bool `json:"spreads,omitempty"`
 	// Variables has the indices of the package variables that it reads.
 	Variables []int `json:"variables,omitempty"`
 	// Staged says that it has no entry for CUDA.

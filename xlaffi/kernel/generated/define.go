@@ -28,12 +28,12 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 	for i, param := range fn.Params {
 		fields[i] = reflect.TypeFor[P]().Field(param.Field)
 	}
-	return define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
+	return p.markCompiled(define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
 		return nil
-	})
+	}), fn, fields)
 }
 
 func refuse[P any](p *Package, name string) *xlaffi.Handler {
