@@ -60,12 +60,12 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 2,mul 2 3,arg 0,const 1,add 5 6,check 4 7,sub 5 4,add 9 6,check 3 10,arg 1,add 12 6,check 4 13,sub 12 4,add 15 6,check 3 16,less 0 3,sub 3 6,const 9223372036854775807,fit 19 0 20,const 4096,div 21 22,fit 23 0 20,const 9223372036854775806,min 24 25,fit 26 0 20,add 27 6,select 18 28 0,loop 0 29,mul 30 22,add 31 22,min 32 3,check 33 10,add 33 6,check 31 35,sub 33 31,loop 0 37,check 38 37","inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 2,mul 2 3,arg 0,const 1,add 5 6,check 4 7,sub 5 4,add 9 6,check 3 10,arg 1,add 12 6,check 4 13,sub 12 4,add 15 6,check 3 16,less 0 3,sub 3 6,const 9223372036854775807,fit 19 0 20,const 4096,div 21 22,fit 23 0 20,const 9223372036854775806,min 24 25,fit 26 0 20,add 27 6,select 18 28 0,loop 0 29,mul 30 22,add 31 22,min 32 3,check 33 10,add 33 6,check 31 35,sub 33 31,loop 0 37,check 38 37","inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},
 		{"name":"differentiate","entry":"go_differentiate_f32_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f32","slice":true},
 		{"name":"dy","role":"operand","type":"f32","slice":true},
@@ -73,7 +73,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":33},
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 3,mul 2 3,arg 0,const 1,add 5 6,check 4 7,arg 5,sub 5 4,add 10 6,check 9 11,arg 4,mul 2 13,arg 1,add 15 6,check 14 16,sub 15 14,add 18 6,check 9 19,mul 2 9,arg 2,add 22 6,check 21 23,sub 22 21,add 25 6,check 9 26,less 0 9,sub 9 6,const 9223372036854775807,fit 29 0 30,const 4096,div 31 32,fit 33 0 30,const 9223372036854775806,min 34 35,fit 36 0 30,add 37 6,select 28 38 0,loop 0 39,mul 40 32,add 41 32,min 42 9,check 43 11,add 43 6,check 41 45,sub 43 41,loop 0 47,check 48 47,loop 0 39,mul 50 32,add 51 32,min 52 9,check 53 11,add 53 6,check 51 55,check 53 19,sub 53 51,loop 0 58,check 59 58","inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":33},
 		{"name":"differentiate","entry":"go_differentiate_f64_entry_","launch":true,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true},
 		{"name":"dy","role":"operand","type":"f64","slice":true},
@@ -81,7 +81,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"xStep","role":"attribute","type":"i64"},
 		{"name":"dyStep","role":"attribute","type":"i64"},
 		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":39}],
+		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 3,mul 2 3,arg 0,const 1,add 5 6,check 4 7,arg 5,sub 5 4,add 10 6,check 9 11,arg 4,mul 2 13,arg 1,add 15 6,check 14 16,sub 15 14,add 18 6,check 9 19,mul 2 9,arg 2,add 22 6,check 21 23,sub 22 21,add 25 6,check 9 26,less 0 9,sub 9 6,const 9223372036854775807,fit 29 0 30,const 4096,div 31 32,fit 33 0 30,const 9223372036854775806,min 34 35,fit 36 0 30,add 37 6,select 28 38 0,loop 0 39,mul 40 32,add 41 32,min 42 9,check 43 11,add 43 6,check 41 45,sub 43 41,loop 0 47,check 48 47,loop 0 39,mul 50 32,add 51 32,min 52 9,check 53 11,add 53 6,check 51 55,check 53 19,sub 53 51,loop 0 58,check 59 58","inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":39}],
 	"sites":[
 		{"file":"rows.go","line":13,"fault":"slice order","code":"x[i * width:]"},
 		{"file":"rows.go","line":13,"fault":"slice end","code":"x[i * width:][:width]"},

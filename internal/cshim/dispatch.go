@@ -54,7 +54,7 @@ func BundleOf(spec *handler.Spec, hostMemory bool) (abi.Bundle, error) {
 	if spec.Prepare {
 		bundle.Prepare = function
 	}
-	if spec.Initialize {
+	if spec.Initialize || !hostMemory { // Package staging has work of its own there.
 		bundle.Initialize = function
 	}
 	return bundle, nil

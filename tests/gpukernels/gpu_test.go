@@ -235,6 +235,42 @@ func TestANewSizeCostsOneLaunchAndNoCompilation(t *testing.T) {
 	assert.Equal(t, launches+1, mockcuda.Count("cuLaunchKernel"))
 }
 
+func TestChecksOfLengthsCostNoWait(t *testing.T) {
+	mockcuda.Only(t)
+	waits := func(h *xlaffi.Handler, operands ...array) int64 {
+		before := mockcuda.Count("cuStreamSynchronize")
+		near(t, h, operands...)
+		return mockcuda.Count("cuStreamSynchronize") - before
+	}
+	waits(geluHandler, normal[float32](4)) // XLA may wait when it first uses the device.
+	assert.Zero(t, waits(potentialHandler, normal[float32](2, 3), normal[float32](100, 3)))
+	assert.Zero(t, waits(dotHandler, below[int32](9, 2, 150), below[int32](9, 150)))
+	assert.Zero(t, waits(summarizeHandler, below[int32](9, 50), below[int32](9, 6)))
+	assert.Zero(t, waits(smoothHandler, normal[float32](2, 9)))
+	assert.EqualValues(t, 1, waits(lookupHandler, below[int32](5, 9), normal[float32](5)))
+}
+
+func TestOrdinaryGo(t *testing.T) {
+	launches := mockcuda.Count("cuLaunchKernel")
+	near(t, springHandler, normal[float64](5, 3), normal[float64](3))
+	near(t, densityHandler, normal[float64](40))
+	near(t, rootHandler, normal[float64](9))
+	same(t, hashHandler, below[uint64](math.MaxUint64, 9))
+	points := generate(func(r *rand.Rand) complex128 { return complex(r.Float64()-1, r.Float64()) }, 33)
+	same(t, escapeHandler, points)
+	if mockcuda.Active() {
+		assert.Equal(t, launches+5, mockcuda.Count("cuLaunchKernel"), "each runs on the device")
+	}
+	assert.ErrorIs(t, check(t, rootHandler, 0, nil, xlaffitest.Vector(1, math.NaN())), errNoRoot)
+}
+
+func TestWhatAThreadHasNoRoomForRunsOnTheHost(t *testing.T) {
+	launches := mockcuda.Count("cuLaunchKernel")
+	same(t, medianHandler, normal[float32](3, 11))
+	same(t, overlapHandler, below[int32](1<<10, 2, 300), below[int32](1<<10, 300))
+	assert.Equal(t, launches, mockcuda.Count("cuLaunchKernel"))
+}
+
 func TestAnOperandOutlivesTheResultThatAliasesIt(t *testing.T) {
 	client, err := ongpu.Client()
 	require.NoError(t, err)

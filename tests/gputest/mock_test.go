@@ -13,6 +13,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
 	"github.com/xlacall/xlacall/tests/mockcuda"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
@@ -29,7 +30,12 @@ func TestTheMockIsStrict(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		pinned, err := stream.Context.AllocatePinned(16)
+		var pinned unsafe.Pointer
+		_, err = stream.Context.AllocatePinned(16)
+		assert.ErrorContains(t, err, "NOT_PERMITTED")
+		_, err = stream.Context.Load([]byte(".entry k() { ret; }"))
+		assert.ErrorContains(t, err, "NOT_PERMITTED")
+		mockcuda.Allow(func() { pinned, err = stream.Context.AllocatePinned(16) })
 		if err != nil {
 			return err
 		}
@@ -48,6 +54,42 @@ func TestTheMockIsStrict(t *testing.T) {
 			other.Context = stream.Context
 			assert.ErrorContains(t, other.Synchronize(), "INVALID_HANDLE")
 		}
-		return stream.Context.FreePinned(pinned)
+		assert.ErrorContains(t, stream.Context.FreePinned(pinned), "NOT_PERMITTED")
+		mockcuda.Allow(func() { err = stream.Context.FreePinned(pinned) })
+		return err
 	}))
+}
+
+// A fault breaks the context, so each case has a process of its own.
+func TestTheMockFailsAtWhatItDoesNotModel(t *testing.T) {
+	mockcuda.Only(t)
+	for name, instruction := range map[string]string{
+		"none":     "add.s32 %r0, %r1, %r1",
+		"opcode":   "mul24.lo.s32 %r0, %r1, %r1",
+		"suffix":   "prmt.b32.f4e %r0, %r1, %r1, %r1",
+		"type":     "add.s16x2 %r0, %r1, %r1",
+		"clamping": "add.sat.s32 %r0, %r1, %r1",
+		"operands": "bar.sync 1, 64",
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !testenv.IsChild(t) {
+				testenv.RunChild(t)
+				return
+			}
+			handle, err := gpuClient(t).Devices()[0].ExternalReadyStream()
+			require.NoError(t, err)
+			stream, err := cuda.StreamOf(handle)
+			require.NoError(t, err)
+			module, err := stream.Context.Load([]byte(".entry k() { .reg .b32 %r<2>; " + instruction + "; ret; }"))
+			require.NoError(t, err)
+			kernel, err := module.Kernel("k")
+			require.NoError(t, err)
+			require.NoError(t, stream.Launch(kernel, cuda.Geometry{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}, nil, nil))
+			if err := stream.Synchronize(); name == "none" {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, "ILLEGAL_INSTRUCTION")
+			}
+		})
+	}
 }

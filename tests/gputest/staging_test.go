@@ -16,9 +16,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/xlacall/xlacall/internal/cshim"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/tests/mockcuda"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/trace"
 )
@@ -276,9 +278,45 @@ func TestStagingWaitsOnceAndReusesItsMemory(t *testing.T) {
 	require.Equal(t, []int64{3 * calls, 0, 0, 1, 2 * size}, []int64{waits(), eventWaits(), pageable(), allocations(), pinned()})
 	requireElements(t, slices.Repeat([]int8{7}, size), x)
 
+	// Another program could be executing, so the memory is freed only when that one is next initialized.
+	other := compile(t, client, calling("device_copy"))
 	pinned = counting("pinned bytes")
+	sites := cshim.Sites()
 	require.NoError(t, exe.Close())
-	require.Eventually(t, func() bool { return pinned() == -2*size }, time.Minute, time.Millisecond)
+	testenv.Await(t, func() bool { return cshim.Sites() <= sites-calls })
+	require.Zero(t, pinned())
+	testenv.Await(t, func() bool {
+		requireResult(t, []float32{1, 2, 3, 4}, other)
+		return pinned() <= -2*size
+	})
+}
+
+func TestACallThatFindsNoPinnedMemoryUsesOrdinaryMemory(t *testing.T) {
+	mockcuda.Only(t)
+	client := gpuClient(t)
+	exe := compile(t, client, calling(tripled))
+	entered, proceed := make(chan struct{}), make(chan struct{})
+	var first sync.WaitGroup
+	first.Go(func() {
+		got, err := run(t, exe, hook.With(func(xlaffi.Call, params) error {
+			close(entered)
+			<-proceed
+			return nil
+		}))
+		assert.NoError(t, err)
+		assert.Equal(t, []float32{3, 6, 9, 12}, got)
+	})
+	<-entered
+	pageable := counting("pageable copies")
+	requireResult(t, []float32{4, 7, 10, 13}, exe, offset.With(1), hook.With(func(_ xlaffi.Call, p params) error {
+		assert.Zero(t, uintptr(p.X.Pointer())%64)
+		return nil
+	}))
+	assert.EqualValues(t, 2, pageable())
+	requireResult(t, []float32{3, 6, 9, 12}, exe)
+	assert.EqualValues(t, 2, pageable(), "the next execution has a block of its own")
+	close(proceed)
+	first.Wait()
 }
 
 func TestStagedCallAllocatesNothing(t *testing.T) {

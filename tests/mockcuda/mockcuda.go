@@ -7,6 +7,9 @@
 //   - Queued work runs only when something waits for it.
 //   - A call fails unless the context of its stream, event or memory is current.
 //   - New memory holds junk, and a copy must lie within a live allocation.
+//   - Loading or unloading code, and allocating or freeing pinned memory, fail in a handler's execute stage.
+//     The mock knows of that stage in a program that imports this package.
+//   - A kernel fails at an instruction that the mock does not model.
 //
 // Kernels are interpreted from their PTX, which is slow, so tests keep their arrays small. Of NVIDIA's libraries
 // there is only NCCL's all-gather: a program that needs cuBLAS, cuDNN or another collective cannot run.
@@ -29,6 +32,8 @@ static int64_t mockcuda_counter(const char *name) {
   return ((int64_t (*)(const char *))mockcuda_find("mock_counter"))(name);
 }
 
+static void mockcuda_executing(int delta) { ((void (*)(int))mockcuda_find("mock_executing"))(delta); }
+
 static void mockcuda_plant(const char *name, int error) {
   ((void (*)(const char *, int))mockcuda_find("mock_plant"))(name, error);
 }
@@ -36,9 +41,33 @@ static void mockcuda_plant(const char *name, int error) {
 import "C"
 
 import (
+	"os"
 	"testing"
 	"unsafe"
+
+	"github.com/xlacall/xlacall/internal/gpu/staging"
 )
+
+func init() {
+	if os.Getenv("XLACALL_MOCK_CUDA") != "" && Active() {
+		staging.Executing = func(starts bool) {
+			if starts {
+				C.mockcuda_executing(1)
+			} else {
+				C.mockcuda_executing(-1)
+			}
+		}
+	}
+}
+
+// Allow lets f, in a handler, make the calls that the mock refuses during an execution.
+func Allow(f func()) {
+	if staging.Executing != nil {
+		staging.Executing(false)
+		defer staging.Executing(true)
+	}
+	f()
+}
 
 // Active reports whether this process's driver is the mock.
 func Active() bool { return C.mockcuda_active() != 0 }

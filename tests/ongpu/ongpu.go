@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/pjrt"
+	_ "github.com/xlacall/xlacall/tests/mockcuda" // It tells the mock when a handler executes.
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
 )

@@ -11,10 +11,7 @@ import (
 	"time"
 )
 
-const (
-	childVariable = "XLACALL_TEST_CHILD"
-	childTimeout  = 2 * time.Minute
-)
+const childVariable = "XLACALL_TEST_CHILD"
 
 // IsChild reports whether this process was started by [ChildCommand] for the test t or for one of
 // its parents.
@@ -24,8 +21,8 @@ func IsChild(t testing.TB) bool {
 }
 
 // ChildCommand returns a command that runs the test t alone in a new process, where [IsChild] is
-// true. Each env entry has the form NAME=value. The process is killed when the test ends, or after
-// two minutes.
+// true. Each env entry has the form NAME=value. The process is killed when the test ends, or at its
+// [Deadline].
 func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	t.Helper()
 	binary, err := os.Executable()
@@ -36,7 +33,7 @@ func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), childTimeout)
+	ctx, cancel := context.WithDeadline(t.Context(), Deadline(t))
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, "-test.run="+strings.Join(levels, "/"))
 	cmd.Dir = startDir

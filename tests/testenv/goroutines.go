@@ -15,7 +15,7 @@ import (
 // know that a call has begun to wait.
 func AwaitGoroutine(t testing.TB, text string) {
 	t.Helper()
-	for deadline := time.Now().Add(childTimeout); time.Now().Before(deadline); runtime.Gosched() {
+	for deadline := Deadline(t); time.Now().Before(deadline); runtime.Gosched() {
 		var stacks bytes.Buffer
 		if err := pprof.Lookup("goroutine").WriteTo(&stacks, 1); err != nil {
 			t.Fatalf("testenv: list the goroutines: %v", err)

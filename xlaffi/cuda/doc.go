@@ -10,7 +10,7 @@
 //
 // # Libraries
 //
-// NVIDIA's driver is opened at the first launch. CUDA C also needs NVRTC, NVIDIA's run-time compiler, which
+// NVIDIA's driver is opened when a handler first runs on a GPU. CUDA C also needs NVRTC, NVIDIA's run-time compiler, which
 // "xlacall install cuda" and JAX's CUDA packages both bring. It is looked for beside the CUDA plugin, in xlacall's
 // cache, in the active Python environment, and by the dynamic loader. The environment variable XLACALL_NVRTC
 // names the file to use in place of that search.

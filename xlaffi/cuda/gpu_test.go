@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +17,7 @@ import (
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/tests/mockcuda"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/cuda"
 )
@@ -120,7 +120,7 @@ func TestEachFormOfCode(t *testing.T) {
 		t.Run(name, func(t *testing.T) { requireResult(t, []float32{2, 4}, doubling(closedAtEnd(t, m)), 1, 2) })
 	}
 	for _, size := range []int{10, 100, len(cubin) / 2, len(cubin) - 1} {
-		_, err := call(t, doubling(cuda.FromImage(cubin[:size])), 1)
+		_, err := call(t, doubling(closedAtEnd(t, cuda.FromImage(cubin[:size]))), 1)
 		assert.ErrorContains(t, err, "cut short", "the first %d bytes", size)
 	}
 }
@@ -179,6 +179,10 @@ func TestBadLaunchesAreErrors(t *testing.T) {
 __global__ void mangled() {}
 extern "C" __global__ void __launch_bounds__(64) narrow() {}`))
 	one := cuda.Threads(1)
+	launching := func(m *cuda.Module) func(xlaffi.Call, params) error {
+		closedAtEnd(t, m)
+		return func(c xlaffi.Call, _ params) error { return m.Launch(c, "k", one) }
+	}
 	for want, launch := range map[string]func(xlaffi.Call, params) error{
 		`launch mangled: the module has no such kernel; in CUDA C, declare it as extern "C"`: func(c xlaffi.Call, _ params) error {
 			return m.Launch(c, "mangled", one)
@@ -191,14 +195,10 @@ extern "C" __global__ void __launch_bounds__(64) narrow() {}`))
 		"a block asks for 1048576 bytes of shared memory": func(c xlaffi.Call, _ params) error {
 			return m.Launch(c, "narrow", cuda.Config{Grid: []int{1}, Block: []int{1}, SharedBytes: 1 << 20})
 		},
-		`module.cu(2): error: identifier "missing" is undefined`: func(c xlaffi.Call, _ params) error {
-			return cuda.FromSource("\n__global__ void k(int *y) { *y = missing; }").Launch(c, "k", one)
-		},
-		"unrecognized option --fast": func(c xlaffi.Call, _ params) error { return cuda.FromSource("", "--fast").Launch(c, "k", one) },
-		"line 4": func(c xlaffi.Call, _ params) error {
-			return cuda.FromImage([]byte(".version 8.0\n.target sm_75\n.address_size 64\n.entry k() { mov.u32 %r1, 0; }\n")).Launch(c, "k", one)
-		},
-		"is not a cubin, a fatbin, or PTX": func(c xlaffi.Call, _ params) error { return cuda.FromImage([]byte(scaleSource)).Launch(c, "k", one) },
+		`module.cu(2): error: identifier "missing" is undefined`: launching(cuda.FromSource("\n__global__ void k(int *y) { *y = missing; }")),
+		"unrecognized option --fast":                             launching(cuda.FromSource("", "--fast")),
+		"line 4":                                                 launching(cuda.FromImage([]byte(".version 8.0\n.target sm_75\n.address_size 64\n.entry k() { mov.u32 %r1, 0; }\n"))),
+		"is not a cubin, a fatbin, or PTX":                       launching(cuda.FromImage([]byte(scaleSource))),
 	} {
 		_, err := call(t, define(launch), 1)
 		assert.ErrorContains(t, err, want)
@@ -221,10 +221,22 @@ func TestLaunchFromAnotherGoroutine(t *testing.T) {
 	}
 }
 
+var idle = define(func(xlaffi.Call, params) error { return nil })
+
+// loadedModules counts them after an initialize stage on each device, which loads and unloads what is due.
+func loadedModules(t *testing.T) int64 {
+	for _, device := range gpuClient(t).Devices() {
+		_, err := callOn(t, device, idle, []float32{0}, nil)
+		require.NoError(t, err)
+	}
+	return mockcuda.Count("modules")
+}
+
 func TestAModuleLoadsOnceOnEachDeviceAndIsReleased(t *testing.T) {
 	mockcuda.Only(t)
-	devices, m := gpuClient(t).Devices(), cuda.FromSource(scaleSource)
-	h, before := doubling(m), mockcuda.Count("modules")
+	devices, before := gpuClient(t).Devices(), loadedModules(t)
+	m := cuda.FromSource(scaleSource)
+	h := doubling(m)
 
 	mockcuda.FailNext("cuModuleLoadDataEx")
 	_, err := call(t, h, 1)
@@ -243,22 +255,42 @@ func TestAModuleLoadsOnceOnEachDeviceAndIsReleased(t *testing.T) {
 	require.Equal(t, before+int64(len(devices)), mockcuda.Count("modules"))
 	require.NoError(t, m.Close())
 	require.NoError(t, m.Close())
-	require.Equal(t, before, mockcuda.Count("modules"))
+	require.Equal(t, before, loadedModules(t))
 	_, err = call(t, h, 1)
 	require.ErrorContains(t, err, "the module is closed")
 }
 
 func TestCloseWaitsForKernels(t *testing.T) {
+	m := cuda.FromSource(scaleSource)
 	requireResult(t, []float32{14}, define(func(c xlaffi.Call, p params) error {
-		m := cuda.FromSource(scaleSource)
 		defer m.Close()
 		return m.Launch(c, "scale", cuda.Threads(1), p.X, p.Y, float32(2), int64(1))
 	}), 7)
 }
 
+func TestAModuleThatAHandlerMakes(t *testing.T) {
+	var m *cuda.Module
+	launch := func(c xlaffi.Call, p params) error {
+		defer m.Close()
+		return m.Launch(c, "scale", cuda.Threads(1), p.X, p.Y, float32(2), int64(1))
+	}
+	requireResult(t, []float32{14}, define(func(c xlaffi.Call, p params) error {
+		if c.Stage() == xlaffi.Execute {
+			return launch(c, p)
+		}
+		m = cuda.FromSource(scaleSource)
+		return nil
+	}, xlaffi.AtStages(xlaffi.Initialize)), 7)
+	requireResult(t, []float32{14}, define(func(c xlaffi.Call, p params) (err error) {
+		m = cuda.FromSource(scaleSource)
+		mockcuda.Allow(func() { err = launch(c, p) })
+		return err
+	}), 7)
+}
+
 func TestForgottenModulesAndStatesAreReleased(t *testing.T) {
 	mockcuda.Only(t)
-	before := mockcuda.Count("modules")
+	before := loadedModules(t)
 	launch := func(c xlaffi.Call, m *cuda.Module, p params) error {
 		return m.Launch(c, "scale", cuda.Threads(1), p.X, p.Y, float32(2), int64(1))
 	}
@@ -267,11 +299,14 @@ func TestForgottenModulesAndStatesAreReleased(t *testing.T) {
 		kept = cuda.FromSource(scaleSource)
 		return kept, nil
 	}, launch, xlaffi.DeviceMemory()), 1)
-	requireResult(t, []float32{2}, define(func(c xlaffi.Call, p params) error { return launch(c, cuda.FromSource(scaleSource), p) }), 1)
-	require.Eventually(t, func() bool {
+	forgotten := cuda.FromSource(scaleSource)
+	require.Greater(t, loadedModules(t), before)
+	runtime.KeepAlive(forgotten)
+	testenv.Await(t, func() bool {
+		count := loadedModules(t)
 		runtime.GC()
-		return mockcuda.Count("modules") == before
-	}, time.Minute, 10*time.Millisecond)
+		return count == before
+	})
 	runtime.KeepAlive(kept)
 }
 

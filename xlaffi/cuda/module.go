@@ -11,9 +11,12 @@ import (
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
-// Module is a set of kernels. It is compiled once for each kind of GPU and loaded once on each GPU, by the
-// first launch there. Making one needs no GPU, and a mistake in it is an error of [Module.Launch].
+// Module is a set of kernels. Making one needs no GPU, and a mistake in it is an error of [Module.Launch].
 // It is safe for concurrent use.
+//
+// Every open module is compiled and loaded on a GPU before the next program with an [xlaffi.DeviceMemory] handler
+// executes there. So make it earlier: as a package variable, as a state, or at the stage [xlaffi.Initialize]. One that
+// is made during an execution is loaded by its launch, which can deadlock a program that has collectives.
 type Module struct{ code *devicecode.Module }
 
 // FromSource returns the module for a text in CUDA C. Declare each kernel as extern "C" __global__.
@@ -21,7 +24,8 @@ type Module struct{ code *devicecode.Module }
 //
 // The text may include CUDA's own headers, such as cuda_fp16.h, but not those of the C library.
 func FromSource(source string, options ...string) *Module {
-	return newModule(devicecode.FromSource(devicecode.Source{Text: source, Options: slices.Clone(options)}, false))
+	s := devicecode.Source{Text: source, Options: slices.Clone(options)}
+	return newModule(devicecode.FromSource(func() (devicecode.Source, error) { return s, nil }, false))
 }
 
 // FromImage returns the module for compiled code: PTX, a cubin or a fatbin. It needs no NVRTC. PTX runs on its
@@ -95,7 +99,8 @@ func (m *Module) launch(c xlaffi.Call, kernel string, config Config, args []any)
 	return m.code.Launch(stream, kernel, geometry, &encoded)
 }
 
-// Close waits for the kernels that were launched, and unloads the module from every GPU. Later launches fail.
+// Close waits for the kernels that were launched. Later launches fail. The code leaves each GPU before the next
+// execution of a program with a handler, or with the last such program.
 // A module that is no longer reachable is closed in the background. As the state of [xlaffi.DefineStateful],
 // a module is closed with its executable.
 //

@@ -8,6 +8,15 @@ import "unsafe"
 // Context is a CUcontext. XLA has one for each device, and keeps it until the process ends.
 type Context uintptr
 
+// InUse reports whether something in this process has initialized the driver.
+func InUse() bool {
+	if Open() != nil {
+		return false
+	}
+	_, err := cuCtxGetCurrent.get(0, 0, 0)
+	return err == nil
+}
+
 // Attribute is a CUdevice_attribute.
 type Attribute int
 

@@ -12,8 +12,9 @@ import (
 
 // function is one function of the driver.
 type function struct {
-	name    string
-	address C.uintptr_t
+	name     string
+	address  C.uintptr_t
+	optional bool
 }
 
 var driverFunctions []*function
@@ -21,6 +22,13 @@ var driverFunctions []*function
 func declare(name string) *function {
 	f := &function{name: name}
 	driverFunctions = append(driverFunctions, f)
+	return f
+}
+
+// optional declares a function that came with CUDA 12.4. An older driver leaves its address 0.
+func optional(name string) *function {
+	f := declare(name)
+	f.optional = true
 	return f
 }
 
@@ -56,8 +64,12 @@ var (
 	cuModuleGetFunction = declare("cuModuleGetFunction")
 	cuFuncGetAttribute  = declare("cuFuncGetAttribute")
 	cuFuncSetAttribute  = declare("cuFuncSetAttribute")
-	cuFuncGetParamInfo  = declare("cuFuncGetParamInfo")
 	cuLaunchKernel      = declare("cuLaunchKernel")
+
+	cuFuncGetParamInfo         = optional("cuFuncGetParamInfo")
+	cuModuleGetFunctionCount   = optional("cuModuleGetFunctionCount")
+	cuModuleEnumerateFunctions = optional("cuModuleEnumerateFunctions")
+	cuFuncLoad                 = optional("cuFuncLoad")
 )
 
 // Open opens the driver, once. A [Context] or [Stream] exists only after it has succeeded.
@@ -69,8 +81,7 @@ var Open = sync.OnceValue(func() error {
 			"install it from your Linux distribution or from NVIDIA, and check it with nvidia-smi", err)
 	}
 	for _, f := range driverFunctions {
-		// cuFuncGetParamInfo came with CUDA 12.4, and only serves a check.
-		if f.address = driver.symbol(f.name); f.address == 0 && f != cuFuncGetParamInfo {
+		if f.address = driver.symbol(f.name); f.address == 0 && !f.optional {
 			return status.Errorf(status.FailedPrecondition, "NVIDIA's driver has no %s: install one for CUDA 12 or later", f.name)
 		}
 	}

@@ -23,7 +23,7 @@ type Module struct {
 	handle  uintptr
 }
 
-// Load loads PTX, a cubin or a fatbin. The error carries the log of the driver's compiler.
+// Load loads PTX, a cubin or a fatbin, with all its kernels. The error carries the log of the driver's compiler.
 func (c Context) Load(image []byte) (Module, error) {
 	// The driver reads PTX up to a NUL, and wants a binary image aligned.
 	terminated := C.CBytes(append(image[:len(image):len(image)], 0))
@@ -34,7 +34,33 @@ func (c Context) Load(image []byte) (Module, error) {
 	if text, _, _ := bytes.Cut(log, []byte{0}); err != nil && len(text) > 0 {
 		err = status.Invalidf("%w:\n%s", err, bytes.TrimSpace(text))
 	}
-	return Module{c, uintptr(result.value)}, err
+	m := Module{c, uintptr(result.value)}
+	if err == nil {
+		if err = m.loadKernels(); err != nil {
+			_ = m.Unload() // The first error matters more.
+		}
+	}
+	return m, err
+}
+
+// loadKernels does now what the driver would put off until each kernel is first looked up.
+func (m Module) loadKernels() error {
+	if cuFuncLoad.address == 0 {
+		return nil
+	}
+	count, err := cuModuleGetFunctionCount.get(m.context, m.handle, 0)
+	if err != nil || count == 0 {
+		return err
+	}
+	list := C.calloc(C.size_t(count), C.sizeof_uintptr_t)
+	defer C.free(list)
+	err = cuModuleEnumerateFunctions.call(m.context, uintptr(list), count, m.handle, 0)
+	for _, kernel := range unsafe.Slice((*uintptr)(list), count) {
+		if err == nil {
+			err = cuFuncLoad.call(m.context, kernel, 0, 0, 0)
+		}
+	}
+	return err
 }
 
 // Unload frees the module. None of its kernels may be running or enqueued.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
+	"github.com/xlacall/xlacall/internal/gpu/release"
 	"github.com/xlacall/xlacall/internal/status"
 )
 
@@ -29,13 +30,13 @@ type Module struct {
 func FromImage(image []byte) *Module {
 	image = bytes.Clone(bytes.TrimPrefix(image, []byte(byteOrderMark)))
 	err := checkImage(image)
-	return &Module{image: func(int) ([]byte, error) { return image, err }}
+	return (&Module{image: func(int) ([]byte, error) { return image, err }}).register()
 }
 
-// FromSource returns the module for CUDA C. A permanent one must never be closed.
-func FromSource(source Source, permanent bool) *Module {
+// FromSource returns the module for the CUDA C that source gives when it is needed. A permanent one must never be closed.
+func FromSource(source func() (Source, error), permanent bool) *Module {
 	var images sync.Map // an architecture to the function that compiles for it once
-	return &Module{permanent: permanent, image: func(capability int) ([]byte, error) {
+	m := &Module{permanent: permanent, image: func(capability int) ([]byte, error) {
 		c, err := openCompiler()
 		if err != nil {
 			return nil, err
@@ -44,16 +45,26 @@ func FromSource(source Source, permanent bool) *Module {
 		if err != nil {
 			return nil, err
 		}
-		compile, _ := images.LoadOrStore(architecture, sync.OnceValues(func() ([]byte, error) { return source.Compile(architecture) }))
+		compile, _ := images.LoadOrStore(architecture, sync.OnceValues(func() ([]byte, error) {
+			s, err := source()
+			if err != nil {
+				return nil, err
+			}
+			return s.Compile(architecture)
+		}))
 		return compile.(func() ([]byte, error))()
 	}}
+	return m.register()
 }
 
 // instance is a module in one context. Each has its own lock, since loading may wait for the device, and the
 // device for a collective that another device's thread has yet to launch.
 type instance struct {
-	mu      sync.Mutex
-	module  *cuda.Module
+	mu     sync.Mutex
+	module *cuda.Module
+	// failure is why there is no module, and retry says that a launch has reported it.
+	failure error
+	retry   bool
 	kernels map[string]*kernel
 	// lastLaunch has, for each stream, an event that follows the module's work there.
 	lastLaunch map[uintptr]cuda.Event
@@ -69,23 +80,6 @@ func (m *Module) instanceIn(context cuda.Context) *instance {
 	return in.(*instance)
 }
 
-func (m *Module) load(context cuda.Context) (*cuda.Module, error) {
-	major, errMajor := context.Attribute(cuda.ComputeCapabilityMajor)
-	minor, errMinor := context.Attribute(cuda.ComputeCapabilityMinor)
-	if err := errors.Join(errMajor, errMinor); err != nil {
-		return nil, err
-	}
-	image, err := m.image(10*major + minor)
-	if err != nil {
-		return nil, err
-	}
-	module, err := context.Load(image)
-	if err != nil {
-		return nil, status.Errorf(status.Of(err), "load the module on a GPU of architecture sm_%d%d: %w", major, minor, err)
-	}
-	return &module, nil
-}
-
 // Launch enqueues a kernel on a stream. For an empty grid it only makes the checks.
 func (m *Module) Launch(stream cuda.Stream, name string, geometry cuda.Geometry, args *Arguments) error {
 	m.use.RLock()
@@ -96,11 +90,9 @@ func (m *Module) Launch(stream cuda.Stream, name string, geometry cuda.Geometry,
 	in := m.instanceIn(stream.Context)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	var err error
-	if in.module == nil {
-		if in.module, err = m.load(stream.Context); err != nil {
-			return err
-		}
+	err := m.ready(in, stream.Context)
+	if err != nil {
+		return err
 	}
 	k := in.kernels[name]
 	if k == nil {
@@ -129,12 +121,13 @@ func (m *Module) Launch(stream cuda.Stream, name string, geometry cuda.Geometry,
 	return stream.Record(mark)
 }
 
-// Close waits for the module's kernels and unloads it. It waits for events and not for whole contexts,
+// Close waits for the module's kernels, and has it unloaded once that is safe. It waits for events and not for whole contexts,
 // because that would break a graph that another thread is recording.
 func (m *Module) Close() error {
 	m.use.Lock()
 	defer m.use.Unlock()
 	m.closed = true
+	m.unregister()
 	var errs []error
 	for _, value := range m.loaded.Range {
 		in := value.(*instance)
@@ -143,7 +136,7 @@ func (m *Module) Close() error {
 		}
 		// XLA does not tell when it has dropped a graph.
 		if in.module != nil && !in.inGraph {
-			errs = append(errs, in.module.Unload())
+			release.Later(func() { _ = in.module.Unload() }) // It fails only in a broken context.
 		}
 	}
 	m.loaded.Clear()

@@ -2,15 +2,17 @@ package staging
 
 import (
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
+	"github.com/xlacall/xlacall/internal/gpu/release"
 )
 
 // Pinned memory is slow to allocate, and freeing it can wait for the whole device. So blocks come in powers of
-// two, all call sites share those of one size, and they are freed only when the last of those sites is closed.
+// two, all call sites share those of one size, and they are freed only after the last of those sites is closed.
 var pools [64]pool
 
 const smallestBlock = 4096
@@ -20,9 +22,11 @@ type pool struct {
 	mu     sync.Mutex
 	leases int
 	idle   []*block
+	// stocked has the contexts that have had a block for every call so far.
+	stocked map[cuda.Context]bool
 }
 
-// block is pinned memory. An idle one may still be the source of a call's results.
+// block is pinned memory, or with no pool Go's memory. An idle one may still be the source of a call's results.
 type block struct {
 	pool    *pool
 	memory  unsafe.Pointer
@@ -40,25 +44,55 @@ type lease struct {
 	pools uint64 // a bit for each
 }
 
+// reserve adds a block of at least size bytes if the context has none, or has run short.
+func (l *lease) reserve(context cuda.Context, size int) error {
+	class := classOf(size)
+	l.join(class)
+	p := &pools[class]
+	if p.setStocked(context, true) {
+		return nil
+	}
+	event, err := context.NewEvent()
+	if err == nil {
+		var memory unsafe.Pointer
+		if memory, err = context.AllocatePinned(1 << class); err == nil {
+			(&block{pool: p, memory: memory, context: context, event: event}).makeIdle()
+			return nil
+		}
+		_ = event.Destroy() // The first error matters more.
+	}
+	p.setStocked(context, false)
+	return err
+}
+
+func classOf(size int) int { return bits.Len(uint(max(size, smallestBlock) - 1)) }
+
+// setStocked returns the old value.
+func (p *pool) setStocked(context cuda.Context, stocked bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stocked == nil {
+		p.stocked = map[cuda.Context]bool{}
+	}
+	old := p.stocked[context]
+	p.stocked[context] = stocked
+	return old
+}
+
 // take returns a block of at least size bytes. A caller that will synchronize the stream before it touches the
 // memory can have a block that this stream is still reading, so a chain of calls needs only one.
-func (l *lease) take(stream cuda.Stream, size int, willSynchronize bool) (*block, error) {
-	class := bits.Len(uint(max(size, smallestBlock) - 1))
+//
+// If all blocks are taken, this call makes do with Go's memory, and the next initialize stage adds one.
+func (l *lease) take(stream cuda.Stream, size int, willSynchronize bool) *block {
+	class := classOf(size)
 	l.join(class)
 	p := &pools[class]
 	if b := p.takeIdle(stream, willSynchronize); b != nil {
-		return b, nil
+		return b
 	}
-	event, err := stream.Context.NewEvent()
-	if err != nil {
-		return nil, err
-	}
-	memory, err := stream.Context.AllocatePinned(1 << class)
-	if err != nil {
-		_ = event.Destroy() // The first error matters more.
-		return nil, err
-	}
-	return &block{pool: p, memory: memory, context: stream.Context, event: event}, nil
+	p.setStocked(stream.Context, false)
+	memory := unsafe.Pointer(unsafe.SliceData(make([]byte, size+alignment)))
+	return &block{memory: unsafe.Add(memory, -uintptr(memory)%alignment)}
 }
 
 func (l *lease) join(class int) {
@@ -76,7 +110,7 @@ func (l *lease) end() {
 	defer l.mu.Unlock()
 	for ; l.pools != 0; l.pools &= l.pools - 1 {
 		for _, b := range pools[bits.TrailingZeros64(l.pools)].addLeases(-1) {
-			b.free()
+			release.Later(b.free)
 		}
 	}
 }
@@ -86,7 +120,7 @@ func (p *pool) addLeases(delta int) (unclaimed []*block) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leases += delta; p.leases == 0 {
-		unclaimed, p.idle = p.idle, nil
+		unclaimed, p.idle, p.stocked = p.idle, nil, nil
 	}
 	return unclaimed
 }
@@ -118,9 +152,13 @@ func (b *block) release() {
 	b.makeIdle()
 }
 
-// releaseAfter returns a block that work queued on the stream may use, without waiting for that work.
+// releaseAfter returns a block that work queued on the stream may use. It waits for that work only if the
+// memory is Go's.
 func (b *block) releaseAfter(stream cuda.Stream) {
 	switch {
+	case b.pool == nil:
+		_ = stream.Synchronize() // XLA meets the same error when it waits for the results.
+		runtime.KeepAlive(b.memory)
 	case stream.Record(b.event) == nil:
 		b.inFlight, b.stream = true, stream.Handle
 		b.makeIdle()
@@ -131,6 +169,9 @@ func (b *block) releaseAfter(stream cuda.Stream) {
 }
 
 func (b *block) makeIdle() {
+	if b.pool == nil {
+		return
+	}
 	b.pool.mu.Lock()
 	defer b.pool.mu.Unlock()
 	b.pool.idle = append(b.pool.idle, b)

@@ -13,12 +13,13 @@ import (
 
 // stagedSite is the call site of a handler that works on host memory.
 type stagedSite struct {
-	handler.Site
+	site
 	target string
 	pinned lease
 }
 
 func (s *stagedSite) Serve(r handler.Request) error {
+	defer enter(r)()
 	c := newCall(r)
 	defer c.end()
 	if r.Frame.Stage == abi.StagePrepare { // There is no stream yet, and the handler gets no buffers.
@@ -28,17 +29,12 @@ func (s *stagedSite) Serve(r handler.Request) error {
 	if err != nil {
 		return s.fail(r, err)
 	}
-	executing := r.Frame.Stage == abi.StageExecute
-	b, err := s.pinned.take(stream, c.size, executing)
-	if err != nil {
-		return s.fail(r, fmt.Errorf("allocate %d bytes of pinned memory: %w", c.size, err))
-	}
-	c.place(b.memory)
-	if !executing { // The device's buffers hold nothing yet, so there is nothing to copy.
-		defer b.release()
-		return c.serve(s.Site)
+	if r.Frame.Stage == abi.StageInitialize {
+		return s.initialize(c, stream)
 	}
 
+	b := s.pinned.take(stream, c.size, true)
+	c.place(b.memory)
 	defer b.releaseAfter(stream)
 	if err := s.copy(c, stream, b, true); err != nil {
 		return s.fail(r, fmt.Errorf("copy the operands from the device: %w", err))
@@ -50,6 +46,21 @@ func (s *stagedSite) Serve(r handler.Request) error {
 		return s.fail(r, fmt.Errorf("copy the results to the device: %w", err))
 	}
 	return nil
+}
+
+// initialize sees to it that the execute stage finds a block.
+func (s *stagedSite) initialize(c *call, stream cuda.Stream) error {
+	if err := s.pinned.reserve(stream.Context, c.size); err != nil {
+		return s.fail(c.device, fmt.Errorf("allocate %d bytes of pinned memory: %w", c.size, err))
+	}
+	if !s.initializes {
+		return nil
+	}
+	// The device's buffers hold nothing yet, so there is nothing to copy.
+	b := s.pinned.take(stream, c.size, false)
+	defer b.release()
+	c.place(b.memory)
+	return c.serve(s.Site)
 }
 
 // copy brings the operands to the host and waits for them, or queues the results for the device. The first waits
@@ -120,5 +131,5 @@ func (s *stagedSite) fail(r handler.Request, cause error) error {
 
 func (s *stagedSite) Close() error {
 	s.pinned.end()
-	return s.Site.Close()
+	return s.site.Close()
 }

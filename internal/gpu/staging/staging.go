@@ -4,15 +4,21 @@
 // An ordinary handler reads and writes host memory. Its operands are copied to pinned memory on the call's
 // stream, the stream is synchronized once, the handler runs, and its results are queued for copying back.
 // A handler that takes device memory gets the call as it is.
+//
+// Every call site gets the initialize stage. Pinned memory is allocated there, and device code loaded, because the
+// driver may wait for the device to do either, and during an execution that can deadlock with a collective.
 package staging
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
+	"github.com/xlacall/xlacall/internal/gpu/devicecode"
+	"github.com/xlacall/xlacall/internal/gpu/release"
 	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -29,19 +35,56 @@ func Instantiate(spec *handler.Spec, r handler.Request) (handler.Site, error) {
 		r.Host = &call{device: r}
 	}
 	inner, err := spec.Instantiate(r)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case spec.AnyMemory:
-		return directSite{inner}, nil
 	}
-	return &stagedSite{Site: inner, target: spec.Name}, nil
+	release.AddSites(1)
+	s := site{inner, spec.Initialize}
+	if spec.AnyMemory {
+		return directSite{s}, nil
+	}
+	return &stagedSite{site: s, target: spec.Name}, nil
+}
+
+// Executing, if a test sets it, is told on XLA's thread when the execute stage of a call starts and ends.
+var Executing func(bool)
+
+// site is what the two kinds of call site share.
+type site struct {
+	handler.Site
+	// initializes says that the handler asked for that stage.
+	initializes bool
+}
+
+// enter starts a stage, and returns the function that ends it.
+func enter(r handler.Request) (leave func()) {
+	if r.Frame.Stage == abi.StageInitialize {
+		release.Now()
+	} else if r.Frame.Stage == abi.StageExecute && Executing != nil {
+		Executing(true)
+		return func() { Executing(false) }
+	}
+	return func() {}
+}
+
+// Close is called once, when XLA destroys the call site.
+func (s site) Close() error {
+	defer release.AddSites(-1)
+	return s.Site.Close()
 }
 
 // directSite is the call site of a handler that works on device memory.
-type directSite struct{ handler.Site }
+type directSite struct{ site }
 
 func (s directSite) Serve(r handler.Request) error {
+	defer enter(r)()
+	if r.Frame.Stage == abi.StageInitialize {
+		// The handler may make a module first.
+		defer devicecode.LoadAll(func() (cuda.Stream, error) { return streamOf(r) })
+		if !s.initializes {
+			return nil
+		}
+	}
 	err := s.Site.Serve(r)
 	if err == nil && r.Record != nil && r.Record.DeferErrors && r.Record.Failure() != nil {
 		return hide(r, r.Record.Failure())
@@ -81,24 +124,14 @@ func read(r handler.Request, dst []byte, src unsafe.Pointer) error {
 	if err != nil {
 		return err
 	}
-	b, err := readers.take(stream, len(dst), true)
-	if err != nil {
+	var pins runtime.Pinner // This also keeps dst off the stack.
+	defer pins.Unpin()
+	pins.Pin(unsafe.SliceData(dst))
+	if err := stream.CopyToHost(unsafe.Pointer(unsafe.SliceData(dst)), src, len(dst)); err != nil {
 		return err
 	}
-	if err = stream.CopyToHost(b.memory, src, len(dst)); err == nil {
-		err = stream.Synchronize()
-	}
-	if err != nil {
-		b.releaseAfter(stream)
-		return err
-	}
-	copy(dst, unsafe.Slice((*byte)(b.memory), len(dst)))
-	b.release()
-	return nil
+	return stream.Synchronize()
 }
-
-// readers keeps the blocks of [Read] until the process ends.
-var readers lease
 
 func streamOf(r handler.Request) (cuda.Stream, error) {
 	handle, err := r.Host.Stream(r.Frame)

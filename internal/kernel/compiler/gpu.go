@@ -1,7 +1,10 @@
 package compiler
 
 import (
+	"fmt"
+
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/hostcheck"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/team"
 )
@@ -12,12 +15,15 @@ func (u *unit) writeCUDA() error {
 	var names []*string
 	for i, e := range u.Entries {
 		f := &u.functions[i]
-		if reason := needsHost(e.Needs); reason != "" {
+		if reason := needsHost(e); reason != "" {
 			f.Staged = true
 			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", f.Name, reason)
 			continue
 		}
 		u.say(e.Pos, "%s: on CUDA it runs on the device", f.Name)
+		if f.Lengths = hostcheck.Entry(e); e.CanFail && f.Lengths == "" {
+			u.say(e.Pos, "%s: on CUDA each call waits for the device, since a check depends on more than lengths", f.Name)
+		}
 		entries, names = append(entries, e), append(names, &f.Entry)
 		if form := team.Entry(e); form != nil && !f.Launch {
 			entries, names = append(entries, form), append(names, &f.TeamEntry)
@@ -32,8 +38,8 @@ func (u *unit) writeCUDA() error {
 }
 
 // needsHost says what a GPU's thread cannot give the code, if anything.
-func needsHost(n ir.Needs) string {
-	switch {
+func needsHost(e *ir.Entry) string {
+	switch n := e.Needs; {
 	case n.Allocates:
 		return "allocates memory"
 	case n.Recurses:
@@ -43,5 +49,27 @@ func needsHost(n ir.Needs) string {
 	case n.Links:
 		return "reads a table of pointers"
 	}
+	if size := localBytes(e.Body, map[*ir.Func]int{}); size > mostLocalBytes {
+		return fmt.Sprintf("has %d bytes of local arrays, and a GPU's thread may have %d", size, mostLocalBytes)
+	}
 	return ""
+}
+
+// The driver sets a thread's local memory aside for every thread that the GPU can hold: 270,336 on an H100.
+const mostLocalBytes = 8 << 10
+
+// localBytes counts the arrays of a function again at each call, since all are inlined. There is no recursion.
+func localBytes(body []ir.Stmt, known map[*ir.Func]int) (size int) {
+	for s := range ir.Statements(body) {
+		switch s := s.(type) {
+		case *ir.Declare:
+			size += int(s.Var.Extent.(ir.Const).Int()) * s.Var.T.Size()
+		case *ir.Call:
+			if _, ok := known[s.Func]; !ok {
+				known[s.Func] = localBytes(s.Func.Body, known)
+			}
+			size += known[s.Func]
+		}
+	}
+	return min(size, 1<<40)
 }

@@ -4,12 +4,12 @@ package device
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +24,7 @@ import (
 
 var (
 	manifestText = regexp.MustCompile("(?s)NewPackage\\(.*?`(.*?)`")
+	conversions  = regexp.MustCompile(`XKD_CONVERSIONS\(\w+\)`)
 	// The assembler may fuse a product or a sum that names no rounding, and the mock would not notice.
 	inexactInstruction = regexp.MustCompile(`\s(add|sub|mul|mad)\.f(32|64)|\.(approx|full|ftz)\.`)
 )
@@ -72,14 +73,20 @@ func TestEveryKernelOfTheCheckoutCompilesAndAssembles(t *testing.T) {
 		require.NoError(t, json.Unmarshal(manifestText.FindSubmatch(code)[1], &m), path)
 
 		// One program for all of a package saves reading its text again for each.
-		source := New(string(text), &m.Functions[0]).source(hardestLayout(&m.Functions[0]))
-		source.Options[len(source.Options)-1] = "-DXKD_LANES=128"
-		for i := 1; i < len(m.Functions); i++ {
-			source.Text += strings.Replace(entryPoint(&m.Functions[i], hardestLayout(&m.Functions[i])), entryName, fmt.Sprint(entryName, i), 1)
+		entries := ""
+		m.Functions = slices.DeleteFunc(m.Functions, func(fn manifest.Function) bool { return fn.Staged || fn.Plain })
+		for _, fn := range m.Functions {
+			entry := entryPoint(&fn, hardestLayout(&fn))
+			entries += conversions.ReplaceAllStringFunc(entry, func(line string) string {
+				if strings.Contains(entries, line) {
+					return ""
+				}
+				return line
+			})
 		}
-		ptx, err := source.Compile("compute_75")
+		ptx, err := source(string(text), entries, 128).Compile("compute_75")
 		require.NoError(t, err, path)
-		assert.Equal(t, len(m.Functions), strings.Count(string(ptx), ".entry "), path)
+		assert.Equal(t, len(m.Functions), strings.Count(string(ptx), ".entry xkd_go_"), path)
 		assert.Empty(t, inexactInstruction.FindAllString(string(ptx), 5), path)
 
 		file := filepath.Join(t.TempDir(), "kernels.ptx")

@@ -18,23 +18,20 @@ var (
 	support string
 )
 
-const (
-	entryName    = "xkd_run"
-	largestBlock = 256
-)
+const largestBlock = 256
 
 var halfTypes = map[dtype.Type]string{dtype.BF16: "xkd_bf16", dtype.F16: "xkd_f16"}
 
 // storedAs has the types that the generated code reads and writes as others.
 var storedAs = map[string]string{"bool": "u8", "c64": "xkd_complex<f32>", "c128": "xkd_complex<f64>"}
 
-// source joins the generated code and an entry point for one layout.
-func (k *Kernel) source(l layout) devicecode.Source {
+// source joins the generated code and entry points.
+func source(generated, entries string, lanes int) devicecode.Source {
 	return devicecode.Source{
 		Name: manifest.CUDAFile,
-		Text: prelude + "#line 1\n" + k.text + "\n#line 1 \"entry.cu\"\n" + support + entryPoint(k.fn, l),
+		Text: prelude + "#line 1\n" + generated + "\n#line 1 \"entry.cu\"\n" + support + entries,
 		// Go rounds each product. Where a kernel allows fusing, the generated code asks for it.
-		Options: []string{"--std=c++17", "--fmad=false", "--disable-warnings", fmt.Sprint("-DXKD_LANES=", l.lanes)},
+		Options: []string{"--std=c++17", "--fmad=false", "--disable-warnings", fmt.Sprint("-DXKD_LANES=", lanes)},
 	}
 }
 
@@ -81,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(%d) %s(%s) {
 %s    if (%s) return xkd_fail(report, %s, fault.site, fault.index, fault.length);
 %s  }
 %s}
-`, block, entryName, strings.Join(w.params, ", "), l.width, first, &w.start, &w.before, strings.Join(append(w.args, "{}"), ", "),
+`, block, entryName(fn, l), strings.Join(w.params, ", "), l.width, first, &w.start, &w.before, strings.Join(append(w.args, "{}"), ", "),
 		team, call, failed, &w.after, &w.end)
 	for _, half := range []dtype.Type{dtype.BF16, dtype.F16} {
 		if w.conversions[halfTypes[half]] {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
 	"github.com/xlacall/xlacall/internal/gpu/devicecode"
+	"github.com/xlacall/xlacall/internal/kernel/lengths"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -20,13 +21,21 @@ import (
 
 // Kernel is one generated function. Like the function, its device code lasts as long as the process.
 type Kernel struct {
-	text    string
-	fn      *manifest.Function
-	modules sync.Map // a layout's key to its *devicecode.Module
+	text     string
+	fn       *manifest.Function
+	modules  sync.Map // a layout's key to the function that makes its module once
+	launches *devicecode.Module
+	// safe tells from a job's lengths that no check can fail. It is nil if that depends on more.
+	safe *lengths.Proof
 }
 
-// New returns the kernel for a function in the text of a [manifest.CUDAFile].
-func New(text string, fn *manifest.Function) *Kernel { return &Kernel{text: text, fn: fn} }
+// New returns the kernel for a function in the text of a [manifest.CUDAFile], given the package's [Launches].
+func New(text string, fn *manifest.Function, launches *devicecode.Module) *Kernel {
+	return &Kernel{text: text, fn: fn, launches: launches, safe: lengths.Parse(fn.Lengths)}
+}
+
+// Prepare makes the module that a job will need, for the initialize stage to load.
+func (k *Kernel) Prepare(job *Job) { k.module(layoutOf(k.fn, job)) }
 
 // OnlyLaunches reports whether a call of a kernel is always one launch, with no memory of its own and no wait.
 // What is in memory may need a copy: it may hold 16-bit floats, or be an operand that a call site has aliased to a result.
@@ -109,7 +118,7 @@ type Fault struct {
 }
 
 // Run enqueues the job on the call's stream, and replaces the data of arguments that it had to move. It waits for the
-// device only if the function can fail or has data on the host. It returns the fault of the lowest member, if any.
+// device only if a check may fail, or the job has data on the host. It returns the fault of the lowest member, if any.
 func (k *Kernel) Run(c Call, job *Job) (*Fault, error) {
 	if job.N <= 0 {
 		return nil, nil
@@ -123,6 +132,7 @@ func (k *Kernel) Run(c Call, job *Job) (*Fault, error) {
 	}
 	l := layoutOf(k.fn, job)
 	r := run{Call: c, stream: stream, module: k.module(l)}
+	r.mayFail = k.fn.CanFail && !k.safe.Holds(job.N, func(param int) int { return job.Args[param].Len })
 	fault, err := r.enqueue(k.fn, l, job)
 	if r.hostMemory != nil {
 		if waitErr := r.stream.Synchronize(); err == nil {
@@ -150,19 +160,25 @@ func (job *Job) checkHostSlices(fn *manifest.Function) error {
 }
 
 func (k *Kernel) module(l layout) *devicecode.Module {
+	if k.fn.Launch {
+		return k.launches
+	}
 	key := l.key()
 	module, ok := k.modules.Load(key)
 	if !ok {
-		module, _ = k.modules.LoadOrStore(key, devicecode.FromSource(k.source(l), true))
+		module, _ = k.modules.LoadOrStore(key, sync.OnceValue(func() *devicecode.Module {
+			return devicecode.FromSource(func() (devicecode.Source, error) { return source(k.text, entryPoint(k.fn, l), l.lanes), nil }, true)
+		}))
 	}
-	return module.(*devicecode.Module)
+	return module.(func() *devicecode.Module)()
 }
 
 // run is the work of one job on one stream.
 type run struct {
 	Call
-	stream cuda.Stream
-	module *devicecode.Module
+	stream  cuda.Stream
+	module  *devicecode.Module
+	mayFail bool
 	// hostMemory is what copies on the stream still use.
 	hostMemory []unsafe.Pointer
 	// afterwards enqueues what must follow the kernel.
@@ -183,7 +199,7 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 		}
 	}
 	var report unsafe.Pointer
-	if fn.CanFail {
+	if r.mayFail {
 		if fault, report, err = r.newReport(); err != nil {
 			return nil, fmt.Errorf("prepare to report a failed check: %w", err)
 		}
@@ -191,11 +207,11 @@ func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, 
 	words := job.words(fn, l, uintptr(report))
 	switch {
 	case l.inOrder:
-		err = r.launch(entryName, 1, 1, words)
+		err = r.launch(entryName(fn, l), 1, 1, words)
 	case l.lanes > 1:
-		err = r.launch(entryName, job.N, l.lanes, words)
+		err = r.launch(entryName(fn, l), job.N, l.lanes, words)
 	default:
-		err = r.spread(entryName, (job.N-1)/l.width+1, words)
+		err = r.spread(entryName(fn, l), (job.N-1)/l.width+1, words)
 	}
 	for _, finish := range r.afterwards {
 		if err == nil {

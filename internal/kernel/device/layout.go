@@ -18,7 +18,8 @@ const (
 	warp            = 32
 )
 
-// layout is all that an entry point is specialized for. Sizes are not part of it, so it recurs.
+// layout is all that an entry point is specialized for. Sizes and addresses are not part of it, so it
+// recurs, and is known before the execution.
 type layout struct {
 	width int // members for each thread
 	lanes int // threads for each member
@@ -64,7 +65,7 @@ func layoutOf(fn *manifest.Function, job *Job) layout {
 			}
 		}
 		// The last group runs a member more than once, which must not reach memory.
-		if InMemory(p) && p.Role == manifest.Result || !InMemory(p) && a.dense && uintptr(arg.Data)%groupAlignment != 0 {
+		if InMemory(p) && p.Role == manifest.Result {
 			grouped = false
 		}
 	}

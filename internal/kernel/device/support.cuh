@@ -37,10 +37,15 @@ struct alignas(sizeof(T) * width < 16 ? sizeof(T) * width : 16) xkd_group {
   T element[width];
 };
 
+template <int width, class T>
+XK_FUNC bool xkd_whole(const T *array, u64 first, u64 n) {
+  return width == 1 || (first + width <= n && (u64)array % alignof(xkd_group<T, width>) == 0);
+}
+
 // A group at the array's end repeats the last element, so that the kernel sees only values that it would see anyway.
 template <int width, class T>
 XK_FUNC xkd_group<T, width> xkd_load(const T *array, u64 first, u64 n) {
-  if (width == 1 || first + width <= n) return *(const xkd_group<T, width> *)(array + first);
+  if (xkd_whole<width>(array, first, n)) return *(const xkd_group<T, width> *)(array + first);
   xkd_group<T, width> group;
 #pragma unroll
   for (int j = 0; j < width; j++) group.element[j] = array[first + j < n ? first + j : n - 1];
@@ -49,7 +54,7 @@ XK_FUNC xkd_group<T, width> xkd_load(const T *array, u64 first, u64 n) {
 
 template <int width, class T>
 XK_FUNC void xkd_store(T *array, u64 first, u64 n, xkd_group<T, width> group) {
-  if (width == 1 || first + width <= n) {
+  if (xkd_whole<width>(array, first, n)) {
     *(xkd_group<T, width> *)(array + first) = group;
     return;
   }

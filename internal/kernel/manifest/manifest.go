@@ -54,6 +54,8 @@ type Function struct {
 	// Params are the Go parameters, without a launch's index, and then the returned values.
 	Params  []Param `json:"params"`
 	CanFail bool    `json:"canFail,omitempty"`
+	// Lengths, if it is set, has all the checks in the form of package lengths, for a GPU's host to make.
+	Lengths string `json:"lengths,omitempty"`
 	// Inexact says that the Go function may round differently.
 	Inexact bool `json:"inexact,omitempty"`
 	// WritesAll says that a kernel sets each element of its results before it reads it.

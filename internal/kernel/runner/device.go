@@ -29,13 +29,7 @@ func (j *Job) runOnDevice(c Call) error {
 	if err != nil {
 		return j.fn.deviceError(err)
 	}
-	onDevice := device.Job{N: j.N, Batch: j.Batch, InOrder: j.inOrder, Args: make([]device.Argument, len(j.Args))}
-	for i, a := range j.Args {
-		onDevice.Args[i] = device.Argument{
-			Data: a.Data, OnHost: a.Size > 0 && !a.OnDevice, Len: a.Len, Size: a.Size, Stored: a.Stored, Strides: a.Strides,
-		}
-	}
-	switch fault, err := k.Run(c, &onDevice); {
+	switch fault, err := k.Run(c, j.deviceJob()); {
 	case err != nil:
 		return j.fn.deviceError(err)
 	case fault == nil:
@@ -45,6 +39,40 @@ func (j *Job) runOnDevice(c Call) error {
 	default:
 		return j.fn.faultError(int(fault.Member), int(fault.Site), int(fault.Index), int(fault.Length))
 	}
+}
+
+// OnDevice reports whether an argument is in a GPU's memory.
+func (j *Job) OnDevice() bool {
+	for i := range j.Args {
+		if j.Args[i].OnDevice {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *Job) deviceJob() *device.Job {
+	onDevice := device.Job{N: j.N, Batch: j.Batch, InOrder: j.inOrder, Args: make([]device.Argument, len(j.Args))}
+	for i, a := range j.Args {
+		onDevice.Args[i] = device.Argument{
+			Data: a.Data, OnHost: a.Size > 0 && !a.OnDevice, Len: a.Len, Size: a.Size, Stored: a.Stored, Strides: a.Strides,
+		}
+	}
+	return &onDevice
+}
+
+// Initialize gets a kernel's device code ready before the execution.
+func (j *Job) Initialize() error {
+	if j.N == 0 || !j.OnDevice() {
+		return nil
+	}
+	k, err := j.fn.deviceKernel()
+	if err != nil {
+		return j.fn.deviceError(err)
+	}
+	j.inOrder = false // Only a launch may be in order, and the job may have served one.
+	k.Prepare(j.deviceJob())
+	return nil
 }
 
 // separateOnDevice copies each operand that is also a result, if a thread could see it change, or the host may

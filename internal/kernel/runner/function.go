@@ -29,6 +29,7 @@ type Function struct {
 
 // Link ties a package's functions to its tables of entries. It reports whether the C compiler has kept Go's arithmetic.
 func Link(m manifest.Package, tables unsafe.Pointer, cudaSource func() (string, error)) (functions []*Function, sound bool) {
+	launches := device.Launches(cudaSource, m.Functions)
 	for _, described := range m.Functions {
 		f := &Function{Function: described, sites: m.Sites}
 		f.deviceKernel = sync.OnceValues(func() (*device.Kernel, error) {
@@ -36,7 +37,7 @@ func Link(m manifest.Package, tables unsafe.Pointer, cudaSource func() (string, 
 			if err != nil {
 				return nil, fmt.Errorf("the program holds no %s; run xlacall gen: %w", manifest.CUDAFile, err)
 			}
-			return device.New(text, &f.Function), nil
+			return device.New(text, &f.Function, launches), nil
 		})
 		functions = append(functions, f)
 	}

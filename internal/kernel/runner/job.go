@@ -94,10 +94,8 @@ func Run[C Call](j *Job, c C) error {
 		return nil
 	}
 	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return j.runOnDevice(c)
-		}
+	if j.OnDevice() {
+		return j.runOnDevice(c)
 	}
 	if !j.fn.Launch {
 		j.separateOnHost()
@@ -110,10 +108,8 @@ func (j *Job) RunAlone() error {
 	if j.N == 0 {
 		return nil
 	}
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return errNoStream(j.fn)
-		}
+	if j.OnDevice() {
+		return errNoStream(j.fn)
 	}
 	j.prepare(context.Background())
 	return j.runRange(0, j.N)

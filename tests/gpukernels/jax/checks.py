@@ -49,6 +49,17 @@ class Checks(unittest.TestCase):
             self.assert_as_on_cpu(lib.mirror, np.tile(K % 3, 2), np.float64(TABLE))
             self.assert_as_on_cpu(lib.integers, np.uint64(K * K) * np.uint64(0x12345678_9ABCDEF1), np.int8(K))
 
+    def test_ordinary_go_beside_xlas_operations(self):
+        def mixed(x, k):
+            smooth = lib.smooth(jnp.tanh(x))
+            force = lib.spring(smooth[..., :3], x[0, 0, :3]).sum(axis=1)
+            median = lib.median(jnp.float32(smooth) * 2)
+            return force, lib.root(x[0, 0]) + lib.density(x[1, 1]), median.max(), lib.hash(k * k) >> 7
+
+        with jax.enable_x64(True):
+            self.assert_as_on_cpu(mixed, np.float64(X), np.uint64(K * K), rtol=1e-6)
+            self.assert_as_on_cpu(lambda x: lib.escape(jax.lax.complex(x[0], x[1]) / 2), np.float64(X))
+
     def test_each_float_type_with_broadcasting(self):
         for dtype in (jnp.float32, jnp.bfloat16, jnp.float16):
             x = X.astype(dtype)

@@ -3,6 +3,7 @@ package main
 
 import (
 	"github.com/xlacall/xlacall/tests/gpukernels"
+	_ "github.com/xlacall/xlacall/tests/mockcuda" // It tells the mock when a handler executes.
 	"github.com/xlacall/xlacall/xlaffi/export"
 )
 

@@ -1,4 +1,5 @@
-// Devices of compute capability 8.0, each with one context, and each thread's stack of contexts.
+// Devices of compute capability 8.0, or that of MOCK_CUDA_CAPABILITY, such as 90. Each has
+// one context, and each thread a stack of contexts.
 #include <stdio.h>
 
 #include "mock.h"
@@ -73,9 +74,12 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, int device) {
       [38] = 4 << 20,                             // the L2 cache
       [39] = 2048, [106] = 32,                    // threads and blocks on a multiprocessor
       [41] = 1, [102] = 1,                        // unified addresses, virtual memory management
-      [75] = 8, [76] = 0,                         // compute capability
   };
   *value = attribute >= 0 && attribute < (int)(sizeof attributes / sizeof *attributes) ? attributes[attribute] : 0;
+  enum { MAJOR = 75, MINOR = 76 };
+  const char *chosen = getenv("MOCK_CUDA_CAPABILITY");
+  int capability = chosen == NULL ? 80 : atoi(chosen);
+  if (attribute == MAJOR || attribute == MINOR) *value = attribute == MAJOR ? capability / 10 : capability % 10;
   return MOCK_SUCCESS;
 }
 

@@ -127,8 +127,7 @@ CUresult cuGraphAddKernelNode_v2(node **added, CUgraph graph, node **after, size
 
 CUresult cuGraphExecKernelNodeSetParams_v2(CUgraph executable, node *origin, const void *p) {
   node *n = reopen(executable, origin);
-  mock_work *work = mock_kernel_work(p);
-  if (work != NULL) append(n, work);
+  append(n, mock_kernel_work(p));
   return MOCK_SUCCESS;
 }
 

@@ -171,6 +171,7 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr a
 
 CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
   NEED_CONTEXT;
+  TRY(mock_may_wait(__func__));
   if (size == 0) return MOCK_INVALID_VALUE;
   if ((*address = map(size, PROT_READ | PROT_WRITE)) == NULL) return MOCK_OUT_OF_MEMORY;
   spoil(*address, size);
@@ -181,6 +182,7 @@ CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
 // This waits for no stream, so a copy that is still queued faults.
 CUresult cuMemFreeHost(void *address) {
   NEED_CONTEXT;
+  TRY(mock_may_wait(__func__));
   size_t size = drop((uintptr_t)address, true);
   if (size == 0) return MOCK_INVALID_VALUE;
   mmap(address, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -31,6 +31,7 @@ enum {
   MOCK_ILLEGAL_ADDRESS = 700,
   MOCK_ALREADY_REGISTERED = 712,
   MOCK_NOT_REGISTERED = 713,
+  MOCK_NOT_PERMITTED = 800,
   MOCK_NOT_SUPPORTED = 801,
   MOCK_CAPTURE_UNSUPPORTED = 900,
   MOCK_UNKNOWN = 999,
@@ -43,6 +44,8 @@ enum {
 void mock_count(const char *counter, int64_t delta);
 // Counts a call of a function, and returns the error that a test has planted in it, if any.
 CUresult mock_enter(const char *function);
+// Opens a function in which a real driver may wait for the device. It fails inside a handler's execute stage.
+CUresult mock_may_wait(const char *function);
 
 #define TRY(call)                                \
   do {                                           \
@@ -102,7 +105,7 @@ void mock_fault(CUresult error);
 mock_work *mock_device_copy(CUdeviceptr to, CUdeviceptr from, size_t size);
 mock_work *mock_fill(CUdeviceptr to, uint32_t value, size_t element_size, size_t count);
 
-// Returns the launch that the parameters of a graph's kernel node describe, or NULL if it does nothing.
+// Returns the launch that the parameters of a graph's kernel node describe.
 mock_work *mock_kernel_work(const void *node_params);
 
 typedef struct mock_graph *CUgraph;

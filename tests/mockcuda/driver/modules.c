@@ -1,5 +1,5 @@
-// Modules and launches. A kernel runs if its image has PTX: PTX itself, or a cubin with line information, as xlacall
-// makes them. The kernels of other images, such as XLA's own, do nothing.
+// Modules and launches. A kernel runs if its image has PTX: PTX itself, or a cubin with line information. The kernels
+// of other images fail when they run.
 #include <elf.h>
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ CUresult cuMemFree_v2(CUdeviceptr address);
 typedef struct {
   CUcontext context;
   global *globals;
-  ptx_module *code;  // NULL if its kernels do nothing
+  ptx_module *code;  // NULL if the image has no PTX
   _Atomic bool unloaded;
   bool counted;
 } module;
@@ -68,6 +68,7 @@ static CUresult load_globals(const char *image, global **list) {
 
 CUresult cuModuleLoadDataEx(module **loaded, const char *image, unsigned option_count, const int *options, void **values) {
   NEED_CONTEXT;
+  TRY(mock_may_wait(__func__));
   enum { ERROR_LOG = 5, ERROR_LOG_SIZE = 6 };
   char own_log[256], *log = own_log, *text = ptx_of(image);
   size_t log_size = sizeof own_log;
@@ -103,6 +104,7 @@ static CUresult check(const module *m) {
 // The handles stay, so that a later use is an error.
 CUresult cuModuleUnload(module *m) {
   NEED_CONTEXT;
+  TRY(mock_may_wait(__func__));
   TRY(check(m));
   m->unloaded = true;
   ptx_free(m->code);
@@ -114,6 +116,27 @@ CUresult cuModuleUnload(module *m) {
   return MOCK_SUCCESS;
 }
 
+CUresult cuFuncLoad(const kernel *k) {
+  NEED_CONTEXT;
+  if (k->code == NULL || k->code->loaded) return MOCK_SUCCESS;
+  TRY(mock_may_wait(__func__));
+  k->code->loaded = true;
+  return MOCK_SUCCESS;
+}
+
+CUresult cuModuleGetFunctionCount(unsigned *count, const module *m) {
+  *count = 0;
+  for (int i = 0; m->code != NULL && i < m->code->function_count; i++) *count += m->code->functions[i]->is_kernel;
+  return check(m);
+}
+
+CUresult cuModuleEnumerateFunctions(kernel **list, unsigned count, module *m) {
+  for (int i = 0; count > 0 && m->code != NULL && i < m->code->function_count; i++) {
+    if (m->code->functions[i]->is_kernel) *list++ = mock_copy_of(&(kernel){m, m->code->functions[i]}, sizeof(kernel)), count--;
+  }
+  return check(m);
+}
+
 CUresult cuModuleGetFunction(kernel **found, module *m, const char *name) {
   NEED_CONTEXT;
   TRY(check(m));
@@ -123,7 +146,7 @@ CUresult cuModuleGetFunction(kernel **found, module *m, const char *name) {
   }
   if (m->code != NULL && code == NULL) return MOCK_NOT_FOUND;
   *found = mock_copy_of(&(kernel){m, code}, sizeof(kernel));
-  return MOCK_SUCCESS;
+  return cuFuncLoad(*found);
 }
 
 enum { MOST_THREADS = 0, STATIC_SHARED = 1, MOST_DYNAMIC_SHARED = 8 };
@@ -169,6 +192,9 @@ static void run(void *argument) {
   CUresult error = MOCK_INVALID_HANDLE;
   if (l->kernel->module->unloaded) {
     fputs("mock CUDA driver: a kernel runs after its module was unloaded\n", stderr);
+  } else if (l->kernel->code == NULL) {
+    fputs("mock CUDA driver: a kernel has no PTX to interpret; compile it with line information\n", stderr);
+    error = MOCK_NOT_SUPPORTED;
   } else {
     error = ptx_run(l->kernel->code, l->size.grid, l->size.block, l->size.shared, l->frame);
   }
@@ -177,8 +203,7 @@ static void run(void *argument) {
 
 // The arguments are either a pointer to each, or in extra one buffer that is laid out like the frame.
 static mock_work *new_launch(const kernel *k, geometry size, void **arguments, void **extra) {
-  const ptx_function *f = k->code;
-  if (f == NULL) return NULL;
+  const ptx_function *f = k->code != NULL ? k->code : &(ptx_function){0};
   launch *l = calloc(1, sizeof *l + f->frame_size);
   l->kernel = k, l->size = size;
   for (int i = 0; i < f->parameter_count; i++) {
@@ -188,7 +213,7 @@ static mock_work *new_launch(const kernel *k, geometry size, void **arguments, v
   return mock_new_work(run, l);
 }
 
-// Returns the work of a graph's node, from its CUDA_KERNEL_NODE_PARAMS, or NULL for a kernel that does nothing.
+// Returns the work of a graph's node, from its CUDA_KERNEL_NODE_PARAMS.
 mock_work *mock_kernel_work(const void *node_params) {
   const struct {
     kernel *kernel;
@@ -200,7 +225,7 @@ mock_work *mock_kernel_work(const void *node_params) {
 
 static CUresult enqueue(const kernel *k, geometry g, CUstream stream, void **arguments, void **extra) {
   TRY(check(k->module));
-  if (k->code == NULL) return MOCK_SUCCESS;
+  if (k->code == NULL) return mock_enqueue_work(stream, new_launch(k, g, arguments, extra));
   uint64_t threads = (uint64_t)g.block[0] * g.block[1] * g.block[2];
   if (threads == 0 || threads > k->code->most_threads || g.shared > k->code->most_dynamic_shared) return MOCK_INVALID_VALUE;
   if (g.grid[0] - 1 >= INT32_MAX || g.grid[1] - 1 >= 65535 || g.grid[2] - 1 >= 65535) return MOCK_INVALID_VALUE;

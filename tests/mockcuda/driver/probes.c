@@ -1,4 +1,6 @@
 // Counters that tests read, errors that they plant, and the names of errors.
+#include <stdio.h>
+
 #include "mock.h"
 
 typedef struct {
@@ -47,6 +49,16 @@ CUresult mock_enter(const char *function) {
   return planted;
 }
 
+static _Thread_local int executing;
+
+void mock_executing(int delta) { executing += delta; }
+
+CUresult mock_may_wait(const char *function) {
+  if (executing <= 0) return MOCK_SUCCESS;
+  fprintf(stderr, "mock CUDA driver: %s during an execution, where it can deadlock with a collective\n", function);
+  return MOCK_NOT_PERMITTED;
+}
+
 CUresult cuGetErrorName(CUresult error, const char **name) {
   switch (error) {
     case MOCK_SUCCESS: *name = "CUDA_SUCCESS"; break;
@@ -62,6 +74,8 @@ CUresult cuGetErrorName(CUresult error, const char **name) {
     case MOCK_ILLEGAL_ADDRESS: *name = "CUDA_ERROR_ILLEGAL_ADDRESS"; break;
     case MOCK_ALREADY_REGISTERED: *name = "CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED"; break;
     case MOCK_NOT_REGISTERED: *name = "CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED"; break;
+    case 715: *name = "CUDA_ERROR_ILLEGAL_INSTRUCTION"; break;
+    case MOCK_NOT_PERMITTED: *name = "CUDA_ERROR_NOT_PERMITTED"; break;
     case MOCK_NOT_SUPPORTED: *name = "CUDA_ERROR_NOT_SUPPORTED"; break;
     case MOCK_CAPTURE_UNSUPPORTED: *name = "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED"; break;
     default: *name = "CUDA_ERROR_UNKNOWN";

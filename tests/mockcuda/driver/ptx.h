@@ -17,14 +17,14 @@ typedef struct {
   X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(popc) X(clz) X(brev) X(bfind) X(bfe) X(bfi) X(prmt)      \
   X(setp) X(selp) X(copysign) X(testp) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos) X(tanh) X(atom) X(red)   \
   X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(bar) X(barrier) X(membar) X(fence) X(nanosleep) X(shfl) \
-  X(isspacep)
+  X(isspacep) X(griddepcontrol)
 
-// The suffixes that change what an instruction does here. Others, such as hints for caches, are ignored.
+// The suffixes that change what an instruction does here. ptx_names.c lists the harmless ones too.
 #define PTX_SUFFIXES(X)                                                                                             \
   X(shared) X(local) X(param) X(to) X(lo) X(hi) X(wide) X(ftz) X(sat) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) \
   X(rpi) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(ls) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu) X(num) X(nan)    \
   X(and) X(or) X(xor) X(add) X(min) X(max) X(cas) X(exch) X(inc) X(dec) X(l) X(wrap) X(shiftamt) X(up) X(down)      \
-  X(bfly) X(warp) X(finite) X(infinite) X(number) X(notanumber) X(cc)
+  X(bfly) X(warp) X(finite) X(infinite) X(number) X(notanumber)
 
 #define PTX_OPCODE(name) OP_##name,
 #define PTX_SUFFIX(name) SUFFIX_##name,
@@ -60,7 +60,7 @@ typedef struct {
 typedef struct ptx_function {
   struct ptx_module *module;
   char *name;
-  bool is_kernel;
+  bool is_kernel, loaded;  // The driver loads a kernel only when it is asked for.
   ptx_parameter *parameters;  // the result, if there is one, comes first
   int parameter_count, result_count;
   ptx_instruction *code;
@@ -80,6 +80,12 @@ typedef struct ptx_module {
 #define PTX_LOCAL_WINDOW ((uint64_t)0x20 << 56)
 #define PTX_GLOBALS_WINDOW ((uint64_t)0x30 << 56)
 enum { PTX_DYNAMIC_SHARED = 1 << 24 };
+
+// ptx_names.c.
+bool ptx_read_type(const char *name, ptx_type *type);
+void ptx_read_name(ptx_instruction *in);
+// Also looks at the operands, once they are read.
+bool ptx_is_modelled(const ptx_instruction *in);
 
 // ptx_parse.c. Parsing returns NULL, with a message in log, for what it does not understand.
 ptx_module *ptx_parse(const char *text, char *log, size_t log_size);

@@ -95,18 +95,6 @@ static uint64_t number(parser *p) {
   return negative ? -value : value;
 }
 
-static bool read_type(const char *name, ptx_type *type) {
-  bool bfloat = strncmp(name, "bf16", 4) == 0;
-  if (strcmp(name, "pred") == 0) {
-    *type = (ptx_type){'p', 1};
-  } else if (bfloat || (name[0] != 0 && strchr("busf", name[0]) && isdigit((unsigned char)name[1]))) {
-    *type = (ptx_type){bfloat ? 'h' : name[0], atoi(name + 1 + bfloat), strchr(name, 'x') != NULL};
-  } else {
-    return false;
-  }
-  return true;
-}
-
 static void declare(parser *p, char *name, uint32_t count, ptx_operand value) {
   symbol s = {name, count, value};
   APPEND(p->symbols, p->symbol_count) = s;
@@ -171,7 +159,7 @@ static ptx_parameter variable(parser *p) {
       uint32_t value = number(p);
       if (!pointer) alignment = value;
     } else {
-      read_type(p->token + 1, &type);
+      ptx_read_type(p->token + 1, &type);
       advance(p);
     }
   }
@@ -252,24 +240,6 @@ static ptx_operand operand(parser *p) {
   return value;
 }
 
-static void read_name(ptx_instruction *in) {
-#define QUOTED(name) #name,
-  static const char *const opcodes[] = {PTX_OPCODES(QUOTED) NULL}, *const suffixes[] = {PTX_SUFFIXES(QUOTED) NULL};
-  char *copy = strdup(in->name), *rest;
-  char *part = strtok_r(copy, ".:", &rest);
-  for (int i = 0; part && opcodes[i]; i++) {
-    if (strcmp(part, opcodes[i]) == 0) in->opcode = i;
-  }
-  while (part && (part = strtok_r(NULL, ".:", &rest))) {
-    if (read_type(part, in->type.kind ? &in->source : &in->type)) continue;
-    for (int i = 0; suffixes[i]; i++) {
-      if (strcmp(part, suffixes[i]) == 0) in->suffixes |= (uint64_t)1 << i;
-    }
-  }
-  if (HAS(in, cc)) in->opcode = OP_unknown;
-  free(copy);
-}
-
 // Adds operands up to the closing token, and returns how many.
 static int group(parser *p, ptx_instruction *in, const char *closing) {
   int before = in->count;
@@ -312,9 +282,11 @@ static void statement(parser *p) {
     }
     return;
   }
-  read_name(&in);
+  ptx_read_name(&in);
   APPEND(p->function->code, p->function->length) = in;
-  operands(p, &p->function->code[p->function->length - 1]);
+  ptx_instruction *added = &p->function->code[p->function->length - 1];
+  operands(p, added);
+  if (!ptx_is_modelled(added)) added->opcode = OP_unknown;
 }
 
 static bool skip_directive(parser *p) {

@@ -176,7 +176,7 @@ static void step(block *b, thread *t) {
     case OP_trap: fault(b, t, LAUNCH_FAILED, "a trap", 0); break;
     case OP_bar: case OP_barrier: t->state = HAS(in, warp) ? AT_WARP : AT_BARRIER; break;
     case OP_shfl: t->shuffled = get(t, o[in->results]), t->state = AT_WARP; break;
-    case OP_membar: case OP_fence: case OP_nanosleep: break;
+    case OP_membar: case OP_fence: case OP_nanosleep: case OP_griddepcontrol: break;
     default: compute(b, t, in);
   }
 }

@@ -41,21 +41,26 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
-		j.Forms, _ = forms.Get(c)
+		if c.Stage() == xlaffi.Initialize {
+			return j.Initialize()
+		}
+		if !j.OnDevice() { // A call that XLA may replay must not read user data.
+			j.Forms, _ = forms.Get(c)
+		}
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn.Name), opts)...)
 }
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.
 func (p *Package) deviceOptions(name string) []xlaffi.Option {
-	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.CommandBufferCompatible()}
+	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.AtStages(xlaffi.Initialize), xlaffi.CommandBufferCompatible()}
 	for _, f := range p.functions {
 		switch {
 		case f.Name != name:
 		case f.HostOnly():
 			return nil
 		case !device.OnlyLaunches(&f.Function):
-			options = options[:1]
+			options = options[:2]
 		}
 	}
 	return options

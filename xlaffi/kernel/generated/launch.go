@@ -62,7 +62,9 @@ func (p *Package) Launch(c xlaffi.Call, name string, loop func(*Members) error, 
 	if c == (xlaffi.Call{}) {
 		return j.RunAlone()
 	}
-	j.Forms, _ = forms.Get(c)
+	if !j.OnDevice() {
+		j.Forms, _ = forms.Get(c)
+	}
 	return runner.Run(j, c)
 }
 

@@ -156,7 +156,7 @@ func (f *file) function(fn *ir.Func) string {
 	head := fmt.Sprintf("XK_FUNC %s %s(%s)", result, f.funcs[fn], strings.Join(params, ", "))
 	if w.open(head); fn.Recursive {
 		f.headText.WriteString(head + ";\n")
-		w.line("XK_CHECK(thread->stack, __builtin_frame_address(0), %d);", w.site(fn.TooDeep))
+		w.line("XK_CHECK(thread->stack, (addr)__builtin_frame_address(0), %d);", w.site(fn.TooDeep))
 		w.line("XK_POLL();")
 	}
 	w.finish(fn)

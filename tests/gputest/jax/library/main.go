@@ -7,6 +7,7 @@ import (
 
 	"github.com/xlacall/xlacall/handlers/rmsnorm"
 	"github.com/xlacall/xlacall/internal/cshim/cuda"
+	_ "github.com/xlacall/xlacall/tests/mockcuda" // It tells the mock when a handler executes.
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/export"
 )
