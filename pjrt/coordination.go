@@ -15,7 +15,8 @@ import (
 
 // Coordinate gives a client the store through which it meets the other processes of its job. Which process
 // it is, and of how many, are options of the plugin's: "node_id" and "num_nodes" for CUDA. NewClient then
-// waits for the others. The CPU plugin does not support it.
+// waits for the others. If it fails, errors.Is finds the store's own error. The context of Get ends at the
+// plugin's timeout, or when the client is destroyed. The CPU plugin does not support it.
 func Coordinate(store KeyValueStore) ClientOption {
 	return ClientOption{func(config *clientConfig) error {
 		if store == nil {

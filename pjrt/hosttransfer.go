@@ -26,6 +26,10 @@ type Chunk struct {
 // several at once. If it fails or panics, the execution fails with its error. Of two callbacks for one
 // channel, the later one holds.
 //
+// Once a callback fails, panics or calls runtime.Goexit, the context of the others ends and none starts. Run returns
+// after all have. Like a handler, a callback cannot wait for work on its own client. XLA's GPU client picks a callback
+// by replica, so with several partitions a chunk or stream may name another device than the one that runs the operation.
+//
 // The CPU plugin does not support it: use handlers/callback there.
 func OnSend(channel int64, fn func(ctx context.Context, chunk Chunk) error) RunOption {
 	return hostCallback{channel: channel, send: fn}.option()

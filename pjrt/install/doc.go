@@ -14,4 +14,9 @@
 //
 // Plugins go under $XLACALL_CACHE, or else under xlacall in the user's cache folder. A plugin
 // appears there whole or not at all. Any number of processes may install at once.
+//
+// A plugin that is there already is not written again, unless it is cut short. A download that is wrong, or whose
+// server sends nothing for two minutes, is removed, and so are the files of an installation that is canceled or fills
+// the disk. Those of a process that was killed are removed by the next installation. Only the needed entries of a
+// wheel are unpacked, and never under the names that it gives them.
 package install
