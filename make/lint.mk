@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(DEV_CACHE)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-li
 ACTIONLINT_VERSION := v1.7.12
 ACTIONLINT := $(DEV_CACHE)/actionlint-$(ACTIONLINT_VERSION)/actionlint
 # The tag gpu cannot be built together with cuda.
-LINT_TAGS := abi,clang,cuda,install,jax,numpy,outside
+LINT_TAGS := abi,clang,cuda,emulator,install,jax,numpy,outside
 GO_MODULES = $(dir $(shell find . -name go.mod -not -path './build/*'))
 
 .PHONY: lint lint-go lint-workflows

@@ -35,7 +35,8 @@ func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	}
 	ctx, cancel := context.WithDeadline(t.Context(), Deadline(t))
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, binary, "-test.run="+strings.Join(levels, "/"))
+	args := append(strings.Fields(os.Getenv("XLACALL_TEST_EMULATOR")), binary, "-test.run="+strings.Join(levels, "/"))
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir = startDir
 	// The race detector otherwise sleeps for a second at exit.
 	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
