@@ -22,8 +22,9 @@ run: plugin ## Run the first example
 plugin: ## Install the CPU plugin
 	$(GO) run ./cmd/xlacall install cpu
 
+# make lint runs go vet.
 test: plugin ## Run the Go tests
-	$(GO) test ./...
+	$(GO) test -vet=off -timeout 30m ./...
 
 test-race: plugin generate-test-kernels ## Run them under the race detector
 	$(GO) test -race -timeout 30m ./... $(TEST_KERNELS)

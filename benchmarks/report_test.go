@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/benchmarks/measure"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 func measured(t target, ratio, allocations float64) result {
@@ -85,5 +86,5 @@ func TestLockWaitsSeesAContendedLock(t *testing.T) {
 			mu.Unlock()
 		})
 		return lockWaits() > 0
-	}, time.Minute, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }

@@ -13,5 +13,5 @@ test-arm64: ## Run the core tests and random kernels for arm64 under an emulator
 	@command -v "$(ARM64_EMULATOR)" >/dev/null && command -v "$(ARM64_CC)" >/dev/null || { \
 		echo "test-arm64 needs: apt-get install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross" >&2; exit 1; }
 	$(ARM64_GO) run -exec "$(ARM64_EMULATOR)" ./cmd/xlacall install cpu --quiet
-	$(ARM64_GO) test -exec "$(ARM64_EMULATOR)" -vet=off -short -timeout 30m $(ARM64_PACKAGES)
+	$(ARM64_GO) test -exec "$(ARM64_EMULATOR)" -vet=off -timeout 30m $(ARM64_PACKAGES)
 	$(ARM64_RUN) ARM64_CC="$(ARM64_CC)" $(GO) test -count=1 -vet=off -tags emulator -run OnARM64 ./tests/kernels

@@ -10,9 +10,9 @@ GPU_BUNDLE_SITE = $(DEV_CACHE)/jax-cuda-$(GPU_BUNDLE_JAX)
 
 # These need the checkout, Go or the CPU plugin. The bundle has the other checks of kernels.
 test-cuda-kernels: plugin generate-test-kernels mock-cuda $(CUDA_HEADERS)/ready ## Compile every kernel with NVRTC and ptxas, and run the generator's above the mock
-	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -count=1 -tags gpu ./internal/cshim/cuda ./internal/kernel/device
-	$(ON_MOCK) $(GO) test -count=1 -tags gpu -run OnTheGPU ./tests/kernels -functions 8
-	$(ON_MOCK) $(GO) test -count=1 -tags gpu ./tests/kernels/zoo ./tests/kernels/calls
+	CUDA_INCLUDE="$(CUDA_HEADERS)/nvidia/cu13/include" $(GO) test -vet=off -count=1 -tags gpu ./internal/cshim/cuda ./internal/kernel/device
+	$(ON_MOCK) $(GO) test -vet=off -count=1 -tags gpu -run OnTheGPU ./tests/kernels -functions 8
+	$(ON_MOCK) $(GO) test -vet=off -count=1 -tags gpu ./tests/kernels/zoo ./tests/kernels/calls
 
 $(CUDA_HEADERS)/ready:
 	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target "$(@D)" nvidia-cuda-runtime==13.0.96
@@ -32,9 +32,10 @@ gpu-bundle: generate-test-kernels ## Pack every GPU check and benchmark into dis
 	test "$$(wc -c <"$(GPU_BUNDLE_ARCHIVE)")" -lt $(GPU_BUNDLE_LIMIT) || { echo "$(GPU_BUNDLE_ARCHIVE) exceeds 50 MiB" >&2; exit 1; }
 
 # The bundle gets what a GPU machine has and no more: NVIDIA's files lie beside JAX's plugin, as pip puts them.
+# The other checks run as sm_80, so this one runs as sm_90.
 test-gpu-bundle: mock-cuda gpu-bundle ## Unpack the bundle, and run it above the mock with no Go and no cache
 	$(MAKE) JAX_CUDA_VERSION=$(GPU_BUNDLE_JAX) "$(GPU_BUNDLE_SITE)/ready"
 	ln -sfn "$$(dirname "$$($(GO) run ./cmd/xlacall install cuda --quiet)")/../nvidia" "$(GPU_BUNDLE_SITE)/nvidia"
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && tar -xzf "$(GPU_BUNDLE_ARCHIVE)" -C "$$home" && cd "$$home" && \
-	env -i HOME="$$home" PATH="$$home" $(ON_MOCK) JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 PYTHONPATH="$(GPU_BUNDLE_SITE)" \
+	env -i HOME="$$home" PATH="$$home" $(ON_MOCK_SM90) JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 PYTHONPATH="$(GPU_BUNDLE_SITE)" \
 		"$(call jax_python,$(GPU_BUNDLE_JAX))" $(notdir $(GPU_BUNDLE))/run.py

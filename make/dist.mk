@@ -9,4 +9,4 @@ dist-source:
 	git archive --prefix=xlacall/ --output="$(DIST)/xlacall.tar.gz" HEAD
 
 test-install: plugin ## Install from an archive and from a git URL, outside the checkout, and run the result
-	$(GO) test -count=1 -timeout 30m -tags install ./tests/install
+	$(GO) test -vet=off -count=1 -timeout 30m -tags install ./tests/install

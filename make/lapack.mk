@@ -6,10 +6,10 @@ OPENBLAS_LIB = $(OPENBLAS_ROOT)/usr/lib/$(shell $(CC) -print-multiarch)
 test-lapack-jaxlib: plugin $(JAX_REFERENCE)/ready ## Compare all 62 linear algebra targets with jaxlib, on fresh inputs (SEED, SIZE)
 	cases=$$(mktemp -d) && trap 'rm -rf "$$cases"' EXIT && \
 	"$(JAX_REFERENCE)/bin/python" handlers/lapack/testdata/jaxlib_cases.py "$$cases" --seed $(or $(SEED),0) --size $(or $(SIZE),11) && \
-	XLACALL_JAX_CORPUS="$$cases" $(GO) test -count=1 -run TestCorpus ./cmd/xlacall
+	XLACALL_JAX_CORPUS="$$cases" $(GO) test -vet=off -count=1 -run TestCorpus ./cmd/xlacall
 
 test-lapack-portable: plugin ## Test the linear algebra as it is built where there is no assembly
-	$(GO) test -tags purego ./handlers/lapack/... && $(GO) test -tags purego -run TestCorpus ./cmd/xlacall
+	$(GO) test -vet=off -tags purego ./handlers/lapack/... && $(GO) test -vet=off -tags purego -run TestCorpus ./cmd/xlacall
 
 generate-lapack: ## Regenerate the assembly and the compiled kernel of handlers/lapack
 	$(GO) generate ./handlers/lapack/...

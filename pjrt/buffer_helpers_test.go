@@ -10,6 +10,7 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 // sure is for steps that the test is not about.
@@ -58,7 +59,7 @@ func assertHappens(t testing.TB, done <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-done:
-	case <-time.After(20 * time.Second):
+	case <-time.After(testenv.Patience(t)):
 		t.Fatal("it never happened")
 	}
 }

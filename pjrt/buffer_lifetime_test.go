@@ -36,7 +36,7 @@ func TestForgottenBuffersOfEveryKindAreFreed(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		runtime.GC()
 		return lifetime.Owners() == 0 && cshim.Notices() == 0
-	}, 20*time.Second, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 func TestAHandlerCanTransferButNotWaitOnItsOwnClient(t *testing.T) {

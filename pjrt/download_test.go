@@ -18,6 +18,7 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 // everyRead tries each way of getting at the contents of an f32[2].
@@ -241,6 +242,6 @@ func TestClosingTheClientWithTransfersUnderWay(t *testing.T) {
 		for _, event := range events {
 			assertHappens(t, event.Done())
 		}
-		assert.Eventually(t, func() bool { return client.LiveObjects() == 0 }, 20*time.Second, time.Millisecond)
+		assert.Eventually(t, func() bool { return client.LiveObjects() == 0 }, testenv.Patience(t), time.Millisecond)
 	}
 }

@@ -11,23 +11,23 @@ type Code int
 
 // The status codes.
 const (
-	OK                 = Code(status.OK)                 // no error
-	Canceled           = Code(status.Canceled)           // the context was canceled
-	Unknown            = Code(status.Unknown)            // an error that carries no code
-	InvalidArgument    = Code(status.InvalidArgument)    // a wrong program, argument, operand or attribute
-	DeadlineExceeded   = Code(status.DeadlineExceeded)   // the context's deadline passed
-	NotFound           = Code(status.NotFound)           // a missing plugin, target or user data
-	AlreadyExists      = Code(status.AlreadyExists)      // a name that is taken
-	PermissionDenied   = Code(status.PermissionDenied)   // not allowed for this caller
-	ResourceExhausted  = Code(status.ResourceExhausted)  // out of memory, or past a limit
-	FailedPrecondition = Code(status.FailedPrecondition) // a closed object, or a call at the wrong time
-	Aborted            = Code(status.Aborted)            // given up because of a conflict
-	OutOfRange         = Code(status.OutOfRange)         // an index or offset past the end
-	Unimplemented      = Code(status.Unimplemented)      // the plugin lacks it; also errors.ErrUnsupported
-	Internal           = Code(status.Internal)           // a handler's panic, or a fault in XLA
-	Unavailable        = Code(status.Unavailable)        // worth trying again
-	DataLoss           = Code(status.DataLoss)           // damaged data
-	Unauthenticated    = Code(status.Unauthenticated)    // no valid credentials
+	OK                 Code = 0  // no error
+	Canceled           Code = 1  // the context was canceled
+	Unknown            Code = 2  // an error that carries no code
+	InvalidArgument    Code = 3  // a wrong program, argument, operand or attribute
+	DeadlineExceeded   Code = 4  // the context's deadline passed
+	NotFound           Code = 5  // a missing plugin, target or user data
+	AlreadyExists      Code = 6  // a name that is taken
+	PermissionDenied   Code = 7  // not allowed for this caller
+	ResourceExhausted  Code = 8  // out of memory, or past a limit
+	FailedPrecondition Code = 9  // a closed object, or a call at the wrong time
+	Aborted            Code = 10 // given up because of a conflict
+	OutOfRange         Code = 11 // an index or offset past the end
+	Unimplemented      Code = 12 // the plugin lacks it; also errors.ErrUnsupported
+	Internal           Code = 13 // a handler's panic, or a fault in XLA
+	Unavailable        Code = 14 // worth trying again
+	DataLoss           Code = 15 // damaged data
+	Unauthenticated    Code = 16 // no valid credentials
 )
 
 var codeNames = [...]string{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"time"
 
 	"github.com/xlacall/xlacall/pjrt"
 )
@@ -87,7 +86,7 @@ func ExampleExecutable_Start() {
 	case <-execution.Done():
 		results := orExit(execution.Wait(ctx))
 		fmt.Println(orExit(pjrt.ToSlice[float32](ctx, results[0][0])))
-	case <-time.After(time.Minute):
+	case <-ctx.Done():
 		fmt.Println("still running")
 	}
 	// Output: [2 4]

@@ -134,6 +134,6 @@ func TestForgottenArgumentsOutliveTheirExecutions(t *testing.T) {
 	require.Eventually(t, func() bool {
 		runtime.GC()
 		return pjrt.LiveObjects(r.Client) == 2
-	}, 10*time.Second, 10*time.Millisecond, "nothing was closed, so the collector must free all but the client and the executable")
+	}, testenv.Patience(t), 10*time.Millisecond, "nothing was closed, so the collector must free all but the client and the executable")
 	runtime.KeepAlive(exe)
 }

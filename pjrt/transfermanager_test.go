@@ -16,6 +16,7 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 func pendingPair(t *testing.T, dst pjrt.Placement) (*pjrt.TransferManager, *pjrt.Buffer) {
@@ -118,7 +119,7 @@ func TestAnUnfinishedTransferFails(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		runtime.GC()
 		return pjrt.CodeOf(forgotten[0].Ready().Err()) == pjrt.Aborted
-	}, 20*time.Second, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 func TestTransferManagerMisuse(t *testing.T) {

@@ -163,7 +163,7 @@ func TestZeroCopyKeepsTheArrayForAsLongAsTheBuffer(t *testing.T) {
 	assert.Eventually(t, func() bool { // The buffer is forgotten, not closed.
 		runtime.GC()
 		return released.IsReady() && memory.Value() == nil
-	}, 20*time.Second, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 func TestZeroCopyIsNeverAHiddenCopy(t *testing.T) {

@@ -18,13 +18,13 @@ type Stage int
 // The stages, in order. A function is called only at Execute unless it has the option [AtStages].
 const (
 	// Instantiate happens once for each call site, when the program is compiled or loaded.
-	Instantiate Stage = abi.StageInstantiate
+	Instantiate Stage = 0
 	// Prepare happens on a GPU before each execution, to ask for resources. It has no user data and no stream.
-	Prepare Stage = abi.StagePrepare
+	Prepare Stage = 1
 	// Initialize happens on a GPU before each execution, once it has them.
-	Initialize Stage = abi.StageInitialize
+	Initialize Stage = 2
 	// Execute is the call itself.
-	Execute Stage = abi.StageExecute
+	Execute Stage = 3
 )
 
 // String returns the name in lower case.

@@ -122,8 +122,6 @@ func barrier(n int) func(context.Context) error {
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(patience):
-			return errors.New("the others never came")
 		}
 	}
 }

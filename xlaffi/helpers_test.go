@@ -13,11 +13,9 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 )
-
-// patience bounds waits that end at once unless something hangs.
-const patience = 30 * time.Second
 
 var sharedClient = sync.OnceValues(func() (*pjrt.Client, error) { return pjrt.NewClient("cpu") })
 
@@ -154,7 +152,7 @@ func eventually(t testing.TB, done func() bool) {
 	require.Eventually(t, func() bool {
 		runtime.GC()
 		return done()
-	}, patience, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 // queuedProgram calls @TARGET, and has enough work for the CPU plugin to queue it and not run it inline.

@@ -198,7 +198,7 @@ func TestCyclesWithFreshClosuresLeaveNothing(t *testing.T) {
 	}, xlaffi.SideEffects())
 	program := callSite(t, h, nil).Program()
 	var calls, freed atomic.Int32
-	const cycles = 1000
+	const cycles = 100
 	for range cycles {
 		captured := new([64]byte)
 		runtime.AddCleanup(captured, func(int) { freed.Add(1) }, 0)

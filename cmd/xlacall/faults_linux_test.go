@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/tests/programtest"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 func TestACrashInXLAIsAMessage(t *testing.T) {
@@ -105,7 +106,7 @@ func TestAKilledProcessLeavesNoPartialFile(t *testing.T) {
 	dir, before := folderWithResults(t)
 	p := newProcess(t, "", "run", mlir(t, largeResults), "-o", dir)
 	require.NoError(t, p.Start())
-	require.Eventually(t, func() bool { return workerFilesIn(p.Process.Pid, dir) == 2 }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return workerFilesIn(p.Process.Pid, dir) == 2 }, testenv.Patience(t), time.Millisecond)
 	require.NoError(t, p.Process.Signal(syscall.SIGKILL))
 	require.Error(t, p.Wait()) // It returns when the worker has ended too, since that shares the output.
 

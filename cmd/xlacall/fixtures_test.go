@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/pjrt/npy"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 const asCommand = "XLACALL_TEST_AS_COMMAND"
@@ -36,7 +36,7 @@ type process struct {
 func newProcess(t *testing.T, limits string, args ...string) *process {
 	binary, err := os.Executable()
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithDeadline(t.Context(), testenv.Deadline(t))
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, "sh", append([]string{"-ec", limits + "\n" + `exec "$0" "$@"`, binary}, args...)...)}
 	p.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0", "GOTRACEBACK=single")

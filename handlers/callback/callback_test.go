@@ -21,6 +21,7 @@ import (
 	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
 )
@@ -139,7 +140,7 @@ func TestAsyncCallbacksLeaveTheThreadsFree(t *testing.T) {
 	for _, target := range []string{"xlacall_callback_async", "xla_ffi_python_cpu_callback"} {
 		// XLA runs a program with few operations, or only small arrays, one operation at a time.
 		exe := compile(t, client, bytes.ReplaceAll(scalars(target, attrs...), []byte("<i32>"), []byte("<1024xi32>")))
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		ctx, cancel := context.WithDeadline(t.Context(), testenv.Deadline(t))
 		var arrived atomic.Int32
 		all := make(chan struct{})
 		got, err := runScalars(ctx, exe, callback.Fallback(func(c xlaffi.Call, p callback.Params) error {
@@ -263,7 +264,7 @@ func TestNothingIsRetained(t *testing.T) {
 		assert.Zero(t, live.Load(), "closures")
 		assert.LessOrEqual(t, cshim.Sites(), sites, "call sites")
 		assert.LessOrEqual(t, execution.Slots(), records, "records")
-	}, 10*time.Second, 10*time.Millisecond)
+	}, testenv.Patience(t), 10*time.Millisecond)
 	runtime.KeepAlive(closed)
 	runtime.KeepAlive(shared)
 }

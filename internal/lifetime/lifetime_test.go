@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/internal/lifetime"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 // heap stands for C memory, and fails the test on a double free or a wrong order.
@@ -88,7 +89,7 @@ func TestForgottenObjectsAreFreedBeforeTheirOwner(t *testing.T) {
 	require.Eventually(t, func() bool {
 		runtime.GC()
 		return h.ownerGone.Load()
-	}, 30*time.Second, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 func TestClosesInAnyOrderFromAnyGoroutine(t *testing.T) {
@@ -128,6 +129,6 @@ func TestClosesInAnyOrderFromAnyGoroutine(t *testing.T) {
 		}
 		wg.Wait()
 		require.NoError(t, owner.Close())
-		require.Eventually(t, h.ownerGone.Load, 30*time.Second, time.Millisecond, "a cleanup may have been under way")
+		require.Eventually(t, h.ownerGone.Load, testenv.Patience(t), time.Millisecond, "a cleanup may have been under way")
 	}
 }

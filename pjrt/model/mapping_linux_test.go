@@ -13,6 +13,7 @@ import (
 
 	"github.com/xlacall/xlacall/pjrt/model"
 	"github.com/xlacall/xlacall/tests/modeltest"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 // mappingsOf returns the address ranges at which this process has the file.
@@ -40,5 +41,5 @@ func TestWeightsAreUsedWhereTheyAreMapped(t *testing.T) {
 	require.NoError(t, os.RemoveAll(dir))
 	checkWeights(t, m)
 	require.NoError(t, m.Close())
-	assert.Eventually(t, func() bool { return len(mappingsOf(path)) == 0 }, time.Minute, time.Millisecond)
+	assert.Eventually(t, func() bool { return len(mappingsOf(path)) == 0 }, testenv.Patience(t), time.Millisecond)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/model"
 	"github.com/xlacall/xlacall/tests/modeltest"
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 // largeProgram has enough work for the CPU plugin to give it the device alone.
@@ -59,7 +60,7 @@ func occupy(t *testing.T, client *pjrt.Client, device int) (finish func() error)
 // awaitWaiters returns once n calls are in line for a device.
 func awaitWaiters(t *testing.T, n int) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); runtime.Gosched() {
+	for deadline := testenv.Deadline(t); time.Now().Before(deadline); runtime.Gosched() {
 		var stacks bytes.Buffer
 		require.NoError(t, pprof.Lookup("goroutine").WriteTo(&stacks, 2))
 		waiting := 0

@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[2]
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 
+# Seconds. This only ends a test that hangs, so it is far more than a slow machine needs.
+PATIENCE = 1800
+
 
 @pytest.fixture(scope="session")
 def root():
@@ -63,7 +66,7 @@ def eventually():
     """Waits for what another thread brings about."""
 
     def eventually(condition):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline
             time.sleep(0.01)
@@ -80,7 +83,7 @@ def run():
             list(map(str, command)),
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=PATIENCE,
             env={**os.environ, "JAX_PLATFORMS": "cpu", "no_grpc_proxy": "127.0.0.1"},
             **options,
         )

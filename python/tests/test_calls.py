@@ -1,5 +1,4 @@
 import gc
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -38,7 +37,7 @@ def test_many_threads_share_one_executable(lib):
 
 
 @pytest.mark.parametrize("name", ["add_offset", "add_offset_later"])
-def test_state_is_built_once_per_call_site_and_closed_once(lib, name):
+def test_state_is_built_once_per_call_site_and_closed_once(lib, name, eventually):
     counters = jax.jit(lib.counters).lower().compile()
 
     def open_states():
@@ -49,10 +48,7 @@ def test_state_is_built_once_per_call_site_and_closed_once(lib, name):
 
     def await_all_closed():
         # A finished execution may hold its executable a moment longer.
-        deadline = time.monotonic() + 20
-        while open_states() != 0:
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        eventually(lambda: open_states() == 0)
 
     await_all_closed()
     before = counters()[0].item()

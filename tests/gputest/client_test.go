@@ -16,6 +16,7 @@ import (
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/tests/mockcuda"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
@@ -112,7 +113,7 @@ func TestDMA(t *testing.T) {
 			runtime.GC()
 			_, err := client.MapDMA(memory)
 			return err == nil
-		}, time.Minute, time.Millisecond)
+		}, testenv.Patience(t), time.Millisecond)
 	})
 }
 

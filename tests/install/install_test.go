@@ -60,7 +60,8 @@ func TestContractPrograms(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newModule(t, testenv.Shared(t, "contract", name))
 			s.requireFolder(testenv.Root(t))
-			for _, race := range []string{"-race=false", "-race"} {
+			for race, experiment := range map[string]string{"-race=false": "", "-race": "cgocheck2"} {
+				s.env = []string{"GOEXPERIMENT=" + experiment} // So the build shares the work of make test-strict.
 				stdout, stderr, err := s.try("go", "run", race, ".")
 				require.NoError(t, err, stderr)
 				assert.Equal(t, want, stdout)
@@ -119,7 +120,7 @@ func TestFromAGitURL(t *testing.T) {
 	// A module cache of its own keeps this throwaway version out of the real one, which serves the rest.
 	goEnv := func(name string) string { return strings.TrimSpace(repository.run("go", "env", name)) }
 	user := newModule(t, filepath.Join(repository.dir, "examples", "customcall"),
-		"GOBIN="+bin, "GOPRIVATE=github.com/xlacall", "GOFLAGS=-modcacherw", "GOMODCACHE="+t.TempDir(),
+		"GOBIN="+bin, "GOPRIVATE=github.com/xlacall", "GOFLAGS=-modcacherw "+goEnv("GOFLAGS"), "GOMODCACHE="+t.TempDir(),
 		"GOPROXY=file://"+goEnv("GOMODCACHE")+"/cache/download,"+goEnv("GOPROXY"),
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository.dir+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	user.run("go", "install", module+"/cmd/xlacall@main")

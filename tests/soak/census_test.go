@@ -60,7 +60,7 @@ func censusAtRest(client *pjrt.Client) census {
 
 func requireNoLeak(t require.TestingT, client *pjrt.Client, start census) {
 	now := takeCensus(client)
-	for deadline := time.Now().Add(patience / 4); now.exceeds(start) && time.Now().Before(deadline); now = takeCensus(client) {
+	for deadline := time.Now().Add(patience); now.exceeds(start) && time.Now().Before(deadline); now = takeCensus(client) {
 		collect()
 	}
 	require.False(t, now.exceeds(start), "the counts went from %+v to %+v", start, now)

@@ -17,6 +17,10 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	flag.Parse()
+	if timeout := flag.Lookup("test.timeout").Value.(flag.Getter).Get().(time.Duration); timeout > 0 {
+		patience = timeout / 2
+	}
 	os.Exit(m.Run())
 }
 
@@ -34,8 +38,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// patience is far more than any one step needs on a busy machine.
-const patience = 2 * time.Minute
+// patience is how long one step may take: half of go test's own -timeout, which a slow machine can raise.
+var patience = time.Hour
 
 // watchdog ends the process with all stacks if it is neither reset nor stopped in time.
 func watchdog(work string) *time.Timer {

@@ -14,6 +14,7 @@ import (
 	"github.com/xlacall/xlacall/internal/cshim"
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/dtype"
+	"github.com/xlacall/xlacall/tests/testenv"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/dlpack"
 	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
@@ -41,7 +42,7 @@ func withResult(t *testing.T, device *xlaffitest.Device, shape pjrt.Shape, use f
 			runtime.GC()
 		}
 		return cshim.Loans() == 0
-	}, 5*time.Second, time.Millisecond)
+	}, testenv.Patience(t), time.Millisecond)
 }
 
 func mustExport(t *testing.T, c xlaffi.Call, b xlaffi.AnyBuffer, options dlpack.Options) *dlpack.Tensor {

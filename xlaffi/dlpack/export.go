@@ -16,10 +16,10 @@ import (
 // DeviceType is a value of DLPack's DLDeviceType.
 type DeviceType int32
 
-// The device types of XLA's GPU plugins.
+// The device types of XLA's GPU plugins, under DLPack's numbers.
 const (
-	CUDA DeviceType = abi.DLCUDA
-	ROCm DeviceType = abi.DLROCM
+	CUDA DeviceType = 2
+	ROCm DeviceType = 10
 )
 
 // Options are the options of [Export].
