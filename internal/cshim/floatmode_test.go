@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/xlacall/xlacall/tests/testenv"
 )
 
 func TestEveryWayFromCIntoGoSetsTheFloatingPointMode(t *testing.T) {
@@ -45,5 +47,5 @@ func TestALibraryStartsInTheIEEEMode(t *testing.T) {
 	}
 	output("go", "build", "-buildmode=c-shared", "-o", library, "./testdata/library")
 	output(append(strings.Fields(cmp.Or(os.Getenv("CC"), "cc")), "-o", loader, "testdata/loader.c", "-ldl")...)
-	assert.Equal(t, "loader keeps its mode: 1, flushing threads: 0\n", output(loader, library))
+	assert.Equal(t, "loader keeps its mode: 1, flushing threads: 0\n", output(testenv.Emulated(loader, library)...))
 }

@@ -35,7 +35,7 @@ func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	}
 	ctx, cancel := context.WithDeadline(t.Context(), Deadline(t))
 	t.Cleanup(cancel)
-	args := append(strings.Fields(os.Getenv("XLACALL_TEST_EMULATOR")), binary, "-test.run="+strings.Join(levels, "/"))
+	args := Emulated(binary, "-test.run="+strings.Join(levels, "/"))
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir = startDir
 	// The race detector otherwise sleeps for a second at exit.
@@ -43,6 +43,12 @@ func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, env...)
 	cmd.WaitDelay = time.Second
 	return cmd
+}
+
+// Emulated returns the command line that runs a program of the test's own architecture, which under
+// make test-arm64 is not the machine's.
+func Emulated(command ...string) []string {
+	return append(strings.Fields(os.Getenv("XLACALL_TEST_EMULATOR")), command...)
 }
 
 // RunChild runs [ChildCommand], fails the test if the child fails, and returns what it printed.
