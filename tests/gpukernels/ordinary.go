@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"math/cmplx"
 	"slices"
+
+	"github.com/xlacall/xlacall/xlaffi/kernel"
 )
 
 // These kernels are Go as it is written anywhere: with structs, methods, closures, libraries and errors.
@@ -18,7 +20,7 @@ func (v vector) length() float64         { return math.Sqrt(v.x*v.x + v.y*v.y + 
 
 // spring is the force of a spring whose length at rest is 1.
 //
-//xlacall:kernel (3),(3)->(3)
+//xlacall:kernel (3),(3)->(3) grad
 func spring(at, anchor vector) vector {
 	d := anchor.minus(at)
 	return d.scaled(1 - 1/(d.length()+0.01))
@@ -98,6 +100,11 @@ func smooth[T float32 | float64](x, y []T) {
 		}
 	}
 }
+
+// softplus is small, so that its second derivatives are too.
+//
+//xlacall:kernel (),()->() grad=2
+func softplus(x, sharpness float32) float32 { return kernel.Log1p(kernel.Exp(sharpness*x)) / sharpness }
 
 // median allocates, so it runs on the host.
 //

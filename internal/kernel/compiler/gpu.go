@@ -7,6 +7,7 @@ import (
 	"github.com/xlacall/xlacall/internal/kernel/compiler/hostcheck"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/team"
+	"github.com/xlacall/xlacall/internal/kernel/manifest"
 )
 
 // writeCUDA writes each entry that can run on a GPU, and its form for a team of threads if it has one.
@@ -15,14 +16,14 @@ func (u *unit) writeCUDA() error {
 	var names []*string
 	for i, e := range u.Entries {
 		f := &u.functions[i]
-		if reason := needsHost(e); reason != "" {
+		if reason := needsHost(e, f); reason != "" {
 			f.Staged = true
-			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", f.Name, reason)
+			u.say(e.Pos, "%s: on CUDA it is staged, and runs on the CPU, since it %s", title(f), reason)
 			continue
 		}
-		u.say(e.Pos, "%s: on CUDA it runs on the device", f.Name)
+		u.say(e.Pos, "%s: on CUDA it runs on the device", title(f))
 		if f.Lengths = hostcheck.Entry(e); e.CanFail && f.Lengths == "" {
-			u.say(e.Pos, "%s: on CUDA each call waits for the device, since a check depends on more than lengths", f.Name)
+			u.say(e.Pos, "%s: on CUDA each call waits for the device, since a check depends on more than lengths", title(f))
 		}
 		entries, names = append(entries, e), append(names, &f.Entry)
 		if form := team.Entry(e); form != nil && !f.Launch {
@@ -38,8 +39,10 @@ func (u *unit) writeCUDA() error {
 }
 
 // needsHost says what a GPU's thread cannot give the code, if anything.
-func needsHost(e *ir.Entry) string {
+func needsHost(e *ir.Entry, f *manifest.Function) string {
 	switch n := e.Needs; {
+	case sums(f):
+		return "adds up gradients"
 	case n.Allocates:
 		return "allocates memory"
 	case n.Recurses:
