@@ -11,10 +11,7 @@ import (
 	"time"
 )
 
-const (
-	childVariable = "XLACALL_TEST_CHILD"
-	childTimeout  = 2 * time.Minute
-)
+const childVariable = "XLACALL_TEST_CHILD"
 
 // IsChild reports whether this process was started by [ChildCommand] for the test t or for one of
 // its parents.
@@ -24,8 +21,8 @@ func IsChild(t testing.TB) bool {
 }
 
 // ChildCommand returns a command that runs the test t alone in a new process, where [IsChild] is
-// true. Each env entry has the form NAME=value. The process is killed when the test ends, or after
-// two minutes.
+// true. Each env entry has the form NAME=value. The process is killed when the test ends, or at its
+// [Deadline].
 func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	t.Helper()
 	binary, err := os.Executable()
@@ -36,15 +33,22 @@ func ChildCommand(t testing.TB, env ...string) *exec.Cmd {
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), childTimeout)
+	ctx, cancel := context.WithDeadline(t.Context(), Deadline(t))
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, binary, "-test.run="+strings.Join(levels, "/"))
+	args := Emulated(binary, "-test.run="+strings.Join(levels, "/"))
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir = startDir
 	// The race detector otherwise sleeps for a second at exit.
 	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	cmd.Env = append(cmd.Env, env...)
 	cmd.WaitDelay = time.Second
 	return cmd
+}
+
+// Emulated returns the command line that runs a program of the test's own architecture, which under
+// make test-arm64 is not the machine's.
+func Emulated(command ...string) []string {
+	return append(strings.Fields(os.Getenv("XLACALL_TEST_EMULATOR")), command...)
 }
 
 // RunChild runs [ChildCommand], fails the test if the child fails, and returns what it printed.
