@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"syscall"
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/abi"
 	"github.com/xlacall/xlacall/internal/cshim"
 	"github.com/xlacall/xlacall/internal/program"
 	"github.com/xlacall/xlacall/internal/program/hlo"
+	"github.com/xlacall/xlacall/internal/wire"
 	"github.com/xlacall/xlacall/pjrt/dtype"
 )
 
@@ -164,23 +166,45 @@ func optimizedModule(api *cshim.API, handle abi.Executable) (m *hlo.Module, code
 	return m, code, err
 }
 
+// ampleProgramSize is more than an optimized program takes, unless it has large constants.
+const ampleProgramSize = 64 << 20
+
 // optimizedProgram returns a serialized HloModuleProto.
 func optimizedProgram(api *cshim.API, handle abi.Executable) ([]byte, error) {
+	// To tell the size, the plugin does as much work as to give the program. Pages that it does not write cost nothing.
+	if room, err := syscall.Mmap(-1, 0, ampleProgramSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON); err == nil {
+		defer syscall.Munmap(room) //nolint:errcheck // It fails only for memory that is not mapped.
+		if format, _, err := askForProgram(api, handle, room); err == nil {
+			return moduleIn(format, bytes.Clone(wire.TrimZeros(room)))
+		}
+	}
+	_, size, err := askForProgram(api, handle, nil)
+	if err != nil {
+		return nil, err
+	}
+	code := make([]byte, size)
+	format, _, err := askForProgram(api, handle, code)
+	if err != nil {
+		return nil, err
+	}
+	return moduleIn(format, code)
+}
+
+// askForProgram has the plugin write the optimized program to code, or if that is nil, tell its size.
+func askForProgram(api *cshim.API, handle abi.Executable, code []byte) (format string, size uintptr, err error) {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	out := new(abi.Program)
+	out := &abi.Program{Code: abi.Pin(&pinner, code)}
 	out.Size = unsafe.Sizeof(*out)
 	pinner.Pin(out)
-	args := &abi.OptimizedProgramArgs{Executable: handle, Program: out}
-	if err := cshim.Call(api, abi.ExecutableOptimized, args); err != nil {
-		return nil, err
+	if err := cshim.Call(api, abi.ExecutableOptimized, &abi.OptimizedProgramArgs{Executable: handle, Program: out}); err != nil {
+		return "", 0, err
 	}
-	code := make([]byte, out.Code.Len)
-	out.Code = abi.Pin(&pinner, code)
-	if err := cshim.Call(api, abi.ExecutableOptimized, args); err != nil {
-		return nil, err
-	}
-	switch format := abi.Text(out.Format); format {
+	return abi.Text(out.Format), out.Code.Len, nil
+}
+
+func moduleIn(format string, code []byte) ([]byte, error) {
+	switch format {
 	case "hlo":
 		return code, nil
 	case "hlo_with_config":

@@ -62,6 +62,11 @@ func (c Call) userData(key *execution.Key) (any, bool) {
 	if c.invocation.recordable && c.stage == Execute {
 		c.refuseIfReplayable(key)
 	}
+	if rows := c.record.Rows; rows != nil && !rows.Shares(key) {
+		// The handler may go on with a default, so the results must not count.
+		_ = c.invocation.site.failure(c.record, "call", fmt.Errorf("user data %q: %w", key.Name, execution.ErrUnshared))
+		return nil, false
+	}
 	return c.record.Get(key)
 }
 

@@ -109,7 +109,13 @@ func printModel(w io.Writer, m *manifest.Manifest) error {
 			}
 			fmt.Fprintf(table, "axis\t%s\t%s\n", plainText(axis), sizes)
 		}
+		if e.Batch != "" {
+			fmt.Fprintf(table, "batch\t%s\n", plainText(e.Batch))
+		}
 		printTargets(table, e.Targets)
+		for _, name := range e.CallbackNames {
+			fmt.Fprintf(table, "callback\t%s\n", plainText(name))
+		}
 		if len(e.Callbacks) > 0 {
 			fmt.Fprintf(table, "callbacks\t%s\n", strings.Trim(fmt.Sprint(e.Callbacks), "[]"))
 		}

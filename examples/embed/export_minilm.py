@@ -14,7 +14,7 @@ import xlacall
 tokens = xlacall.Spec(("batch", "length"), jnp.int32, fill=0)
 xlacall.export_model(
     sys.argv[1],
-    {"embed": xlacall.Entry(minilm.embed, {"ids": tokens, "mask": tokens})},
+    {"embed": xlacall.Entry(minilm.embed, {"ids": tokens, "mask": tokens}, batch="batch")},
     weights=load_file(hf_hub_download(minilm.NAME, "model.safetensors")),
     sizes={"batch": [1, 8], "length": [16, 128, 256]},
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
-// Named binds fn to the calls whose "name" attribute is name.
+// Named binds fn to the calls whose "name" attribute is name. In JAX, xlacall.named gives a callback one.
 func Named(name string, fn Func, opts ...Option) pjrt.RunOption {
 	return bind(key{kind: byName, name: name}, fn, opts)
 }
@@ -94,6 +94,11 @@ func (b *binding) find(k key) (found *binding) {
 		}
 	}
 	return found
+}
+
+// BindsCallback lets package model find a missing callback before a program runs.
+func (b *binding) BindsCallback(name string) bool {
+	return b.find(key{kind: byName, name: name}) != nil
 }
 
 func (b *binding) keys() (keys []string) {

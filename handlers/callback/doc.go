@@ -33,5 +33,5 @@
 // hold for every run of an executable. Bindings add up, and the last for a name or index wins, so a run's
 // own overrides the executable's.
 //
-// [Log] is a ready-made callback that logs its operands.
+// [Log] is a ready-made callback that logs its operands. [Stream] hands them to a reader that may be slow.
 package callback

@@ -10,7 +10,7 @@ import (
 )
 
 // Func is a callback. As in a handler, its results start at zero, and a view of a buffer is valid until it
-// returns. It may be called on several goroutines at once.
+// returns. It may be called on several goroutines at once. In a model's batch it gets only the rows of its own call.
 type Func func(c xlaffi.Call, p Params) error
 
 // Params is what a call site passes to its callback. Tokens are left out, so that one callback serves
@@ -72,6 +72,12 @@ func keyOf(site struct{ Attrs xlaffi.Attrs }) (k key, err error) {
 }
 
 func dispatch(c xlaffi.Call, k key, p Params) error {
+	return c.EachRequest(withoutTokens(p.Args), withoutTokens(p.Results), func(c xlaffi.Call, args []xlaffi.AnyArg, results []xlaffi.AnyResult) error {
+		return callBound(c, k, Params{args, results, p.Attrs})
+	})
+}
+
+func callBound(c xlaffi.Call, k key, p Params) error {
 	bound, _ := bindings.Get(c)
 	b, stage := bound.find(k), c.Stage()
 	if stage != xlaffi.Execute && (b == nil || !slices.Contains(b.stages, stage)) {
@@ -81,7 +87,6 @@ func dispatch(c xlaffi.Call, k key, p Params) error {
 		return pjrt.Errorf(pjrt.NotFound, "callback %v is not bound (bound: %v); pass callback.Named or callback.Indexed to Run, or in pjrt.Defaults to Compile",
 			k, bound.keys())
 	}
-	p.Args, p.Results = withoutTokens(p.Args), withoutTokens(p.Results)
 	if err := b.fn(c, p); err != nil {
 		return fmt.Errorf("callback %v: %w", k, err)
 	}

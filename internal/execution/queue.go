@@ -3,6 +3,7 @@ package execution
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -78,6 +79,17 @@ type Claim struct {
 
 // Choices says how an executable for one device uses each of its client's devices, in the client's order.
 type Choices struct{ Claims []Claim }
+
+// ForAnySize returns claims on the same lanes that hold for a program of any size, and not only for a tiny one.
+func ForAnySize(claims []Claim) []Claim {
+	claims = slices.Clone(claims)
+	for i := range claims {
+		if claims[i].Mode == Inline {
+			claims[i].Mode = Serial
+		}
+	}
+	return claims
+}
 
 // place is a run's place in a queue: waiting for all of its lanes or for any one of them, or holding what it waited for.
 type place struct {

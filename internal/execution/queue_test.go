@@ -122,7 +122,7 @@ func TestRandomRunsKeepTheRulesAndLeaveNothing(t *testing.T) {
 		defer ticket.Leave()
 		if random.IntN(3) > 0 {
 			ticket.Join(q, claims)
-		} else if i, err := ticket.Choose(ctx, nil, q, []Claim{{lanes[0], mode}, {lanes[1], mode}}, random.IntN(3)-1); err == nil {
+		} else if i, err := chooseAny(ctx, ticket, q, []Claim{{lanes[0], mode}, {lanes[1], mode}}, random.IntN(3)-1); err == nil {
 			used = []int{i}
 		}
 		if ticket.Wait(ctx, q.Lineage(nil)) != nil {
@@ -173,4 +173,9 @@ func TestARunThatAHandlerWaitsForNeedsNoThreadOfTheLimit(t *testing.T) {
 	other := joined(threadQueue, threadClaim...)
 	defer other.leave()
 	require.Equal(t, []bool{false}, inside(other))
+}
+
+func chooseAny(ctx context.Context, ticket *Ticket, q *Queue, claims []Claim, home int) (int, error) {
+	ticket.JoinAny(q, claims, home)
+	return ticket.Choose(ctx, nil, claims, home)
 }

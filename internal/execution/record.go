@@ -5,7 +5,6 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/xlacall/xlacall/internal/handle"
 )
@@ -42,13 +41,10 @@ type Settings struct {
 	Observer Observer
 	// LaunchID is what handlers get as their run ID, unless it is zero.
 	LaunchID int32
+	// Rows is nil unless the run is of a model's entry point with a batch axis.
+	Rows *Rows
 
 	ends []func()
-}
-
-// Observer is told of each call of a Go handler, on the goroutine that made it.
-type Observer interface {
-	Observe(target string, deviceOrdinal int, start time.Time, elapsed time.Duration, err error)
 }
 
 // NewRecord returns a record with that context and user data.

@@ -33,11 +33,17 @@ const patience = 100 * time.Millisecond
 // ErrStopped is how [Ticket.Choose] says that its channel stop was closed.
 var ErrStopped = errors.New("the wait was stopped")
 
-// Choose joins any one of the lanes, waits for it, and returns its position. It prefers home, or else the earliest. It
-// gives up when ctx ends or stop is closed. Leave must follow either way.
-func (t *Ticket) Choose(ctx context.Context, stop <-chan struct{}, q *Queue, claims []Claim, home int) (int, error) {
+// JoinAny gets in line for any one of the lanes, and reports whether it has one at once. It prefers home, or else the
+// earliest. Leave must follow.
+func (t *Ticket) JoinAny(q *Queue, claims []Claim, home int) bool {
+	t.devices.joinAny(q, claims, max(home, 0), home != NoHome)
+	return t.devices.admitted == nil
+}
+
+// Choose waits for a lane after JoinAny with the same claims and home, and returns its position. It gives up when ctx
+// ends or stop is closed.
+func (t *Ticket) Choose(ctx context.Context, stop <-chan struct{}, claims []Claim, home int) (int, error) {
 	p := &t.devices
-	p.joinAny(q, claims, max(home, 0), home != NoHome)
 	if p.admitted != nil {
 		if home != NoHome {
 			timer := time.NewTimer(patience)
@@ -50,14 +56,14 @@ func (t *Ticket) Choose(ctx context.Context, stop <-chan struct{}, q *Queue, cla
 			}
 			timer.Stop()
 		}
-		if err := q.AwaitOrStop(ctx, p.admitted, stop); err != nil {
+		if err := p.queue.AwaitOrStop(ctx, p.admitted, stop); err != nil {
 			return 0, err
 		}
 	}
 	return slices.Index(claims, p.claims[0]), nil
 }
 
-// Joined reports whether Join or Choose has been called.
+// Joined reports whether Join or JoinAny has been called.
 func (t *Ticket) Joined() bool { return t.devices.queue != nil }
 
 // Wait returns nil when the run may start, which is never after ctx has ended.

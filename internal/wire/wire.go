@@ -124,6 +124,18 @@ func Read(message []byte, visit func(Field) error) error {
 // Check reports why message is not a sequence of fields.
 func Check(message []byte) error { return Read(message, func(Field) error { return nil }) }
 
+// TrimZeros returns the message at the start of a buffer that held only zeros before. No field starts with a zero.
+func TrimZeros(buffer []byte) []byte {
+	rest := buffer
+	for len(rest) > 0 && rest[0] != 0 {
+		var err error
+		if _, rest, err = next(rest); err != nil {
+			return buffer // Its reader reports what is wrong.
+		}
+	}
+	return buffer[:len(buffer)-len(rest)]
+}
+
 func next(b []byte) (Field, []byte, error) {
 	number, kind, n := protowire.ConsumeTag(b)
 	if n < 0 || !number.IsValid() {

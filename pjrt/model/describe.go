@@ -17,9 +17,13 @@ type EntryInfo struct {
 	Sizes map[string][]int
 	// Targets are the sorted names of the handlers that it calls.
 	Targets []string
-	// Callbacks are the indices of its host callbacks from JAX, which no other entry point has. A folder whose manifest
-	// does not list them has none here, and numbers each program's callbacks from 0.
+	// Callbacks are the indices of its unnamed host callbacks from JAX, which no other entry point has. A folder whose
+	// manifest does not list them has none here, and numbers each program's callbacks from 0.
 	Callbacks []uint64
+	// CallbackNames are the sorted names of the callbacks that each call must bind.
+	CallbackNames []string
+	// Batch is the axis along which concurrent calls may be joined, or empty.
+	Batch string
 }
 
 // ArrayInfo describes an input or a result.
@@ -34,31 +38,36 @@ type ArrayInfo struct {
 
 // Entries returns the names of the entry points.
 func (m *Model) Entries() []string {
-	if m == nil || m.manifest == nil {
-		return nil
+	if v := m.current(); v != nil {
+		return v.manifest.EntryNames()
 	}
-	return m.manifest.EntryNames()
+	return nil
 }
 
 // Describe returns what an entry point takes and gives.
 func (m *Model) Describe(entry string) (EntryInfo, error) {
-	e, err := m.lookUp(entry)
+	v := m.current()
+	for v.checkOpen() != nil && v != m.current() { // It was swapped out a moment ago.
+		v = m.current()
+	}
+	e, err := v.lookUp(entry)
 	if err != nil {
 		return EntryInfo{}, during("describe", "", err)
 	}
 	return EntryInfo{
 		Name: e.Name, Stateful: e.Stateful, Inputs: describeArrays(e.Inputs), Results: describeArrays(e.Results),
 		Sizes: e.Sizes(), Targets: slices.Clone(e.Targets), Callbacks: slices.Clone(e.Callbacks),
+		CallbackNames: append([]string(nil), e.CallbackNames...), Batch: e.Batch,
 	}, nil
 }
 
-func (m *Model) lookUp(name string) (*entry, error) {
-	if err := m.checkOpen(); err != nil {
+func (v *version) lookUp(name string) (*entry, error) {
+	if err := v.checkOpen(); err != nil {
 		return nil, err
 	}
-	e, ok := m.entries[name]
+	e, ok := v.entries[name]
 	if !ok {
-		return nil, errName("entry point", name, m.Entries())
+		return nil, errName("entry point", name, v.manifest.EntryNames())
 	}
 	return e, nil
 }

@@ -20,6 +20,7 @@
 //
 // A stateful entry point reads and replaces arrays that stay on the device between calls, such as the KV cache of a
 // language model. Each [Session] has its own state.
+// [Session.Fork] copies a session, and [Session.Save] writes one for [Model.RestoreSession].
 //
 // # Many requests
 //
@@ -28,6 +29,19 @@
 // remain. [pjrt.CPUDeviceCount] sets how many devices the CPU appears as. More of them cost no more memory for weights.
 //
 // A handler that calls a model on the client that runs the handler gets an error.
+//
+// [MaxWaiting] bounds the queue, [Observe] feeds metrics, and [Model.Swap] and [Model.Drain] replace a model under load.
+//
+// # Batching
+//
+// If an entry point was exported with a batch axis, calls that arrive while it is busy are joined along that axis, share
+// one run, and each get their own rows of the results. A call of an idle entry point starts at once. See [BatchWait] and
+// [NoBatching].
+//
+// Each call keeps its context, user data and callbacks. A callback gets only its own call's rows, and a handler reaches
+// the user data of a row through xlaffi's Call.EachRow. An error in either fails that call alone. If the run fails as a
+// whole, each call runs again by itself, unless a callback or a handler with side effects has been given its rows: that
+// call is an Aborted error.
 //
 // # Starting quickly
 //

@@ -2,12 +2,15 @@ package model
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/hostmem"
 	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt"
@@ -23,12 +26,20 @@ type entry struct {
 	// programs has the smallest first.
 	programs    []*program
 	resultNames []string
+	// batchAxis is the position in axes of the one that calls are joined along, or -1.
+	batchAxis int
+	// batcher is nil if they are not joined.
+	batcher *batcher
+	// These are options for its runs, and zero where there is nothing to do.
+	needCallbacks, observe pjrt.RunOption
+	// used says that it has been called.
+	used atomic.Bool
 }
 
 // unset is the extent of an axis that no input has.
 const unset = -1
 
-func newEntry(m *manifest.Manifest, described *manifest.Entry, folder fs.FS) (*entry, error) {
+func newEntry(m *manifest.Manifest, described *manifest.Entry, c *config, folder fs.FS) (*entry, error) {
 	e := &entry{Entry: described, state: m.StateOf(described), resultNames: manifest.Names(described.Results)}
 	e.axes = manifest.Axes(slices.Concat(e.Inputs, e.state, e.Results))
 	for _, axis := range e.axes {
@@ -43,10 +54,31 @@ func newEntry(m *manifest.Manifest, described *manifest.Entry, folder fs.FS) (*e
 		for _, axis := range e.axes {
 			p.sizes = append(p.sizes, p.Sizes[axis])
 		}
+		if e.Stateful {
+			p.digest = sha256.Sum256(code)
+		}
 		e.programs = append(e.programs, p)
 	}
 	slices.SortStableFunc(e.programs, func(a, b *program) int { return cmp.Compare(volume(a.sizes), volume(b.sizes)) })
+	if e.observe = c.observeHandlers(e.Name); len(e.CallbackNames) > 0 {
+		e.needCallbacks = execution.NewOption[pjrt.RunOption](e.checkCallbacks)
+	}
+	if e.batchAxis = slices.Index(e.axes, e.Batch); e.batchAxis >= 0 && !c.noBatching {
+		e.batcher = new(batcher)
+		e.findFamilies()
+	}
 	return e, nil
+}
+
+func (e *entry) findFamilies() {
+	families := map[string][]*program{}
+	key := func(p *program) string { return fmt.Sprint(p.sizes[:e.batchAxis], p.sizes[e.batchAxis+1:]) }
+	for _, p := range e.programs {
+		families[key(p)] = append(families[key(p)], p)
+	}
+	for _, p := range e.programs {
+		p.family = families[key(p)]
+	}
 }
 
 func volume(sizes []int) float64 {
@@ -169,7 +201,7 @@ func (p *program) pad(inputs Inputs) (Inputs, error) {
 			got, err = got.RowMajor()
 		}
 		if err != nil {
-			return nil, fmt.Errorf("input %q: %w", want.Name, err)
+			return nil, errInput(want.Name, err)
 		}
 		hostmem.Paste(whole.Bytes(), whole.ByteStrides(), got.Bytes(), got.Dims())
 		padded[want.Name] = whole
@@ -191,17 +223,16 @@ func filled(a manifest.Array, sizes map[string]int) (*pjrt.HostArray, error) {
 	return array, nil
 }
 
-// trim cuts a result to the extents of the inputs.
-func (e *entry) trim(result *pjrt.HostArray, described manifest.Array, extents []int) (*pjrt.HostArray, error) {
-	dims := result.Dims()
+// cut returns a view of a result with the extents of the inputs, from that row of the batch on.
+func (e *entry) cut(result *pjrt.HostArray, described manifest.Array, extents []int, row int) (*pjrt.HostArray, error) {
+	dims, strides, offset := result.Dims(), result.ByteStrides(), 0
 	for i, d := range described.Shape {
 		if axis := slices.Index(e.axes, d.Axis); axis >= 0 && extents[axis] != unset {
 			dims[i] = extents[axis]
 		}
 	}
-	view, err := result.WithStrides(0, dims, result.ByteStrides())
-	if err != nil {
-		return nil, err
+	if row > 0 && result.Len() > 0 {
+		offset = row * strides[described.Position(e.Batch)]
 	}
-	return view.RowMajor()
+	return result.WithStrides(offset, dims, strides)
 }

@@ -11,9 +11,12 @@ var (
 	errNilContext = invalidf("the context is nil")
 	errNilModel   = invalidf("the model is nil")
 	errClosed     = pjrt.Errorf(pjrt.FailedPrecondition, "the model is closed")
+	errDraining   = pjrt.Errorf(pjrt.Unavailable, "the model is draining")
 )
 
 func invalidf(format string, args ...any) error { return status.Invalidf(format, args...) }
+
+func errInput(name string, err error) error { return fmt.Errorf("input %q: %w", name, err) }
 
 // errName reports a name that is not among the right ones.
 func errName(kind, name string, names []string) error {

@@ -15,3 +15,17 @@ func (s *Session) Address() (address uintptr, err error) {
 	})
 	return address, err
 }
+
+// Joined counts the calls in the entry point's open batches, or returns -1 if its calls are not joined.
+func (m *Model) Joined(entry string) (calls int) {
+	b := m.current().entries[entry].batcher
+	if b == nil || b.disabled.Load() {
+		return -1
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, open := range b.open {
+		calls += len(open.members)
+	}
+	return calls
+}

@@ -60,6 +60,7 @@ var handlers = []*xlaffi.Handler{
 		p.Y.Data()[0] = p.X.Data()[1]
 		return watch(c, p.X.Data())
 	}),
+	shiftRows, late,
 }
 
 func newClient(t *testing.T, devices int) *pjrt.Client {

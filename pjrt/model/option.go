@@ -2,7 +2,9 @@ package model
 
 import (
 	"io/fs"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/xlacall/xlacall/pjrt"
 )
@@ -18,6 +20,10 @@ type config struct {
 	weights        fs.FS
 	weightsFile    string
 	mapWeights     bool
+	batchWait      time.Duration
+	noBatching     bool
+	maxWaiting     int64
+	observers      []func(Event)
 }
 
 // Devices gives the devices that calls are spread over. The default is all of the client's. Give models
@@ -87,8 +93,40 @@ func MapWeights() Option {
 	}}
 }
 
+const defaultBatchWait = 2 * time.Millisecond
+
+// BatchWait sets how long a call may wait for others to join it, while its entry point is busy and a device is free. The
+// default is 2 ms. With 0, only calls that wait for a device anyway are joined.
+func BatchWait(d time.Duration) Option {
+	return Option{func(c *config) error {
+		if c.batchWait = d; d < 0 {
+			return invalidf("the option BatchWait needs a duration of 0 or more, and got %v", d)
+		}
+		return nil
+	}}
+}
+
+// NoBatching gives each call a run of its own, even if its entry point was exported with a batch axis.
+func NoBatching() Option {
+	return Option{func(c *config) error {
+		c.noBatching = true
+		return nil
+	}}
+}
+
+// MaxWaiting refuses a call at once, with [ErrQueueFull], if it would have to wait and n calls of the model are waiting
+// already: for a device, a batch, a compilation or their session. By default there is no limit.
+func MaxWaiting(n int) Option {
+	return Option{func(c *config) error {
+		if c.maxWaiting = int64(n); n < 1 {
+			return invalidf("the option MaxWaiting needs a limit of 1 or more, and got %d", n)
+		}
+		return nil
+	}}
+}
+
 func newConfig(client *pjrt.Client, opts []Option) (*config, error) {
-	c := &config{devices: client.AddressableDevices()}
+	c := &config{devices: client.AddressableDevices(), batchWait: defaultBatchWait, maxWaiting: math.MaxInt64}
 	if len(c.devices) == 0 {
 		return nil, invalidf("the client is nil or has no device")
 	}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,10 @@ type program struct {
 	entry *entry
 	// sizes is in the order of the entry point's axes.
 	sizes []int
+	// family has the programs that differ from it only in the size of the batch, and itself, the smallest first.
+	family []*program
+	// digest is that of the code, if the entry point is stateful.
+	digest [sha256.Size]byte
 	// code is dropped once it is compiled.
 	code []byte
 	// build is the compilation that is under way or has succeeded, if any.
@@ -39,11 +44,20 @@ type build struct {
 	claims []execution.Claim
 }
 
-func (b *build) wait(ctx context.Context, queue *execution.Queue) error {
+func (p *program) batchSize() int { return p.sizes[p.entry.batchAxis] }
+
+func (b *build) isDone() bool {
 	select {
 	case <-b.done:
-		return b.err
+		return true
 	default:
+		return false
+	}
+}
+
+func (b *build) wait(ctx context.Context, queue *execution.Queue) error {
+	if b.isDone() {
+		return b.err
 	}
 	if err := queue.Await(ctx, b.done); err != nil {
 		return err
@@ -52,45 +66,45 @@ func (b *build) wait(ctx context.Context, queue *execution.Queue) error {
 }
 
 // startBuild starts to compile the program, unless that is done or under way.
-func (m *Model) startBuild(p *program) *build {
+func (v *version) startBuild(p *program) *build {
 	for {
 		if b := p.build.Load(); b != nil {
 			return b
 		}
 		if b := (&build{done: make(chan struct{})}); p.build.CompareAndSwap(nil, b) {
-			go m.runBuild(p, b)
+			go v.runBuild(p, b)
 			return b
 		}
 	}
 }
 
-func (m *Model) runBuild(p *program, b *build) {
+func (v *version) runBuild(p *program, b *build) {
 	defer close(b.done)
-	m.compilers <- struct{}{}
-	defer func() { <-m.compilers }()
-	err := m.compile(p, b)
+	v.compilers <- struct{}{}
+	defer func() { <-v.compilers }()
+	err := v.compile(p, b)
 	if err == nil {
 		p.code = nil
 		return
 	}
-	if m.life.Err() != nil {
+	if v.life.Err() != nil {
 		err = errClosed
 	}
 	b.err = fmt.Errorf("%s: %w", p.File, err)
 	p.build.Store(nil) // The next call tries again, perhaps after a handler was registered.
 }
 
-func (m *Model) compile(p *program, b *build) (err error) {
-	opts := append(slices.Clip(m.config.compileOptions), pjrt.Portable())
-	if m.config.cache == "" {
-		b.exe, err = m.client.Compile(m.life, p.code, opts...)
+func (v *version) compile(p *program, b *build) (err error) {
+	opts := append(slices.Clip(v.config.compileOptions), pjrt.Portable())
+	if v.config.cache == "" {
+		b.exe, err = v.client.Compile(v.life, p.code, opts...)
 	} else {
-		b.exe, err = m.client.CompileCached(m.life, m.config.cache, p.code, opts...)
+		b.exe, err = v.client.CompileCached(v.life, v.config.cache, p.code, opts...)
 	}
 	if err != nil {
 		return err
 	}
-	e, weights := p.entry, m.manifest.Weights
+	e, weights := p.entry, v.manifest.Weights
 	if b.paramTokens, err = p.match("parameter", b.exe.Params(), slices.Concat(weights, e.state, e.Inputs)); err == nil {
 		b.resultTokens, err = p.match("result", b.exe.Results(), slices.Concat(e.Results, e.state))
 	}
@@ -104,11 +118,11 @@ func (m *Model) compile(p *program, b *build) (err error) {
 		}
 	}
 	b.donate = pjrt.Donate(donated...)
-	all, claims := m.client.AddressableDevices(), seal.Open[execution.Choices](b.exe).Claims
-	for _, d := range m.devices {
+	all, claims := v.client.AddressableDevices(), seal.Open[execution.Choices](b.exe).Claims
+	for _, d := range v.devices {
 		b.claims = append(b.claims, claims[slices.Index(all, d.Device)])
 	}
-	return m.own(b.exe)
+	return v.own(b.exe)
 }
 
 // match checks the program's parameters or results against the manifest's, and counts the tokens before them.

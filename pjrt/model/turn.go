@@ -51,16 +51,23 @@ var turns = sync.Pool{New: func() any {
 	return t
 }}
 
-// awaitDevice returns a turn on a free device, which is home if that can be had. Unless it fails, end must follow.
-func (r request) awaitDevice(ctx context.Context, home *device) (*turn, error) {
-	if err := ctx.Err(); err != nil {
+// awaitDevice returns a turn on a free device, which is home if that can be had. If it must wait, it counts r as waiting,
+// unless r is nil. Unless it fails, end must follow.
+func (v *version) awaitDevice(ctx context.Context, claims []execution.Claim, home *device, r *request) (*turn, error) {
+	err := ctx.Err()
+	if err != nil {
 		return nil, err
 	}
-	m, t, position := r.model, turns.Get().(*turn), execution.NoHome
+	t, position := turns.Get().(*turn), execution.NoHome
 	if home != nil {
 		position = home.position
 	}
-	position, err := t.ticket.Choose(ctx, m.life.Done(), m.queue, r.build.claims, position)
+	if !t.ticket.JoinAny(v.queue, claims, position) && r != nil {
+		err = r.beginWait()
+	}
+	if err == nil {
+		position, err = t.ticket.Choose(ctx, v.life.Done(), claims, position)
+	}
 	if err != nil {
 		t.end()
 		if errors.Is(err, execution.ErrStopped) {
@@ -68,8 +75,20 @@ func (r request) awaitDevice(ctx context.Context, home *device) (*turn, error) {
 		}
 		return nil, err
 	}
-	t.device = m.devices[position]
+	t.device = v.devices[position]
 	return t, nil
+}
+
+// tryDevice is awaitDevice that gives nil in place of waiting.
+func (v *version) tryDevice(claims []execution.Claim) *turn {
+	t := turns.Get().(*turn)
+	if !t.ticket.JoinAny(v.queue, claims, execution.NoHome) {
+		t.end()
+		return nil
+	}
+	position, _ := t.ticket.Choose(context.Background(), nil, claims, execution.NoHome) // It has nothing to wait for.
+	t.device = v.devices[position]
+	return t
 }
 
 func (t *turn) end() {

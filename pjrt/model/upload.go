@@ -43,9 +43,9 @@ func (d *device) returnStanding(set standingSet) {
 }
 
 // upload puts the i-th input on a device. If the buffer is new, the caller must close it.
-func (r request) upload(d *device, set standingSet, i int) (b *pjrt.Buffer, isNew bool, err error) {
-	described := &r.entry.Inputs[i]
-	array, elem := r.inputs[described.Name], described.Type
+func (j *job) upload(d *device, set standingSet, i int) (b *pjrt.Buffer, isNew bool, err error) {
+	described := &j.entry.Inputs[i]
+	array, elem := j.inputs[described.Name], described.Type
 	size := array.Len() * elem.Size()
 	if !d.isCPU || described.Donated || size == 0 || size > maxStandingSize || elem == dtype.Pred || elem.IsSubByte() {
 		b, err = pjrt.FromHost(d.Device, array)
@@ -54,7 +54,7 @@ func (r request) upload(d *device, set standingSet, i int) (b *pjrt.Buffer, isNe
 	if array, err = array.RowMajor(); err != nil {
 		return nil, false, err
 	}
-	key := standingKey{r.build, i}
+	key := standingKey{j.build, i}
 	if s, ok := set[key]; ok {
 		copy(s.memory, array.Bytes())
 		return s.buffer, false, nil
@@ -64,7 +64,7 @@ func (r request) upload(d *device, set standingSet, i int) (b *pjrt.Buffer, isNe
 	}
 	memory := array.Bytes()
 	if b, err = pjrt.NewBufferView(d.Device, pjrt.ForeignMemory{Pointer: unsafe.Pointer(&memory[0]), Size: size}, array.Shape()); err == nil {
-		err = r.model.own(b)
+		err = j.version.own(b)
 	}
 	if err != nil {
 		return nil, false, err

@@ -15,33 +15,33 @@ import (
 var publishedNames = []string{"model.safetensors", "model.safetensors.index.json"}
 
 // placeWeights gives each device its buffers of the weights.
-func (m *Model) placeWeights(ctx context.Context, folder fs.FS) error {
-	if len(m.manifest.Weights) == 0 {
-		if m.config.weights != nil {
+func (v *version) placeWeights(ctx context.Context, folder fs.FS) error {
+	if len(v.manifest.Weights) == 0 {
+		if v.config.weights != nil {
 			return invalidf("the option Weights is given, and the model takes none")
 		}
 		return nil
 	}
-	folder, name, err := m.findWeights(folder)
+	folder, name, err := v.findWeights(folder)
 	if err != nil {
 		return err
 	}
 	load := safetensors.Load
-	if m.config.mapWeights {
+	if v.config.mapWeights {
 		load = safetensors.Map
 	}
-	tensors, err := load(ctx, folder, name, wants(m.manifest.Weights))
+	tensors, err := load(ctx, folder, name, wants(v.manifest.Weights))
 	if err != nil {
 		return err
 	}
 	defer tensors.Release()
-	for _, d := range m.devices {
+	for _, d := range v.devices {
 		placed := map[*byte]*pjrt.Buffer{} // Tied weights have the same bytes, and share a buffer.
-		for _, w := range m.manifest.Weights {
+		for _, w := range v.manifest.Weights {
 			start := unsafe.SliceData(tensors.Data[w.Name])
 			if placed[start] == nil || len(tensors.Data[w.Name]) == 0 {
 				if placed[start], err = placeWeight(d, tensors, w); err == nil {
-					err = m.own(placed[start])
+					err = v.own(placed[start])
 				}
 				if err != nil {
 					return fmt.Errorf("%q: %w", w.Name, err)
@@ -53,12 +53,12 @@ func (m *Model) placeWeights(ctx context.Context, folder fs.FS) error {
 	return nil
 }
 
-func (m *Model) findWeights(folder fs.FS) (fs.FS, string, error) {
-	if m.config.weights != nil {
-		return m.config.weights, m.config.weightsFile, nil
+func (v *version) findWeights(folder fs.FS) (fs.FS, string, error) {
+	if v.config.weights != nil {
+		return v.config.weights, v.config.weightsFile, nil
 	}
-	if m.manifest.WeightsFile != "" {
-		return folder, m.manifest.WeightsFile, nil
+	if v.manifest.WeightsFile != "" {
+		return folder, v.manifest.WeightsFile, nil
 	}
 	for _, name := range publishedNames {
 		if _, err := fs.Stat(folder, name); err == nil {

@@ -48,7 +48,11 @@ type Entry struct {
 	Targets  []string
 	// Callbacks are the indices of JAX's host callbacks in its programs.
 	Callbacks []uint64
-	Programs  []Program
+	// CallbackNames are the names of the callbacks that have one.
+	CallbackNames []string `json:"callback_names"`
+	// Batch is the axis along which calls may be joined, or empty.
+	Batch    string
+	Programs []Program
 }
 
 // Program is an entry point at one size of each of its axes.
@@ -162,6 +166,11 @@ func (a Array) Dims(sizes map[string]int) []int {
 	return dims
 }
 
+// Position returns the first dimension that is the named axis, or -1.
+func (a Array) Position(axis string) int {
+	return slices.IndexFunc(a.Shape, func(d Dim) bool { return d.Axis == axis && axis != "" })
+}
+
 // Axes returns the names of the arrays' axes, each once, in the order of their first use.
 func Axes(arrays []Array) (axes []string) {
 	for _, a := range arrays {
@@ -273,6 +282,22 @@ func (m *Manifest) checkEntry(e *Entry) error {
 		}
 		if !slices.Equal(axes, slices.Sorted(maps.Keys(p.Sizes))) || slices.ContainsFunc(axes, func(axis string) bool { return p.Sizes[axis] < 1 }) {
 			return fmt.Errorf("%s needs a size of 1 or more for each of the axes %q, and has %v", p.File, axes, p.Sizes)
+		}
+	}
+	return e.checkBatch()
+}
+
+func (e *Entry) checkBatch() error {
+	if e.Batch == "" {
+		return nil
+	}
+	if e.Stateful || !slices.Contains(Axes(e.Inputs), e.Batch) || !e.Pads(e.Batch) {
+		return fmt.Errorf(`"batch" is %q, which needs an entry point without state whose inputs have that axis and fill values`, e.Batch)
+	}
+	for i, a := range slices.Concat(e.Inputs, e.Results) {
+		d := a.Position(e.Batch)
+		if d < 0 && i >= len(e.Inputs) || d >= 0 && slices.Contains(a.Shape[d+1:], a.Shape[d]) {
+			return fmt.Errorf(`"batch" is %q, and %q is %v, which must have that axis once`, e.Batch, a.Name, a)
 		}
 	}
 	return nil

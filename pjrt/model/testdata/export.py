@@ -62,6 +62,14 @@ def store(weights: Any, state: Any, x: jax.Array) -> tuple[Any, Any]:
     return {"sum": cache.sum(1)}, {"cache": cache, "next": state["next"] + 1}
 
 
+def shift(x: jax.Array, factor: jax.Array) -> dict[str, jax.Array]:
+    """Go adds to each row, a callback sees the rows, and a handler that knows nothing of rows looks at them all."""
+    shifted = jax.ffi.ffi_call("model_shift", x, has_side_effect=True)(probe(x * factor))
+    first = io_callback(xlacall.named("first"), shifted[:, 0], shifted[:, :1], factor, ordered=True)
+    late = jax.ffi.ffi_call("model_late", first, has_side_effect=True)(first)
+    return {"columns": shifted.T, "first": late}
+
+
 xlacall.export(subtract, HERE / "subtract", *[Spec([2], jnp.float32)] * 2)
 xlacall.export_model(
     HERE / "small",
@@ -86,5 +94,17 @@ xlacall.export_model(
     },
     weights={"layer": {"scale": Spec([2], jnp.float32)}, "bias": Spec([2], jnp.bfloat16)},
     state={"cache": Spec(["batch", 4096], jnp.float32), "next": Spec([], jnp.int32, fill=1)},
+    sizes={"batch": [1, 4], "length": [2, 8]},
+)
+xlacall.export_model(
+    HERE / "joined",
+    {
+        "shift": Entry(
+            shift,
+            {"x": Spec(grid, jnp.float32, fill=0), "factor": Spec([], jnp.float32)},
+            batch="batch",
+            check_padding=False,
+        )
+    },
     sizes={"batch": [1, 4], "length": [2, 8]},
 )

@@ -7,6 +7,7 @@ Build a Go package that calls ``export.Handlers`` with ``-buildmode=c-shared``, 
     xlacall.export(predict, "build/model", x)    # for package pjrt, or "xlacall run"
 """
 
+from xlacall._callbacks import named
 from xlacall._errors import CallError, Error, ExportError, LoadError
 from xlacall._export import Program, export
 from xlacall._handler import Handler
@@ -30,5 +31,6 @@ __all__ = [
     "export",
     "export_model",
     "load",
+    "named",
     "stubs",
 ]

@@ -1,7 +1,7 @@
 """Running a traced function for a check, without its side effects and without the calls that only Go can make."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -12,10 +12,12 @@ from jax.extend import core
 # Made-up inputs, and the results that stand in for a call's, may never end a loop.
 _MOST_STEPS, _MOST_STEPS_ON_STAND_INS = 10_000, 8
 
+_StandIn = Callable[[tuple[int, ...], Any], Any]
+
 
 @dataclasses.dataclass(frozen=True)
 class Skipped:
-    """A call that was not made. Ones stood in for its results."""
+    """A call that was not made. Made-up values stood in for its results."""
 
     name: str
     reason: str
@@ -44,9 +46,20 @@ def equations(jaxpr: Any) -> Iterator[Any]:
             yield from equations(inner)
 
 
+def name_of(eqn: Any) -> str:
+    """Returns what to call a handler or a callback in a message."""
+    return str(eqn.params.get("target_name") or eqn.params.get("site") or eqn.primitive.name)
+
+
+def is_callback(eqn: Any) -> bool:
+    """Reports whether Go would serve the equation with a callback."""
+    name = eqn.primitive.name
+    return name == "debug_print" or "callback" in name or name_of(eqn).startswith("xlacall_callback")
+
+
 def _leaves_jax(eqn: Any) -> bool:
     name = eqn.primitive.name
-    return name in ("ffi_call", "debug_print") or "callback" in name or name.startswith("xlacall")
+    return name == "ffi_call" or name.startswith("xlacall") or is_callback(eqn)
 
 
 class Runner:
@@ -55,10 +68,11 @@ class Runner:
     def __init__(self) -> None:
         self._compiled: dict[int, tuple[Any, Any]] = {}
         self._skipped: list[Skipped] = []
+        self._stand_in: _StandIn = jnp.ones
 
-    def run(self, jaxpr: Any, args: Sequence[Any]) -> tuple[list[Any], list[Skipped]]:
-        """Returns the results, and the calls that were skipped."""
-        self._skipped = []
+    def run(self, jaxpr: Any, args: Sequence[Any], stand_in: _StandIn = jnp.ones) -> tuple[list[Any], list[Skipped]]:
+        """Returns the results, and the calls that were skipped. stand_in makes up a result of those."""
+        self._skipped, self._stand_in = [], stand_in
         return [np.asarray(result) for result in self._evaluate(jaxpr, args)], self._skipped
 
     def _evaluate(self, jaxpr: Any, args: Sequence[Any]) -> list[Any]:
@@ -100,10 +114,9 @@ class Runner:
         return list(results) if eqn.primitive.multiple_results else [results]
 
     def _skip(self, eqn: Any, args: Sequence[Any], reason: str) -> list[Any]:
-        name = eqn.params.get("target_name") or eqn.params.get("site") or eqn.primitive.name
         operands = [np.asarray(arg) for arg, v in zip(args, eqn.invars, strict=True) if _is_numbers(v.aval)]
-        self._skipped.append(Skipped(str(name), reason, operands, any(_is_numbers(v.aval) for v in eqn.outvars)))
-        return [jnp.ones(v.aval.shape, v.aval.dtype) if _is_numbers(v.aval) else None for v in eqn.outvars]
+        self._skipped.append(Skipped(name_of(eqn), reason, operands, any(_is_numbers(v.aval) for v in eqn.outvars)))
+        return [self._stand_in(v.aval.shape, v.aval.dtype) if _is_numbers(v.aval) else None for v in eqn.outvars]
 
     def _while(self, params: Any, args: list[Any]) -> list[Any]:
         first, second = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]

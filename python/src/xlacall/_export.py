@@ -77,6 +77,7 @@ def export(
 
     structs = [leaf.struct({}) for leaf in leaves]
     lowered = _lowering.lower(main, structs, host, donated=[i for i, owner in enumerate(owners) if owner in donated])
+    (text,) = _callbacks.Numbering().renumber([lowered])
     inputs, outputs = [], []
     if all(leaf.value is not None for leaf in leaves):
         inputs = [leaf.array() for leaf in leaves]
@@ -102,11 +103,11 @@ def export(
             for name, result in zip(result_names, lowered.results, strict=True)
         ],
         "targets": program.targets,
-        "callbacks": _callbacks.indices(lowered.text),
+        **_callbacks.describe([text]),
         "programs": [{"file": _folder.PROGRAM, "sizes": {}}],
     }
     with _folder.draft(directory) as draft:
-        draft.path(_folder.PROGRAM).write_text(lowered.text, encoding="utf-8")
+        draft.path(_folder.PROGRAM).write_text(text, encoding="utf-8")
         for path, array in zip(program.inputs + program.outputs, inputs + outputs, strict=True):
             np.save(draft.path(path.name), array)
         draft.commit({"platform": platform, "entries": [entry]})

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xlacall import _callbacks, _folder, _leaves, _lowering, _padding, _safetensors
+from xlacall import _batching, _callbacks, _folder, _leaves, _lowering, _padding, _safetensors
 from xlacall._errors import ExportError
 from xlacall._leaves import Leaf, Tree
 
@@ -36,6 +36,8 @@ class Entry:
     stateful: bool = False
     sizes: Mapping[str, Iterable[int]] = dataclasses.field(default_factory=dict)
     """Sizes of named axes for this entry point, in place of the model's."""
+    batch: str | None = None
+    """The axis along which Go may join concurrent calls. The export checks that its rows are independent."""
     check_padding: bool = True
     """With False the function is not run, and you answer for it that padding with the fill values changes no result."""
 
@@ -65,15 +67,16 @@ def export_model(
     ``state`` is a pytree that stays on the device between the calls of stateful entry points, such as a KV cache. A
     leaf is an array, which is its first value, or a :class:`Spec`, which starts as its fill value or zero.
 
-    JAX's host callbacks are numbered from 0 through all the entry points, in their order.
+    Go binds a host callback by the name that :func:`named` gave it. The others are numbered from 0 through all the
+    entry points, in their order.
 
     The new model replaces an earlier export in the directory in one step, and other files stay. ``platform`` and
     ``stablehlo`` are as for :func:`export`.
 
     Raises:
         ExportError: if a leaf, a name or a size is wrong, a value does not fit JAX's type for it, padding changes a
-            result or cannot be checked, a program needs several devices or a newer StableHLO, or the files cannot be
-            written.
+            result or cannot be checked, the rows of a batch depend on each other, a program needs several devices or a
+            newer StableHLO, or the files cannot be written.
     """
     host = _lowering.Host(platform, stablehlo)
     if not entries:
@@ -92,7 +95,11 @@ def export_model(
         raise ExportError("xlacall: export: the model has state, and no entry point has stateful=True")
     numbering = _callbacks.Numbering()
     lowered = [point.lower(host, numbering) for point in points]
-    _padding.check([point.subject() for point in points], weight_tree.leaves)
+    subjects = [point.subject() for point in points]
+    _padding.check(subjects, weight_tree.leaves)
+    for subject, entry in zip(subjects, entries.values(), strict=True):
+        if entry.batch is not None:
+            _batching.check(subject, entry.batch, weight_tree.leaves)
     ties = _safetensors.find_ties(stored_weights)
 
     manifest: dict[str, Any] = {"platform": platform}
@@ -193,9 +200,34 @@ class _EntryPoint:
         self.sizes = {axis: own.get(axis) or sizes[axis] for axis in axes}
         exact = _axes(leaf for leaf in self._inputs if leaf.fill is None)
         self._padded = [axis for axis in _axes(self._inputs) if axis not in exact]
+        if entry.batch is not None:
+            self._check_batch_inputs(entry.batch)
+
+    def _check_batch_inputs(self, axis: str) -> None:
+        prefix = f"{self._prefix} has batch={axis!r}"
+        if self._entry.stateful:
+            raise ExportError(f"{prefix} and is stateful; the calls of different sessions cannot be joined")
+        if axis not in self.sizes:
+            raise ExportError(f"{prefix}, and the axes of its inputs are {list(self.sizes)}")
+        for leaf in self._inputs:
+            if leaf.shape.count(axis) > 1:
+                raise ExportError(f"{prefix}, and input {leaf.name!r} has that axis twice")
+            if axis in leaf.shape and leaf.fill is None:
+                raise ExportError(f"{prefix}, so input {leaf.name!r} needs a fill value for a batch that is not full")
+
+    def _describe_batch(self, results: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+        if (axis := self._entry.batch) is None:
+            return {}
+        for result in results:
+            if result["shape"].count(axis) != 1:
+                raise ExportError(
+                    f"{self._prefix} has batch={axis!r}, so each result needs that axis once, "
+                    f"and {result['name']!r} has the shape {result['shape']}"
+                )
+        return {"batch": axis}
 
     def subject(self) -> _padding.Subject:
-        """Returns what the check of padding needs to know."""
+        """Returns what the checks of padding and batching need to know."""
         padded = self._padded if self._entry.check_padding else []
         return _padding.Subject(self._name, self._state, self._inputs, self.sizes, padded, self._trace)
 
@@ -216,6 +248,7 @@ class _EntryPoint:
             observed.append((sizes, self._results(lowered.results)))
         observed += [self._probe(observed[0][0], axis) for axis in self._padded if len(self.sizes[axis]) == 1]
         texts = numbering.renumber([lowered for _, lowered in programs])
+        results = self._describe_results(observed)
         entry = {
             "name": self._name,
             "stateful": self._entry.stateful,
@@ -223,9 +256,10 @@ class _EntryPoint:
                 {**leaf.describe(), "donated": all(first_input + i in lowered.donated for _, lowered in programs)}
                 for i, leaf in enumerate(self._inputs)
             ],
-            "results": self._describe_results(observed),
+            "results": results,
             "targets": sorted({target for _, lowered in programs for target in lowered.targets}),
-            "callbacks": sorted({index for text in texts for index in _callbacks.indices(text)}),
+            **_callbacks.describe(texts),
+            **self._describe_batch(results),
         }
         return entry, [(sizes, text) for (sizes, _), text in zip(programs, texts, strict=True)]
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from xlacall import _dryrun, _lowering, _samples
+from xlacall import _dryrun, _lowering, _rounding, _samples
 from xlacall._errors import ExportError
 from xlacall._leaves import Leaf
 
@@ -18,8 +18,6 @@ _Sizes = dict[str, int]
 
 # Few elements make the padding weigh the most. With 3 there is still a middle one.
 _EXTENTS = (3, 2)
-# What is left of numbers near 1 when they cancel in float32. It serves where that cannot be measured.
-_NOISE = 1e-6
 _OPT_OUT = "If you know that padding changes nothing for real inputs, give the Entry check_padding=False"
 
 
@@ -135,17 +133,13 @@ class _Checker:
             arrays, skipped = self._runner.run(jaxpr, [*self._weights, *map(jnp.asarray, [*state, *inputs])])
         except Exception as error:
             raise _UndecidedError(f"JAX cannot run {subject.name!r} on the CPU ({error!s:.300})") from error
-        return _Outcome(dict(zip(names, arrays, strict=False)), arrays[len(names) :], skipped, _precision(jaxpr))
+        return _Outcome(dict(zip(names, arrays, strict=False)), arrays[len(names) :], skipped, _rounding.precision(jaxpr))
 
     def _reference(self, subject: Subject, sizes: _Sizes, state: Sequence[Any], inputs: Sequence[Any]) -> _Outcome:
         """Also sees how far the inputs' last digits move each result, which tells a tiny one from one that cancels."""
         want = self._call(subject, sizes, state, inputs)
-        noise: dict[str, float] = {}
-        for jittered in _samples.jitter(inputs):
-            for name, moved in self._call(subject, sizes, state, jittered).results.items():
-                with np.errstate(invalid="ignore"):
-                    distance = abs(moved.astype(complex) - want.results[name].astype(complex))
-                noise[name] = max(noise.get(name, 0), 10 * np.max(distance, where=np.isfinite(distance), initial=0))
+        moved = [self._call(subject, sizes, state, jittered).results for jittered in _samples.jitter(inputs)]
+        noise = {name: _rounding.noise(a, [m[name] for m in moved]) for name, a in want.results.items() if moved}
         return dataclasses.replace(want, noise=noise)
 
     def _trim(self, subject: Subject, got: _Outcome, short: _Sizes, sizes: _Sizes) -> _Outcome:
@@ -168,9 +162,9 @@ class _Checker:
         touched, scrambled = [], []
         first = _samples.state(subject.state, sizes, 0)
         for leaf, initial, old, a, b in zip(subject.state, first, before, want.state, got.state, strict=True):
-            if difference := _difference(a, b, want.precision):
+            if difference := _rounding.difference(a, b, want.precision):
                 touched.append(f"the state {leaf.name!r} {difference}")
-                if _difference(a, np.where((a == old) | (a == initial), a, b), want.precision):
+                if _rounding.difference(a, np.where((a == old) | (a == initial), a, b), want.precision):
                     return touched[-1]
             scrambled.append(np.asarray(a == 0).astype(a.dtype) if difference else a)
         if not touched:
@@ -207,33 +201,15 @@ def _change(want: _Outcome, got: _Outcome) -> str | None:
     calls = (want.skipped, got.skipped) if len(want.skipped) == len(got.skipped) else (wanted, given)
     for a, b in zip(*calls, strict=True):
         for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=False)):
-            if x.shape == y.shape and (difference := _difference(x, y, want.precision)):
+            if x.shape == y.shape and (difference := _rounding.difference(x, y, want.precision)):
                 return f"operand {i} of {b.name} {difference}"
     if want.results.keys() != got.results.keys():
         return f"the names of the results from {list(want.results)} to {list(got.results)}"
     for name, result in want.results.items():
-        if difference := _difference(result, got.results[name], want.precision, want.noise.get(name, _NOISE)):
+        noise = want.noise.get(name, _rounding.NOISE)
+        if difference := _rounding.difference(result, got.results[name], want.precision, noise):
             return f"result {name!r} {difference}"
     return None
-
-
-def _difference(want: NDArray[Any], got: NDArray[Any], precision: float, noise: float = _NOISE) -> str | None:
-    """Describes the first element that differs by more than rounding explains."""
-    if want.shape != got.shape:
-        return f"from the shape {list(want.shape)} to {list(got.shape)}"
-    unequal = want != got
-    a, b = want[unequal], got[unequal]
-    if a.size and jnp.issubdtype(want.dtype, jnp.inexact):
-        slack = precision * _magnitude(want) + noise
-        far = ~np.isclose(b.astype(complex), a.astype(complex), rtol=precision, atol=slack, equal_nan=True)
-        a, b = a[far], b[far]
-    return f"from {a[0]!s} to {b[0]!s}" if a.size else None
-
-
-def _magnitude(array: NDArray[Any]) -> float:
-    """Returns the size of the largest ordinary element. A huge one, such as a masked score, must excuse nothing."""
-    sizes = np.abs(array[np.isfinite(array) & (array != 0)]).astype(float)
-    return float(sizes[sizes <= 100 * np.quantile(sizes, 0.25)].max()) if sizes.size else 0
 
 
 def _larger_sizes(subject: Subject, short: _Sizes) -> Iterator[_Sizes]:
@@ -248,9 +224,3 @@ def _pad(leaves: Sequence[Leaf], arrays: Sequence[Any], sizes: _Sizes) -> list[N
     for whole, array in zip(padded, arrays, strict=True):
         whole[tuple(map(slice, array.shape))] = array
     return padded
-
-
-def _precision(jaxpr: Any) -> float:
-    """Returns the relative error to allow for the narrowest floats that a function computes in."""
-    types = {str(getattr(v.aval, "dtype", "")) for eqn in _dryrun.equations(jaxpr) for v in eqn.outvars}
-    return 2**-5 if "bfloat16" in types else 2**-8 if "float16" in types else 1e-4

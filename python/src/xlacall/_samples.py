@@ -1,4 +1,4 @@
-"""Made-up values on which a function shows whether padding changes its results."""
+"""Made-up values on which a function shows whether padding, or another row, changes its results."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
