@@ -9,7 +9,7 @@ JAX_REFERENCE := $(DEV_CACHE)/jax-0.10.2
 TEST_KERNELS := ./tests/gpukernels ./tests/kernels/calls ./tests/kernels/zoo
 STRICT_PACKAGES := ./pjrt ./pjrt/install ./pjrt/model ./xlaffi ./xlaffi/dlpack ./xlaffi/trace ./xlaffi/xlaffitest \
 	./handlers/callback ./handlers/lapack ./handlers/rmsnorm ./internal/execution ./internal/host/foreign ./internal/handle \
-	./internal/lifetime ./tests/kernels/calls ./tests/kernels/zoo ./tests/soak ./tests/testplugin ./examples/serve
+	./internal/lifetime ./tests/kernels/calls ./tests/kernels/zoo ./tests/soak ./tests/testplugin
 
 .PHONY: help run plugin test test-race test-cgocheck test-strict
 

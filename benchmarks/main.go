@@ -34,6 +34,10 @@ func main() {
 		printMemory(os.Args[2], os.Args[3])
 		return
 	}
+	if len(os.Args) == 4 && os.Args[1] == swapCommand {
+		printSwapMemory(os.Args[2], os.Args[3])
+		return
+	}
 	flag.Parse()
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmarks:", err)
@@ -46,7 +50,7 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("-run: %w", err)
 	}
-	all := slices.Concat(callRows(), eagerRows(), runRows(), parallelRows(), transferRows(), rmsNormRows(), compiledRows(), lapackRows(), modelRows(), scalingRows())
+	all := slices.Concat(callRows(), eagerRows(), runRows(), parallelRows(), transferRows(), rmsNormRows(), compiledRows(), lapackRows(), modelRows(), serveRows(), scalingRows())
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return !wanted.MatchString(r.name) })
 	switch {
 	case len(rows) == 0:

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from huggingface_hub import hf_hub_download
+from jax.experimental import io_callback
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
@@ -27,6 +28,25 @@ PROMPTS = [
 ]
 
 
+def sample(logits: jax.Array) -> jax.Array:
+    """Has Go choose a token for each row."""
+    tokens = jnp.zeros(len(logits), jnp.int32)
+    return jnp.asarray(jax.ffi.ffi_call("sample", tokens, has_side_effect=True)(logits))
+
+
+def score_next(weights: gpt2.Weights, text: jax.Array, length: jax.Array | int) -> jax.Array:
+    """Scores each token as the one that follows the start of the text. It keeps no cache."""
+    empty = jnp.zeros((gpt2.HEADS, len(text), gpt2.HEAD_SIZE))
+    vectors, _ = gpt2.forward(weights, [{"keys": empty, "values": empty}] * gpt2.LAYERS, text, 0)
+    return gpt2.logits(weights, vectors[length - 1])
+
+
+def suggest(weights: gpt2.Weights, texts: jax.Array) -> dict[str, jax.Array]:
+    """Chooses the next token of each text. The texts are padded with -1."""
+    logits = jax.vmap(score_next, (None, 0, 0))(weights, jnp.maximum(texts, 0), (texts >= 0).sum(1))
+    return {"token": sample(logits)}
+
+
 def prefill(weights: gpt2.Weights, state: State, prompt: jax.Array) -> tuple[None, State]:
     """Reads a prompt, which is padded with -1. The padding's place in the cache is overwritten before it is read."""
     _, cache = gpt2.forward(weights, state["cache"], jnp.maximum(prompt, 0), 0)
@@ -35,27 +55,23 @@ def prefill(weights: gpt2.Weights, state: State, prompt: jax.Array) -> tuple[Non
 
 
 def decode(weights: gpt2.Weights, state: State, steps: jax.Array) -> tuple[dict[str, jax.Array], State]:
-    """Adds that many tokens, or fewer if the text ends. Go chooses each one, and is told of each."""
-    sample = jax.ffi.ffi_call("sample", jnp.int32(0), has_side_effect=True)
-    callback = jax.ffi.ffi_call("xlacall_callback", (), has_side_effect=True)
+    """Adds that many tokens, or fewer if the text ends or fills the cache. Go chooses each one, and is told of each."""
 
     def step(state: State) -> State:
         vectors, cache = gpt2.forward(weights, state["cache"], state["token"][None], state["position"])
-        token = sample(gpt2.logits(weights, vectors[0]))
-        callback(token, name="token")
+        token = sample(gpt2.logits(weights, vectors[0])[None])[0]
+        io_callback(xlacall.named("token"), None, token, ordered=True)
         return {"cache": cache, "position": state["position"] + 1, "token": token}
 
-    end = state["position"] + steps
+    end = jnp.minimum(state["position"] + steps, CONTEXT)
     state = jax.lax.while_loop(lambda s: (s["position"] < end) & (s["token"] != gpt2.END_OF_TEXT), step, state)
-    return {"ended": state["token"] == gpt2.END_OF_TEXT}, state
+    return {"ended": (state["token"] == gpt2.END_OF_TEXT) | (state["position"] == CONTEXT)}, state
 
 
 @jax.jit
 def greedy_token(weights: gpt2.Weights, text: jax.Array, length: int) -> jax.Array:
     """Reads the whole text again, so that it owes nothing to the cache or the loop that Go runs."""
-    empty = jnp.zeros((gpt2.HEADS, len(text), gpt2.HEAD_SIZE))
-    vectors, _ = gpt2.forward(weights, [{"keys": empty, "values": empty}] * gpt2.LAYERS, text, 0)
-    return gpt2.logits(weights, vectors[length - 1]).argmax()
+    return score_next(weights, text, length).argmax()
 
 
 def greedy(weights: gpt2.Weights, tokenizer: Any, prompt: str, count: int = 12) -> dict[str, Any]:
@@ -75,10 +91,11 @@ def main(directory: Path) -> None:
         {
             "prefill": Entry(prefill, {"prompt": Spec(("length",), jnp.int32, fill=-1)}, stateful=True),
             "decode": Entry(decode, {"steps": number}, stateful=True),
+            "suggest": Entry(suggest, {"texts": Spec(("batch", "window"), jnp.int32, fill=-1)}, batch="batch"),
         },
         weights=weights,
         state={"cache": [{"keys": slots, "values": slots}] * gpt2.LAYERS, "position": number, "token": number},
-        sizes={"length": [16, 128]},
+        sizes={"length": [16, 128], "batch": [1, 8], "window": [16]},
     )
     tokenizer = Tokenizer.from_file(hf_hub_download(gpt2.NAME, "tokenizer.json")).compile()
     (directory / "greedy.json").write_text(json.dumps([greedy(weights, tokenizer, prompt) for prompt in PROMPTS]))

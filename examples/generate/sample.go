@@ -20,18 +20,21 @@ type sampler struct {
 var samplerType = xlaffi.NewType[*sampler]("generate.Sampler")
 
 type sampleParams struct {
-	Logits xlaffi.Arg[float32]
-	Token  xlaffi.Result[int32]
+	Logits xlaffi.Arg[float32]  `xla:"rank=2"`
+	Tokens xlaffi.Result[int32] `xla:"rank=1"`
 }
 
-// sample is called by the model's loop, for each token.
+// sample chooses a token for each row of logits. The rows may belong to different requests.
 var sample = xlaffi.Define("sample", func(c xlaffi.Call, p sampleParams) error {
-	s, err := samplerType.Require(c)
-	if err != nil {
-		return err
-	}
-	p.Token.Data()[0] = int32(s.pick(p.Logits.Data()))
-	return nil
+	return c.EachRow(p.Logits.Dim(0), func(c xlaffi.Call, row int) error {
+		s, err := samplerType.Require(c)
+		if err != nil {
+			return err
+		}
+		width := p.Logits.Dim(1)
+		p.Tokens.Data()[row] = int32(s.pick(p.Logits.Data()[row*width:][:width]))
+		return nil
+	})
 }, xlaffi.SideEffects())
 
 // pick draws one of the topK likeliest tokens. Adding Gumbel noise and taking the largest is a draw from the softmax.

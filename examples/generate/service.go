@@ -2,91 +2,150 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
+	"io/fs"
 	"log"
-	"math/rand/v2"
 	"net/http"
+	"path/filepath"
 
-	"github.com/tiktoken-go/tokenizer/codec"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/xlacall/xlacall/handlers/callback"
+	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/pjrt/model"
+	"github.com/xlacall/xlacall/xlaffi"
 )
 
-const maxRequestBytes, maxTopK = 1 << 13, 1000
+// separator stands between the answers to one prompt.
+const separator = "\n---\n"
 
-// gpt2Tokens is the tokenizer of GPT-2, which distilgpt2 shares.
-var gpt2Tokens = codec.NewR50kBase()
-
-type request struct {
-	Prompt      string  `json:"prompt"`
-	MaxTokens   int     `json:"max_tokens"`
-	Temperature float64 `json:"temperature"`
-	TopK        int     `json:"top_k"`
-	Seed        uint64  `json:"seed"`
+type service struct {
+	http.ServeMux
+	model *model.Model
+	load  func(context.Context) (*model.Model, error)
+	// sessions is the folder of saved sessions, or empty.
+	sessions string
 }
 
-// readRequest returns a checked request, and the tokens of its prompt.
-func readRequest(body io.Reader) (r request, prompt []int32, err error) {
-	r = request{MaxTokens: 32, TopK: 40, Seed: rand.Uint64()}
-	decoder := json.NewDecoder(body)
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&r); err != nil {
-		return r, nil, err
+func newService(ctx context.Context, client *pjrt.Client, dir, sessions string, opts ...model.Option) (_ *service, err error) {
+	if err := xlaffi.Register(client, append(callback.Handlers(), sample)...); err != nil {
+		return nil, err
 	}
-	if r.MaxTokens < 1 || r.MaxTokens > maxNewTokens || r.TopK < 1 || r.TopK > maxTopK || r.Temperature < 0 {
-		return r, nil, fmt.Errorf("max_tokens must be from 1 to %d, top_k from 1 to %d, and temperature at least 0", maxNewTokens, maxTopK)
-	}
-	ids, _, err := gpt2Tokens.Encode(r.Prompt)
-	if err == nil && (len(ids) == 0 || len(ids) > maxPromptTokens) {
-		err = fmt.Errorf("the prompt has %d tokens, and must have from 1 to %d", len(ids), maxPromptTokens)
-	}
-	for _, id := range ids {
-		prompt = append(prompt, int32(id))
-	}
-	return r, prompt, err
+	registry := prometheus.NewRegistry()
+	opts = append(opts, model.Observe(newObserver(registry)))
+	s := &service{sessions: sessions, load: func(ctx context.Context) (*model.Model, error) { return model.Load(ctx, client, dir, opts...) }}
+	s.Handle("POST /generate", endpoint(s.generate))
+	s.Handle("POST /suggest", endpoint(s.suggest))
+	s.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	s.model, err = s.load(ctx)
+	return s, err
 }
 
-type service struct{ model *model.Model }
+// reload serves what the folder holds now. It returns once the generations that began on the old model have ended.
+func (s *service) reload(ctx context.Context) error {
+	other, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	defer other.Close()
+	if err := s.model.Swap(other); err != nil {
+		return err
+	}
+	return other.Drain(ctx) // After the swap, other has the old model.
+}
 
-// ServeHTTP streams the continuation of a prompt as plain text.
-func (s service) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
-	r, prompt, err := readRequest(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
+func (s *service) suggest(ctx context.Context, r request, w *answer) error {
+	if r.Resume != "" {
+		return pjrt.Errorf(pjrt.InvalidArgument, "a suggestion needs a prompt")
+	}
+	token, err := suggest(ctx, s.model, r.tokens, r.sampler())
+	if err != nil || token == endOfText {
+		return err
+	}
+	return w.sendToken(token)
+}
+
+// generate streams the continuations of a prompt, which is read only once.
+func (s *service) generate(ctx context.Context, r request, w *answer) error {
+	session, err := s.open(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	chooser := r.sampler()
+	for range r.Answers - 1 {
+		fork, err := session.Fork(ctx)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(generate(ctx, fork, r.MaxTokens, chooser, w.sendToken), fork.Close(), w.send(separator)); err != nil {
+			return err
+		}
+	}
+	if err := generate(ctx, session, r.MaxTokens, chooser, w.sendToken); err != nil || r.Save == "" {
+		return err
+	}
+	return session.SaveFile(ctx, filepath.Join(s.sessions, r.Save))
+}
+
+func (s *service) open(ctx context.Context, r request) (*model.Session, error) {
+	switch {
+	case s.sessions == "" && r.Save+r.Resume != "":
+		return nil, pjrt.Errorf(pjrt.InvalidArgument, "save and resume need a service that was started with -sessions")
+	case r.Resume != "":
+		return resume(ctx, s.model, filepath.Join(s.sessions, r.Resume))
+	}
+	return read(ctx, s.model, r.tokens)
+}
+
+// endpoint answers a checked request with plain text. Its context ends when the client disconnects.
+type endpoint func(context.Context, request, *answer) error
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
+	r, err := readRequest(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	// The request's context ends when the client disconnects.
-	ctx, cancel := context.WithCancel(httpRequest.Context())
-	defer cancel()
-
-	// The channel has room for every token, so a client that stops reading never keeps a device waiting.
-	tokens, done := make(chan int32, r.MaxTokens), make(chan error, 1)
-	go func() {
-		defer close(tokens)
-		chooser := &sampler{r.Temperature, r.TopK, rand.New(rand.NewPCG(r.Seed, 0))}
-		done <- generate(ctx, s.model, prompt, r.MaxTokens, chooser, func(token int32) { tokens <- token })
-	}()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	for token := range tokens {
-		if err := send(w, token); err != nil {
-			cancel()
-		}
-	}
-	if err := <-done; err != nil && ctx.Err() == nil {
+	ctx, a := httpRequest.Context(), &answer{w: w}
+	switch err := e(ctx, r, a); {
+	case err == nil || ctx.Err() != nil:
+	case a.begun:
 		log.Print(err)
-		panic(http.ErrAbortHandler) // The status may have gone out, so only a broken connection tells the client.
+		panic(http.ErrAbortHandler) // The status has gone out, so only a broken connection tells the client.
+	case errors.Is(err, model.ErrQueueFull):
+		http.Error(w, "too many requests are waiting", http.StatusServiceUnavailable)
+	case errors.Is(err, fs.ErrNotExist):
+		http.Error(w, "there is no such session", http.StatusNotFound)
+	case pjrt.CodeOf(err) == pjrt.InvalidArgument, pjrt.CodeOf(err) == pjrt.FailedPrecondition:
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	default:
+		log.Print(err)
+		http.Error(w, "internal error", http.StatusInternalServerError)
 	}
 }
 
-func send(w http.ResponseWriter, token int32) error {
+// answer sends each piece of text at once.
+type answer struct {
+	w     http.ResponseWriter
+	begun bool
+}
+
+func (a *answer) sendToken(token int32) error {
 	text, err := gpt2Tokens.Decode([]uint{uint(token)})
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(w, text); err != nil {
+	return a.send(text)
+}
+
+func (a *answer) send(text string) error {
+	a.begun = true
+	if _, err := io.WriteString(a.w, text); err != nil {
 		return err
 	}
-	return http.NewResponseController(w).Flush()
+	return http.NewResponseController(a.w).Flush()
 }

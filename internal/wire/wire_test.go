@@ -101,3 +101,10 @@ func FuzzRead(f *testing.F) {
 		require.Equal(t, kept, reread)
 	})
 }
+
+func TestTrimZeros(t *testing.T) {
+	message := []byte(wire.Message{}.Bytes(1, []byte{0, 0}).Int(2, 0))
+	require.Equal(t, message, wire.TrimZeros(append(message, 0, 0, 0)))
+	require.Equal(t, message, wire.TrimZeros(message))
+	require.Error(t, wire.Check(wire.TrimZeros(message[:3])))
+}

@@ -1,5 +1,3 @@
-// Package goxla_test shows that a program which GoMLX's go-xla compiles and runs can call xlacall's handlers.
-// It is a module of its own, so that go-xla is no dependency of xlacall.
 package goxla_test
 
 import (
@@ -7,7 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	goxla "github.com/gomlx/go-xla/pkg/pjrt"
+	goxla "github.com/gomlx/go-xla/pjrt"
 	"github.com/stretchr/testify/require"
 
 	"github.com/xlacall/xlacall/pjrt"
@@ -110,6 +108,7 @@ func runWithGoXLA(t *testing.T, client *goxla.Client, target string) ([]float32,
 	return values, err
 }
 
+// A program that go-xla itself compiles and runs can call the handlers too.
 func TestHandlersRunAfterOurClientIsClosed(t *testing.T) {
 	ours, theirs := clients(t)
 	require.NoError(t, ours.Close())

@@ -15,8 +15,8 @@ ROWS, IDS = Spec(("batch", 3), jnp.float32, fill=0), Spec(("batch",), jnp.int32,
 TABLE = np.arange(12, dtype=np.float32).reshape(4, 3)
 
 
-def export(directory, fn, inputs, **options):
-    entry = Entry(fn, inputs, batch="batch", check_padding=False, **options)
+def export(directory, fn, inputs):
+    entry = Entry(fn, inputs, batch="batch")
     xlacall.export_model(directory, {"main": entry}, sizes={"batch": [1, 4]})
     return json.loads((directory / "xlacall.json").read_text())["entries"][0]
 

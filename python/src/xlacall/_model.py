@@ -228,7 +228,8 @@ class _EntryPoint:
 
     def subject(self) -> _padding.Subject:
         """Returns what the checks of padding and batching need to know."""
-        padded = self._padded if self._entry.check_padding else []
+        # Padding is only more rows of a batch, which the check of batching covers.
+        padded = [axis for axis in self._padded if self._entry.check_padding and axis != self._entry.batch]
         return _padding.Subject(self._name, self._state, self._inputs, self.sizes, padded, self._trace)
 
     def _trace(self, sizes: _Sizes) -> tuple[Any, list[str]]:
