@@ -47,7 +47,9 @@ func swapMemory(late bool) setup {
 func printSwapMemory(count, build string) {
 	const callers = 8
 	*buildDir = build
-	load := func() *model.Model { return must(model.Load(ctx, client(), miniLMDir, model.Cache(miniLMCache()), model.Lazy())) }
+	load := func() *model.Model {
+		return must(model.Load(ctx, client(), miniLMDir, model.Cache(miniLMCache()), model.Lazy()))
+	}
 	m, swaps := load(), must(strconv.Atoi(count))
 	texts := someTexts(m, callers)
 	var calls atomic.Int64
@@ -73,6 +75,5 @@ func printSwapMemory(count, build string) {
 		return 1024 * must(strconv.Atoi(string(privateMemory.FindSubmatch(must(os.ReadFile("/proc/self/status")))[1])))
 	}
 	first := max(swaps/10, 1)
-	if os.Getenv("SERIES") != "" { for range swaps/10 { fmt.Fprint(os.Stderr, memoryAfter(10)>>20, " ") }; return } // TEMP
 	fmt.Println(memoryAfter(first), memoryAfter(swaps-first), calls.Load())
 }

@@ -4,7 +4,9 @@ ACTIONLINT_VERSION := v1.7.12
 ACTIONLINT := $(DEV_CACHE)/actionlint-$(ACTIONLINT_VERSION)/actionlint
 # The tag gpu cannot be built together with cuda.
 LINT_TAGS := abi,clang,cuda,install,jax,numpy,outside
-GO_MODULES = $(dir $(shell find . -name go.mod -not -path './build/*'))
+# These need a newer Go than golangci-lint is built with, so they get only go vet and gofmt.
+NEWEST_GO_MODULES := ./interop/goxla/ ./examples/train/fit/
+GO_MODULES = $(filter-out $(NEWEST_GO_MODULES),$(dir $(shell find . -name go.mod -not -path './build/*')))
 
 .PHONY: lint lint-go lint-workflows
 
@@ -14,6 +16,9 @@ lint: lint-go lint-python lint-workflows ## Run go vet, golangci-lint, ruff, myp
 # checkout. With -trimpath, Go would share cgo's output between checkouts.
 lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 lint-go: generate-test-kernels $(GOLANGCI_LINT) $(CPP_JAX)/ready
+	export GOTOOLCHAIN=$(NEWEST_GO); for module in $(NEWEST_GO_MODULES); do \
+		$(GO) mod tidy -C "$$module" -diff && $(GO) vet -C "$$module" ./... && ! gofmt -l "$$module" | grep . || exit; \
+	done
 	export GOFLAGS="$$($(GO) env GOFLAGS) -trimpath=false"; status=0; for module in $(GO_MODULES); do \
 		echo "linting $$module" && (cd "$$module" && { test "$$module" != ./interop/cpp/ || export $(CPP_ENV); } && \
 			packages=./... && { test "$$module" != ./ || packages="./... $(TEST_KERNELS) ./tests/gpukernels/library"; } && \

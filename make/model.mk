@@ -3,13 +3,21 @@ MODEL_HUB := $(DEV_CACHE)/hub-2.8.0
 MODEL_PYTHON := PYTHONPATH="$(CURDIR)/python/src:$(MODEL_HUB)" "$(JAX_REFERENCE)/bin/python" -B
 MODEL_EXPORTER := $(wildcard python/src/xlacall/*.py)
 
-.PHONY: example-embed example-generate
+.PHONY: example-embed example-generate example-train test-goxla
 
 example-embed: plugin build/minilm/xlacall.json ## Export all-MiniLM-L6-v2 (90 MB), call it from Go at several sizes, and compare with JAX
 	$(MODEL_PYTHON) examples/embed/check_minilm.py $(GO) run ./examples/embed build/minilm
 
 example-generate: plugin build/distilgpt2/greedy.json ## Export distilgpt2 (350 MB), serve it from Go, and compare its tokens with JAX's
 	$(GO) test -C examples/generate -count=1 -v .
+
+# go-xla needs a newer Go than xlacall does.
+example-train: plugin ## Train a small network in Go alone, with go-xla's builder and the derivatives of Go kernels
+	GOTOOLCHAIN=$(NEWEST_GO) $(GO) test -C examples/train/fit -count=1 .
+	GOTOOLCHAIN=$(NEWEST_GO) $(GO) run -C examples/train/fit .
+
+test-goxla: plugin ## Call handlers from programs that GoMLX's go-xla builds or runs
+	GOTOOLCHAIN=$(NEWEST_GO) $(GO) test -C interop/goxla ./...
 
 bench-setup: build/minilm/xlacall.json
 

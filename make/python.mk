@@ -14,7 +14,7 @@ jax_python_minors = $(if $(filter 0.11.% 0.12.%,$(1)),12 14,11 13)
 JAX_TESTS := $(addprefix test-jax-,$(JAX_VERSIONS))
 JAX_INSTALLS := $(addprefix install-python-,$(JAX_VERSIONS))
 
-.PHONY: test-jax test-jax-all test-jax-unsupported test-wheel test-goxla lint-python wheel jax-test-programs
+.PHONY: test-jax test-jax-all test-jax-unsupported test-wheel lint-python wheel jax-test-programs
 .PHONY: example-jax example-neighbors example-kepler $(JAX_TESTS) $(JAX_INSTALLS)
 
 test-jax: test-jax-$(JAX_OLDEST) test-jax-$(JAX_NEWEST) test-jax-unsupported ## Test the Python package on the oldest and newest jaxlib
@@ -31,9 +31,6 @@ test-jax-unsupported: $(DEV_CACHE)/jax-$(JAX_UNSUPPORTED)/ready jax-test-program
 test-wheel: wheel $(DEV_CACHE)/jax-$(JAX_OLDEST)/ready jax-test-programs ## Run the JAX example with the package installed from its wheel
 	$(call jax_pip,$(JAX_OLDEST)) install --force-reinstall --no-deps "$(DIST)"/xlacall-*.whl
 	$(call jax_pytest,$(JAX_OLDEST)) python/tests/test_example.py -k trained
-
-test-goxla: plugin ## Call a handler from a program that GoMLX's go-xla runs
-	cd interop/goxla && $(GO) test ./...
 
 lint-python: $(DEV_CACHE)/jax-$(JAX_NEWEST)/linters-ready ## Run ruff and mypy --strict
 	"$(call jax_python,$(JAX_NEWEST))" -m ruff check --no-cache .

@@ -267,3 +267,18 @@ func TestNothingIsRetained(t *testing.T) {
 	runtime.KeepAlive(closed)
 	runtime.KeepAlive(shared)
 }
+
+func TestEachRowOutsideAModelVisitsAllRowsAndStopsAtAnError(t *testing.T) {
+	client, mine := newClient(t), errors.New("mine")
+	var rows []int
+	_, err := runScalars(t.Context(), compile(t, client, scalars("xlacall_callback", `name = "n"`)), callback.Named("n", func(c xlaffi.Call, _ callback.Params) error {
+		return c.EachRow(5, func(_ xlaffi.Call, row int) error {
+			if rows = append(rows, row); row == 2 {
+				return mine
+			}
+			return nil
+		})
+	}))
+	assert.ErrorIs(t, err, mine)
+	assert.Equal(t, []int{0, 1, 2}, rows)
+}

@@ -18,7 +18,7 @@ import (
 
 // Call adds a call of the handler to fn, and returns its results. Their shapes, the layouts, the aliases and the side
 // effects come from the handler's declaration, and the call is checked as in [xlaffi.Handler.CallSite]. use gives only
-// attributes, and the results of a handler that does not declare them, such as a callback.
+// attributes, and the results of a handler that does not declare them, such as a callback. For none, give an empty slice.
 //
 // The operands belong to fn or to a function around it. An [xlaffi.Ordered] handler is refused, since go-xla has no tokens.
 func Call(fn *stablehlo.Function, h *xlaffi.Handler, use xlaffi.Use, operands ...*stablehlo.Value) ([]*stablehlo.Value, error) {

@@ -65,7 +65,7 @@ func TestCallsWithoutOperandsOrResultsInABranch(t *testing.T) {
 	main := b.Main()
 	outer := must(main.ConstantFromScalar(int32(7)))
 	then, otherwise := main.Closure(), main.Closure()
-	assert.Empty(t, must(goxla.Call(then, callback.Handler(), xlaffi.Use{Attrs: map[string]any{"name": "tell"}}, outer)))
+	assert.Empty(t, must(goxla.Call(then, callback.Handler(), xlaffi.Use{Attrs: map[string]any{"name": "tell"}, Results: []pjrt.Shape{}}, outer)))
 	asked := must(goxla.Call(then, callback.Handler(), xlaffi.Use{Attrs: map[string]any{"name": "ask"}, Results: []pjrt.Shape{pjrt.NewShape(dtype.S32)}}))
 	require.NoError(t, then.Return(asked...))
 	require.NoError(t, otherwise.Return(must(otherwise.ConstantFromScalar(int32(0)))))
@@ -92,7 +92,7 @@ func TestAWrongCallAddsNothing(t *testing.T) {
 	main := stablehlo.New("test").Main()
 	vector, inner := must(main.Input(shapes.Make(dtypes.Float32, 2))), must(main.Closure().ConstantFromScalar(1))
 	ordered := xlaffi.Define("ordered", func(xlaffi.Call, struct{}) error { return nil }, xlaffi.Ordered())
-	factor, named := xlaffi.Use{Attrs: map[string]any{"factor": float32(1)}}, xlaffi.Use{Attrs: map[string]any{"name": "n"}}
+	factor, named := xlaffi.Use{Attrs: map[string]any{"factor": float32(1)}}, xlaffi.Use{Attrs: map[string]any{"name": "n"}, Results: []pjrt.Shape{}}
 	eightBits := xlaffi.Use{Attrs: named.Attrs, Results: []pjrt.Shape{pjrt.NewShape(dtype.F8E5M2)}}
 	failure := func(_ []*stablehlo.Value, err error) error { return err }
 	for want, err := range map[string]error{

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/xlacall/xlacall/internal/cshim/heap"
 	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/model/manifest"
 	"github.com/xlacall/xlacall/pjrt"
@@ -98,6 +99,7 @@ func (v *version) close() error {
 	}
 	defer close(v.closed)
 	v.closeErr = closeAll(owned)
+	heap.Trim()
 	return v.closeErr
 }
 

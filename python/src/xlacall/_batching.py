@@ -55,10 +55,14 @@ class _Checker:
             for want, got, row in self._pairs(inputs, size, alone, together):
                 if not alone.labels == want.labels == got.labels:
                     raise self._refusal("other rows change which handlers and callbacks a row calls, or how often")
-                for label, one, a, b, slack in zip(got.labels, alone.arrays, want.arrays, got.arrays, noise, strict=True):
+                for label, one, a, b, slack in zip(
+                    got.labels, alone.arrays, want.arrays, got.arrays, noise, strict=True
+                ):
                     a, b = self._row(label, a, one, 0), self._row(label, b, one, row)
                     if difference := _rounding.difference(a, b, precision, slack):
-                        raise self._refusal(f"with made-up inputs, a batch of {size} changes a row of {label} {difference}")
+                        raise self._refusal(
+                            f"with made-up inputs, a batch of {size} changes a row of {label} {difference}"
+                        )
 
     def _pairs(
         self, inputs: _Arrays, size: int, alone: _Outcome, together: _Outcome

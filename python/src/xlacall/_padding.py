@@ -133,7 +133,9 @@ class _Checker:
             arrays, skipped = self._runner.run(jaxpr, [*self._weights, *map(jnp.asarray, [*state, *inputs])])
         except Exception as error:
             raise _UndecidedError(f"JAX cannot run {subject.name!r} on the CPU ({error!s:.300})") from error
-        return _Outcome(dict(zip(names, arrays, strict=False)), arrays[len(names) :], skipped, _rounding.precision(jaxpr))
+        return _Outcome(
+            dict(zip(names, arrays, strict=False)), arrays[len(names) :], skipped, _rounding.precision(jaxpr)
+        )
 
     def _reference(self, subject: Subject, sizes: _Sizes, state: Sequence[Any], inputs: Sequence[Any]) -> _Outcome:
         """Also sees how far the inputs' last digits move each result, which tells a tiny one from one that cancels."""
