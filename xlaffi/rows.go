@@ -90,13 +90,23 @@ func (c Call) eachRequest(rows *execution.Rows, fn func(c Call, start, end int) 
 		}
 		own := c
 		own.record = r.Record
-		if err := execution.Guard(func() error { return fn(own, r.Start, r.End) }); err != nil {
+		if err := own.serveRows(fn, r.Start, r.End); err != nil {
 			_ = site.failure(r.Record, "call", err) // The record keeps it for the request.
 		} else {
 			left = nil
 		}
 	}
 	return left
+}
+
+// serveRows does without execution.Guard, which would move each caller's closure to the heap, in a batch or not.
+func (c Call) serveRows(fn func(c Call, start, end int) error, start, end int) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = execution.PanicError(value)
+		}
+	}()
+	return fn(c, start, end)
 }
 
 func (b AnyBuffer) checkRows(rows *execution.Rows) error {

@@ -64,7 +64,7 @@ func CallIn[A any](s *Scope, record *Record, fn func(A) error, arg A) (err error
 	}()
 	defer func() {
 		if !call.returned {
-			err = panicError(recover())
+			err = PanicError(recover())
 		}
 	}()
 	err = fn(arg)
@@ -90,7 +90,8 @@ func stopGoexit(unwinding unsafe.Pointer) {
 	}
 }
 
-func panicError(value any) error {
+// PanicError turns what a deferred function recovered, or nil for a Goexit, into an error with the stack.
+func PanicError(value any) error {
 	switch cause := value.(type) {
 	case nil:
 		return status.Errorf(status.Internal, "%w\n\n%s", errGoexit, debug.Stack())

@@ -105,8 +105,8 @@ class _Checker:
                 for a, b in zip(_shapes(few), _shapes(all_), strict=False):
                     if (b or kind == "result") and (a[:1], b) != ((1,), (size, *a[1:])):
                         raise self._refusal(
-                            f"{_dryrun.name_of(many)} has the {kind} {list(b)} in a batch of {size}; give each array of "
-                            "a callback that axis first, unless it is a scalar operand that all rows share"
+                            f"{_dryrun.name_of(many)} has the {kind} {list(b)} in a batch of {size}; give each array "
+                            "of a callback that axis first, unless it is a scalar operand that all rows share"
                         )
 
     def _inputs(self, size: int, trial: int) -> _Arrays:
