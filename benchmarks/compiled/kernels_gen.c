@@ -15,6 +15,8 @@
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+// cgo asks for debug information, and following each variable for it takes most of the time of a long function.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
 #endif
@@ -157,24 +159,34 @@ XK_TABLE u64 table_twoOverPi_[20] = {
 #define XK_END XK_PRAGMA(GCC pop_options)
 #endif
 #define XK_FUSES 1
+#define XK_VECTORS 1
 #if defined(__x86_64__)
-#define XK_SET avx512
-XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
-#include "kernels_gen.c"
-XK_END
-#undef XK_SET
+#define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
+#include "kernels_gen.c"
+XK_END
+#undef XK_SET
+#undef XK_NARROW
 #undef XK_FUSES
 #define XK_FUSES 0
+// Processors without AVX2 are too rare to be worth a third of the time of each build.
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#if !defined(__clang__)
+#pragma GCC optimize("O1", "no-tree-vectorize", "fp-contract=off")
+#endif
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_NARROW XK
 #include "kernels_gen.c"
 #else
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
@@ -221,7 +233,7 @@ XK_FUNC f32 XK(Exp_float32_)(f32 x_) {
 #line 14 "kernels.go"
 XK_FUNC int XK(gelu_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data; i64 start_ = lo; for (;;) {
 #line 14
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:14, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:14, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 14
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 14
@@ -255,7 +267,7 @@ static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 
 #line 21
   i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_[part]; {
 #line 21
-    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:21, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:21, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
 #line 21
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
 #line 21
@@ -281,7 +293,7 @@ static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64
 #line 25
   f32 *x_ = context->x_; f32 most_ = context->most_; f32 *y_ = context->y_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
 #line 25
-      /* The loop at kernels.go:25, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+      /* The loop at kernels.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
 #line 25
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 t_2 = hi_ - 1;
 #line 25
@@ -338,7 +350,7 @@ static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64
 #line 29
   i64 the_start_of_y_ = context->the_start_of_y_; i64 hi_ = context->hi_; i64 len_x_ = context->len_x_; f32 *y_ = context->y_; f32 sum_ = context->sum_; { i64 start_ = from; for (;;) {
 #line 29
-      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:29, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
 #line 29
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_y_);
 #line 29
@@ -366,7 +378,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 21
       for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
 #line 21
-          /* The loop at kernels.go:21, in vectors. */ { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+          /* The loop at kernels.go:21, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
 #line 21
             stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
 #line 21
@@ -406,7 +418,7 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 29
       if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_2 = from_3; for (;;) { if (start_2 >= to_3) break; i64 stop_2 = to_3;
 #line 29
-          /* The loop at kernels.go:29, in vectors. */ { if ((i64)((u64)to_3 - (u64)start_2) < 4) goto scalar_2;
+          /* The loop at kernels.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_2) < 4) goto scalar_2;
 #line 29
             stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_3) + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_y_);
 #line 29
@@ -428,7 +440,7 @@ static __attribute__((noinline)) int XK(loop_4)(const void *given, i64 from, i64
 #line 37
   i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 sum_ = context->sum_[part]; {
 #line 37
-    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:37, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:37, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
 #line 37
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
 #line 37
@@ -452,7 +464,7 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
 #line 41
   i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 mean_ = context->mean_;
 #line 41
-  f32 squares_ = context->squares_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:41, in vectors. */ {
+  f32 squares_ = context->squares_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:41, in vectors. */ if (XK_VECTORS) {
 #line 41
         if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
 #line 41
@@ -484,7 +496,7 @@ static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64
 #line 45
   f32 *x_ = context->x_; f32 *gain_ = context->gain_; f32 *bias_ = context->bias_; f32 mean_ = context->mean_; f32 scale_ = context->scale_; f32 *y_ = context->y_; { i64 start_ = from; for (;;) {
 #line 45
-      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:45, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+      if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:45, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
 #line 45
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_); i64 t_2 = hi_ - 1;
 #line 45
@@ -518,7 +530,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 37
         the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 37
-        sum_ = sum_ + the_parts_of_sum_[part_]; } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_; /* The loop at kernels.go:37, in vectors. */ {
+        sum_ = sum_ + the_parts_of_sum_[part_]; } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_; /* The loop at kernels.go:37, in vectors. */ if (XK_VECTORS) {
 #line 37
             if ((i64)((u64)to_ - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1)));
 #line 37
@@ -548,7 +560,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 41
       squares_ = the_parts_of_squares_[0]; for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { squares_ = squares_ + the_parts_of_squares_[part_2]; } } else { { i64 start_2 = from_2; for (;;) {
 #line 41
-          if (start_2 >= to_2) break; i64 stop_2 = to_2; /* The loop at kernels.go:41, in vectors. */ { if ((i64)((u64)to_2 - (u64)start_2) < 16) goto scalar_2;
+          if (start_2 >= to_2) break; i64 stop_2 = to_2; /* The loop at kernels.go:41, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_2 - (u64)start_2) < 16) goto scalar_2;
 #line 41
             stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_2 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_2) + 1))); i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_x_);
 #line 41
@@ -578,7 +590,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 45
       if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_3 = from_3; for (;;) { if (start_3 >= to_3) break; i64 stop_3 = to_3;
 #line 45
-          /* The loop at kernels.go:45, in vectors. */ { if ((i64)((u64)to_3 - (u64)start_3) < 4) goto scalar_3;
+          /* The loop at kernels.go:45, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_3) < 4) goto scalar_3;
 #line 45
             stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_3), (i64)(((u64)start_3 - (u64)from_3) + 1))); i64 t_4 = (i64)((u64)start_3 + (u64)the_start_of_x_);
 #line 45
@@ -610,7 +622,7 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
   i64 zs_step_ = context->zs_step_; f32 *masses_ = context->masses_; f32 *zs_ = context->zs_; f32 z_ = context->z_; f32 *ys_ = context->ys_; f32 y_ = context->y_; f32 *xs_ = context->xs_;
 #line 53
-  f32 x_ = context->x_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:53, in vectors. */ {
+  f32 x_ = context->x_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:53, in vectors. */ if (XK_VECTORS) {
 #line 53
         if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
 #line 53
@@ -647,7 +659,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 51
   i64 zs_step_ = args[5].step; f32 *masses_ = (f32 *)args[6].data; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break;
 #line 51
-    i64 stop_ = hi; /* The loop at kernels.go:51, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    i64 stop_ = hi; /* The loop at kernels.go:51, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 51
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 sum_lanes_[256] __attribute__((aligned(64)));
 #line 51
@@ -869,7 +881,7 @@ XK_FUNC int XK(Sincos_float64_)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0; 
 #line 64 "kernels.go"
 XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; f64 *result_ = (f64 *)args[1].data; i64 start_ = lo; for (;;) {
 #line 64
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:64, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:64, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 64
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); u32 failed_ = 0u;
 #line 64
@@ -961,7 +973,7 @@ XK_FUNC int XK(formula_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 67 "kernels.go"
 XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { u32 *x_ = (u32 *)args[0].data; u32 *result_ = (u32 *)args[1].data; i64 start_ = lo; for (;;) {
 #line 67
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:67, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:67, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 67
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 67
@@ -980,7 +992,7 @@ XK_FUNC int XK(hash_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *threa
 #line 74 "kernels.go"
 XK_FUNC int XK(kepler_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *mean_ = (f64 *)args[0].data; f64 *eccentricity_ = (f64 *)args[1].data; f64 *result_ = (f64 *)args[2].data;
 #line 74
-  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:74, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:74, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 74
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f64 anomaly_lanes_[64] __attribute__((aligned(64)));
 #line 74
@@ -1048,7 +1060,7 @@ XK_FUNC int XK(count_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thre
 #line 87
   bool private_ = (len_bins_ <= xk_min_i64(16384, hi - lo)) && ((((addr)bins_ + (u64)len_bins_ * 4) <= (addr)x_) || (((addr)x_ + (u64)len_x_ * 4) <= (addr)bins_)); if (private_) {
 #line 87
-    for (i64 i_ = 0; i_ < len_bins_; i_++) { bins_2[i_] = 0; } } i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:87, in vectors. */ {
+    for (i64 i_ = 0; i_ < len_bins_; i_++) { bins_2[i_] = 0; } } i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at kernels.go:87, in vectors. */ if (XK_VECTORS) {
 #line 87
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 87
@@ -1077,7 +1089,7 @@ static void *const XK(entries)[] = {
   (void *)XK(softmax_entry_),
   (void *)XK(layerNorm_entry_),
   (void *)XK(potential_entry_),
-  (void *)XK(lookup_entry_),
+  (void *)XK_NARROW(lookup_entry_),
   (void *)XK(formula_entry_),
   (void *)XK(hash_entry_),
   (void *)XK(kepler_entry_),
@@ -1087,7 +1099,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_4820c729bda69e09(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_3806bf9cadba1641(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -15,6 +15,8 @@
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+// cgo asks for debug information, and following each variable for it takes most of the time of a long function.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
 #endif
@@ -118,24 +120,34 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 #define XK_END XK_PRAGMA(GCC pop_options)
 #endif
 #define XK_FUSES 1
+#define XK_VECTORS 1
 #if defined(__x86_64__)
-#define XK_SET avx512
-XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
-#include "kernels_gen.c"
-XK_END
-#undef XK_SET
+#define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
+#include "kernels_gen.c"
+XK_END
+#undef XK_SET
+#undef XK_NARROW
 #undef XK_FUSES
 #define XK_FUSES 0
+// Processors without AVX2 are too rare to be worth a third of the time of each build.
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#if !defined(__clang__)
+#pragma GCC optimize("O1", "no-tree-vectorize", "fp-contract=off")
+#endif
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_NARROW XK
 #include "kernels_gen.c"
 #else
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
@@ -154,7 +166,7 @@ static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 
 #line 16
   i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_[part]; {
 #line 16
-    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:16, in vectors. */ { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
 #line 16
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
 #line 16
@@ -210,7 +222,7 @@ static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64
 #line 20
   i64 the_start_of_x_ = context->the_start_of_x_; i64 hi_ = context->hi_; i64 x_step_ = context->x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_;
 #line 20
-  f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:20, in vectors. */ {
+  f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:20, in vectors. */ if (XK_VECTORS) {
 #line 20
         if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
 #line 20
@@ -311,7 +323,7 @@ XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 16
       for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
 #line 16
-          /* The loop at kernel.go:16, in vectors. */ { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+          /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
 #line 16
             stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_x_);
 #line 16
@@ -357,7 +369,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_c101b4d00b259ac5(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_5f214d97713bcbf3(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -15,6 +15,8 @@
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+// cgo asks for debug information, and following each variable for it takes most of the time of a long function.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
 #endif
@@ -110,24 +112,34 @@ XK_FUNC f64 xk_total_f64(f64 *sums) {
 #define XK_END XK_PRAGMA(GCC pop_options)
 #endif
 #define XK_FUSES 1
+#define XK_VECTORS 1
 #if defined(__x86_64__)
-#define XK_SET avx512
-XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
-#include "kernels_gen.c"
-XK_END
-#undef XK_SET
+#define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
+#include "kernels_gen.c"
+XK_END
+#undef XK_SET
+#undef XK_NARROW
 #undef XK_FUSES
 #define XK_FUSES 0
+// Processors without AVX2 are too rare to be worth a third of the time of each build.
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#if !defined(__clang__)
+#pragma GCC optimize("O1", "no-tree-vectorize", "fp-contract=off")
+#endif
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_NARROW XK
 #include "kernels_gen.c"
 #else
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
@@ -180,11 +192,11 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 54
         i64 len_b_ = (i64)((u64)end_ - (u64)start_);
         f32 sum_ = 0.0f;
-        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_;
+        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-            stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_a_);
+            if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_; stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1)));
 #line 56
-            i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_b_);
+            i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_a_); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_b_);
 #line 56
             i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_ - (u64)start_2), 1073741824), xk_fit_i64(t_2, 1, len_x_)), xk_fit_i64(start_2, 1, len_b_)), xk_fit_i64(t_3, 1, len_x_));
 #line 56
@@ -217,7 +229,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
     return_:;
 #line 14
     f64 inverseRMS_float32_ = the_result_of_inverseRMS_float32_; f32 r_ = (f32)inverseRMS_float32_;
-    i64 start_3 = 0; for (;;) { if (start_3 >= width_) break; i64 stop_2 = width_; /* The loop at rows.go:15, in vectors. */ { if ((i64)((u64)width_ - (u64)start_3) < 4) goto scalar_2;
+    i64 start_3 = 0; for (;;) { if (start_3 >= width_) break; i64 stop_2 = width_; /* The loop at rows.go:15, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_3) < 4) goto scalar_2;
 #line 15
         stop_2 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_5 = (i64)((u64)start_3 + (u64)the_start_of_t_);
 #line 15
@@ -261,11 +273,11 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 54
         i64 len_b_ = (i64)((u64)end_ - (u64)start_);
         f64 sum_ = 0.0;
-        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_;
+        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-            stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_a_);
+            if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_; stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1)));
 #line 56
-            i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_b_);
+            i64 t_2 = (i64)((u64)start_2 + (u64)the_start_of_a_); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_b_);
 #line 56
             i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_ - (u64)start_2), 1073741824), xk_fit_i64(t_2, 1, len_x_)), xk_fit_i64(start_2, 1, len_b_)), xk_fit_i64(t_3, 1, len_x_));
 #line 56
@@ -298,7 +310,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
     return_:;
 #line 14
     f64 inverseRMS_float64_ = the_result_of_inverseRMS_float64_;
-    i64 start_3 = 0; for (;;) { if (start_3 >= width_) break; i64 stop_2 = width_; /* The loop at rows.go:15, in vectors. */ { if ((i64)((u64)width_ - (u64)start_3) < 4) goto scalar_2;
+    i64 start_3 = 0; for (;;) { if (start_3 >= width_) break; i64 stop_2 = width_; /* The loop at rows.go:15, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_3) < 4) goto scalar_2;
 #line 15
         stop_2 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_5 = (i64)((u64)start_3 + (u64)the_start_of_t_);
 #line 15
@@ -348,11 +360,11 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 54
         i64 len_b_ = (i64)((u64)end_ - (u64)start_);
         f32 sum_ = 0.0f;
-        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_;
+        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-            stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_a_);
+            if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_; stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1)));
 #line 56
-            i64 t_4 = (i64)((u64)start_2 + (u64)the_start_of_b_);
+            i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_a_); i64 t_4 = (i64)((u64)start_2 + (u64)the_start_of_b_);
 #line 56
             i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_ - (u64)start_2), 1073741824), xk_fit_i64(t_3, 1, len_x_)), xk_fit_i64(start_2, 1, len_b_)), xk_fit_i64(t_4, 1, len_x_));
 #line 56
@@ -397,11 +409,11 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 54
       i64 the_start_of_b_2 = (i64)((u64)the_start_of_t_2 + (u64)start_3); i64 len_b_2 = (i64)((u64)end_2 - (u64)start_3);
       f32 sum_2 = 0.0f;
-      i64 start_4 = 0; for (;;) { if (start_4 >= len_a_2) break; i64 stop_2 = len_a_2; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_2 - (u64)start_4) < 16) goto scalar_2;
+      i64 start_4 = 0; for (;;) { if (start_4 >= len_a_2) break; i64 stop_2 = len_a_2; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-          stop_2 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), (i64)((u64)start_4 + 1))); i64 t_6 = (i64)((u64)start_4 + (u64)the_start_of_a_2);
+          if ((i64)((u64)len_a_2 - (u64)start_4) < 16) goto scalar_2; stop_2 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), (i64)((u64)start_4 + 1)));
 #line 56
-          i64 t_7 = (i64)((u64)start_4 + (u64)the_start_of_b_2);
+          i64 t_6 = (i64)((u64)start_4 + (u64)the_start_of_a_2); i64 t_7 = (i64)((u64)start_4 + (u64)the_start_of_b_2);
 #line 56
           i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), 1073741824), xk_fit_i64(t_6, 1, len_x_)), xk_fit_i64(start_4, 1, len_b_2)), xk_fit_i64(t_7, 1, len_dy_));
 #line 56
@@ -425,7 +437,7 @@ XK_FUNC int XK(differentiate_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
     f64 meanProduct_float32_2 = total_2 / (f64)width_; f32 factor_ = (f32)inverseRMS_float32_;
 #line 27
     f32 projection_ = (f32)XK_ROUND(XK_ROUND(meanProduct_float32_2 * inverseRMS_float32_) * inverseRMS_float32_);
-    i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
+    i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
 #line 28
         stop_3 = (i64)((u64)start_5 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_5), (i64)((u64)start_5 + 1))); i64 t_9 = (i64)((u64)start_5 + (u64)the_start_of_t_);
 #line 28
@@ -481,11 +493,11 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 54
         i64 len_b_ = (i64)((u64)end_ - (u64)start_);
         f64 sum_ = 0.0;
-        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_;
+        i64 start_2 = 0; for (;;) { if (start_2 >= len_a_) break; i64 stop_ = len_a_; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-            stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_a_);
+            if ((i64)((u64)len_a_ - (u64)start_2) < 16) goto scalar_; stop_ = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_a_ - (u64)start_2), (i64)((u64)start_2 + 1)));
 #line 56
-            i64 t_4 = (i64)((u64)start_2 + (u64)the_start_of_b_);
+            i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_a_); i64 t_4 = (i64)((u64)start_2 + (u64)the_start_of_b_);
 #line 56
             i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_ - (u64)start_2), 1073741824), xk_fit_i64(t_3, 1, len_x_)), xk_fit_i64(start_2, 1, len_b_)), xk_fit_i64(t_4, 1, len_x_));
 #line 56
@@ -530,11 +542,11 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
 #line 54
       i64 the_start_of_b_2 = (i64)((u64)the_start_of_t_2 + (u64)start_3); i64 len_b_2 = (i64)((u64)end_2 - (u64)start_3);
       f64 sum_2 = 0.0;
-      i64 start_4 = 0; for (;;) { if (start_4 >= len_a_2) break; i64 stop_2 = len_a_2; /* The loop at rows.go:56, in vectors. */ { if ((i64)((u64)len_a_2 - (u64)start_4) < 16) goto scalar_2;
+      i64 start_4 = 0; for (;;) { if (start_4 >= len_a_2) break; i64 stop_2 = len_a_2; /* The loop at rows.go:56, in vectors. */ if (XK_VECTORS) {
 #line 56
-          stop_2 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), (i64)((u64)start_4 + 1))); i64 t_6 = (i64)((u64)start_4 + (u64)the_start_of_a_2);
+          if ((i64)((u64)len_a_2 - (u64)start_4) < 16) goto scalar_2; stop_2 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), (i64)((u64)start_4 + 1)));
 #line 56
-          i64 t_7 = (i64)((u64)start_4 + (u64)the_start_of_b_2);
+          i64 t_6 = (i64)((u64)start_4 + (u64)the_start_of_a_2); i64 t_7 = (i64)((u64)start_4 + (u64)the_start_of_b_2);
 #line 56
           i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_a_2 - (u64)start_4), 1073741824), xk_fit_i64(t_6, 1, len_x_)), xk_fit_i64(start_4, 1, len_b_2)), xk_fit_i64(t_7, 1, len_dy_));
 #line 56
@@ -556,7 +568,7 @@ XK_FUNC int XK(differentiate_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_
       total_2 = total_2 + sum_2; }
 #line 27
     f64 meanProduct_float64_2 = total_2 / (f64)width_; f64 projection_ = XK_ROUND(XK_ROUND(meanProduct_float64_2 * inverseRMS_float64_) * inverseRMS_float64_);
-    i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
+    i64 start_5 = 0; for (;;) { if (start_5 >= width_) break; i64 stop_3 = width_; /* The loop at rows.go:28, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_5) < 4) goto scalar_3;
 #line 28
         stop_3 = (i64)((u64)start_5 + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_5), (i64)((u64)start_5 + 1))); i64 t_9 = (i64)((u64)start_5 + (u64)the_start_of_t_);
 #line 28
@@ -593,7 +605,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_95e08f81453b5648(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_5613caedbbdeb0f6(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

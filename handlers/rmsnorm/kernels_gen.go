@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_95e08f81453b5648(void);
+// void *xlacall_kernels_5613caedbbdeb0f6(void);
 import "C"
 
 import (
@@ -52,7 +52,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_95e08f81453b5648(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_5613caedbbdeb0f6(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[

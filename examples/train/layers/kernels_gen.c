@@ -14,6 +14,8 @@
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+// cgo asks for debug information, and following each variable for it takes most of the time of a long function.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
 #endif
@@ -35,11 +37,12 @@ typedef double f64;
 // A buffer, with the length of one member and the distance to the next; or a scalar, whose bits are in len.
 typedef struct { void *data; i64 len, step; } xk_arg;
 // What the code needs of the thread that runs it. A GPU's has only the first four fields.
-typedef struct {
+typedef struct xk_thread {
   i64 site, index, length, member;  // the check that failed, the two numbers that it compared, and where
   u64 top, end, stack;              // the free part of the arena, and the address below which no call may start
   const volatile i32 *canceled;
   const xk_arg *variables;
+  int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
@@ -60,14 +63,15 @@ XK_FUNC f32 xk_sqrt_f32(f32 x) { return sqrtf(x); }
 #define XK_ROUND(x) (x)
 #endif
 #define XK_SCALAR() __asm__ volatile("")
-f32 fmaf(f32, f32, f32) __attribute__((const));
-XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
 XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
+XK_FUNC i32 xk_max_i32(i32 x, i32 y) { return x > y ? x : y; }
 XK_FUNC f32 xk_frombits_f32(u32 x) { return (union { f32 f; u32 u; }){.u = x}.f; }
-XK_FUNC u32 xk_min_u32(u32 x, u32 y) { return x < y ? x : y; }
 // As in Go, it keeps a NaN and puts -0 below 0.
 XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y ? x : y) | xk_bits_f32(y < x ? y : x)); }
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
+f32 fmaf(f32, f32, f32) __attribute__((const));
+XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
+XK_FUNC u32 xk_min_u32(u32 x, u32 y) { return x < y ? x : y; }
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -75,7 +79,32 @@ XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
 }
 #define XK_CHECK_AT(index, limit, site, at) \
   if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return thread->member = at, xk_fail(thread, site, index, limit)
-XK_FUNC i32 xk_max_i32(i32 x, i32 y) { return x > y ? x : y; }
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
+// A loop in parts, of which run does one. It splits so many times the least work that is worth another core.
+typedef struct {
+  int (*run)(const void *context, i64 from, i64 to, i64 part, xk_thread *thread);
+  const void *context;
+  i64 from, to, size, parts;
+} xk_loop;
+XK_FUNC xk_loop xk_divide(int (*run)(const void *, i64, i64, i64, xk_thread *), const void *context, i64 from, i64 to, f32 times, u64 multiple) {
+  u64 last = (u64)to - (u64)from - 1, size = last / (times < 16 ? (u64)(16 * times) : 256) + 1;
+  while (multiple > 16 && size < multiple) multiple /= 2;
+  size = (size + multiple - 1) / multiple * multiple;
+  return (xk_loop){run, context, from, to, (i64)size, (i64)(last / size + 1)};
+}
+// It has the form of an entry, with parts for members.
+static int xk_parts(const xk_arg *given, i64 lo, i64 hi, xk_thread *thread) {
+  const xk_loop *loop = (const xk_loop *)given;
+  for (u64 top = thread->top; lo < hi; lo++, thread->top = top) {
+    u64 from = (u64)loop->from + (u64)lo * (u64)loop->size;
+    if (loop->run(loop->context, (i64)from, lo + 1 < loop->parts ? (i64)(from + (u64)loop->size) : loop->to, lo, thread)) return 1;
+  }
+  return 0;
+}
+XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
+  if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
+  return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
+}
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -91,24 +120,34 @@ XK_FUNC i32 xk_max_i32(i32 x, i32 y) { return x > y ? x : y; }
 #define XK_END XK_PRAGMA(GCC pop_options)
 #endif
 #define XK_FUSES 1
+#define XK_VECTORS 1
 #if defined(__x86_64__)
-#define XK_SET avx512
-XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
-#include "kernels_gen.c"
-XK_END
-#undef XK_SET
+#define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
+#include "kernels_gen.c"
+XK_END
+#undef XK_SET
+#undef XK_NARROW
 #undef XK_FUSES
 #define XK_FUSES 0
+// Processors without AVX2 are too rare to be worth a third of the time of each build.
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#if !defined(__clang__)
+#pragma GCC optimize("O1", "no-tree-vectorize", "fp-contract=off")
+#endif
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_NARROW XK
 #include "kernels_gen.c"
 #else
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
@@ -123,7 +162,7 @@ static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
 #line 17 "layers.go"
 XK_FUNC int XK(activate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data; i64 start_ = lo; for (;;) {
 #line 17
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:17, in vectors. */ { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:17, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 17
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 17
@@ -134,6 +173,32 @@ XK_FUNC int XK(activate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *t
       start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 activate_2 = x_3 / xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3));
 #line 17
       result_[member_] = activate_2; } start_ = stop_; } return 0; }
+
+#line 24 "layers.go"
+typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_context);
+#line 24
+static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_context) *context = given;
+#line 24
+  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
+#line 24
+  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
+#line 24
+        if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 24
+        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
+#line 24
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 24
+        stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
+#line 24
+          most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 24
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 24
+        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
+        most_ = xk_max_f32(most_, s_2); }
+#line 24
+      start_ = stop_; } } context->most_[part] = most_; return 0; }
 
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC f32 XK(expReduced_float32_)(f32 r_) {
@@ -211,29 +276,31 @@ XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrS
 #line 22 "layers.go"
 XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 22
-  i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:22, in vectors. */ {
+  i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
 #line 22
-      if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+    /* The loop at layers.go:22, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
 #line 22
-      f32 most_lanes_[256] __attribute__((aligned(64))); f32 sum_lanes_[256] __attribute__((aligned(64))); f32 scores_lanes_[256] __attribute__((aligned(64)));
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 most_lanes_[256] __attribute__((aligned(64)));
 #line 22
-      f32 most_lanes_2[256] __attribute__((aligned(64))); u32 t_lanes_[256] __attribute__((aligned(64))); f32 t_lanes_2[256] __attribute__((aligned(64))); u32 failed_ = 0u;
+      f32 sum_lanes_[256] __attribute__((aligned(64))); f32 scores_lanes_[256] __attribute__((aligned(64))); f32 most_lanes_2[256] __attribute__((aligned(64)));
 #line 22
-      if (!(scores_step_ == 0)) goto scalar_; u64 t_ = (u64)len_scores_; if (!(0ull < t_)) goto scalar_; i64 t_2 = ((hi - 1) * scores_step_) + len_scores_; if (!(t_2 > 0)) goto scalar_;
+      u32 t_lanes_[256] __attribute__((aligned(64))); f32 t_lanes_2[256] __attribute__((aligned(64))); u32 failed_ = 0u; if (!(scores_step_ == 0)) goto scalar_; u64 t_ = (u64)len_scores_;
 #line 22
-      if (!(t_ < 0x40000001ull)) goto scalar_; if (!((u64)t_2 < 0x40000001ull)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi));
+      if (!(0ull < t_)) goto scalar_; i64 t_2 = ((hi - 1) * scores_step_) + len_scores_; if (!(t_2 > 0)) goto scalar_; if (!(t_ < 0x40000001ull)) goto scalar_;
 #line 22
-      if (count_ < 4) goto scalar_; stop_ = start_ + count_; u64 t_3 = (u64)(i64)((u64)t_2 - 1); f32 most_ = scores_[(i64)xk_min_u64(0ull, t_3)]; u32 t_4 = (u32)len_scores_;
+      if (!((u64)t_2 < 0x40000001ull)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_;
 #line 22
-      u32 t_5 = (u32)(i32)((u32)(i32)t_2 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { i32 label_2 = label_[start_ + (i64)lane_]; u32 t_6 = (u32)label_2;
+      stop_ = start_ + count_; u64 t_3 = (u64)(i64)((u64)t_2 - 1); f32 most_ = scores_[(i64)xk_min_u64(0ull, t_3)]; u32 t_4 = (u32)len_scores_; u32 t_5 = (u32)(i32)((u32)(i32)t_2 - 1); XK_VECTOR
 #line 22
-        u32 t_7 = xk_min_u32(t_6, t_5); most_lanes_[(i64)lane_] = most_; failed_ = failed_ | (u32)(!(t_6 < t_4)); t_lanes_[(i64)lane_] = t_7; } if (failed_ != 0u) goto scalar_;
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { i32 label_2 = label_[start_ + (i64)lane_]; u32 t_6 = (u32)label_2; u32 t_7 = xk_min_u32(t_6, t_5); most_lanes_[(i64)lane_] = most_;
 #line 22
-      for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 s_ = scores_[(i64)xk_min_u64((u64)i_, t_3)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_2 = most_lanes_[(i64)lane_];
+        failed_ = failed_ | (u32)(!(t_6 < t_4)); t_lanes_[(i64)lane_] = t_7; } if (failed_ != 0u) goto scalar_; for (i64 i_ = 0; i_ < len_scores_; i_++) {
 #line 22
-          f32 most_3 = xk_max_f32(most_2, s_); most_lanes_[(i64)lane_] = most_3; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_4 = most_lanes_[(i64)lane_];
+        f32 s_ = scores_[(i64)xk_min_u64((u64)i_, t_3)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_2 = most_lanes_[(i64)lane_]; f32 most_3 = xk_max_f32(most_2, s_);
 #line 22
-        sum_lanes_[(i64)lane_] = 0.0f; most_lanes_2[(i64)lane_] = most_4; } for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(i64)xk_min_u64((u64)i_2, t_3)]; XK_VECTOR
+          most_lanes_[(i64)lane_] = most_3; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_4 = most_lanes_[(i64)lane_]; sum_lanes_[(i64)lane_] = 0.0f;
+#line 22
+        most_lanes_2[(i64)lane_] = most_4; } for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(i64)xk_min_u64((u64)i_2, t_3)]; XK_VECTOR
 #line 22
         for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_ = sum_lanes_[(i64)lane_]; f32 x_ = s_2 - most_lanes_2[(i64)lane_]; f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
 #line 22
@@ -275,27 +342,35 @@ XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_threa
 #line 22
     XK_SCALAR(); i64 the_start_of_scores_ = member_ * scores_step_; i32 label_3 = label_[member_];
       XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_5 = scores_[the_start_of_scores_];
-      i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:24, in vectors. */ {
+      i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) {
 #line 24
-          if ((i64)((u64)len_scores_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
+        f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_5; XK(loop_context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
 #line 24
-          i64 t_14 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
+        xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 24
-          i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 1073741824), xk_fit_i64(t_14, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
+          the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_5 = the_parts_of_most_[0];
 #line 24
-          stop_2 = start_2 + count_2; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_4 = scores_[t_14 + (i64)lane_2];
+        for (i64 part_ = 1; part_ < loop.parts; part_++) { most_5 = xk_max_f32(most_5, the_parts_of_most_[part_]); } } else { { i64 start_2 = from_; for (;;) { if (start_2 >= to_) break;
 #line 24
-            i32 t_15 = (i32)xk_bits_f32(s_4); most_part_ = xk_max_i32(most_part_, (s_4 != s_4) ? 2147483647 : (t_15 ^ (((i32)t_15 >> 31) & 2147483647))); }
+            i64 stop_2 = to_; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_2) < 4) goto scalar_2;
 #line 24
-          most_5 = xk_max_f32(most_5, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_2 = stop_2; continue; } scalar_2:; for (i64 i_3 = start_2; i_3 < stop_2; i_3++) {
+              stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_2), (i64)(((u64)start_2 - (u64)from_) + 1))); i64 t_14 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
 #line 24
-        XK_SCALAR(); f32 s_5 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
-          most_5 = xk_max_f32(most_5, s_5); }
+              i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_2), 1073741824), xk_fit_i64(t_14, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
 #line 24
-        start_2 = stop_2; }
+              stop_2 = start_2 + count_2; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_4 = scores_[t_14 + (i64)lane_2];
+#line 24
+                i32 t_15 = (i32)xk_bits_f32(s_4); most_part_ = xk_max_i32(most_part_, (s_4 != s_4) ? 2147483647 : (t_15 ^ (((i32)t_15 >> 31) & 2147483647))); }
+#line 24
+              most_5 = xk_max_f32(most_5, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_2 = stop_2; continue; } scalar_2:; for (i64 i_3 = start_2; i_3 < stop_2; i_3++) {
+#line 24
+            XK_SCALAR(); f32 s_5 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
+              most_5 = xk_max_f32(most_5, s_5); }
+#line 24
+            start_2 = stop_2; } } }
 #line 27
       f32 sum_4 = 0.0f;
-      i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:28, in vectors. */ {
+      i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
 #line 28
           if ((i64)((u64)len_scores_ - (u64)start_3) < 4) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
 #line 28
@@ -338,9 +413,11 @@ XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_threa
 #line 37 "layers.go"
 XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *weight_ = (f32 *)args[0].data; f32 *gradient_ = (f32 *)args[1].data;
 #line 37
-  f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:37, in vectors. */ {
+  f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
 #line 37
-      if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+    /* The loop at layers.go:37, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 37
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 37
       i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
 #line 37
@@ -355,7 +432,7 @@ XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 45 "layers.go"
 XK_FUNC int XK(activateBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *cotangent_ = (f32 *)args[1].data;
 #line 45
-  f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:45, in vectors. */ {
+  f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:45, in vectors. */ if (XK_VECTORS) {
 #line 45
       if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
 #line 45
@@ -369,19 +446,20 @@ XK_FUNC int XK(activateBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_t
 #line 45
       f32 activateBackward_2 = cotangent_3 / XK_ROUND((1.0f + XK_ROUND(x_3 * x_3)) * xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3))); result_[member_] = activateBackward_2; } start_ = stop_; } return 0; }
 
-#line 50 "layers.go"
-XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 50
-  i32 *label_ = (i32 *)args[1].data; f32 *cotangent_ = (f32 *)args[2].data; f32 *gradient_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
-#line 50
-    i64 the_start_of_scores_ = member_ * scores_step_; i32 label_2 = label_[member_]; f32 cotangent_2 = cotangent_[member_]; i64 the_start_of_gradient_ = member_ * len_scores_;
-#line 23
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
-    i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_ = len_scores_; /* The loop at layers.go:24, in vectors. */ { if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_;
+#line 24 "layers.go"
+typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_2context);
 #line 24
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
+static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given;
 #line 24
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
+#line 24
+  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
+#line 24
+        if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 24
+        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
+#line 24
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
 #line 24
         stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
 #line 24
@@ -392,10 +470,85 @@ XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, 
         f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
         most_ = xk_max_f32(most_, s_2); }
 #line 24
-      start_ = stop_; }
+      start_ = stop_; } } context->most_[part] = most_; return 0; }
+
+#line 52 "layers.go"
+typedef struct { i64 the_start_of_scores_; i64 hi_; i64 the_start_of_gradient_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 logSum_; f32 cotangent_; f32 *gradient_; char end; } XK(loop_3context);
+#line 52
+static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given;
+#line 52
+  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 the_start_of_gradient_ = context->the_start_of_gradient_; i64 scores_step_ = context->scores_step_;
+#line 52
+  i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_; f32 logSum_ = context->logSum_; f32 cotangent_ = context->cotangent_; f32 *gradient_ = context->gradient_; {
+#line 52
+    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:52, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+#line 52
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_); i64 t_2 = hi_ - 1;
+#line 52
+        i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_gradient_);
+#line 52
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * len_scores_) + len_scores_));
+#line 52
+        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; f32 x_ = s_ - logSum_;
+#line 52
+          f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
+#line 52
+          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
+#line 52
+          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
+#line 52
+          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 52
+          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 52
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 52
+          f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; f32 an_element_of_gradient_ = XK_ROUND(cotangent_ * y_2);
+#line 52
+          gradient_[t_3 + (i64)lane_] = an_element_of_gradient_; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 52
+        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
+        f32 Exp_float32_ = XK(Exp_float32_)(s_2 - logSum_); gradient_[(u64)the_start_of_gradient_ + (u64)i_] = XK_ROUND(cotangent_ * Exp_float32_); }
+#line 52
+      start_ = stop_; } } return 0; }
+
+#line 50 "layers.go"
+XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
+#line 50
+  i32 *label_ = (i32 *)args[1].data; f32 *cotangent_ = (f32 *)args[2].data; f32 *gradient_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
+#line 50
+    i64 the_start_of_scores_ = member_ * scores_step_; i32 label_2 = label_[member_]; f32 cotangent_2 = cotangent_[member_]; i64 the_start_of_gradient_ = member_ * len_scores_;
+#line 23
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
+    i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
+#line 24
+      XK(loop_2context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
+#line 24
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 24
+        the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
+#line 24
+      for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
+#line 24
+          /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+#line 24
+            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
+#line 24
+            i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 24
+            stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_];
+#line 24
+              i32 t_2 = (i32)xk_bits_f32(s_); most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 24
+            most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) {
+#line 24
+          XK_SCALAR(); f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
+            most_ = xk_max_f32(most_, s_2); }
+#line 24
+          start_ = stop_; } } }
 #line 27
     f32 sum_ = 0.0f;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:28, in vectors. */ {
+    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
 #line 28
         if ((i64)((u64)len_scores_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
 #line 28
@@ -436,36 +589,17 @@ XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, 
     f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; XK_CHECK_AT((i64)label_2, len_scores_, 2, member_);
 #line 51
     f32 logSum_ = crossEntropy_ + scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2];
-    i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:52, in vectors. */ {
+    i64 from_2 = 0; i64 to_2 = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) >= 3200000)) {
 #line 52
-        if ((i64)((u64)len_scores_ - (u64)start_3) < 4) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
+      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
 #line 52
-        i64 t_4 = (i64)((u64)start_3 + (u64)the_start_of_scores_); i64 t_5 = hi - 1; i64 t_6 = (i64)((u64)start_3 + (u64)the_start_of_gradient_);
+      xk_loop loop = xk_divide(XK(loop_3), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) / 3200000, 64);
 #line 52
-        i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), 1073741824), xk_fit_i64(t_4, 1, (t_5 * scores_step_) + len_scores_)), xk_fit_i64(t_6, 1, (t_5 * len_scores_) + len_scores_));
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
 #line 52
-        if (count_3 < 4) goto scalar_3; stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 s_5 = scores_[t_4 + (i64)lane_3]; f32 x_3 = s_5 - logSum_;
+      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
 #line 52
-          f32 shifted_2 = xk_fma_f32(x_3, 1.442695f, 1.2582912e+07f); f32 n_2 = shifted_2 - 1.2582912e+07f;
-#line 52
-          f32 reduceExponent_float32_2 = xk_fma_f32(n_2, -1.4286068e-06f, xk_fma_f32(n_2, -0.69314575f, x_3)); f32 p_5 = xk_fma_f32(0.00019741752f, reduceExponent_float32_2, 0.0013933713f);
-#line 52
-          f32 p_6 = xk_fma_f32(p_5, reduceExponent_float32_2, 0.008333568f); f32 p_7 = xk_fma_f32(p_6, reduceExponent_float32_2, 0.041666478f);
-#line 52
-          f32 p_8 = xk_fma_f32(p_7, reduceExponent_float32_2, 0.16666666f); f32 expTail_float32_2 = xk_fma_f32(p_8, reduceExponent_float32_2, 0.5f);
-#line 52
-          f32 expReduced_float32_2 = xk_fma_f32(xk_fma_f32(expTail_float32_2, reduceExponent_float32_2, 1.0f), reduceExponent_float32_2, 1.0f); u32 both_2 = xk_bits_f32(shifted_2) + 254u;
-#line 52
-          u32 first_2 = (u32)both_2 >> 1; f32 scale_float32_2 = XK_ROUND(XK_ROUND(expReduced_float32_2 * xk_frombits_f32((u32)first_2 << 23)) * xk_frombits_f32((u32)(both_2 - first_2) << 23));
-#line 52
-          f32 y_3 = (x_3 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_2; f32 y_4 = (x_3 < (-104.0f)) ? 0.0f : y_3; f32 an_element_of_gradient_ = XK_ROUND(cotangent_2 * y_4);
-#line 52
-          gradient_[t_6 + (i64)lane_3] = an_element_of_gradient_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_3 = start_3; i_3 < stop_3; i_3++) { XK_SCALAR();
-#line 52
-        f32 s_6 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
-        f32 Exp_float32_2 = XK(Exp_float32_)(s_6 - logSum_); gradient_[(u64)the_start_of_gradient_ + (u64)i_3] = XK_ROUND(cotangent_2 * Exp_float32_2); }
-#line 52
-      start_3 = stop_3; }
+      if (XK_UNLIKELY(XK(loop_3)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; }
 #line 55
     XK_CHECK_AT((i64)label_2, len_scores_, 3, member_); gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] = gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] - cotangent_2; }
 #line 50
@@ -482,7 +616,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_8f3e19f3bb76f7e6(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_2c3b7577ecd40880(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

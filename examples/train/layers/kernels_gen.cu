@@ -13,11 +13,12 @@ typedef double f64;
 // A buffer, with the length of one member and the distance to the next; or a scalar, whose bits are in len.
 typedef struct { void *data; i64 len, step; } xk_arg;
 // What the code needs of the thread that runs it. A GPU's has only the first four fields.
-typedef struct {
+typedef struct xk_thread {
   i64 site, index, length, member;  // the check that failed, the two numbers that it compared, and where
   u64 top, end, stack;              // the free part of the arena, and the address below which no call may start
   const volatile i32 *canceled;
   const xk_arg *variables;
+  int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
 #define XK_ROUND(x) (x)
 #define XK_UNLIKELY(x) (x)

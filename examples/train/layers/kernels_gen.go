@@ -3,7 +3,7 @@
 package layers
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_8f3e19f3bb76f7e6(void);
+// void *xlacall_kernels_2c3b7577ecd40880(void);
 import "C"
 
 import (
@@ -146,7 +146,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_8f3e19f3bb76f7e6(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2c3b7577ecd40880(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"layers.go","digests":{"activate":"f243322a47d22cca","activateBackward":"2a6eb100da4266e6","crossEntropy":"25857fcaef68a7f5","crossEntropyBackward":"6d935748f8ec4114","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
 	"functions":[
@@ -156,7 +156,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"crossEntropy","entry":"go_crossEntropy_entry_","params":[
 		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"cost":7,"loopCost":4,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"spreads":true,"cost":7,"loopCost":4,"lanes":16},
 		{"name":"descend","entry":"go_descend_entry_","params":[
 		{"name":"weight","role":"operand","type":"f32","packed":true},
 		{"name":"gradient","role":"operand","type":"f32","field":1,"packed":true},
@@ -170,7 +170,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
 		{"name":"cotangent","role":"operand","type":"f32","field":2,"packed":true},
-		{"name":"gradient","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"canFail":true,"writesAll":true,"cost":10,"loopCost":8}],
+		{"name":"gradient","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"canFail":true,"writesAll":true,"spreads":true,"cost":10,"loopCost":8}],
 	"sites":[
 		{"file":"layers.go","line":23,"fault":"index","code":"scores[0]"},
 		{"file":"layers.go","line":31,"fault":"index","code":"scores[label]"},

@@ -14,6 +14,8 @@
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
+// cgo asks for debug information, and following each variable for it takes most of the time of a long function.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
 #endif
@@ -81,24 +83,34 @@ XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 #define XK_END XK_PRAGMA(GCC pop_options)
 #endif
 #define XK_FUSES 1
+#define XK_VECTORS 1
 #if defined(__x86_64__)
-#define XK_SET avx512
-XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
-#include "kernels_gen.c"
-XK_END
-#undef XK_SET
+#define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
+#define XK_SET avx512
+XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
+#include "kernels_gen.c"
+XK_END
+#undef XK_SET
+#undef XK_NARROW
 #undef XK_FUSES
 #define XK_FUSES 0
+// Processors without AVX2 are too rare to be worth a third of the time of each build.
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#if !defined(__clang__)
+#pragma GCC optimize("O1", "no-tree-vectorize", "fp-contract=off")
+#endif
 #define XK_TARGETS baseline_entries, avx2_entries, avx512_entries
 #else
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_NARROW XK
 #include "kernels_gen.c"
 #else
 // This fails if the C compiler has taken liberties with floats. Clang has no macro that tells of those options.
@@ -124,11 +136,13 @@ XK_FUNC int XK(addRow_f32_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
           XK_CHECK_AT((i64)((u64)k_ * (u64)step_), len_values_, 5, i_); f32 value_ = values_[(u64)k_ * (u64)step_];
           XK_CHECK_AT((i64)((u64)column_ * (u64)width_), (i64)((u64)len_dense_ + 1), 6, i_); XK_CHECK_AT(width_, (i64)(((u64)len_dense_ - ((u64)column_ * (u64)width_)) + 1), 7, i_);
 #line 61
-          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_; /* The loop at csr.go:61, in vectors. */
+          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_;
 #line 61
-            { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1)));
+            /* The loop at csr.go:61, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_;
 #line 61
-              i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_); i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
+              stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_);
+#line 61
+              i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
 #line 61
               i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)width_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, len_dense_)), xk_fit_i64(t_2, 1, len_product_));
 #line 61
@@ -163,11 +177,13 @@ XK_FUNC int XK(addRow_f32_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
           XK_CHECK_AT((i64)((u64)k_ * (u64)step_), len_values_, 5, i_); f32 value_ = values_[(u64)k_ * (u64)step_];
           XK_CHECK_AT((i64)((u64)column_ * (u64)width_), (i64)((u64)len_dense_ + 1), 6, i_); XK_CHECK_AT(width_, (i64)(((u64)len_dense_ - ((u64)column_ * (u64)width_)) + 1), 7, i_);
 #line 61
-          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_; /* The loop at csr.go:61, in vectors. */
+          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_;
 #line 61
-            { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1)));
+            /* The loop at csr.go:61, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_;
 #line 61
-              i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_); i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
+              stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_);
+#line 61
+              i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
 #line 61
               i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)width_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, len_dense_)), xk_fit_i64(t_2, 1, len_product_));
 #line 61
@@ -202,11 +218,13 @@ XK_FUNC int XK(addRow_f64_i32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
           XK_CHECK_AT((i64)((u64)k_ * (u64)step_), len_values_, 5, i_); f64 value_ = values_[(u64)k_ * (u64)step_];
           XK_CHECK_AT((i64)((u64)column_ * (u64)width_), (i64)((u64)len_dense_ + 1), 6, i_); XK_CHECK_AT(width_, (i64)(((u64)len_dense_ - ((u64)column_ * (u64)width_)) + 1), 7, i_);
 #line 61
-          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_; /* The loop at csr.go:61, in vectors. */
+          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_;
 #line 61
-            { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1)));
+            /* The loop at csr.go:61, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_;
 #line 61
-              i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_); i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
+              stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_);
+#line 61
+              i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
 #line 61
               i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)width_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, len_dense_)), xk_fit_i64(t_2, 1, len_product_));
 #line 61
@@ -241,11 +259,13 @@ XK_FUNC int XK(addRow_f64_i64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
           XK_CHECK_AT((i64)((u64)k_ * (u64)step_), len_values_, 5, i_); f64 value_ = values_[(u64)k_ * (u64)step_];
           XK_CHECK_AT((i64)((u64)column_ * (u64)width_), (i64)((u64)len_dense_ + 1), 6, i_); XK_CHECK_AT(width_, (i64)(((u64)len_dense_ - ((u64)column_ * (u64)width_)) + 1), 7, i_);
 #line 61
-          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_; /* The loop at csr.go:61, in vectors. */
+          i64 the_start_of_dense_column_width_ = (i64)((u64)column_ * (u64)width_); i64 start_ = 0; for (;;) { if (start_ >= width_) break; i64 stop_ = width_;
 #line 61
-            { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1)));
+            /* The loop at csr.go:61, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)width_ - (u64)start_) < 4) goto scalar_;
 #line 61
-              i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_); i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
+              stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)width_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_dense_column_width_);
+#line 61
+              i64 t_2 = (i64)((u64)start_ + (u64)the_start_of_row_);
 #line 61
               i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)width_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, len_dense_)), xk_fit_i64(t_2, 1, len_product_));
 #line 61
@@ -276,7 +296,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_c89a77516ccc3229(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_16171c62f36c501f(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

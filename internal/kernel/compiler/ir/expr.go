@@ -146,8 +146,6 @@ type Var struct {
 	Unordered bool
 	// Below, if it is set, is known to exceed the variable, which is not negative.
 	Below Expr
-	// Unordered says that what is added to the variable may be added in any order.
-	Unordered bool
 }
 
 // Op is an operation.
