@@ -33,6 +33,8 @@ type grammar struct {
 	inHelper string
 	// Some functions keep to what vectorizes, so that enough loops do.
 	daring bool
+	// smooth says that the functions are to be differentiated. They then keep off the bits of floats.
+	smooth bool
 	references
 }
 
@@ -41,17 +43,43 @@ type variable struct {
 	fixed     bool
 }
 
-func randomFunctions(seed uint64, count int) string {
-	g := &grammar{Rand: rand.New(rand.NewPCG(seed, 0))}
+func newGrammar(seed uint64, smooth bool) *grammar {
+	g := &grammar{Rand: rand.New(rand.NewPCG(seed, 0)), smooth: smooth}
 	g.line("package main\n\nimport (\n\"math\"\n\"math/bits\"\n\"slices\"\n\n\"example.com/user/tables\"")
 	g.line("\"github.com/xlacall/xlacall/xlaffi\"\n\"github.com/xlacall/xlacall/xlaffi/kernel\"\n)")
 	g.line("var _, _, _, _, _ = math.Abs, bits.Len, kernel.Abs[float32], slices.Clone[[]int], tables.Prime")
+	return g
+}
+
+// next writes function i, with a helper.
+func (g *grammar) next(i int) (name string, single bool) {
+	g.helpers, g.daring, g.references = nil, g.chance(3), references{}
+	g.helper()
+	name, single = fmt.Sprint("f", i), g.chance(2)
+	g.function(name, single, i%2 == 1)
+	return name, single
+}
+
+// randomKernels calls each function from a kernel that has derivatives.
+func randomKernels(seed uint64, count int) string {
+	g := newGrammar(seed, true)
+	g.line("var _ xlaffi.Call")
+	for i := range count {
+		name, single := g.next(i)
+		g.line("//xlacall:kernel (n),(n),(n),(n),()->(n),(n) grad=2")
+		g.line("func kernel%d(a []float32, b []float64, k []int32, u []uint64, s float32, ya []float32, yb []float64, w int) {", i)
+		g.line("yk, yu := make([]int32, len(k)), make([]uint64, len(u))")
+		g.line("for i := range %s {\n%s(i, a, ya, b, yb, k, yk, u, yu, s, w)\n}\n}", map[bool]string{true: "1", false: "w"}[single], name)
+	}
+	// The reference has no running program to read package variables from.
+	return strings.NewReplacer("squares[", "[]float32{0, 1, 4, 9}[", "stairs[", "[][]int16{{1}, {2, 3}, {4, 5}, {7}}[").Replace(g.text.String())
+}
+
+func randomFunctions(seed uint64, count int) string {
+	g := newGrammar(seed, false)
 	var cases string
 	for i := range count {
-		g.helpers, g.daring, g.references = nil, g.chance(3), references{}
-		g.helper()
-		name, single := fmt.Sprint("f", i), g.chance(2)
-		g.function(name, single, i%2 == 1)
+		name, single := g.next(i)
 		cases += fmt.Sprintf("{%q, %v, %s, func(n int, %s) error { return launchF%d(xlaffi.Call{}, n, a, ya, b, yb, k, yk, u, yu, s, w) }},\n",
 			name, single, name, parameters, i)
 	}
@@ -81,7 +109,10 @@ func (g *grammar) helper() {
 // function writes the work of one index, or with single, loops over whole slices.
 func (g *grammar) function(name string, single, refers bool) {
 	g.variables, g.indices = []variable{{name: "s", typ: "float32"}, {"w", "int", true}, {"i", "int", true}}, []string{"i"}
-	g.line("//xlacall:launch\nfunc %s(i int, %s) {", name, parameters)
+	if !g.smooth {
+		g.line("//xlacall:launch")
+	}
+	g.line("func %s(i int, %s) {", name, parameters)
 	more := 0
 	if refers {
 		g.declareReferences()
@@ -119,7 +150,7 @@ func (g *grammar) function(name string, single, refers bool) {
 		g.revealReferences("0")
 	}
 	for i, total := range totals {
-		g.line("yu[len(yu)-%d] = %s", i+1, g.bitsOf(total.name, total.typ))
+		g.reveal(fmt.Sprint("len(yu)-", i+1), total.name, total.typ)
 	}
 	g.line("}")
 }
@@ -133,11 +164,16 @@ func (g *grammar) protect() func() {
 	return func() { copy(g.variables, before) }
 }
 
-func (g *grammar) bitsOf(x, typ string) string {
-	if strings.HasPrefix(typ, "float") {
-		return "math.Float64bits(plain(float64(" + x + ")))"
+// reveal makes an element of the results depend on x.
+func (g *grammar) reveal(at, x, typ string) {
+	switch {
+	case g.smooth:
+		g.line("yb[%s] = yb[%[1]s]*0.9 + float64(%s)", at, x)
+	case strings.HasPrefix(typ, "float"):
+		g.line("yu[%s] = yu[%[1]s]*31 + math.Float64bits(plain(float64(%s)))", at, x)
+	default:
+		g.line("yu[%s] = yu[%[1]s]*31 + uint64(%s)", at, x)
 	}
-	return "uint64(" + x + ")"
 }
 
 func (g *grammar) accumulate(total variable) {
@@ -326,6 +362,8 @@ func (g *grammar) operand(typ string, depth int) string {
 	switch {
 	case !g.chance(3):
 		return g.expr(typ, depth)
+	case strings.HasPrefix(typ, "float") && g.smooth:
+		return g.pick("0.1", "2", "-1.5", "7")
 	case strings.HasPrefix(typ, "float"):
 		return g.pick("0.1", "2", "-1.5", "1e-30", "3e38", "7")
 	case strings.HasPrefix(typ, "u"):
@@ -370,7 +408,10 @@ func (g *grammar) expr(typ string, depth int) string {
 	} else {
 		shift := g.pick("<<", ">>")
 		forms = append(forms, "(@ "+g.pick("&", "|", "^", "&^")+" #)", "(^ @)", "(@ "+shift+" "+g.pick("1", "7", "31", "33", "64")+")",
-			"(@ "+shift+" (uint($) % 70))", "(@ "+g.pick("/", "%")+" "+g.pick("3", "4", "(@ | 1)")+")", "T(math.Float32bits(plain(float32($))))")
+			"(@ "+shift+" (uint($) % 70))", "(@ "+g.pick("/", "%")+" "+g.pick("3", "4", "(@ | 1)")+")")
+		if !g.smooth {
+			forms = append(forms, "T(math.Float32bits(plain(float32($))))")
+		}
 		if g.dare(2) {
 			forms = append(forms, "(@ "+g.pick("/", "%")+" #)", "(@ "+shift+" int8($))", "T(wide(uint64(@), uint64($)))",
 				"T(bits."+g.pick("OnesCount", "Len", "LeadingZeros", "TrailingZeros", "Reverse", "ReverseBytes")+g.pick("16(uint16", "32(uint32", "64(uint64")+"(@)))",

@@ -190,9 +190,9 @@ func (g *grammar) closure(depth int) {
 func (g *grammar) revealReferences(at string) {
 	for range 3 {
 		g.callFunction()
-		g.line("yu[%s] = yu[%[1]s]*31 + %s", at, g.bitsOf(g.variables[len(g.variables)-1].name, g.element))
+		g.reveal(at, g.variables[len(g.variables)-1].name, g.element)
 	}
 	for _, form := range []string{"total(«slice»)", "*«pointer»", "total(«rows»[0])", "«pairs»[1].first", "«node».sum(3)", "*«block».last", "total(«block».cells[:])"} {
-		g.line("yu[%s] = yu[%[1]s]*31 + %s", at, g.bitsOf(g.fill(form), g.element))
+		g.reveal(at, g.fill(form), g.element)
 	}
 }

@@ -185,7 +185,7 @@ func (p *program) checkLinear(tangents *flow) error {
 			return ok && call.Func.Rule != nil && call.Func.Rule.Known && tangents.anyOf(call.Args[call.Func.Rule.Linear:])
 		}
 		switch op.Code {
-		case ir.Add, ir.Sub, ir.Neg, ir.Select, ir.Hold, ir.Tangent, ir.Join:
+		case ir.Add, ir.Sub, ir.Neg, ir.Select, ir.Address, ir.Hold, ir.Tangent, ir.Join:
 			return false
 		case ir.Mul, ir.MulAdd, ir.FMA:
 			return tangents.of(op.Args[0]) && tangents.of(op.Args[1])

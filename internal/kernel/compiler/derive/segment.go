@@ -14,7 +14,7 @@ import (
 
 const (
 	// leastTape is the bytes that a segment may take in any case.
-	leastTape = 4 << 20
+	leastTape = 1 << 20
 	// firstCapacity is the iterations of the first segment of a loop that may end early. It doubles from each to the next.
 	firstCapacity = 32
 	// A loop of up to so many iterations is not worth a state.

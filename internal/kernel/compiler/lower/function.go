@@ -149,6 +149,9 @@ func (f *frame) finish(results []*shape, body func()) *ir.Func {
 func (f *frame) leaveWith(results value) {
 	exit := &f.exit
 	if exit.label == nil && f.nesting == 0 {
+		for i := 0; f.rules && i < len(results); i++ {
+			results[i] = f.freeze("t", results[i]) // So it has a line, for an error.
+		}
 		exit.direct, exit.returned = results, true
 		return
 	}

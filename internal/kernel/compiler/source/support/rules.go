@@ -123,7 +123,7 @@ func ComplexExpTangent(_, y, dx complex128) complex128   { return dx * y }
 func ComplexLogTangent(x, _, dx complex128) complex128   { return dx * (1 / x) }
 func ComplexLog10Tangent(x, _, dx complex128) complex128 { return dx * (math.Log10E / x) }
 func ComplexSinTangent(x, _, dx complex128) complex128   { return dx * cmplx.Cos(x) }
-func ComplexSinhTangent(x, _, dx complex128) complex128  { return dx * cmplx.Sinh(x) }
+func ComplexSinhTangent(x, _, dx complex128) complex128  { return dx * cmplx.Cosh(x) }
 func ComplexSqrtTangent(_, y, dx complex128) complex128  { return dx * (0.5 / y) }
 func ComplexTanTangent(_, y, dx complex128) complex128   { return dx * (1 + y*y) }
 func ComplexTanhTangent(_, y, dx complex128) complex128  { return dx * ((1 - y) * (1 + y)) }
