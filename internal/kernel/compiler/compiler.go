@@ -34,6 +34,7 @@ type unit struct {
 	functions []manifest.Function
 	// derivatives has the parameters of those that are derivatives.
 	derivatives map[int][]derive.Param
+	wide        map[*ir.Entry]*cwrite.Wide
 	numbering   cwrite.Numbering
 	cuda        string
 	report      []string
@@ -82,7 +83,7 @@ func (u *unit) write() (*Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	cpu := cwrite.CPU(u.Entries, &u.numbering)
+	cpu := cwrite.CPU(u.Entries, u.wide, &u.numbering)
 	m := manifest.Package{
 		Format: manifest.Format, Path: u.source.Root.PkgPath, Origin: record.Origin,
 		Functions: u.functions, Sites: u.numbering.Sites, Variables: u.numbering.Variables,

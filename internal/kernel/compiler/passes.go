@@ -26,6 +26,7 @@ var passes = []struct {
 	{"depend", (*unit).depend},
 	{"cuda", (*unit).writeCUDA},
 	{"poll", (*unit).poll},
+	{"lanes", (*unit).lanes},
 	{"spread", (*unit).spread},
 	{"view", func(u *unit) error { optimize.View(&u.Program); return nil }},
 	{"vector", (*unit).vector},
@@ -121,7 +122,7 @@ func (u *unit) poll() error {
 
 func (u *unit) vector() error {
 	const typicalSpeedup, widestVector = 8, 16
-	entries, funcs := vector.Program(&u.Program)
+	entries, funcs := vector.Program(&u.Program, func(e *ir.Entry) bool { return u.wide[e] != nil })
 	for i, reports := range entries {
 		f := &u.functions[i]
 		if slices.ContainsFunc(reports, func(r vector.Report) bool { return r.Vectorized && r.Reason == "" }) {
@@ -130,6 +131,7 @@ func (u *unit) vector() error {
 		if slices.ContainsFunc(reports, func(r vector.Report) bool { return r.Vectorized && r.Members }) {
 			f.Lanes = widestVector
 		}
+		u.weighLanes(u.Entries[i], f, slices.Concat(reports, funcs))
 	}
 	u.reportLoops(entries, funcs)
 	return nil

@@ -88,6 +88,8 @@ type Function struct {
 	LoopCost int `json:"loopCost,omitempty"`
 	// Lanes is how many members the entry computes together.
 	Lanes int `json:"lanes,omitempty"`
+	// Wide says that it may do so however long their work is.
+	Wide bool `json:"wide,omitempty"`
 }
 
 // Mode is a kind of derivative. Its first parameters are in the places of the kernel's, and have their shapes.

@@ -241,7 +241,12 @@ func (j *Job) runVectors(lo, hi int, sample bool) error {
 // epoch lets a measurement read one clock, where time.Now reads two.
 var epoch = time.Now()
 
-func (j *Job) lanes() int { return max(j.fn.Lanes, 1) }
+func (j *Job) lanes() int {
+	if j.fn.Wide && j.N < 2*j.fn.Lanes { // So few members gain more from a second core.
+		return 1
+	}
+	return max(j.fn.Lanes, 1)
+}
 
 // overlaps reports whether one index of a launch could reach another's elements through a second slice.
 func (j *Job) overlaps() bool {

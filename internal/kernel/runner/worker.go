@@ -112,6 +112,9 @@ func (w *worker) plan() int {
 	if widest == 0 {
 		return w.N
 	}
+	if w.fn.Wide {
+		return max(blockElements/widest/w.fn.Lanes, 1) * w.fn.Lanes
+	}
 	return max(blockElements/widest/w.lanes(), 1) * min(w.lanes(), max(blockElements/widest, 1))
 }
 

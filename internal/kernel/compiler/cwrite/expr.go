@@ -35,6 +35,9 @@ func (w *writer) element(base *ir.Var, index ir.Expr) string {
 	if base.Kind == ir.Memory {
 		return fmt.Sprintf("(*(%s *)%s)", elementType(base.T), w.operand(index))
 	}
+	if w.interleaved != nil && w.interleaved(base) {
+		return fmt.Sprintf("%s[%s * %d]", w.expr(base), w.operand(index), w.width)
+	}
 	return w.expr(base) + "[" + w.index(index) + "]"
 }
 
@@ -175,7 +178,7 @@ func (w *writer) advance(address string, count ir.Expr, size int64) (text string
 	if count == ir.Index(0) {
 		return address, true
 	}
-	return fmt.Sprintf("%s + (u64)%s * %d", address, w.operand(count), size), false
+	return fmt.Sprintf("%s + (u64)%s * %d", address, w.operand(count), size*int64(max(w.width, 1))), false
 }
 
 func (w *writer) infix(operator string, args []ir.Expr) string {

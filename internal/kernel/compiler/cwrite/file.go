@@ -54,23 +54,32 @@ type file struct {
 	tableText, headText, funcText strings.Builder
 }
 
-func write(entries []*ir.Entry, n *Numbering) *file {
+func write(entries []*ir.Entry, wide map[*ir.Entry]*Wide, n *Numbering) *file {
 	f := &file{Numbering: n, names: namer{}, funcs: map[*ir.Func]string{}, tables: map[*ir.Var]string{}}
 	for _, e := range entries {
 		f.entries = append(f.entries, f.names.take(e.Name+"_entry"))
 	}
 	for i, e := range entries {
-		f.entry(e, f.entries[i])
+		if wide[e] == nil {
+			f.entry(e, f.entries[i])
+			continue
+		}
+		ordinary := f.names.take(e.Name + "_singly")
+		f.entry(e, ordinary)
+		f.wide(wide[e], f.entries[i], ordinary)
 	}
 	return f
 }
 
 // CPU returns the text for cgo but for its first lines and its last function, which [Exported] gives.
-func CPU(entries []*ir.Entry, n *Numbering) string {
-	f := write(entries, n)
+func CPU(entries []*ir.Entry, wide map[*ir.Entry]*Wide, n *Numbering) string {
+	f, types := write(entries, wide, n), ""
+	if len(wide) > 0 {
+		types = vectorTypes()
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "// This file includes itself once for each instruction set.\n#ifndef XK\n%s%s%s%s%s#else\n%s%s%s",
-		options, typesText, helpers(probe+f.funcText.String(), commonHelpers, cpuHelpers), &f.tableText, targets, probe, &f.headText, &f.funcText)
+		options, typesText, helpers(probe+types+f.funcText.String(), commonHelpers, cpuHelpers, laneHelpers)+types, &f.tableText, targets, probe, &f.headText, &f.funcText)
 	fmt.Fprintf(&text, "#line 1 %q\nstatic void *const XK(entries)[] = {\n", CPUFile)
 	for i, entry := range f.entries {
 		// Code with no vectors gains nothing from wider ones, and is compiled once less.
@@ -101,7 +110,7 @@ __attribute__((visibility("hidden"))) void *%s(void) {
 // CUDA returns the text for NVRTC but for its first lines, and the names of the entries in it. They have no
 // vector loops, and need nothing of their thread but a place for a fault.
 func CUDA(entries []*ir.Entry, n *Numbering) (text string, names []string) {
-	f := write(entries, n)
+	f := write(entries, nil, n)
 	for _, entry := range f.entries {
 		names = append(names, "go_"+entry)
 	}

@@ -18,6 +18,11 @@
 #endif
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const

@@ -16,6 +16,8 @@ var (
 	commonHelpers string
 	//go:embed cpu.h
 	cpuHelpers string
+	//go:embed lanes.h
+	laneHelpers string
 	//go:embed cuda.h
 	cudaHelpers string
 	// How the CPU's compiler must treat the file.

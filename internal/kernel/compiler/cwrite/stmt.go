@@ -21,6 +21,9 @@ type writer struct {
 	breaks, continues, returns *ir.Label
 	ending                     []string // the statements that return
 	inVector                   bool
+	// In code whose lanes are members, each element of interleaved memory is there width times.
+	interleaved func(base *ir.Var) bool
+	width       int
 }
 
 func (f *file) newWriter(start ir.Line) *writer {

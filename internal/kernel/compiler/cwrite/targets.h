@@ -17,16 +17,21 @@
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -40,5 +45,6 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"

@@ -91,10 +91,7 @@ func (m *member) derivative(name string, mode manifest.Mode, callee func(*ir.Fun
 			step := a.Count
 			if !a.Packed && (a.Role == manifest.Operand || a.Summed) {
 				a.Step = index(a.Data.Name + "_step")
-				step, e.Loop.Steps = a.Step, append(e.Loop.Steps, a.Step)
-				if a.isComplex() { // The run time counts numbers, and the buffer has their parts.
-					step = ir.Exactly(ir.Mul, step, ir.Index(2))
-				}
+				step, e.Loop.Steps = ir.Exactly(ir.Mul, a.Step, ir.Index(a.Parts)), append(e.Loop.Steps, a.Step)
 			}
 			whole := new(*a.Data)
 			whole.Extent = ir.Exactly(ir.Add, ir.Exactly(ir.Mul, ir.Exactly(ir.Sub, e.Hi, ir.Index(1)), step), a.Count)

@@ -254,6 +254,8 @@ type Arg struct {
 	Size Expr
 	// Count is the number of elements that each member of a kernel has in Data.
 	Count Expr
+	// Parts is 2 if the numbers that Len and Step count are complex.
+	Parts int
 	// Written is the number of elements that each member has in a kernel's result, and otherwise nil.
 	Written Expr
 	// Changed says that the entry may write to Data.

@@ -114,7 +114,7 @@ func (f *frame) argument(instance *Instance, p *check.Param, s *shape, lengths m
 		if arg.Data.Extent = parts(e.Hi); step != ir.Index(1) {
 			arg.Data.Extent = parts(ir.Exactly(ir.Add, ir.Exactly(ir.Mul, ir.Exactly(ir.Sub, e.Hi, ir.Index(1)), step), length))
 		}
-		if arg.Count, start = parts(length), parts(ir.Exactly(ir.Mul, e.Loop.Var, step)); p.Role == manifest.Result {
+		if arg.Parts, arg.Count, start = number.scalars, parts(length), parts(ir.Exactly(ir.Mul, e.Loop.Var, step)); p.Role == manifest.Result {
 			arg.Written = parts(length)
 		}
 	}

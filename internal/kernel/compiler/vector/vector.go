@@ -57,10 +57,22 @@ func obstacle(format string, args ...any) obstacleError {
 	return obstacleError(fmt.Sprintf(format, args...))
 }
 
-// Program vectorizes the loops of p, and returns reports on each entry's own and on those of the functions.
-func Program(p *ir.Program) (entries [][]Report, funcs []Report) {
+// SuitsMembers reports whether the loop over an entry's members is one for this package: it does all its work in
+// vectors, and has no rows to go through. A loop that only looks up elements suits no vectors at all.
+func SuitsMembers(e *ir.Entry) bool {
+	b, err := (&pass{fast: e.Fast, entry: e}).attempt(e.Loop)
+	loops := ir.Contains(e.Loop.Body, ir.IsLoop)
+	if err != nil {
+		return !loops && (errors.Is(err, errLookups) || len(e.Loop.Steps) > 0)
+	}
+	return !loops && b.strided == 0 || b.serialReason == "" && b.innerGathers == 0 && b.strided == 0 && len(e.Loop.Steps) == 0
+}
+
+// Program vectorizes the loops of p, and returns reports on each entry's own and on those of the functions. It leaves
+// the loop over the members of an entry that has other vectors for those.
+func Program(p *ir.Program, hasLanes func(*ir.Entry) bool) (entries [][]Report, funcs []Report) {
 	for _, e := range p.Entries {
-		pass := pass{fast: e.Fast, entry: e}
+		pass := pass{fast: e.Fast, entry: e, hasLanes: hasLanes(e)}
 		e.Body = pass.rewrite(e.Body)
 		entries = append(entries, pass.reports)
 	}
@@ -74,9 +86,10 @@ func Program(p *ir.Program) (entries [][]Report, funcs []Report) {
 }
 
 type pass struct {
-	fast    bool
-	entry   *ir.Entry
-	reports []Report
+	fast     bool
+	entry    *ir.Entry
+	hasLanes bool
+	reports  []Report
 }
 
 func (p *pass) rewrite(body []ir.Stmt) (result []ir.Stmt) {
@@ -103,6 +116,10 @@ func (p *pass) vectorizedSince(first int) bool {
 
 func (p *pass) rewriteFor(loop *ir.For) []ir.Stmt {
 	report := Report{Pos: loop.Pos, Members: p.entry != nil && loop == p.entry.Loop}
+	if report.Members && p.hasLanes {
+		loop.Body = p.rewrite(loop.Body)
+		return []ir.Stmt{loop}
+	}
 	b, err := p.attempt(loop)
 	if err == nil && report.Members && len(loop.Steps) > 0 && !p.hasPackedOperand() {
 		err = obstacle("each member has rows of its own")
