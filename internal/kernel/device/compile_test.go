@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +71,9 @@ func TestEveryKernelOfTheCheckoutCompilesAndAssembles(t *testing.T) {
 		require.NoError(t, err)
 		var m manifest.Package
 		require.NoError(t, json.Unmarshal(manifestText.FindSubmatch(code)[1], &m), path)
+		if m.Functions = slices.DeleteFunc(m.Functions, func(f manifest.Function) bool { return f.Entry == "" }); len(m.Functions) == 0 {
+			return nil
+		}
 
 		// One program for all of a package saves reading its text again for each.
 		source := New(string(text), &m.Functions[0]).source(hardestLayout(&m.Functions[0]))
@@ -79,7 +83,7 @@ func TestEveryKernelOfTheCheckoutCompilesAndAssembles(t *testing.T) {
 		}
 		ptx, err := source.Compile("compute_75")
 		require.NoError(t, err, path)
-		assert.Equal(t, len(m.Functions), strings.Count(string(ptx), ".entry "), path)
+		assert.Equal(t, len(m.Functions), strings.Count(string(ptx), ".entry "+entryName), path)
 		assert.Empty(t, inexactInstruction.FindAllString(string(ptx), 5), path)
 
 		file := filepath.Join(t.TempDir(), "kernels.ptx")
