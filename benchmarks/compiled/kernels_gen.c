@@ -123,7 +123,8 @@ XK_TABLE u64 table_twoOverPi_[20] = {
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -846,7 +847,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_f65dce552b91376e(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_39422a3158976090(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_90b11357f4c24306(void);
+// void *xlacall_kernels_708a3d780057bbb7(void);
 import "C"
 
 import (
@@ -48,7 +48,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_90b11357f4c24306(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_708a3d780057bbb7(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernel.go","digests":{"logSumExp":"ec8a5733c8e46db7","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[

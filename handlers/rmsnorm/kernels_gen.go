@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_36d93c07c70b7af3(void);
+// void *xlacall_kernels_ca980d728c0ba4eb(void);
 import "C"
 
 import (
@@ -52,7 +52,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_36d93c07c70b7af3(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_ca980d728c0ba4eb(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
 	"functions":[

@@ -73,7 +73,8 @@ XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -275,7 +276,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_19305fef37d30abf(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_cf3ef1c6f6530901(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

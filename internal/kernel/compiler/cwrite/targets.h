@@ -6,7 +6,8 @@
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
