@@ -34,6 +34,8 @@ type variant struct {
 	copyParams func(params unsafe.Pointer) unsafe.Pointer
 	invoke     func(Call) error
 
+	compiled handler.Compiled
+
 	// Nil unless the handler is stateful.
 	stateAttrs *dictPlan
 	newState   func(attrs unsafe.Pointer) (state unsafe.Pointer, value any, err error)
@@ -165,7 +167,7 @@ func newHandler(name string, variants []*variant) *Handler {
 	spec.Layouts = func(operands, results []handler.Shape) []handler.TaggedLayout {
 		return taggedLayouts(variants, publicShapes(operands), publicShapes(results))
 	}
-	spec.Instantiate = target.NewSite
+	spec.Instantiate, spec.Compiled = target.NewSite, &variants[0].compiled
 	spec.Declare = func(operands, results []handler.Shape, attrs attr.Dict) (handler.Declaration, error) {
 		return declare(variants, operands, results, attrs)
 	}

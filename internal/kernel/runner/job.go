@@ -58,6 +58,10 @@ type Job struct {
 	arenas       arenas
 	pins         pins
 
+	// cores is the call, if the function spreads, and ranges the number that the batch is split into.
+	cores  cores
+	ranges int
+
 	// groups is runGroups, kept so that a call need not allocate it.
 	groups func(lo, hi int) error
 	// failure is the error of the lowest range that has one, and failedAt the start of that range.
@@ -94,10 +98,8 @@ func Run[C Call](j *Job, c C) error {
 		return nil
 	}
 	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return j.runOnDevice(c)
-		}
+	if j.OnDevice() {
+		return j.runOnDevice(c)
 	}
 	if !j.fn.Launch {
 		j.separateOnHost()
@@ -105,33 +107,38 @@ func Run[C Call](j *Job, c C) error {
 	return runOnHost(j, c)
 }
 
-// RunAlone does a launch outside any handler, in order on the calling goroutine.
+// RunAlone does a launch, or one member, outside any handler, in order on the calling goroutine.
 func (j *Job) RunAlone() error {
 	if j.N == 0 {
 		return nil
 	}
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return errNoStream(j.fn)
-		}
+	if j.OnDevice() {
+		return errNoStream(j.fn)
 	}
 	j.prepare(context.Background())
+	j.cores = oneCore{}
 	return j.runRange(0, j.N)
 }
 
 func runOnHost[C Call](j *Job, c C) error {
 	j.prepare(c.Context())
-	if j.Forms != nil && !j.fn.Plain {
+	if j.Forms != nil && !j.fn.Plain && j.fn.Mode == "" {
 		j.Forms.Note(!j.fn.Inexact && runtime.GOARCH == "amd64") // Elsewhere, Go fuses multiplications and additions.
 		j.inGo = j.Forms.Plain
 		// The Go function lacks the atomics that the generator may have added.
 		j.inOrder = j.inOrder || j.fn.Unordered || j.fn.Launch && j.inGo
 	}
 	groups := (j.N-1)/j.lanes() + 1
+	grain := j.grain(groups)
+	if j.fn.Spreads {
+		defer lendCores(j, c, groups/grain).forget()
+	}
+	if j.sharesResults() {
+		return runInParts(j, c)
+	}
 	if j.inOrder {
 		return j.runInOrder(groups)
 	}
-	grain := j.grain(groups)
 	if grain == groups && j.ctx.Err() == nil {
 		return j.runVectors(0, groups, true)
 	}
@@ -202,14 +209,18 @@ func (j *Job) runGroups(lo, hi int) error {
 		return nil
 	}
 	if err := j.runVectors(lo, hi, lo == 0); err != nil {
-		j.failureMu.Lock()
-		defer j.failureMu.Unlock()
-		if int64(lo) < j.failedAt.Load() {
-			j.failedAt.Store(int64(lo))
-			j.failure = err
-		}
+		j.fail(lo, err)
 	}
 	return nil
+}
+
+func (j *Job) fail(at int, err error) {
+	j.failureMu.Lock()
+	defer j.failureMu.Unlock()
+	if int64(at) < j.failedAt.Load() {
+		j.failedAt.Store(int64(at))
+		j.failure = err
+	}
 }
 
 // runVectors works on whole vectors of members, so that only the last range has a remainder.

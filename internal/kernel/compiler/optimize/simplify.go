@@ -58,6 +58,8 @@ type optimizer struct {
 	callers map[*ir.Func]int
 	// absorbed has the functions with one call, whose size has gone to a caller's budget. That happens once.
 	absorbed map[*ir.Func]bool
+	// flat says that functions of numbers are inlined too.
+	flat bool
 }
 
 // summary is what a caller needs to know of a simplified function.
@@ -104,7 +106,7 @@ func size(body []ir.Stmt) (n int) {
 func (o *optimizer) quiet(body []ir.Stmt) bool {
 	return !ir.Contains(body, func(s ir.Stmt) bool {
 		switch s := s.(type) {
-		case *ir.Check, *ir.Refusal:
+		case *ir.Check, *ir.Refusal, *ir.Release:
 			return true
 		case *ir.Loop:
 			return !s.Bounded
