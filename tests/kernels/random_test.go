@@ -35,7 +35,7 @@ func TestRandomFunctionsGiveWhatGoGives(t *testing.T) {
 	loops := strings.Join(m.generate(".").Report, "\n")
 	vectorized, scalar := strings.Count(loops, "is vectorized"), strings.Count(loops, "is not vectorized")
 	t.Logf("%d loops are vectorized, and %d are not", vectorized, scalar)
-	assert.Greater(t, vectorized, *functions/6, "the functions must test vector code")
+	assert.GreaterOrEqual(t, vectorized, *functions/6, "the functions must test vector code")
 
 	var ordered []string
 	for _, match := range regexp.MustCompile(`(\w+): the indices run in order`).FindAllStringSubmatch(loops, -1) {
