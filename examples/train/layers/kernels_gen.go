@@ -3,7 +3,7 @@
 package layers
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_2c3b7577ecd40880(void);
+// void *xlacall_kernels_a80519c49c071618(void);
 import "C"
 
 import (
@@ -146,7 +146,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2c3b7577ecd40880(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_a80519c49c071618(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"layers.go","digests":{"activate":"f243322a47d22cca","activateBackward":"2a6eb100da4266e6","crossEntropy":"25857fcaef68a7f5","crossEntropyBackward":"6d935748f8ec4114","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
 	"functions":[
