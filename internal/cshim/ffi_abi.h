@@ -11,6 +11,7 @@ enum {
   XLACALL_STAGE_INSTANTIATE = 0,
   XLACALL_STAGE_PREPARE = 1,
   XLACALL_STAGE_EXECUTE = 3,
+  XLACALL_ATTRIBUTE_SCALAR = 3,
   XLACALL_CODE_RESOURCE_EXHAUSTED = 8,
   XLACALL_CODE_FAILED_PRECONDITION = 9,
 };
@@ -73,6 +74,25 @@ typedef struct {
   xlacall_buffer **buffers;
 } xlacall_buffer_list;
 
+typedef struct {
+  const char *text;
+  size_t name_size;
+} xlacall_name;
+
+typedef struct {
+  int32_t element;
+  const void *value;
+} xlacall_scalar;
+
+typedef struct {
+  size_t size;
+  void *extension;
+  int64_t count;
+  const int32_t *kinds;
+  xlacall_name **names;
+  void **values;
+} xlacall_attribute_list;
+
 // The head of a call frame.
 typedef struct {
   size_t size;
@@ -81,6 +101,7 @@ typedef struct {
   void *context;
   int32_t stage;
   xlacall_buffer_list operands, results;
+  xlacall_attribute_list attributes;
 } xlacall_frame;
 
 typedef struct {

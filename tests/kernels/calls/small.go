@@ -39,3 +39,13 @@ var increments = [2]float32{1, 2}
 
 //xlacall:kernel ()->()
 func increment(x float32) float32 { return x + increments[int(x)&1] }
+
+//xlacall:kernel ()->() default:up=0 default:dn=0
+func nudge(x, up, dn float32) float32 { return x + up - dn }
+
+//xlacall:kernel (n)->(n)
+func mirror(x, y []float32) {
+	for i, v := range x {
+		y[len(x)-1-i] = v
+	}
+}

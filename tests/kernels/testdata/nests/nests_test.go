@@ -13,8 +13,12 @@ import (
 )
 
 var (
-	run = func(ctx context.Context, h *xlaffi.Handler, attrs map[string]any, operands ...xlaffitest.Array) ([]xlaffitest.Array, error) {
-		return xlaffitest.Run(ctx, h, xlaffitest.Config{Attrs: attrs}, operands...)
+	run = func(ctx context.Context, h *xlaffi.Handler, attrs map[string]any, x xlaffitest.Array) ([]float64, error) {
+		results, err := xlaffitest.Run(ctx, h, xlaffitest.Config{Attrs: attrs}, x)
+		if err != nil {
+			return nil, err
+		}
+		return results[0].Data.([]float64), nil
 	}
 	sizes    = [][3]int{{1, 1, 0}, {5, 3, 1}, {37, 41, 0}, {37, 41, 2}, {300, 20, 19}, {20, 60, 1}}
 	badIndex = regexp.MustCompile(`index out of range \[-?\d+\]`)
@@ -49,7 +53,7 @@ func TestNests(t *testing.T) {
 				t.Errorf("%s of %v: the error is %v, and in Go %q", handler.Name(), size, err, fault)
 			case err != nil:
 				faults++
-			case !slices.Equal(want, got[0].Data.([]float64)):
+			case !slices.Equal(want, got):
 				t.Errorf("%s of %v: the result differs from Go's", handler.Name(), size)
 			default:
 				agreed++
