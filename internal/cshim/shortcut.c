@@ -46,7 +46,7 @@ static int leave_to_go(void *entry, const void *loop, int64_t parts, void *threa
 // It is a function of its own so that only a call that gets this far has the arena in its frame.
 static __attribute__((noinline)) int enter(const xlacall_shortcut *s, const kernel_arg *args, const void *variables) {
   struct {
-    _Alignas(16) char memory[ARENA];
+    _Alignas(64) char memory[ARENA];  // The entry rounds the top up, which must not take it past the end.
     uint64_t highest;  // The entry keeps it after the arena's end.
   } arena;
   arena.highest = 0;
