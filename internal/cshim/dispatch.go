@@ -116,7 +116,7 @@ func xlacall_go_instantiate(frame *C.xlacall_frame, index, record C.uint32_t, of
 		}
 		s = failedSite{err}
 	}
-	host.site = uint32(sites.Add(&site{s, host}))
+	host.site, host.handler = uint32(sites.Add(&site{s, host})), uint32(index)
 	*id = C.uint32_t(host.site)
 	return 0
 }

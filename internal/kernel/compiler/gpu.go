@@ -31,7 +31,7 @@ func (u *unit) writeCUDA() error {
 		}
 		if form := team.Grid(e); form != nil && !f.Launch {
 			entries, names = append(entries, form), append(names, &f.GridEntry)
-			u.say(e.Pos, "%s: on CUDA many blocks share a member if the members are few and large", f.Name)
+			u.say(e.Pos, "%s: on CUDA many blocks share a member if the members are few and large", title(f))
 		}
 	}
 	text, written := cwrite.CUDA(entries, &u.numbering)

@@ -13,9 +13,9 @@ func (u *unit) spread() error {
 			switch f.Spreads = f.Spreads || r.Reason == ""; {
 			case !r.Pos.IsValid():
 			case r.Reason == "":
-				u.say(r.Pos, "%s: this loop runs on all cores if the members are few and large", f.Name)
+				u.say(r.Pos, "%s: this loop runs on all cores if the members are few and large", title(f))
 			default:
-				u.say(r.Pos, "%s: this loop stays on one core: %s", f.Name, r.Reason)
+				u.say(r.Pos, "%s: this loop stays on one core: %s", title(f), r.Reason)
 			}
 		}
 	}

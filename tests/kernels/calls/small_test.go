@@ -87,16 +87,36 @@ func TestASmallCallStaysInC(t *testing.T) {
 		"a little memory":    {h: reverseHandler, attributes: none, x: []float32{1, 2, 3}, want: []float32{3, 2, 1}},
 		"much memory":        {h: reverseHandler, attributes: none, x: ramp, want: reversed, inGo: true},
 		"other cores":        {h: countDownHandler, attributes: none, x: slices.Repeat([]float32{200}, 1<<20), want: slices.Repeat([]float32{99}, 1<<20), inGo: true},
-		"an aliased operand": {
-			h: reverseHandler, x: []float32{1, 2, 3}, want: []float32{3, 2, 1}, inGo: true,
-			attributes: none + ", output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]",
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLoop(t, c.h, len(c.x), c.attributes)
 			assert.True(t, slices.Equal(c.want, l.run(c.x, turns)))
 			assert.Equal(t, c.inGo, l.inGo > few, "Go was asked %d times", l.inGo)
 		})
+	}
+}
+
+// The sites outnumber a handler's common shortcuts, and differ from each other in one thing at a time.
+func TestEachSiteGetsItsOwnResultInC(t *testing.T) {
+	for range 2 {
+		for _, c := range []struct {
+			attribute string
+			size      int
+			step      float32
+		}{{"up = 1.0", 2, 1}, {"up = 2.0", 2, 2}, {"dn = 2.0", 2, -2}, {"dn = 2.0", 3, -2}, {"dn = 3.0", 3, -3}, {"up = 3.0", 1, 3}} {
+			l := newLoop(t, nudgeHandler, c.size, "backend_config = {"+c.attribute+" : f32}")
+			assert.Equal(t, slices.Repeat([]float32{turns * c.step}, c.size), l.run(make([]float32, c.size), turns), c)
+			assert.Less(t, l.inGo, int64(few), c)
+		}
+	}
+}
+
+func TestAnAliasedOperandLeavesC(t *testing.T) {
+	const alias = ", output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]"
+	for _, aliases := range []string{"", alias} {
+		l := newLoop(t, mirrorHandler, 3, "backend_config = {}"+aliases)
+		assert.Equal(t, []float32{3, 2, 1}, l.run([]float32{1, 2, 3}, turns))
+		assert.Equal(t, aliases != "", l.inGo > few)
 	}
 }
 

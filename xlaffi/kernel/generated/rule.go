@@ -22,7 +22,7 @@ func DefineRule[P any](p *Package, index int, sources []int, name string, loop f
 	mask := fields[len(fields)-1]
 	hasMask := mask.Tag.Get("xla") == handler.UnwantedAttr+",default=0"
 	firstResult := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("xla") == "sum" })
-	return p.markCompiled(define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
+	return define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
 		at := func(f *reflect.StructField) unsafe.Pointer { return unsafe.Add(unsafe.Pointer(&params), f.Offset) }
 		for i, source := range sources {
 			param := &fn.Params[i]
@@ -58,7 +58,7 @@ func DefineRule[P any](p *Package, index int, sources []int, name string, loop f
 			}
 		}
 		return setLengths(j, fn, sizes)
-	}), fn, nil)
+	})
 }
 
 // setLengths gives the size of each result that has no derivative, and so no field.

@@ -11,3 +11,20 @@ type Spread struct {
 	// Reductions are the only outer variables that the block changes. Each part may have its own.
 	Reductions []Reduction
 }
+
+// spread copies a mark. A copy whose range has become constant is no longer marked.
+func (c *Copier) spread(s *Spread) *Spread {
+	if s == nil {
+		return nil
+	}
+	own := &Spread{Work: c.Expr(s.Work), Light: s.Light}
+	own.From, _ = c.Expr(s.From).(*Var)
+	if own.To, _ = c.Expr(s.To).(*Var); own.From == nil || own.To == nil {
+		return nil
+	}
+	for _, r := range s.Reductions {
+		r.Var = c.Expr(r.Var).(*Var)
+		own.Reductions = append(own.Reductions, r)
+	}
+	return own
+}
