@@ -19,7 +19,7 @@ type Params struct {
 type Fields []Field
 
 // Variadic reports whether the last field takes all that remain.
-func (f Fields) Variadic() bool { return len(f) > 0 && f[len(f)-1].Variadic }
+func (l Fields) Variadic() bool { return len(l) > 0 && l[len(l)-1].Variadic }
 
 // Field takes one buffer, or if it is variadic all that remain.
 type Field struct {
@@ -70,7 +70,7 @@ func (l Fields) sums(i int) bool {
 }
 
 func (l Fields) takeCount(shapes []Shape) bool {
-	if len(l) > 0 && l[len(l)-1].Variadic {
+	if l.Variadic() {
 		return len(shapes) >= len(l)-1
 	}
 	return len(shapes) == len(l)
