@@ -54,7 +54,7 @@ func BundleOf(spec *handler.Spec, hostMemory bool) (abi.Bundle, error) {
 	if spec.Prepare {
 		bundle.Prepare = function
 	}
-	if spec.Initialize {
+	if spec.Initialize || !hostMemory { // Package staging has work of its own there.
 		bundle.Initialize = function
 	}
 	return bundle, nil
@@ -116,7 +116,8 @@ func xlacall_go_instantiate(frame *C.xlacall_frame, index, record C.uint32_t, of
 		}
 		s = failedSite{err}
 	}
-	*id = C.uint32_t(sites.Add(&site{s, host}))
+	host.site = uint32(sites.Add(&site{s, host}))
+	*id = C.uint32_t(host.site)
 	return 0
 }
 

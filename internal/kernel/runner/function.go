@@ -21,6 +21,8 @@ type Function struct {
 	// Code is the entry for this processor, and nil for a plain function.
 	Code unsafe.Pointer
 
+	// kernel is the function that this one is a derivative of.
+	kernel       *Function
 	sites        []manifest.Site
 	deviceKernel func() (*device.Kernel, error)
 	// pace has the bits of a float64: the cost of a member for each element, when it was last measured.
@@ -29,6 +31,7 @@ type Function struct {
 
 // Link ties a package's functions to its tables of entries. It reports whether the C compiler has kept Go's arithmetic.
 func Link(m manifest.Package, tables unsafe.Pointer, cudaSource func() (string, error)) (functions []*Function, sound bool) {
+	launches := device.Launches(cudaSource, m.Functions)
 	for _, described := range m.Functions {
 		f := &Function{Function: described, sites: m.Sites}
 		f.deviceKernel = sync.OnceValues(func() (*device.Kernel, error) {
@@ -36,9 +39,11 @@ func Link(m manifest.Package, tables unsafe.Pointer, cudaSource func() (string, 
 			if err != nil {
 				return nil, fmt.Errorf("the program holds no %s; run xlacall gen: %w", manifest.CUDAFile, err)
 			}
-			return device.New(text, &f.Function), nil
+			return device.New(text, &f.Function, launches), nil
 		})
-		functions = append(functions, f)
+		if functions = append(functions, f); f.Mode != "" {
+			f.kernel = functions[f.Kernel]
+		}
 	}
 	compiled := slices.DeleteFunc(slices.Clone(functions), func(f *Function) bool { return f.Plain })
 	if len(compiled) == 0 {
