@@ -22,6 +22,7 @@ require (
 
 // These build only after make generate-test-kernels. TestUntrackedKernels in tests/kernels runs their tests.
 ignore (
+	./python/tests/libraries/generated
 	./tests/gpukernels
 	./tests/kernels/calls
 	./tests/kernels/zoo

@@ -61,6 +61,7 @@ example-kepler: install-python-$(JAX_EXAMPLE) ## Fit an orbit in JAX, with Hessi
 	"$(call jax_python,$(JAX_EXAMPLE))" examples/kepler/orbit.py build/kepler/kepler.so
 
 jax-test-programs: plugin
+	$(GO) run ./internal/kernel/compiler/bootstrap ./python/tests/libraries/generated
 	for library in python/tests/libraries/* examples/jax/library examples/kepler; do \
 		$(go_library) -o "build/tests/$${library##*/}.so" "./$$library" || exit; \
 	done

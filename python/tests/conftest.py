@@ -48,6 +48,12 @@ def go(built):
     return xlacall.load(built("primitive.so"))
 
 
+@pytest.fixture(scope="session")
+def generated(built):
+    """The library of compiled kernels with the option grad."""
+    return xlacall.load(built("generated.so"))
+
+
 @pytest.fixture
 def journal(go):
     """Returns what that library's handlers have noted since the last call, or since the test began."""

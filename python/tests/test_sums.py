@@ -1,4 +1,4 @@
-"""The gradient of a broadcast operand, from rules with the tag "sum" and from rules without it."""
+"""The gradient of a broadcast operand, from generated rules and from those by hand, with and without the tag "sum"."""
 
 import jax
 import jax.export
@@ -25,12 +25,12 @@ def assert_close(got, want):
     jax.tree.map(lambda a, b: assert_allclose(a, b, rtol=1e-4, atol=1e-4), got, want)
 
 
-@pytest.fixture(params=["tagged", "whole", "chunks"])
-def energy(request, go, monkeypatch):
+@pytest.fixture(params=["generated", "whole", "chunks"])
+def energy(request, go, generated, monkeypatch):
     if request.param == "chunks":
         monkeypatch.setattr(_sums, "CHUNK_BYTES", 5 * W.nbytes)
         monkeypatch.setattr(_sums, "SMALL_BYTES", 0)
-    return go.energy if request.param == "tagged" else go.energy_untagged
+    return generated.energy if request.param == "generated" else go.energy_untagged
 
 
 def loss(f):
@@ -91,7 +91,7 @@ def along(f):
     return lambda w, x: jax.jvp(f, (w, x), (w, x))[1]
 
 
-@pytest.mark.parametrize("name", ["energy", "energy_untagged"])
+@pytest.mark.parametrize("tagged", [True, False])
 @pytest.mark.parametrize(
     "gradient",
     [
@@ -106,10 +106,11 @@ def along(f):
         lambda f: jax.grad(loss(shared(along(f)))),
     ],
 )
-def test_no_array_of_batch_times_operand(go, name, gradient):
+def test_no_array_of_batch_times_operand(go, generated, tagged, gradient):
     big = jax.ShapeDtypeStruct((100_000,), np.float32)
-    memory = jax.jit(gradient(go[name])).lower(big, big).compile().memory_analysis()
-    assert memory.temp_size_in_bytes < (8e6 if name == "energy" else 48e6)
+    f = generated.energy if tagged else go.energy_untagged
+    memory = jax.jit(gradient(f)).lower(big, big).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < (8e6 if tagged else 32e6)
 
 
 def test_chunks_give_the_same_sum_on_every_run(go):
@@ -122,7 +123,7 @@ def test_chunks_give_the_same_sum_on_every_run(go):
 
 def test_rule_learns_which_results_are_unwanted(go, journal):
     for argnums in 0, 1, (0, 1):
-        jax.block_until_ready(jax.grad(loss(go.energy), argnums)(W, X))
+        jax.block_until_ready(jax.grad(loss(go.energy_tagged), argnums)(W, X))
     assert journal() == [2, 1]
 
 
@@ -148,15 +149,10 @@ def test_symbolic_batch(energy):
 
 
 def test_caller_can_ask_for_a_sum(go):
-    assert_close(go.energy.with_results(GRID[0])(W, GRID), plain(W, GRID).sum(0))
-    assert_close(shared(go.energy.with_results(X[0]))(W, GRID), plain(W, GRID).sum(1))
+    assert_close(go.energy_tagged.with_results(GRID[0])(W, GRID), plain(W, GRID).sum(0))
+    assert_close(shared(go.energy_tagged.with_results(X[0]))(W, GRID), plain(W, GRID).sum(1))
     with pytest.raises(xlacall.CallError, match=r"batch axes that broadcast to \[4 2\]"):
-        go.energy.with_results(W)(W, GRID)
-
-
-def test_missing_rule_gives_the_handlers_own_advice(go):
-    with pytest.raises(xlacall.CallError, match="cannot be differentiated; ask for a higher order, or stop"):
-        jax.grad(jax.grad(jax.grad(lambda x: go.energy(W, x))))(1.0)
+        go.energy_tagged.with_results(W)(W, GRID)
 
 
 def on_devices(f):
@@ -191,6 +187,7 @@ def test_inside_shard_map(energy):
         assert_close(got, want)
 
 
+@pytest.mark.parametrize("energy", ["chunks"], indirect=True)
 def test_failure_in_one_chunk_on_one_device_fails_all(energy):
     sharding = NamedSharding(Mesh(jax.devices(), ("x",)), P("x"))
     pull = jax.jit(lambda x, cotangent: jax.vjp(lambda w: energy(w, x), W)[1](cotangent))

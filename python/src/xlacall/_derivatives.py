@@ -47,11 +47,10 @@ class _Rules:
         """Returns the call of a rule for one member of the levels."""
         if (target := self.target(kind)) is None:
             mode = "" if not self.uses else " in forward mode" if kind == "forward" else " in reverse mode"
-            advice = self.site.target.description.get("no_rule") or f"give it the option {_OPTIONS[kind]} in Go"
-            raise DerivativeError(
-                f"xlacall: `{self.site.target.name}` cannot be differentiated{mode}; "
-                f"{advice}, or stop the gradient with jax.lax.stop_gradient"
+            advice = self.site.target.description.get("no_rule") or (
+                f"give it the option {_OPTIONS[kind]} in Go, or stop the gradient with jax.lax.stop_gradient"
             )
+            raise DerivativeError(f"xlacall: `{self.site.target.name}` cannot be differentiated{mode}; {advice}")
         use = self.uses[kind]
         if "error" in use:
             raise self.site.failure(use["error"])

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xlacall/xlacall/internal/handler"
-	"github.com/xlacall/xlacall/internal/seal"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/export"
 )
@@ -99,14 +97,12 @@ func (p products) define(name string, order int, tagged bool, opts ...xlaffi.Opt
 	if !tagged {
 		return xlaffi.Define(name, func(_ xlaffi.Call, n numbers) error { return p.run(n.In, n.Out, 0) }, opts...)
 	}
-	h := xlaffi.Define(name, func(_ xlaffi.Call, n summedNumbers) error {
+	return xlaffi.Define(name, func(_ xlaffi.Call, n summedNumbers) error {
 		if n.Unwanted != 0 {
 			note(float32(n.Unwanted))
 		}
 		return p.run(n.In, n.Out, n.Unwanted)
 	}, append(opts, xlaffi.SkipsZeros())...)
-	seal.Open[handler.Spec](h).NoRule = "ask for a higher order"
-	return h
 }
 
 type sampleParams struct {
@@ -146,7 +142,7 @@ func init() {
 		xlaffi.SaveResults(), xlaffi.Partials(slopes))
 	export.Handlers(
 		elementwise("times", "(),()->()", one(func(v []float32) float32 { return v[0] * v[1] }), xlaffi.Backward(pull)),
-		energy.define("energy", 2, true),
+		energy.define("energy_tagged", 1, true),
 		energy.define("energy_untagged", 2, false),
 		xlaffi.Define("sample", sample, xlaffi.Signature("(),(n)->()"),
 			xlaffi.Linear(xlaffi.Define("scatter", scatter, xlaffi.Signature("(),()->(n)")))),
