@@ -224,8 +224,8 @@ func (b *batch) takes(m *member) bool {
 		return false
 	}
 	for _, a := range m.entry.Inputs {
-		if mine, theirs := m.inputs[a.Name], b.members[0].inputs[a.Name]; a.Position(m.entry.Batch) < 0 &&
-			!(slices.Equal(mine.Dims(), theirs.Dims()) && bytes.Equal(mine.Bytes(), theirs.Bytes())) {
+		mine, theirs := m.inputs[a.Name], b.members[0].inputs[a.Name]
+		if a.Position(m.entry.Batch) < 0 && (!slices.Equal(mine.Dims(), theirs.Dims()) || !bytes.Equal(mine.Bytes(), theirs.Bytes())) {
 			return false
 		}
 	}

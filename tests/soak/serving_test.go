@@ -109,14 +109,17 @@ func converse(m *serving.Model, random *rand.Rand) error {
 		return s, err
 	}
 	s, err := add(m.NewSession(nil))
-	defer s.Close()
 	if err != nil {
-		return err
+		return errors.Join(err, s.Close())
 	}
+	defer s.Close()
 	fork, err := add(s.Fork(ctx))
+	if err != nil {
+		return errors.Join(err, fork.Close())
+	}
 	defer fork.Close()
 	var file bytes.Buffer
-	if err := errors.Join(err, fork.Save(ctx, &file)); err != nil {
+	if err := fork.Save(ctx, &file); err != nil {
 		return err
 	}
 	restored, err := add(m.RestoreSession(ctx, &file))

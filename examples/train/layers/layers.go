@@ -8,8 +8,12 @@ import (
 
 //go:generate go run github.com/xlacall/xlacall/cmd/xlacall gen
 
-// Activate, CrossEntropy and Descend are the handlers of the kernels below.
-var Activate, CrossEntropy, Descend = activateHandler, crossEntropyHandler, descendHandler
+// The handlers of the kernels below.
+var (
+	Activate     = activateHandler
+	CrossEntropy = crossEntropyHandler
+	Descend      = descendHandler
+)
 
 // activate bends a hidden unit's input into the range from -1 to 1.
 //
