@@ -62,7 +62,9 @@ func (p *Package) Launch(c xlaffi.Call, name string, loop func(*Members) error, 
 	if c == (xlaffi.Call{}) {
 		return j.RunAlone()
 	}
-	j.Forms, _ = forms.Get(c)
+	if !j.OnDevice() {
+		j.Forms, _ = forms.Get(c)
+	}
 	return runner.Run(j, c)
 }
 
@@ -119,6 +121,10 @@ func numberIn(arg any) string {
 	if t.Kind() == reflect.Struct {
 		return elementNames[arg.(buffer).Type()]
 	}
+	return numberOf(t)
+}
+
+func numberOf(t reflect.Type) string {
 	for {
 		switch t.Kind() {
 		case reflect.Slice, reflect.Array:

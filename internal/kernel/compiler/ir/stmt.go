@@ -89,7 +89,9 @@ type Move struct {
 	stmt
 	To, From                  *Var
 	ToIndex, FromIndex, Count Expr
-	Pos                       token.Position
+	// Layout is that of the values that are copied, if the elements are Raw.
+	Layout *Layout
+	Pos    token.Position
 }
 
 // Check ends the kernel with a fault unless Index is below Limit. Both are I64 and compared as unsigned.
@@ -130,7 +132,10 @@ type Block struct {
 	stmt
 	Label *Label
 	Body  []Stmt
-	Note  string // for a comment
+	// Note, if it is set, describes the block, which is a vector form that may be skipped.
+	Note string
+	// Spread, if it is set, says that cores may share the block's work.
+	Spread *Spread
 }
 
 // Exit goes to the end of an enclosing [Block].
@@ -176,6 +181,8 @@ type Call struct {
 	Results []*Var
 	// Chain ends with this call, unless the compiler added it.
 	Chain []Step
+	// Held says that the function's rule has been applied, so that the call itself has no derivative.
+	Held bool
 }
 
 // Func is a function of scalars.
@@ -192,6 +199,8 @@ type Func struct {
 	// Targets, if it is not nil, says that the body only passes the other parameters on to the function that the
 	// first one picks.
 	Targets map[int64]*Func
+	// Rule is set only until derivatives are taken. Such a function is not inlined.
+	Rule *Rule
 	// Recursive says that it can call itself, and TooDeep is the fault if the stack then has no room.
 	Recursive bool
 	TooDeep   *manifest.Site
@@ -243,6 +252,8 @@ type Arg struct {
 	Dimension bool
 	// Size is Len as a product of dimensions, if the function has them all.
 	Size Expr
+	// Count is the number of elements that each member of a kernel has in Data.
+	Count Expr
 	// Written is the number of elements that each member has in a kernel's result, and otherwise nil.
 	Written Expr
 	// Changed says that the entry may write to Data.
@@ -256,8 +267,19 @@ type Program struct {
 	Entries []*Entry
 }
 
-// Reduction is a variable that a loop only combines with other values, in any order.
+// Reduction is a variable that a loop only combines with other values.
 type Reduction struct {
-	Var  *Var
+	Var *Var
+	// Code is Add, Mul, Min, Max, And, Or or Xor.
 	Code Code
+	// Compare, if it is set, says that the loop has "if x Compare v { v = x }", which is not quite Min or Max of floats.
+	Compare Code
+}
+
+// Combine returns the statement that joins a value into the variable, as the loop does.
+func (r Reduction) Combine(value Expr) Stmt {
+	if r.Compare != "" {
+		return When(New(r.Compare, value, r.Var), Set(r.Var, value))
+	}
+	return Set(r.Var, New(r.Code, r.Var, value))
 }

@@ -76,6 +76,9 @@ func (b *builder) write(p place, v value, pos token.Pos) {
 // move copies count elements, or clears them if from is nil.
 func (b *builder) move(element *shape, to, from, count ir.Expr, pos token.Pos) {
 	move := &ir.Move{FromIndex: ir.Index(0), Count: ir.New(ir.Mul, count, ir.Index(element.units())), Pos: b.Position(pos)}
+	if element.unit == ir.Raw {
+		move.Layout = element.layout()
+	}
 	if move.To, move.ToIndex = ir.Locate(element.unit, to); from != nil {
 		move.From, move.FromIndex = ir.Locate(element.unit, from)
 	}
@@ -148,7 +151,15 @@ func (b *builder) allocate(name string, element *shape, count ir.Expr) ir.Expr {
 }
 
 func (b *builder) newPlace(name string, s *shape) place {
-	return place{shape: s, address: b.allocate(name, s, ir.Index(1))}
+	address := b.allocate(name, s, ir.Index(1))
+	if !s.large() {
+		memory := ir.As(address, ir.Address).Args[0].(*ir.Var)
+		memory.Parts = map[int]string{}
+		for _, l := range s.flat {
+			memory.Parts[l.offset] = l.path
+		}
+	}
+	return place{shape: s, address: address}
 }
 
 // initialize stores v in a place that is zero.
