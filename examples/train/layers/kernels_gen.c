@@ -105,6 +105,27 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
   if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
   return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
 }
+XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
+  f32 product = tangent * factor;
+  return tangent == 0 ? 0 : product;
+}
+// The total of 64 partial sums, added as a tree.
+XK_FUNC f32 xk_total_f32(f32 *sums) {
+  typedef f32 eight __attribute__((vector_size(8 * sizeof(f32)), may_alias));
+  typedef f32 four __attribute__((vector_size(4 * sizeof(f32)), may_alias));
+  XK_VECTOR for (int i = 0; i < 16; i++) sums[i] = (sums[i] + sums[i + 16]) + (sums[i + 32] + sums[i + 48]);
+  *(eight *)sums += *(eight *)(sums + 8);
+  four last = *(four *)sums + *(four *)(sums + 4);
+  return (last[0] + last[2]) + (last[1] + last[3]);
+}
+// It returns memory from the arena, or null if that has no room. The word after its end has the highest top so far.
+XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
+  u64 start = (thread->top + 31) & ~31ull;
+  if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
+  thread->top = start + count * size;
+  if (thread->top > *(u64 *)thread->end) *(u64 *)thread->end = thread->top;
+  return (void *)start;
+}
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -159,45 +180,45 @@ static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
          xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
 }
 
-#line 17 "layers.go"
+#line 18 "layers.go"
 XK_FUNC int XK(activate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data; i64 start_ = lo; for (;;) {
-#line 17
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:17, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 17
+#line 18
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 17
+#line 18
       i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 17
+#line 18
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[start_ + (i64)lane_]; f32 activate_ = x_2 / xk_sqrt_f32(1.0f + XK_ROUND(x_2 * x_2)); result_[start_ + (i64)lane_] = activate_; }
-#line 17
+#line 18
       start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 activate_2 = x_3 / xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3));
-#line 17
+#line 18
       result_[member_] = activate_2; } start_ = stop_; } return 0; }
 
-#line 24 "layers.go"
+#line 25 "layers.go"
 typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_context);
-#line 24
+#line 25
 static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_context) *context = given;
-#line 24
+#line 25
   i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
-#line 24
-  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
-#line 24
+#line 25
+  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) {
+#line 25
         if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
-#line 24
+#line 25
         i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
+#line 25
         i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
+#line 25
         stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
-#line 24
+#line 25
           most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
+#line 25
         most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 24
+#line 25
         f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
         most_ = xk_max_f32(most_, s_2); }
-#line 24
+#line 25
       start_ = stop_; } } context->most_[part] = most_; return 0; }
 
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
@@ -273,350 +294,575 @@ XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrS
 #line 17
   return the_result_of_logOrSpecial_float_; }
 
-#line 22 "layers.go"
+#line 23 "layers.go"
 XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 22
+#line 23
   i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
-#line 22
-    /* The loop at layers.go:22, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 22
+#line 23
+    /* The loop at layers.go:23, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 23
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 most_lanes_[256] __attribute__((aligned(64)));
-#line 22
+#line 23
       f32 sum_lanes_[256] __attribute__((aligned(64))); f32 scores_lanes_[256] __attribute__((aligned(64))); f32 most_lanes_2[256] __attribute__((aligned(64)));
-#line 22
+#line 23
       u32 t_lanes_[256] __attribute__((aligned(64))); f32 t_lanes_2[256] __attribute__((aligned(64))); u32 failed_ = 0u; if (!(scores_step_ == 0)) goto scalar_; u64 t_ = (u64)len_scores_;
-#line 22
+#line 23
       if (!(0ull < t_)) goto scalar_; i64 t_2 = ((hi - 1) * scores_step_) + len_scores_; if (!(t_2 > 0)) goto scalar_; if (!(t_ < 0x40000001ull)) goto scalar_;
-#line 22
+#line 23
       if (!((u64)t_2 < 0x40000001ull)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_;
-#line 22
+#line 23
       stop_ = start_ + count_; u64 t_3 = (u64)(i64)((u64)t_2 - 1); f32 most_ = scores_[(i64)xk_min_u64(0ull, t_3)]; u32 t_4 = (u32)len_scores_; u32 t_5 = (u32)(i32)((u32)(i32)t_2 - 1); XK_VECTOR
-#line 22
+#line 23
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { i32 label_2 = label_[start_ + (i64)lane_]; u32 t_6 = (u32)label_2; u32 t_7 = xk_min_u32(t_6, t_5); most_lanes_[(i64)lane_] = most_;
-#line 22
+#line 23
         failed_ = failed_ | (u32)(!(t_6 < t_4)); t_lanes_[(i64)lane_] = t_7; } if (failed_ != 0u) goto scalar_; for (i64 i_ = 0; i_ < len_scores_; i_++) {
-#line 22
+#line 23
         f32 s_ = scores_[(i64)xk_min_u64((u64)i_, t_3)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_2 = most_lanes_[(i64)lane_]; f32 most_3 = xk_max_f32(most_2, s_);
-#line 22
+#line 23
           most_lanes_[(i64)lane_] = most_3; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_4 = most_lanes_[(i64)lane_]; sum_lanes_[(i64)lane_] = 0.0f;
-#line 22
+#line 23
         most_lanes_2[(i64)lane_] = most_4; } for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(i64)xk_min_u64((u64)i_2, t_3)]; XK_VECTOR
-#line 22
+#line 23
         for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_ = sum_lanes_[(i64)lane_]; f32 x_ = s_2 - most_lanes_2[(i64)lane_]; f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
-#line 22
+#line 23
           f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 22
+#line 23
           f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 22
+#line 23
           f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 22
+#line 23
           f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 22
+#line 23
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 22
+#line 23
           u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 22
+#line 23
           f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; f32 sum_2 = sum_ + y_2; sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR
-#line 22
+#line 23
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_3 = sum_lanes_[(i64)lane_]; bool t_8 = sum_3 > 0.0f; bool t_9 = sum_3 < xk_frombits_f32(0x7f800000u);
-#line 22
+#line 23
         bool t_10 = (t_8 & t_9) | ((!t_8) & t_8); bool t_11 = sum_3 < 1.1754944e-38f; f32 x_2 = XK_ROUND(sum_3 * 1.1529215e+18f); f32 x_3 = t_11 ? x_2 : sum_3; u32 b_ = xk_bits_f32(x_3) + 0x4afb0du;
-#line 22
+#line 23
         f32 bias_ = t_11 ? 1.2583099e+07f : 1.2583039e+07f; f32 split_float32_ = xk_frombits_f32(((u32)b_ >> 23) | 0x4b400000u) - bias_;
-#line 22
+#line 23
         f32 split_float32_2 = xk_frombits_f32((b_ & 0x7fffffu) + 0x3f3504f3u); f32 f_ = split_float32_2 - 1.0f; f32 s_3 = f_ / (split_float32_2 + 1.0f); f32 z_ = XK_ROUND(s_3 * s_3);
-#line 22
+#line 23
         f32 p_5 = xk_fma_f32(0.14935291f, z_, 0.19988795f); f32 atanhTail_float32_ = xk_fma_f32(p_5, z_, 0.33333388f);
-#line 22
+#line 23
         f32 logParts_float32_ = XK_ROUND(s_3 * xk_fma_f32(XK_ROUND((-2.0f) * z_), atanhTail_float32_, f_));
-#line 22
+#line 23
         f32 y_3 = xk_fma_f32(split_float32_, 0.69314575f, f_ + xk_fma_f32(split_float32_, 1.4286068e-06f, -logParts_float32_)); f32 special_ = (sum_3 == 0.0f) ? xk_frombits_f32(0xff800000u) : sum_3;
-#line 22
+#line 23
         f32 special_2 = (sum_3 < 0.0f) ? xk_frombits_f32(0x7fc00000u) : special_; f32 the_result_of_logOrSpecial_float_ = t_10 ? y_3 : special_2;
-#line 22
+#line 23
         f32 t_12 = most_lanes_2[(i64)lane_] + the_result_of_logOrSpecial_float_; t_lanes_2[(i64)lane_] = t_12; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
-#line 22
+#line 23
       XK_SCALAR(); scores_lanes_[(i64)lane_] = scores_[(i64)t_lanes_[(i64)lane_]]; } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_13 = scores_lanes_[(i64)lane_];
-#line 22
+#line 23
         f32 crossEntropy_ = t_lanes_2[(i64)lane_] - t_13; result_[start_ + (i64)lane_] = crossEntropy_; } start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) {
-#line 22
+#line 23
     XK_SCALAR(); i64 the_start_of_scores_ = member_ * scores_step_; i32 label_3 = label_[member_];
       XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_5 = scores_[the_start_of_scores_];
       i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) {
-#line 24
+#line 25
         f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_5; XK(loop_context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
-#line 24
+#line 25
         xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
-#line 24
+#line 25
           the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_5 = the_parts_of_most_[0];
-#line 24
+#line 25
         for (i64 part_ = 1; part_ < loop.parts; part_++) { most_5 = xk_max_f32(most_5, the_parts_of_most_[part_]); } } else { { i64 start_2 = from_; for (;;) { if (start_2 >= to_) break;
-#line 24
-            i64 stop_2 = to_; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_2) < 4) goto scalar_2;
-#line 24
+#line 25
+            i64 stop_2 = to_; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_2) < 4) goto scalar_2;
+#line 25
               stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_2), (i64)(((u64)start_2 - (u64)from_) + 1))); i64 t_14 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
-#line 24
+#line 25
               i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_2), 1073741824), xk_fit_i64(t_14, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
-#line 24
+#line 25
               stop_2 = start_2 + count_2; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_4 = scores_[t_14 + (i64)lane_2];
-#line 24
+#line 25
                 i32 t_15 = (i32)xk_bits_f32(s_4); most_part_ = xk_max_i32(most_part_, (s_4 != s_4) ? 2147483647 : (t_15 ^ (((i32)t_15 >> 31) & 2147483647))); }
-#line 24
+#line 25
               most_5 = xk_max_f32(most_5, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_2 = stop_2; continue; } scalar_2:; for (i64 i_3 = start_2; i_3 < stop_2; i_3++) {
-#line 24
+#line 25
             XK_SCALAR(); f32 s_5 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
               most_5 = xk_max_f32(most_5, s_5); }
-#line 24
+#line 25
             start_2 = stop_2; } } }
-#line 27
+#line 28
       f32 sum_4 = 0.0f;
-      i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
-#line 28
+      i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+#line 29
           if ((i64)((u64)len_scores_ - (u64)start_3) < 4) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
-#line 28
+#line 29
           f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_16 = (i64)((u64)start_3 + (u64)the_start_of_scores_);
-#line 28
+#line 29
           i64 count_3 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), 256), xk_fit_i64(t_16, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_3 < 4) goto scalar_3;
-#line 28
+#line 29
           stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 s_6 = scores_[t_16 + (i64)lane_3]; f32 x_4 = s_6 - most_5;
-#line 28
+#line 29
             f32 shifted_2 = xk_fma_f32(x_4, 1.442695f, 1.2582912e+07f); f32 n_2 = shifted_2 - 1.2582912e+07f;
-#line 28
+#line 29
             f32 reduceExponent_float32_2 = xk_fma_f32(n_2, -1.4286068e-06f, xk_fma_f32(n_2, -0.69314575f, x_4)); f32 p_6 = xk_fma_f32(0.00019741752f, reduceExponent_float32_2, 0.0013933713f);
-#line 28
+#line 29
             f32 p_7 = xk_fma_f32(p_6, reduceExponent_float32_2, 0.008333568f); f32 p_8 = xk_fma_f32(p_7, reduceExponent_float32_2, 0.041666478f);
-#line 28
+#line 29
             f32 p_9 = xk_fma_f32(p_8, reduceExponent_float32_2, 0.16666666f); f32 expTail_float32_2 = xk_fma_f32(p_9, reduceExponent_float32_2, 0.5f);
-#line 28
+#line 29
             f32 expReduced_float32_2 = xk_fma_f32(xk_fma_f32(expTail_float32_2, reduceExponent_float32_2, 1.0f), reduceExponent_float32_2, 1.0f); u32 both_2 = xk_bits_f32(shifted_2) + 254u;
-#line 28
+#line 29
             u32 first_2 = (u32)both_2 >> 1; f32 scale_float32_2 = XK_ROUND(XK_ROUND(expReduced_float32_2 * xk_frombits_f32((u32)first_2 << 23)) * xk_frombits_f32((u32)(both_2 - first_2) << 23));
-#line 28
+#line 29
             f32 y_4 = (x_4 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_2; f32 y_5 = (x_4 < (-104.0f)) ? 0.0f : y_4; y_lanes_[(i64)lane_3] = y_5; } _Pragma("GCC unroll 8")
-#line 28
+#line 29
           for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { XK_SCALAR(); f32 sum_5 = sum_4 + y_lanes_[(i64)lane_3]; f32 next_ = sum_5; sum_4 = next_; } start_3 = stop_3; continue; } scalar_3:;
-#line 28
+#line 29
         for (i64 i_4 = start_3; i_4 < stop_3; i_4++) { XK_SCALAR(); f32 s_7 = scores_[(u64)the_start_of_scores_ + (u64)i_4];
           f32 Exp_float32_ = XK(Exp_float32_)(s_7 - most_5); sum_4 = sum_4 + Exp_float32_; }
-#line 28
+#line 29
         start_3 = stop_3; }
-#line 31
+#line 32
       f32 x_5 = sum_4;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
       f32 logParts_float32_2; f32 logParts_float32_3; f32 logParts_float32_4; XK(logParts_float32_)(x_5, &logParts_float32_2, &logParts_float32_3, &logParts_float32_4);
       f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_5, xk_fma_f32(logParts_float32_2, 0.69314575f, logParts_float32_3 + xk_fma_f32(logParts_float32_2, 1.4286068e-06f, -logParts_float32_4)));
-#line 31 "layers.go"
+#line 32 "layers.go"
       XK_CHECK_AT((i64)label_3, len_scores_, 1, member_);
-#line 22
+#line 23
       f32 crossEntropy_2 = (most_5 + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_3]; result_[member_] = crossEntropy_2; } start_ = stop_; } return 0; }
 
-#line 37 "layers.go"
+#line 38 "layers.go"
 XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *weight_ = (f32 *)args[0].data; f32 *gradient_ = (f32 *)args[1].data;
-#line 37
+#line 38
   f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
-#line 37
-    /* The loop at layers.go:37, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 37
+#line 38
+    /* The loop at layers.go:38, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 38
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 37
+#line 38
       i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 37
+#line 38
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 weight_2 = weight_[start_ + (i64)lane_]; f32 gradient_2 = gradient_[start_ + (i64)lane_];
-#line 37
+#line 38
         f32 descend_ = weight_2 - XK_ROUND(rate_ * gradient_2); result_[start_ + (i64)lane_] = descend_; } start_ = stop_; continue; } scalar_:;
-#line 37
+#line 38
     for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 weight_3 = weight_[member_]; f32 gradient_3 = gradient_[member_]; f32 descend_2 = weight_3 - XK_ROUND(rate_ * gradient_3);
-#line 37
+#line 38
       result_[member_] = descend_2; } start_ = stop_; } return 0; }
 
-#line 45 "layers.go"
-XK_FUNC int XK(activateBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *cotangent_ = (f32 *)args[1].data;
-#line 45
-  f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:45, in vectors. */ if (XK_VECTORS) {
-#line 45
-      if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 45
-      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 45
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 cotangent_2 = cotangent_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = 1.0f + XK_ROUND(x_2 * x_2);
-#line 45
-        f32 activateBackward_ = cotangent_2 / XK_ROUND(t_ * xk_sqrt_f32(t_)); result_[start_ + (i64)lane_] = activateBackward_; } start_ = stop_; continue; } scalar_:;
-#line 45
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 cotangent_3 = cotangent_[member_];
-#line 45
-      f32 activateBackward_2 = cotangent_3 / XK_ROUND((1.0f + XK_ROUND(x_3 * x_3)) * xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3))); result_[member_] = activateBackward_2; } start_ = stop_; } return 0; }
+#line 18 "layers.go"
+XK_FUNC int XK(activate_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+#line 18
+      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, (hi - 1) + 1)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
+#line 18
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_x_2 = d_x_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 t_2 = 1.0f + t_;
+#line 18
+        f32 t_3 = xk_sqrt_f32(t_2); f32 t_4 = 1.0f / t_3; f32 t_5 = xk_scale_f32(d_x_2, x_2); f32 d_t_ = t_5 + t_5; f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 activate_ = x_2 / t_3;
+#line 18
+        f32 d_activate_ = xk_scale_f32(d_x_2, t_4) + xk_scale_f32(xk_scale_f32(d_t_2, t_4), -activate_); d_result_[start_ + (i64)lane_] = d_activate_; } start_ = stop_; continue; } scalar_:;
+#line 18
+    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 d_x_3 = d_x_[member_]; f32 t_6 = XK_ROUND(x_3 * x_3);
+#line 18
+      f32 d_t_3 = xk_scale_f32(d_x_3, x_3) + xk_scale_f32(d_x_3, x_3); f32 t_7 = 1.0f + t_6; f32 t_8 = xk_sqrt_f32(t_7); f32 d_t_4 = xk_scale_f32(d_t_3, 0.5f / t_8); f32 activate_2 = x_3 / t_8;
+#line 18
+      f32 d_activate_2 = xk_scale_f32(d_x_3, 1.0f / t_8) + xk_scale_f32(xk_scale_f32(d_t_4, 1.0f / t_8), -activate_2); d_result_[member_] = d_activate_2; } start_ = stop_; } return 0; }
 
-#line 24 "layers.go"
-typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_2context);
-#line 24
-static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given;
-#line 24
-  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
-#line 24
-  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
-#line 24
-        if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
-#line 24
-        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
-        stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
-#line 24
-          most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
-        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 24
-        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
-        most_ = xk_max_f32(most_, s_2); }
-#line 24
-      start_ = stop_; } } context->most_[part] = most_; return 0; }
+#line 18 "layers.go"
+XK_FUNC int XK(activate_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+#line 18
+      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, (hi - 1) + 1)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
+#line 18
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_result_2 = d_result_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 t_2 = 1.0f + t_;
+#line 18
+        f32 t_3 = xk_sqrt_f32(t_2); f32 d_x_2 = xk_scale_f32(d_result_2, 1.0f / t_3); f32 activate_ = x_2 / t_3; f32 d_t_ = xk_scale_f32(d_x_2, -activate_); f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3);
+#line 18
+        f32 t_4 = xk_scale_f32(d_t_2, x_2); f32 d_x_3 = d_x_2 + t_4; f32 d_x_4 = d_x_3 + t_4; f32 d_x_5 = 0.0f + d_x_4; d_x_[start_ + (i64)lane_] = d_x_5; } start_ = stop_; continue; } scalar_:;
+#line 18
+    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 d_x_6 = 0.0f; f32 x_3 = x_[member_]; f32 t_5 = XK_ROUND(x_3 * x_3); f32 t_6 = 1.0f + t_5; f32 t_7 = xk_sqrt_f32(t_6);
+#line 18
+      f32 activate_2 = x_3 / t_7; f32 d_result_3 = d_result_[member_]; f32 d_x_7 = xk_scale_f32(d_result_3, 1.0f / t_7); f32 d_t_3 = xk_scale_f32(xk_scale_f32(d_result_3, 1.0f / t_7), -activate_2);
+#line 18
+      f32 d_t_4 = xk_scale_f32(d_t_3, 0.5f / t_7); f32 d_x_8 = d_x_7 + xk_scale_f32(d_t_4, x_3); f32 d_x_9 = d_x_8 + xk_scale_f32(d_t_4, x_3); d_x_6 = 0.0f + d_x_9; d_x_[member_] = d_x_6; }
+#line 18
+    start_ = stop_; } return 0; }
 
-#line 52 "layers.go"
-typedef struct { i64 the_start_of_scores_; i64 hi_; i64 the_start_of_gradient_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 logSum_; f32 cotangent_; f32 *gradient_; char end; } XK(loop_3context);
-#line 52
-static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given;
-#line 52
-  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 the_start_of_gradient_ = context->the_start_of_gradient_; i64 scores_step_ = context->scores_step_;
-#line 52
-  i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_; f32 logSum_ = context->logSum_; f32 cotangent_ = context->cotangent_; f32 *gradient_ = context->gradient_; {
-#line 52
-    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:52, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
-#line 52
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_); i64 t_2 = hi_ - 1;
-#line 52
-        i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_gradient_);
-#line 52
-        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * len_scores_) + len_scores_));
-#line 52
-        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; f32 x_ = s_ - logSum_;
-#line 52
-          f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 52
-          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 52
-          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 52
-          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 52
-          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 52
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 52
-          f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; f32 an_element_of_gradient_ = XK_ROUND(cotangent_ * y_2);
-#line 52
-          gradient_[t_3 + (i64)lane_] = an_element_of_gradient_; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 52
-        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
-        f32 Exp_float32_ = XK(Exp_float32_)(s_2 - logSum_); gradient_[(u64)the_start_of_gradient_ + (u64)i_] = XK_ROUND(cotangent_ * Exp_float32_); }
-#line 52
-      start_ = stop_; } } return 0; }
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
+#line 22
+  f32 shifted_ = 0.0f;
+  shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
+  f32 n_ = shifted_ - 1.2582912e+07f;
+#line 37
+  f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_)); f32 reduceExponent_float32_2 = shifted_;
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.041666478f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.16666666f);
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 expTail_float32_ = xk_fma_f32(p_, reduceExponent_float32_, 0.5f);
+#line 38
+  f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f);
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
+  u32 first_ = (u32)both_ >> 1;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
+  if (x_ > 90.0f) {
+    y_ = xk_frombits_f32(0x7f800000u); }
+#line 42
+  if (x_ < (-104.0f)) {
+    y_ = 0.0f; }
+#line 36
+  return y_; }
 
-#line 50 "layers.go"
-XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 50
-  i32 *label_ = (i32 *)args[1].data; f32 *cotangent_ = (f32 *)args[2].data; f32 *gradient_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
-#line 50
-    i64 the_start_of_scores_ = member_ * scores_step_; i32 label_2 = label_[member_]; f32 cotangent_2 = cotangent_[member_]; i64 the_start_of_gradient_ = member_ * len_scores_;
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
-    i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
-#line 24
-      XK(loop_2context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
-#line 24
-      xk_loop loop = xk_divide(XK(loop_2), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
-#line 24
-        the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
-#line 24
-      for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
-#line 24
-          /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
-#line 24
-            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
-            i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
-            stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_];
-#line 24
-              i32 t_2 = (i32)xk_bits_f32(s_); most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
-            most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) {
-#line 24
-          XK_SCALAR(); f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
-            most_ = xk_max_f32(most_, s_2); }
-#line 24
-          start_ = stop_; } } }
-#line 27
-    f32 sum_ = 0.0f;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
-#line 28
-        if ((i64)((u64)len_scores_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
-#line 28
-        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
-#line 28
-        i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 256), xk_fit_i64(t_3, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
-#line 28
-        stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_3 = scores_[t_3 + (i64)lane_2]; f32 x_ = s_3 - most_;
-#line 28
-          f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 28
-          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 28
-          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 28
-          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 28
+  i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step; i64 start_ = lo; for (;;) { if (start_ >= hi) break;
+#line 23
+    i64 stop_ = hi; /* The loop at layers.go:23, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 23
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 most_lanes_[256] __attribute__((aligned(64)));
+#line 23
+      f32 d_most_lanes_[256] __attribute__((aligned(64))); f32 sum_lanes_[256] __attribute__((aligned(64))); f32 d_sum_lanes_[256] __attribute__((aligned(64)));
+#line 23
+      f32 d_scores_lanes_[256] __attribute__((aligned(64))); f32 most_lanes_2[256] __attribute__((aligned(64))); f32 t_lanes_[256] __attribute__((aligned(64)));
+#line 23
+      u32 t_lanes_2[256] __attribute__((aligned(64))); f32 d_most_lanes_2[256] __attribute__((aligned(64))); f32 d_t_lanes_[256] __attribute__((aligned(64))); u32 failed_ = 0u;
+#line 23
+      if (!(scores_step_ == 0)) goto scalar_; if (!(d_scores_step_ == 0)) goto scalar_; u64 t_ = (u64)len_scores_; if (!(0ull < t_)) goto scalar_; i64 t_2 = hi - 1;
+#line 23
+      i64 t_3 = (t_2 * scores_step_) + len_scores_; if (!(t_3 > 0)) goto scalar_; i64 t_4 = (t_2 * d_scores_step_) + len_scores_; if (!(t_4 > 0)) goto scalar_; if (!(t_ < 0x40000001ull)) goto scalar_;
+#line 23
+      if (!((u64)t_4 < 0x40000001ull)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, t_2 + 1)); if (count_ < 4) goto scalar_;
+#line 23
+      stop_ = start_ + count_; u64 t_5 = (u64)(i64)((u64)t_3 - 1); f32 scores_2 = scores_[(i64)xk_min_u64(0ull, t_5)]; u64 t_6 = (u64)(i64)((u64)t_4 - 1);
+#line 23
+      f32 d_scores_2 = d_scores_[(i64)xk_min_u64(0ull, t_6)]; u32 t_7 = (u32)len_scores_; u32 t_8 = (u32)(i32)((u32)(i32)t_4 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
+#line 23
+        i32 label_2 = label_[start_ + (i64)lane_]; u32 t_9 = (u32)label_2; u32 t_10 = xk_min_u32(t_9, t_8); most_lanes_[(i64)lane_] = scores_2; d_most_lanes_[(i64)lane_] = d_scores_2;
+#line 23
+        failed_ = failed_ | (u32)(!(t_9 < t_7)); t_lanes_2[(i64)lane_] = t_10; } if (failed_ != 0u) goto scalar_; for (i64 i_ = 0; i_ < len_scores_; i_++) { u64 t_11 = (u64)i_;
+#line 23
+        f32 scores_3 = scores_[(i64)xk_min_u64(t_11, t_5)]; f32 d_scores_3 = d_scores_[(i64)xk_min_u64(t_11, t_6)]; f32 t_12 = XK_ROUND(d_scores_3 * 0.5f); XK_VECTOR
+#line 23
+        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_ = most_lanes_[(i64)lane_]; f32 t_13 = xk_max_f32(most_, scores_3); f32 d_most_ = d_most_lanes_[(i64)lane_];
+#line 23
+          bool t_14 = most_ == scores_3; f32 d_t_ = ((most_ > scores_3) ? d_most_ : (t_14 ? XK_ROUND(d_most_ * 0.5f) : (-0.0f))) + ((scores_3 > most_) ? d_scores_3 : (t_14 ? t_12 : (-0.0f)));
+#line 23
+          most_lanes_[(i64)lane_] = t_13; d_most_lanes_[(i64)lane_] = d_t_; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_2 = most_lanes_[(i64)lane_];
+#line 23
+        f32 d_most_2 = d_most_lanes_[(i64)lane_]; f32 t_15 = -d_most_2; sum_lanes_[(i64)lane_] = 0.0f; d_sum_lanes_[(i64)lane_] = -0.0f; most_lanes_2[(i64)lane_] = most_2; t_lanes_[(i64)lane_] = t_15;
+#line 23
+        d_most_lanes_2[(i64)lane_] = d_most_2; } for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { u64 t_16 = (u64)i_2; f32 scores_4 = scores_[(i64)xk_min_u64(t_16, t_5)];
+#line 23
+        f32 d_scores_4 = d_scores_[(i64)xk_min_u64(t_16, t_6)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_ = sum_lanes_[(i64)lane_];
+#line 23
+          f32 arg_ = scores_4 - most_lanes_2[(i64)lane_]; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 23
+          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 23
+          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 23
+          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 23
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 28
+#line 23
           u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 23
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 sum_2 = sum_ + y_2; f32 d_sum_ = d_sum_lanes_[(i64)lane_];
+#line 23
+          f32 d_arg_ = d_scores_4 + t_lanes_[(i64)lane_]; f32 d_tangent_ = xk_scale_f32(d_arg_, y_2); f32 d_sum_2 = d_sum_ + d_tangent_; sum_lanes_[(i64)lane_] = sum_2;
+#line 23
+          d_sum_lanes_[(i64)lane_] = d_sum_2; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_sum_3 = d_sum_lanes_[(i64)lane_]; f32 sum_3 = sum_lanes_[(i64)lane_];
+#line 23
+        f32 d_tangent_2 = xk_scale_f32(d_sum_3, 1.0f / sum_3); f32 d_t_2 = d_most_lanes_2[(i64)lane_] + d_tangent_2; d_t_lanes_[(i64)lane_] = d_t_2; } _Pragma("GCC unroll 8")
+#line 23
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); d_scores_lanes_[(i64)lane_] = d_scores_[(i64)t_lanes_2[(i64)lane_]]; } XK_VECTOR
+#line 23
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_scores_5 = d_scores_lanes_[(i64)lane_]; f32 d_crossEntropy_ = d_t_lanes_[(i64)lane_] + (-d_scores_5);
+#line 23
+        d_result_[start_ + (i64)lane_] = d_crossEntropy_; } start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); i32 label_3 = label_[member_];
+      XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_5 = scores_[member_ * scores_step_]; f32 d_scores_6 = d_scores_[member_ * d_scores_step_]; f32 most_3 = scores_5; f32 d_most_3 = d_scores_6;
+      for (i64 i_3 = 0; i_3 < len_scores_; i_3++) { f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 d_scores_7 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3];
+        f32 most_4 = most_3; f32 d_most_4 = d_most_3; f32 t_17 = xk_max_f32(most_4, scores_6);
+#line 26
+        f32 d_t_3 = ((most_4 > scores_6) ? d_most_4 : ((most_4 == scores_6) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f))) + ((scores_6 > most_4) ? d_scores_7 : ((most_4 == scores_6) ? XK_ROUND(d_scores_7 * 0.5f) : (-0.0f)));
+#line 26
+        most_3 = t_17; d_most_3 = d_t_3; }
 #line 28
-          f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_2] = y_2; } _Pragma("GCC unroll 8")
+      f32 sum_4 = 0.0f; f32 d_sum_4 = -0.0f;
+      f32 most_5 = most_3; f32 d_most_5 = d_most_3; i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS)
+#line 29
+        { if ((i64)((u64)len_scores_ - (u64)start_2) < 16) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
+#line 29
+          f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_18 = (i64)((u64)start_2 + (u64)(member_ * scores_step_)); i64 t_19 = hi - 1;
+#line 29
+          i64 t_20 = (i64)((u64)start_2 + (u64)(member_ * d_scores_step_));
+#line 29
+          i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 256), xk_fit_i64(t_18, 1, (t_19 * scores_step_) + len_scores_)), xk_fit_i64(t_20, 1, (t_19 * d_scores_step_) + len_scores_));
+#line 29
+          if (count_2 < 16) goto scalar_2; stop_2 = start_2 + count_2; f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_4 = 0; i_4 < 64; i_4++) { d_sum_sums_[i_4] = -0.0f; }
+#line 29
+          f32 t_21 = -d_most_5; i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR for (i32 i_5 = 0; i_5 < 64; i_5++) { i32 lane_2 = turn_ + i_5;
+#line 29
+              f32 d_scores_8 = d_scores_[t_20 + (i64)lane_2]; f32 d_arg_2 = d_scores_8 + t_21; f32 scores_7 = scores_[t_18 + (i64)lane_2]; f32 arg_2 = scores_7 - most_5;
+#line 29
+              f32 shifted_2 = xk_fma_f32(arg_2, 1.442695f, 1.2582912e+07f); f32 n_2 = shifted_2 - 1.2582912e+07f;
+#line 29
+              f32 reduceExponent_float32_2 = xk_fma_f32(n_2, -1.4286068e-06f, xk_fma_f32(n_2, -0.69314575f, arg_2)); f32 p_5 = xk_fma_f32(0.00019741752f, reduceExponent_float32_2, 0.0013933713f);
+#line 29
+              f32 p_6 = xk_fma_f32(p_5, reduceExponent_float32_2, 0.008333568f); f32 p_7 = xk_fma_f32(p_6, reduceExponent_float32_2, 0.041666478f);
+#line 29
+              f32 p_8 = xk_fma_f32(p_7, reduceExponent_float32_2, 0.16666666f); f32 expTail_float32_2 = xk_fma_f32(p_8, reduceExponent_float32_2, 0.5f);
+#line 29
+              f32 expReduced_float32_2 = xk_fma_f32(xk_fma_f32(expTail_float32_2, reduceExponent_float32_2, 1.0f), reduceExponent_float32_2, 1.0f); u32 both_2 = xk_bits_f32(shifted_2) + 254u;
+#line 29
+              u32 first_2 = (u32)both_2 >> 1; f32 scale_float32_2 = XK_ROUND(XK_ROUND(expReduced_float32_2 * xk_frombits_f32((u32)first_2 << 23)) * xk_frombits_f32((u32)(both_2 - first_2) << 23));
+#line 29
+              f32 y_3 = (arg_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_2; f32 y_4 = (arg_2 < (-104.0f)) ? 0.0f : y_3; f32 d_tangent_3 = xk_scale_f32(d_arg_2, y_4);
+#line 29
+              d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_tangent_3; y_lanes_[(i64)lane_2] = y_4; } turn_ = turn_ + 64; } XK_VECTOR
+#line 29
+          for (i32 lane_2 = turn_; lane_2 < (i32)count_2; lane_2++) { f32 d_scores_8 = d_scores_[t_20 + (i64)lane_2]; f32 d_arg_2 = d_scores_8 + t_21; f32 scores_7 = scores_[t_18 + (i64)lane_2];
+#line 29
+            f32 arg_2 = scores_7 - most_5; f32 shifted_2 = xk_fma_f32(arg_2, 1.442695f, 1.2582912e+07f); f32 n_2 = shifted_2 - 1.2582912e+07f;
+#line 29
+            f32 reduceExponent_float32_2 = xk_fma_f32(n_2, -1.4286068e-06f, xk_fma_f32(n_2, -0.69314575f, arg_2)); f32 p_5 = xk_fma_f32(0.00019741752f, reduceExponent_float32_2, 0.0013933713f);
+#line 29
+            f32 p_6 = xk_fma_f32(p_5, reduceExponent_float32_2, 0.008333568f); f32 p_7 = xk_fma_f32(p_6, reduceExponent_float32_2, 0.041666478f);
+#line 29
+            f32 p_8 = xk_fma_f32(p_7, reduceExponent_float32_2, 0.16666666f); f32 expTail_float32_2 = xk_fma_f32(p_8, reduceExponent_float32_2, 0.5f);
+#line 29
+            f32 expReduced_float32_2 = xk_fma_f32(xk_fma_f32(expTail_float32_2, reduceExponent_float32_2, 1.0f), reduceExponent_float32_2, 1.0f); u32 both_2 = xk_bits_f32(shifted_2) + 254u;
+#line 29
+            u32 first_2 = (u32)both_2 >> 1; f32 scale_float32_2 = XK_ROUND(XK_ROUND(expReduced_float32_2 * xk_frombits_f32((u32)first_2 << 23)) * xk_frombits_f32((u32)(both_2 - first_2) << 23));
+#line 29
+            f32 y_3 = (arg_2 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_2; f32 y_4 = (arg_2 < (-104.0f)) ? 0.0f : y_3; f32 d_tangent_3 = xk_scale_f32(d_arg_2, y_4);
+#line 29
+            d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_tangent_3; y_lanes_[(i64)lane_2] = y_4; } _Pragma("GCC unroll 8")
+#line 29
+          for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { XK_SCALAR(); f32 sum_5 = sum_4 + y_lanes_[(i64)lane_2]; f32 next_ = sum_5; sum_4 = next_; }
+#line 29
+          d_sum_4 = d_sum_4 + xk_total_f32(d_sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 i_6 = start_2; i_6 < stop_2; i_6++) { XK_SCALAR();
+#line 29
+          f32 scores_8 = scores_[(u64)(member_ * scores_step_) + (u64)i_6]; f32 d_scores_9 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_6];
+          f32 arg_3 = scores_8 - most_5; f32 d_arg_3 = d_scores_9 + (-d_most_5); f32 Exp_float32_ = XK(Exp_float32_2)(arg_3); f32 d_tangent_4 = xk_scale_f32(d_arg_3, Exp_float32_);
+#line 30
+          sum_4 = sum_4 + Exp_float32_; d_sum_4 = d_sum_4 + d_tangent_4; }
+#line 29
+        start_2 = stop_2; }
+#line 32
+      f32 sum_6 = sum_4; f32 d_sum_5 = d_sum_4; f32 d_tangent_5 = xk_scale_f32(d_sum_5, 1.0f / sum_6); XK_CHECK_AT((i64)label_3, len_scores_, 1, member_);
+#line 23
+      f32 d_t_4 = d_most_5 + d_tangent_5; f32 d_scores_10 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_3]; f32 d_crossEntropy_2 = d_t_4 + (-d_scores_10);
+#line 23
+      d_result_[member_] = d_crossEntropy_2; } start_ = stop_; } return 0; }
+
+#line 29 "layers.go"
+typedef struct { i64 member_; i64 scores_step_; i64 hi_; i64 d_scores_step_; i64 len_scores_; f32 *scores_; f32 most_; f32 d_t_; f32 *d_scores_; f32 *d_most_; char end; } XK(loop_2context);
+#line 29
+static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given; i64 member_ = context->member_;
+#line 29
+  i64 scores_step_ = context->scores_step_; i64 hi_ = context->hi_; i64 d_scores_step_ = context->d_scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
+#line 29
+  f32 most_ = context->most_; f32 d_t_ = context->d_t_; f32 *d_scores_ = context->d_scores_; f32 d_most_ = context->d_most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break;
+#line 29
+      i64 stop_ = to; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+#line 29
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 29
+        i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)(member_ * d_scores_step_));
+#line 29
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * d_scores_step_) + len_scores_));
+#line 29
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_most_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_most_sums_[i_] = -0.0f; }
+#line 29
+        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 scores_2 = scores_[t_ + (i64)lane_];
+#line 29
+            f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 29
+            f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 29
+            f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 29
+            f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 29
+            f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 29
+            u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 29
+            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2);
+#line 29
+            f32 t_4 = d_scores_[t_3 + (i64)lane_]; f32 an_element_of_d_scores_ = t_4 + d_t_2; d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2);
+#line 29
+            d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 scores_2 = scores_[t_ + (i64)lane_];
+#line 29
+          f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 29
+          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 29
+          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 29
+          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 29
+          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 29
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 29
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_4 = d_scores_[t_3 + (i64)lane_];
+#line 29
+          f32 an_element_of_d_scores_ = t_4 + d_t_2; d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; }
+#line 29
+        d_most_ = d_most_ + xk_total_f32(d_most_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
+        f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 arg_2 = scores_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_);
+#line 30
+        d_most_ = d_most_ + (-d_t_3);
+#line 29
+        d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] + d_t_3; } start_ = stop_; } } context->d_most_[part] = d_most_; return 0; }
+
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
+#line 23
+  addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 most_ = scores_2;
+    addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
+    for (;;) {
+#line 25
+      raw *node_2 = xk_reserve(thread, 48, sizeof(raw)); if (XK_UNLIKELY(!node_2)) { xk_fail(thread, 2, 48, 0); return thread->member = member_, 1; } i64 from_ = next_;
+#line 25
+      (*(addr *)(addr)node_2) = node_; (*(i64 *)((addr)node_2 + (u64)8 * 1)) = from_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); (*(f32 *)((addr)node_2 + (u64)40 * 1)) = most_;
+#line 25
+      i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_2 = thread->top;
+#line 25
+      f32 *tape_ = xk_reserve(thread, capacity_, sizeof(f32)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 3, capacity_, 0); return thread->member = member_, 1; }
+#line 25
+      (*(i64 *)((addr)node_2 + (u64)24 * 1)) = capacity_; (*(addr *)((addr)node_2 + (u64)32 * 1)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
+      for (i64 i_ = from_; i_ < stop_; i_++) {
+#line 25
+        i64 position_ = (i64)((u64)i_ - (u64)from_); f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+        f32 most_2 = most_; tape_[position_] = most_2; f32 t_ = xk_max_f32(most_2, scores_3); most_ = t_; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_; if (stop_ >= len_scores_) break;
+#line 26
+      thread->top = mark_2; } addr node_3 = node_;
 #line 28
-        for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_2]; f32 next_ = sum_2; sum_ = next_; } start_2 = stop_2; continue; } scalar_2:;
-#line 28
-      for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR(); f32 s_4 = scores_[(u64)the_start_of_scores_ + (u64)i_2];
-        f32 Exp_float32_ = XK(Exp_float32_)(s_4 - most_); sum_ = sum_ + Exp_float32_; }
-#line 28
-      start_2 = stop_2; }
-#line 31
-    f32 x_2 = sum_;
-#line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-    f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_2, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
-    f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_2, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
-#line 31 "layers.go"
-    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
-#line 51
-    f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; XK_CHECK_AT((i64)label_2, len_scores_, 2, member_);
-#line 51
-    f32 logSum_ = crossEntropy_ + scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2];
-    i64 from_2 = 0; i64 to_2 = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) >= 3200000)) {
-#line 52
-      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
-#line 52
-      xk_loop loop = xk_divide(XK(loop_3), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) / 3200000, 64);
-#line 52
-      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
-#line 52
-      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
-#line 52
-      if (XK_UNLIKELY(XK(loop_3)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; }
-#line 55
-    XK_CHECK_AT((i64)label_2, len_scores_, 3, member_); gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] = gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] - cotangent_2; }
-#line 50
+    f32 sum_ = 0.0f;
+    f32 most_3 = most_;
+#line 23
+    i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+#line 23
+        if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_; stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 23
+        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_2 = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 23
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 256), xk_fit_i64(t_2, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 23
+        stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 scores_4 = scores_[t_2 + (i64)lane_]; f32 arg_ = scores_4 - most_3;
+#line 23
+          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 23
+          f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+#line 23
+          f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f);
+#line 23
+          f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f); f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
+#line 23
+          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 23
+          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 23
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_] = y_2; } _Pragma("GCC unroll 8")
+#line 23
+        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_]; f32 next_2 = sum_2; sum_ = next_2; } start_ = stop_2; continue; } scalar_:;
+#line 23
+      for (i64 i_2 = start_; i_2 < stop_2; i_2++) { XK_SCALAR();
+#line 29
+        f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
+        f32 arg_2 = scores_5 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); sum_ = sum_ + Exp_float32_; }
+#line 23
+      start_ = stop_2; }
+#line 32
+    f32 sum_3 = sum_; XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
+#line 23
+    f32 d_result_2 = d_result_[member_]; f32 d_scores_2 = -d_result_2;
+#line 23
+    d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] + d_scores_2;
+#line 32
+    f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_3);
+#line 29
+    f32 d_most_ = d_result_2; i64 count_2 = xk_max_i64(len_scores_, 0); i64 from_2 = 0; i64 to_ = count_2;
+#line 29
+    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) >= 3200000)) { f32 the_parts_of_d_most_[256]; the_parts_of_d_most_[0] = d_most_;
+#line 29
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+#line 29
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 29
+        the_parts_of_d_most_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 29
+        d_most_ = d_most_ + the_parts_of_d_most_[part_]; } } else { f32 the_parts_of_d_most_[1]; the_parts_of_d_most_[0] = d_most_;
+#line 29
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+#line 29
+      if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_, 0, thread))) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; } f32 d_most_2 = d_most_; f32 d_most_3 = -0.0f;
+#line 29
+    d_most_3 = d_most_2;
+#line 25
+    addr node_4 = node_3; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 1));
+#line 25
+        i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 1)); addr tape_2 = saved_4;
+        if (node_5 != node_3) {
+#line 25
+          f32 saved_5 = (*(f32 *)(node_5 + (u64)40 * 1)); f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, sizeof(f32));
+#line 25
+          if (XK_UNLIKELY(!tape_3)) { xk_fail(thread, 3, saved_3, 0); return thread->member = member_, 1; } tape_2 = (addr)tape_3;
+          for (i64 i_3 = saved_; i_3 < saved_2; i_3++) {
+#line 25
+            i64 position_2 = (i64)((u64)i_3 - (u64)saved_); f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_3];
+            f32 most_5 = most_4; tape_3[position_2] = most_5; f32 t_3 = xk_max_f32(most_5, scores_6); most_4 = t_3; } } addr tape_4 = tape_2; i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
+#line 25
+        i64 extent_ = saved_3; f32 *tape_5 = (f32 *)(tape_4);
+        for (i64 i_4 = 0; i_4 < count_3; i_4++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_4); i64 i_5 = (i64)((u64)saved_ + (u64)position_3); f32 d_most_4 = d_most_3; d_most_3 = -0.0f;
+#line 26
+          f32 most_6 = tape_5[position_3]; f32 scores_7 = scores_[(u64)(member_ * scores_step_) + (u64)i_5];
+#line 26
+          f32 d_most_5 = (most_6 > scores_7) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f));
+#line 26
+          f32 d_scores_3 = (scores_7 > most_6) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f)); d_most_3 = d_most_5;
+#line 25
+          d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] + d_scores_3; }
+        addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) goto break_; } }
+#line 25
+    break_:;
+#line 24
+    f32 d_most_6 = d_most_3; d_scores_[member_ * d_scores_step_] = d_scores_[member_ * d_scores_step_] + d_most_6; }
+#line 23
   return 0; }
 #line 1 "kernels_gen.c"
 static void *const XK(entries)[] = {
   (void *)XK(activate_entry_),
   (void *)XK(crossEntropy_entry_),
   (void *)XK(descend_entry_),
-  (void *)XK(activateBackward_entry_),
-  (void *)XK(crossEntropyBackward_entry_),
+  (void *)XK(activate_forward_entry_),
+  (void *)XK(activate_backward_entry_),
+  (void *)XK(crossEntropy_forward_entry_),
+  (void *)XK(crossEntropy_backward_entry_),
   (void *)XK(xk_probe),
 };
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_2c3b7577ecd40880(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_4387da84988765df(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

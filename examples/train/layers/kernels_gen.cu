@@ -31,11 +31,15 @@ XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
 // As in Go, it keeps a NaN and puts -0 below 0.
 XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y ? x : y) | xk_bits_f32(y < x ? y : x)); }
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
+XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
+  f32 product = tangent * factor;
+  return tangent == 0 ? 0 : product;
+}
 #define XK(name) go_##name
 
-#line 17 "layers.go"
+#line 18 "layers.go"
 XK_FUNC int XK(activate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data;
-#line 17
+#line 18
   for (i64 member_ = lo; member_ < hi; member_++) { f32 x_2 = x_[member_]; f32 activate_ = x_2 / xk_sqrt_f32(1.0f + XK_ROUND(x_2 * x_2)); result_[member_] = activate_; } return 0; }
 
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
@@ -111,71 +115,99 @@ XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrS
 #line 17
   return the_result_of_logOrSpecial_float_; }
 
-#line 22 "layers.go"
+#line 23 "layers.go"
 XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 22
+#line 23
   i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_scores_ = member_ * scores_step_;
-#line 22
+#line 23
     i32 label_2 = label_[member_];
     XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
     for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 s_ = scores_[(u64)the_start_of_scores_ + (u64)i_];
       most_ = xk_max_f32(most_, s_); }
-#line 27
+#line 28
     f32 sum_ = 0.0f;
     for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_2];
       f32 Exp_float32_ = XK(Exp_float32_)(s_2 - most_); sum_ = sum_ + Exp_float32_; }
-#line 31
+#line 32
     f32 x_ = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
     f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
     f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
-#line 31 "layers.go"
+#line 32 "layers.go"
     XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
-#line 22
+#line 23
     f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; result_[member_] = crossEntropy_; } return 0; }
 
-#line 37 "layers.go"
+#line 38 "layers.go"
 XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *weight_ = (f32 *)args[0].data; f32 *gradient_ = (f32 *)args[1].data;
-#line 37
+#line 38
   f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) { f32 weight_2 = weight_[member_];
-#line 37
+#line 38
     f32 gradient_2 = gradient_[member_]; f32 descend_ = weight_2 - XK_ROUND(rate_ * gradient_2); result_[member_] = descend_; } return 0; }
 
-#line 45 "layers.go"
-XK_FUNC int XK(activateBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *cotangent_ = (f32 *)args[1].data;
-#line 45
-  f32 *result_ = (f32 *)args[2].data; for (i64 member_ = lo; member_ < hi; member_++) { f32 x_2 = x_[member_]; f32 cotangent_2 = cotangent_[member_];
-#line 45
-    f32 activateBackward_ = cotangent_2 / XK_ROUND((1.0f + XK_ROUND(x_2 * x_2)) * xk_sqrt_f32(1.0f + XK_ROUND(x_2 * x_2))); result_[member_] = activateBackward_; } return 0; }
+#line 18 "layers.go"
+XK_FUNC int XK(activate_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  for (i64 member_ = lo; member_ < hi; member_++) { f32 x_2 = x_[member_]; f32 d_x_2 = d_x_[member_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 d_t_ = xk_scale_f32(d_x_2, x_2) + xk_scale_f32(d_x_2, x_2);
+#line 18
+    f32 t_2 = 1.0f + t_; f32 t_3 = xk_sqrt_f32(t_2); f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 activate_ = x_2 / t_3;
+#line 18
+    f32 d_activate_ = xk_scale_f32(d_x_2, 1.0f / t_3) + xk_scale_f32(xk_scale_f32(d_t_2, 1.0f / t_3), -activate_); d_result_[member_] = d_activate_; } return 0; }
 
-#line 50 "layers.go"
-XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 50
-  i32 *label_ = (i32 *)args[1].data; f32 *cotangent_ = (f32 *)args[2].data; f32 *gradient_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
-#line 50
-    i64 the_start_of_scores_ = member_ * scores_step_; i32 label_2 = label_[member_]; f32 cotangent_2 = cotangent_[member_]; i64 the_start_of_gradient_ = member_ * len_scores_;
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
+#line 22
+  f32 shifted_ = 0.0f;
+  shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
+  f32 n_ = shifted_ - 1.2582912e+07f;
+#line 37
+  f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_)); f32 reduceExponent_float32_2 = shifted_;
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.041666478f);
+  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.16666666f);
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 expTail_float32_ = xk_fma_f32(p_, reduceExponent_float32_, 0.5f);
+#line 38
+  f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f);
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
+  u32 first_ = (u32)both_ >> 1;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
+  if (x_ > 90.0f) {
+    y_ = xk_frombits_f32(0x7f800000u); }
+#line 42
+  if (x_ < (-104.0f)) {
+    y_ = 0.0f; }
+#line 36
+  return y_; }
+
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
-    for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 s_ = scores_[(u64)the_start_of_scores_ + (u64)i_];
-      most_ = xk_max_f32(most_, s_); }
-#line 27
-    f32 sum_ = 0.0f;
-    for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_2];
-      f32 Exp_float32_ = XK(Exp_float32_)(s_2 - most_); sum_ = sum_ + Exp_float32_; }
-#line 31
-    f32 x_ = sum_;
-#line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-    f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
-    f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
-#line 31 "layers.go"
-    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
-#line 51
-    f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; XK_CHECK_AT((i64)label_2, len_scores_, 2, member_);
-#line 51
-    f32 logSum_ = crossEntropy_ + scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2];
-    for (i64 i_3 = 0; i_3 < len_scores_; i_3++) { f32 s_3 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
-      f32 Exp_float32_2 = XK(Exp_float32_)(s_3 - logSum_); gradient_[(u64)the_start_of_gradient_ + (u64)i_3] = XK_ROUND(cotangent_2 * Exp_float32_2); }
-#line 55
-    XK_CHECK_AT((i64)label_2, len_scores_, 3, member_); gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] = gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] - cotangent_2; }
-#line 50
-  return 0; }
+  i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
+#line 23
+    i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_]; f32 most_ = scores_2; f32 d_most_ = d_scores_2;
+    for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_]; f32 d_scores_3 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_];
+      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, scores_3);
+#line 26
+      f32 d_t_ = ((most_2 > scores_3) ? d_most_2 : ((most_2 == scores_3) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((scores_3 > most_2) ? d_scores_3 : ((most_2 == scores_3) ? XK_ROUND(d_scores_3 * 0.5f) : (-0.0f)));
+#line 26
+      most_ = t_; d_most_ = d_t_; }
+#line 28
+    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
+    f32 most_3 = most_; f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
+#line 29
+      f32 d_scores_4 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_2];
+      f32 arg_ = scores_4 - most_3; f32 d_arg_ = d_scores_4 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_); f32 d_tangent_ = xk_scale_f32(d_arg_, Exp_float32_); sum_ = sum_ + Exp_float32_;
+#line 30
+      d_sum_ = d_sum_ + d_tangent_; }
+#line 32
+    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_; f32 d_tangent_2 = xk_scale_f32(d_sum_2, 1.0f / sum_2); XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
+#line 23
+    f32 d_t_2 = d_most_3 + d_tangent_2; f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2]; f32 d_crossEntropy_ = d_t_2 + (-d_scores_5);
+#line 23
+    d_result_[member_] = d_crossEntropy_; } return 0; }

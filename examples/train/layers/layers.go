@@ -1,10 +1,7 @@
 // Package layers has the kernels of the example in ../fit. The generator compiles them, and derives their gradients.
 package layers
 
-import (
-	"github.com/xlacall/xlacall/xlaffi"
-	"github.com/xlacall/xlacall/xlaffi/kernel"
-)
+import "github.com/xlacall/xlacall/xlaffi/kernel"
 
 //go:generate go run github.com/xlacall/xlacall/cmd/xlacall gen
 
@@ -17,12 +14,12 @@ var (
 
 // activate bends a hidden unit's input into the range from -1 to 1.
 //
-//xlacall:kernel ()->() options=activateOptions
+//xlacall:kernel ()->() grad
 func activate(x float32) float32 { return x / kernel.Sqrt(1+x*x) }
 
 // crossEntropy is the loss of one example, given a score for each class and the right class.
 //
-//xlacall:kernel (n),()->() options=crossEntropyOptions
+//xlacall:kernel (n),()->() grad
 func crossEntropy(scores []float32, label int32) float32 {
 	most := scores[0]
 	for _, s := range scores {
@@ -39,22 +36,3 @@ func crossEntropy(scores []float32, label int32) float32 {
 //
 //xlacall:kernel (),()->()
 func descend(weight, gradient, rate float32) float32 { return weight - rate*gradient }
-
-var (
-	activateOptions     = []xlaffi.Option{xlaffi.Backward(activateBackwardHandler)}
-	crossEntropyOptions = []xlaffi.Option{xlaffi.Backward(crossEntropyBackwardHandler)}
-)
-
-//xlacall:kernel (),()->()
-func activateBackward(x, cotangent float32) float32 {
-	return cotangent / ((1 + x*x) * kernel.Sqrt(1+x*x))
-}
-
-//xlacall:kernel (n),(),()->(n)
-func crossEntropyBackward(scores []float32, label int32, cotangent float32, gradient []float32) {
-	logSum := crossEntropy(scores, label) + scores[label]
-	for i, s := range scores {
-		gradient[i] = cotangent * kernel.Exp(s-logSum)
-	}
-	gradient[label] -= cotangent
-}
