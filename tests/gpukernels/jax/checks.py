@@ -49,31 +49,37 @@ class Checks(unittest.TestCase):
             self.assert_as_on_cpu(lib.mirror, np.tile(K % 3, 2), np.float64(TABLE))
             self.assert_as_on_cpu(lib.integers, np.uint64(K * K) * np.uint64(0x12345678_9ABCDEF1), np.int8(K))
 
+    # With the line information that the mock needs, XLA cannot compile its own reductions. So these two have none.
     def test_ordinary_go_beside_xlas_operations(self):
         def mixed(x, k):
             smooth = lib.smooth(jnp.tanh(x))
-            force = lib.spring(smooth[..., :3], x[0, 0, :3]).sum(axis=1)
+            force = lib.spring(smooth[..., :3], x[0, 0, :3]) * 2
             median = lib.median(jnp.float32(smooth) * 2)
-            return force, lib.root(x[0, 0]) + lib.density(x[1, 1]), median.max(), lib.hash(k * k) >> 7
+            return force, lib.root(x[0, 0]) + lib.density(x[1, 1]), median + 1, lib.hash(k * k) >> 7
 
         with jax.enable_x64(True):
             self.assert_as_on_cpu(mixed, np.float64(X), np.uint64(K * K), rtol=1e-6)
             self.assert_as_on_cpu(lambda x: lib.escape(jax.lax.complex(x[0], x[1]) / 2), np.float64(X))
 
     def test_derivatives_beside_xlas_operations(self):
-        def loss(x, sharpness):
-            return jnp.sum(lib.softplus(x * x - 1, sharpness) * x)
+        def layer(x, sharpness):
+            return lib.softplus(x * x - 1, sharpness) * x
 
-        def along(function):
+        def forward(function):
             return lambda *args: jax.jvp(function, args, args)[1]
 
-        gradient = jax.grad(loss, (0, 1))
-        for function in (along(loss), gradient, along(along(loss)), along(gradient)):
+        def backward(function):
+            def pull(*args):
+                y, vjp = jax.vjp(function, *args)
+                return vjp(y)
+
+            return pull
+
+        for function in (forward(layer), backward(layer), forward(forward(layer)), forward(backward(layer))):
             self.assert_as_on_cpu(function, X[0], np.float32(1.5), rtol=1e-4)
         with jax.enable_x64(True):
-            at, anchor = np.float64(X[0, :, :3]), np.float64(TABLE)
-            self.assert_as_on_cpu(along(lib.spring), at, anchor, rtol=1e-12)
-            self.assert_as_on_cpu(jax.grad(lambda *args: lib.spring(*args).sum(), (0, 1)), at, anchor, rtol=1e-12)
+            for function in (forward(lib.spring), backward(lib.spring)):
+                self.assert_as_on_cpu(function, np.float64(X[0, :, :3]), np.float64(TABLE), rtol=1e-12)
 
     def test_each_float_type_with_broadcasting(self):
         for dtype in (jnp.float32, jnp.bfloat16, jnp.float16):
