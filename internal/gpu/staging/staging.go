@@ -46,7 +46,7 @@ func Instantiate(spec *handler.Spec, r handler.Request) (handler.Site, error) {
 	return &stagedSite{site: s, target: spec.Name}, nil
 }
 
-// Executing, if a test sets it, is told on XLA's thread when the execute stage of a call starts and ends.
+// Executing is for tests. If it is set, it is told on XLA's thread when the execute stage of a call starts and ends.
 var Executing func(bool)
 
 // site is what the two kinds of call site share.
