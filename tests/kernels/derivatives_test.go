@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -173,14 +174,14 @@ func (tr *trial) compare(t *testing.T, plain, final []*ir.Entry) bool {
 }
 
 func TestDerivativesOfRandomFunctionsAgreeWithDualNumbers(t *testing.T) {
-	m := newModule(t, map[string]string{"functions.go": randomKernels(*seed, *functions)})
+	m := newModule(t, map[string]string{"functions.go": randomKernels(*seed, *functions, true)})
 	require.NoError(t, os.CopyFS(m.dir, os.DirFS("testdata/random")))
 	if *keep != "" {
 		defer func() { assert.NoError(t, os.CopyFS(filepath.Join(*keep, "derivatives"), os.DirFS(m.dir))) }()
 	}
 	// The passes change the program in place, so it is generated once up to each stage.
 	entries := map[string]map[string][]*ir.Entry{}
-	errStop := fmt.Errorf("enough")
+	errStop := errors.New("enough")
 	for _, stage := range []string{"derive", compiler.Passes()[len(compiler.Passes())-1]} {
 		entries[stage] = map[string][]*ir.Entry{}
 		_, err := compiler.Generate(t.Context(), m.dir, func(pass string, p *ir.Program) error {

@@ -52,23 +52,28 @@ func newGrammar(seed uint64, smooth bool) *grammar {
 }
 
 // next writes function i, with a helper.
-func (g *grammar) next(i int) (name string, single bool) {
+func (g *grammar) next(i int, refers bool) (name string, single bool) {
 	g.helpers, g.daring, g.references = nil, g.chance(3), references{}
 	g.helper()
 	name, single = fmt.Sprint("f", i), g.chance(2)
-	g.function(name, single, i%2 == 1)
+	g.function(name, single, refers)
 	return name, single
 }
 
-// randomKernels calls each function from a kernel that has derivatives.
-func randomKernels(seed uint64, count int) string {
-	g := newGrammar(seed, true)
+// randomKernels calls each function from a kernel, which has derivatives if smooth is set.
+func randomKernels(seed uint64, count int, smooth bool) string {
+	g := newGrammar(seed, smooth)
 	g.line("var _ xlaffi.Call")
 	for i := range count {
-		name, single := g.next(i)
-		g.line("//xlacall:kernel (n),(n),(n),(n),()->(n),(n) grad=2")
-		g.line("func kernel%d(a []float32, b []float64, k []int32, u []uint64, s float32, ya []float32, yb []float64, w int) {", i)
-		g.line("yk, yu := make([]int32, len(k)), make([]uint64, len(u))")
+		// Few of the functions with pointers suit lanes.
+		name, single := g.next(i, i%2 == 1 && (smooth || i%8 == 1))
+		const first = "func kernel%d(a []float32, b []float64, k []int32, u []uint64, s float32, ya []float32, yb []float64, "
+		if smooth {
+			g.line("//xlacall:kernel (n),(n),(n),(n),()->(n),(n) grad=2\n"+first+"w int) {", i)
+			g.line("yk, yu := make([]int32, len(k)), make([]uint64, len(u))")
+		} else {
+			g.line("//xlacall:kernel (n),(n),(n),(n),()->(n),(n),(n),(n)\n"+first+"yk []int32, yu []uint64, w int) {", i)
+		}
 		g.line("for i := range %s {\n%s(i, a, ya, b, yb, k, yk, u, yu, s, w)\n}\n}", map[bool]string{true: "1", false: "w"}[single], name)
 	}
 	// The reference has no running program to read package variables from.
@@ -79,7 +84,7 @@ func randomFunctions(seed uint64, count int) string {
 	g := newGrammar(seed, false)
 	var cases string
 	for i := range count {
-		name, single := g.next(i)
+		name, single := g.next(i, i%2 == 1)
 		cases += fmt.Sprintf("{%q, %v, %s, func(n int, %s) error { return launchF%d(xlaffi.Call{}, n, a, ya, b, yb, k, yk, u, yu, s, w) }},\n",
 			name, single, name, parameters, i)
 	}

@@ -45,6 +45,12 @@ func (p *program) survey() {
 }
 
 func (p *program) findEscapes(s ir.Stmt) {
+	// A table of addresses stands for the memory that they lead to.
+	ir.VisitOperands(s, func(e ir.Expr) {
+		if v := asVar(e); v != nil && (v.Kind == ir.Table || v.Shared != nil && v.Kind != ir.Scalar) && (v.T == ir.Addr || v.T == ir.Raw) {
+			p.escaped[v] = true
+		}
+	})
 	for _, e := range ir.Operands(s) {
 		used := false
 		switch s := s.(type) {
