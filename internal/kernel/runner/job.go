@@ -98,10 +98,8 @@ func Run[C Call](j *Job, c C) error {
 		return nil
 	}
 	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return j.runOnDevice(c)
-		}
+	if j.OnDevice() {
+		return j.runOnDevice(c)
 	}
 	if !j.fn.Launch {
 		j.separateOnHost()
@@ -114,17 +112,22 @@ func (j *Job) RunAlone() error {
 	if j.N == 0 {
 		return nil
 	}
-	for i := range j.Args {
-		if j.Args[i].OnDevice {
-			return errNoStream(j.fn)
-		}
+	if j.OnDevice() {
+		return errNoStream(j.fn)
 	}
 	j.prepare(context.Background())
+	j.cores = oneCore{}
 	return j.runRange(0, j.N)
 }
 
 func runOnHost[C Call](j *Job, c C) error {
 	j.prepare(c.Context())
+	if j.Forms != nil && !j.fn.Plain && j.fn.Mode == "" {
+		j.Forms.Note(!j.fn.Inexact && runtime.GOARCH == "amd64") // Elsewhere, Go fuses multiplications and additions.
+		j.inGo = j.Forms.Plain
+		// The Go function lacks the atomics that the generator may have added.
+		j.inOrder = j.inOrder || j.fn.Unordered || j.fn.Launch && j.inGo
+	}
 	groups := (j.N-1)/j.lanes() + 1
 	grain := j.grain(groups)
 	if j.fn.Spreads {
@@ -132,12 +135,6 @@ func runOnHost[C Call](j *Job, c C) error {
 	}
 	if j.sharesResults() {
 		return runInParts(j, c)
-	}
-	if j.Forms != nil && !j.fn.Plain && j.fn.Mode == "" {
-		j.Forms.Note(!j.fn.Inexact && runtime.GOARCH == "amd64") // Elsewhere, Go fuses multiplications and additions.
-		j.inGo = j.Forms.Plain
-		// The Go function lacks the atomics that the generator may have added.
-		j.inOrder = j.inOrder || j.fn.Unordered || j.fn.Launch && j.inGo
 	}
 	if j.inOrder {
 		return j.runInOrder(groups)

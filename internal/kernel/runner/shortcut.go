@@ -9,7 +9,7 @@ import (
 
 // MayStayInC reports whether the entry can run with no help from Go. One that polls may take any time.
 func (f *Function) MayStayInC() bool {
-	return !f.Plain && !f.Launch && !f.Polls && !f.Recurses
+	return !f.Plain && !f.Launch && !f.Polls && !f.Recurses && f.Mode == ""
 }
 
 // Shortcut returns the job as one call of the entry, or nil if it needs more: other cores, copies of its arguments,

@@ -18,6 +18,13 @@ type cores interface {
 	forget()
 }
 
+// oneCore serves a job that has no call.
+type oneCore struct{}
+
+func (oneCore) ParallelFor(n, _ int, fn func(lo, hi int) error) error { return fn(0, n) }
+
+func (oneCore) forget() {}
+
 // callBox stays with a pooled job, so that keeping the call allocates nothing.
 type callBox[C Call] struct{ call C }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -151,16 +152,11 @@ func TestATracedRunSeesEachSmallCall(t *testing.T) {
 
 func TestALoopOfSmallCallsIsCanceled(t *testing.T) {
 	l := newLoop(t, scaleHandler, 1, "backend_config = {by = 1.0 : f32}")
-	ctx, cancel := context.WithCancel(t.Context())
+	l.run([]float32{1}, turns)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	// The site's first call is the only one that asks from inside a handler, and the context ends after it.
-	first := &askedContext{Context: ctx, onEach: func() {
-		if calledFrom("(*site).Serve") {
-			go cancel()
-		}
-	}}
-	_, err := l.try(first, []float32{1}, -1)
-	require.ErrorIs(t, err, context.Canceled)
+	_, err := l.try(ctx, []float32{1}, -1) // The count would have to wrap.
+	require.ErrorIs(t, err, context.DeadlineExceeded)
 	l.run([]float32{1}, turns)
 	assert.Less(t, l.inGo, int64(few))
 }
