@@ -26,7 +26,7 @@ type Observer func(pass string, p *ir.Program) error
 type unit struct {
 	source  *source.Program
 	kernels []*check.Kernel
-	// copied has the operands that a kernel may write to.
+	// copied has the operands that a kernel may write to, and the small results that it works in.
 	copied map[*check.Param]bool
 
 	*lower.Result

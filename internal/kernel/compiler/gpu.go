@@ -45,8 +45,8 @@ func (u *unit) writeCUDA() error {
 // needsHost says what a GPU's thread cannot give the code, if anything.
 func needsHost(e *ir.Entry, f *manifest.Function) string {
 	switch n := e.Needs; {
-	case sums(f):
-		return "adds up gradients"
+	case f.Mode == manifest.BackwardOfForward:
+		return "serves several rules"
 	case n.Allocates:
 		return "allocates memory"
 	case n.Recurses:

@@ -73,8 +73,13 @@ func (u *unit) place() error {
 				u.copied[k.Params[j]] = true
 			}
 		}
-		for _, p := range k.Params {
-			if u.copied[p] {
+		for j, p := range k.Params {
+			// A small result that a loop works in becomes variables.
+			if data := e.Args[j].Data; p.Role == manifest.Result && p.Slice && u.functions[i].Params[j].Packed && ir.Contains(e.Loop.Body, func(s ir.Stmt) bool {
+				return ir.IsLoop(s) && ir.Mentions([]ir.Stmt{s}, func(e ir.Expr) bool { load, ok := e.(*ir.Load); return ok && load.Base == data })
+			}) {
+				u.copied[p] = true
+			} else if u.copied[p] && p.Role != manifest.Result {
 				u.say(e.Pos, "%s: each member gets a copy of %s, since a function that it calls may write to that", k.Func.Name, p.Name)
 			}
 		}

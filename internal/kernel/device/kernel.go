@@ -40,7 +40,7 @@ func (k *Kernel) Prepare(job *Job) { k.module(layoutOf(k.fn, job)) }
 // OnlyLaunches reports whether a call of a kernel is always one launch, with no memory of its own and no wait.
 // What is in memory may need a copy: it may hold 16-bit floats, or be an operand that a call site has aliased to a result.
 func OnlyLaunches(fn *manifest.Function) bool {
-	return !fn.CanFail && !slices.ContainsFunc(fn.Params, InMemory)
+	return !fn.CanFail && !slices.ContainsFunc(fn.Params, InMemory) && !slices.ContainsFunc(fn.Params, isSummed)
 }
 
 // InMemory reports whether a thread works on a parameter where it lies. Any other is one real number, which the
@@ -167,7 +167,9 @@ func (k *Kernel) module(l layout) *devicecode.Module {
 	module, ok := k.modules.Load(key)
 	if !ok {
 		module, _ = k.modules.LoadOrStore(key, sync.OnceValue(func() *devicecode.Module {
-			return devicecode.FromSource(func() (devicecode.Source, error) { return source(k.text, entryPoint(k.fn, l), l.lanes), nil }, true)
+			return devicecode.FromSource(func() (devicecode.Source, error) {
+				return source(k.text, entryPoint(k.fn, l)+folds(k.fn), l.lanes), nil
+			}, true)
 		}))
 	}
 	return module.(func() *devicecode.Module)()
@@ -189,6 +191,8 @@ type run struct {
 func (r *run) enqueue(fn *manifest.Function, l layout, job *Job) (fault *Fault, err error) {
 	for i, p := range fn.Params {
 		switch arg, half := &job.Args[i], halfTypes[l.args[i].half]; {
+		case p.Summed:
+			err = r.separate(job, arg, p)
 		case arg.OnHost:
 			err = r.upload(arg, p.Role == manifest.Result)
 		case InMemory(p) && half != "":

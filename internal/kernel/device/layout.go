@@ -58,7 +58,7 @@ func layoutOf(fn *manifest.Function, job *Job) layout {
 		}
 		a.dense = true
 		for axis, step := l.rank-1, arg.Len; axis >= 0; axis-- {
-			a.dense = a.dense && (arg.Strides[axis] == step || job.Batch[axis] == 1)
+			a.dense = a.dense && (p.Summed || arg.Strides[axis] == step || job.Batch[axis] == 1)
 			step *= job.Batch[axis]
 		}
 		for axis, stride := range arg.Strides {

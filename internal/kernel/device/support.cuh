@@ -91,3 +91,14 @@ static __device__ __noinline__ void xkd_fail(xkd_report *shared, u64 member, i64
     if (xkd_thread() < n) to[xkd_thread()] = from[xkd_thread()];                  \
   }
 #define XKD_CONVERSIONS(T) XKD_CONVERSION(T##_widen, f32, T) XKD_CONVERSION(T##_narrow, T, f32)
+
+// Each of n threads adds up to width neighbours along the middle axis of from, which leaves so many there.
+#define XKD_FOLD(T)                                                                                                   \
+  extern "C" __global__ void xkd_fold_##T(T *to, const T *from, u64 n, u64 along, u64 left, u64 inner, u64 width) { \
+    const u64 i = xkd_thread(), first = i / inner % left * width;                                                     \
+    if (i >= n) return;                                                                                               \
+    from += (i / inner / left * along + first) * inner + i % inner;                                                   \
+    T sum = 0;                                                                                                        \
+    for (u64 k = 0; k < width && first + k < along; k++) sum += from[k * inner];                                      \
+    to[i] = sum;                                                                                                      \
+  }

@@ -21,6 +21,8 @@ type Argument struct {
 	// Strides are the elements between members along each axis of the batch, with 0 where it is broadcast.
 	Strides []int
 
+	// Whole is the bytes of a summed result, which may have some although the batch is empty.
+	Whole int
 	// Unwanted says that nothing will read a summed result. Its Data may then be nil.
 	Unwanted bool
 

@@ -22,7 +22,7 @@ func (j *Job) runOnDevice(c Call) error {
 	if err := j.separateOnDevice(c); err != nil {
 		return j.fn.deviceError(err)
 	}
-	if j.fn.HostOnly() {
+	if j.fn.HostOnly() || j.fn.Mode != "" && !j.deviceJob().Sums(&j.fn.Function) {
 		return j.runStaged(c)
 	}
 	k, err := j.fn.deviceKernel()

@@ -95,7 +95,7 @@ func (j *Job) Release() {
 // Run does the job within a handler's call.
 func Run[C Call](j *Job, c C) error {
 	if j.N == 0 {
-		return nil
+		return clearSums(j, c)
 	}
 	j.inOrder = j.fn.Launch && (!j.fn.Independent || j.overlaps())
 	if j.OnDevice() {

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/cshim/kernelcall"
+	"github.com/xlacall/xlacall/internal/kernel/device"
 	"github.com/xlacall/xlacall/internal/kernel/manifest"
 	"github.com/xlacall/xlacall/internal/status"
 	"github.com/xlacall/xlacall/pjrt/dtype"
@@ -44,6 +45,24 @@ func (j *Job) sharesResults() bool {
 // clears reports whether argument i is a result that each member has to itself, and adds to.
 func (w *worker) clears(i int) bool {
 	return w.fn.Params[i].Summed && !w.fn.Params[i].Packed && !w.Args[i].private
+}
+
+// clearSums gives the sums of an empty batch.
+func clearSums[C Call](j *Job, c C) error {
+	for _, a := range j.Args {
+		if a.Whole > 0 && !a.OnDevice {
+			clear(unsafe.Slice((*byte)(a.Data), a.Whole))
+		} else if a.Whole > 0 {
+			stream, err := device.StreamOf(c)
+			if err == nil {
+				err = stream.Fill(a.Data, 0, a.Whole)
+			}
+			if err != nil {
+				return j.fn.deviceError(err)
+			}
+		}
+	}
+	return nil
 }
 
 // parts returns into how many a job of so many groups is cut.

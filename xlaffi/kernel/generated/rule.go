@@ -38,7 +38,7 @@ func DefineRule[P any](p *Package, index int, sources []int, name string, loop f
 					a.Data = unsafe.Pointer(unsafe.SliceData(make([]complex128, a.Len*a.Size/16+1)))
 				}
 			case param.Summed && j.N == 0:
-				clear(unsafe.Slice((*byte)(a.Data), (*xlaffi.AnyBuffer)(at(field)).Len()*a.Size))
+				a.Whole = (*xlaffi.AnyBuffer)(at(field)).Len() * a.Size
 			case param.Summed && hasMask:
 				a.Unwanted = *(*int64)(at(&mask))>>(source-firstResult)&1 != 0
 			}

@@ -107,7 +107,7 @@ func isSmall(arg ir.Arg) bool {
 // block writes the function for the count members from lo.
 func (f *file) block(form *Wide, name string) {
 	w := f.newLaneWriter(form.Main, map[*lanes.Form]string{})
-	w.open(fmt.Sprintf("XK_FUNC int XK(%s)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread)", name))
+	w.open(fmt.Sprintf("XK_BLOCK int XK(%s)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread)", name))
 	used := usedIn(form.Main.Func.Body, nil)
 	for _, arg := range form.Entry.Args {
 		used[arg.Len], used[arg.Step], used[arg.Data] = true, arg.Step != nil, arg.Data != nil

@@ -7,6 +7,7 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#define XK_BLOCK static
 #else
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
@@ -15,7 +16,10 @@
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
+// A loop in a block of members asks at each load whether they share the operand. It has its vectors already.
+#define XK_BLOCK static __attribute__((noinline, optimize("unswitch-loops", "no-tree-vectorize", "tree-pre", "fp-contract=off", "no-var-tracking")))
 #endif
+#pragma GCC diagnostic ignored "-Wpsabi"  // No other file calls a function that takes vectors.
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)

@@ -32,6 +32,7 @@ func (l *lowerer) entry(instance *Instance, copied map[*check.Param]bool) {
 
 	var args []value
 	var returned []place
+	var afterwards []ir.Stmt
 	if k.Launch {
 		e.Loop.Var.Name, args = k.Object.Signature().Params().At(0).Name(), []value{{e.Loop.Var}}
 	}
@@ -43,7 +44,9 @@ func (l *lowerer) entry(instance *Instance, copied map[*check.Param]bool) {
 		case copied[p]:
 			shared := at.read()
 			own := f.allocate(p.Name, at.element(), shared[sliceLen])
-			f.move(at.element(), own, shared[sliceData], shared[sliceLen], k.Pos)
+			if f.move(at.element(), own, shared[sliceData], shared[sliceLen], k.Pos); p.Role == manifest.Result {
+				afterwards = append(afterwards, f.capture(func() { f.move(at.element(), shared[sliceData], own, shared[sliceLen], k.Pos) })...)
+			}
 			args = append(args, value{own, shared[sliceLen], shared[sliceCap]})
 		default:
 			args = append(args, at.read())
@@ -57,7 +60,7 @@ func (l *lowerer) entry(instance *Instance, copied map[*check.Param]bool) {
 	for i, result := range f.emitCall(l.function(c, k.Fast, r), params, args, results, nil) {
 		f.write(returned[i], result, k.Pos)
 	}
-	e.Loop.Body, f.body = f.body, nil
+	e.Loop.Body, f.body = append(f.body, afterwards...), nil
 	f.emit(e.Loop)
 	e.Body = f.body
 }

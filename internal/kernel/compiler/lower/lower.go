@@ -88,7 +88,7 @@ type frame struct {
 	writes  bool
 }
 
-// Program lowers each instance of each kernel. Each member gets a copy of its own of the operands that copied has.
+// Program lowers each instance of each kernel. Each member gets a copy of its own of the arrays that copied has.
 // With rules, the program is one to take derivatives of.
 func Program(p *source.Program, kernels []*check.Kernel, copied map[*check.Param]bool, rules bool) *Result {
 	l := &lowerer{Program: p, rules: rules, context: types.NewContext(), funcs: map[funcKey]*ir.Func{}, texts: map[string]*ir.Var{}}

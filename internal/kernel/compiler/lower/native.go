@@ -62,6 +62,8 @@ func (f *frame) native(c callee, values []value, pos token.Pos) (results []value
 	case c.Signature().Recv() != nil:
 	case (path == "math" || path == source.KernelPath) && slices.Contains(exactMath, name), path == "math" && slices.Contains(otherMath, name):
 		return []value{{f.mathFunction(name, args)}}, true
+	case path == "math" && name == "Pow" && smallPower(args[1]) > 0:
+		return []value{{f.power(args[0], smallPower(args[1]))}}, true
 	case path == "math/bits" && bitsNames.MatchString(name):
 		for _, result := range f.bitsFunction(strings.TrimRight(name, "0123456789"), args) {
 			results = append(results, value{result})
@@ -125,6 +127,32 @@ func (f *frame) mathFunction(name string, args value) ir.Expr {
 		return ir.To(x.Type(), ir.New(code, narrowed(x)))
 	}
 	return ir.New(code, args...)
+}
+
+// smallPower returns an exponent that is a small whole constant, and else 0.
+func smallPower(exponent ir.Expr) int {
+	const largest = 32
+	if c, ok := exponent.(ir.Const); ok && c.Float() == math.Trunc(c.Float()) && math.Abs(c.Float()) <= largest {
+		return int(c.Float())
+	}
+	return 0
+}
+
+// power multiplies in the order of math.Pow. That differs only in rounding a subnormal result once.
+func (f *frame) power(x ir.Expr, n int) (product ir.Expr) {
+	f.fn.Inexact = true
+	for x = f.freeze("t", x); ; x = f.freeze("t", ir.New(ir.Mul, x, x)) {
+		switch {
+		case n&1 == 0:
+		case product == nil:
+			product = x
+		default:
+			product = f.freeze("t", ir.New(ir.Mul, product, x))
+		}
+		if n >>= 1; n == 0 {
+			return product
+		}
+	}
 }
 
 // narrowed returns the float32 that x was widened from, if it was, and else x. A float32 fills half as
