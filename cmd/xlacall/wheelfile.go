@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/xlacall/xlacall/internal/atomicfile"
 )
@@ -56,21 +57,21 @@ func (w wheel) save(folder string) (string, error) {
 // writeZip gives each entry's sizes and checksum before its data. Package zip would put them in a data descriptor
 // after it, which PyPI refuses.
 func writeZip(out io.Writer, names []string, files map[string][]byte) error {
-	const (
-		zipVersion  = 20               // The first with deflate.
-		firstOf2000 = 20<<9 | 1<<5 | 1 // The year from 1980, the month and the day.
-	)
+	const zipVersion = 20 // The first with deflate.
 	archive := zip.NewWriter(out)
 	for _, name := range names {
 		data, err := deflate(files[name])
 		if err != nil {
 			return err
 		}
-		header := &zip.FileHeader{
-			Name: name, Method: zip.Deflate, CreatorVersion: zipVersion, ReaderVersion: zipVersion,
-			CRC32: crc32.ChecksumIEEE(files[name]), CompressedSize64: uint64(len(data)), UncompressedSize64: uint64(len(files[name])),
-			ModifiedDate: firstOf2000, //nolint:staticcheck // CreateRaw ignores the field Modified.
+		// CreateRaw ignores the field Modified, and reads those that FileInfoHeader sets.
+		header, err := zip.FileInfoHeader((&zip.FileHeader{Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}).FileInfo())
+		if err != nil {
+			return err
 		}
+		header.Name, header.Method, header.CreatorVersion, header.ReaderVersion = name, zip.Deflate, zipVersion, zipVersion
+		header.CRC32 = crc32.ChecksumIEEE(files[name])
+		header.CompressedSize64, header.UncompressedSize64 = uint64(len(data)), uint64(len(files[name]))
 		header.SetMode(0o644)
 		entry, err := archive.CreateRaw(header)
 		if err == nil {
