@@ -17,16 +17,16 @@ func Separate(loop *ir.For, reductions []Reduction, strip int) (whole, independe
 	combine := &ir.For{Var: k, Lo: ir.Index(0), Hi: ir.New(ir.Sub, end, first), Bounded: true}
 
 	var arrays, starts, stores []ir.Stmt
-	own := map[*ir.Var]*ir.Var{}
+	var copier ir.Copier
 	for _, r := range reductions {
 		parts := &ir.Var{Name: "the parts of " + r.Var.Name, T: r.Var.T, Kind: ir.Array, Extent: ir.Index(strip)}
-		own[r.Var] = new(*r.Var)
+		own := copier.Define(r.Var)
 		arrays = append(arrays, &ir.Declare{Var: parts, Junk: true})
-		starts = append(starts, ir.Let(own[r.Var], ir.Identity(r.Code, r.Var.T)))
-		stores = append(stores, &ir.Store{Base: parts, Index: ir.Exactly(ir.Sub, loop.Var, first), Value: own[r.Var]})
+		starts = append(starts, ir.Let(own, ir.Identity(r.Code, r.Var.T)))
+		stores = append(stores, &ir.Store{Base: parts, Index: ir.Exactly(ir.Sub, loop.Var, first), Value: own})
 		combine.Body = append(combine.Body, r.Combine(&ir.Load{Base: parts, Index: k}))
 	}
-	body := ir.Duplicate(loop.Body, own)
+	body := copier.Body(loop.Body)
 	at := 0
 	if _, releases := body[0].(*ir.Release); releases { // It stays the first statement.
 		at = 1

@@ -146,7 +146,7 @@ func (c *Copier) statement(s Stmt) Stmt {
 	case *Block:
 		c.Bind(nil, nil)
 		c.labels[s.Label] = new(*s.Label)
-		return &Block{stmt: s.stmt, Label: c.labels[s.Label], Body: c.Body(s.Body), Note: s.Note}
+		return &Block{s.stmt, c.labels[s.Label], c.Body(s.Body), s.Note, c.spread(s.Spread)}
 	case *Exit:
 		if label := c.labels[s.Label]; label != nil {
 			return &Exit{s.stmt, label}
