@@ -28,14 +28,12 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 	for i, param := range fn.Params {
 		fields[i] = reflect.TypeFor[P]().Field(param.Field)
 	}
-	h := define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
+	return p.markCompiled(define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
 		return nil
-	})
-	p.planShortcuts(h, fn, fields)
-	return h
+	}), fn, fields)
 }
 
 func refuse[P any](p *Package, name string) *xlaffi.Handler {
@@ -64,9 +62,6 @@ func define[P any](p *Package, fn *runner.Function, name string, loop func(*Memb
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn), opts)...)
 	seal.Open[handler.Spec](h).NoRule = noRule(fn)
-	if compiled := seal.Open[handler.Spec](h).Compiled; compiled != nil {
-		compiled.Spreads = fn.Spreads
-	}
 	return h
 }
 

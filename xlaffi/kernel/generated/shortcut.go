@@ -12,13 +12,18 @@ import (
 	"github.com/xlacall/xlacall/xlaffi"
 )
 
-// planShortcuts lets a kernel's small calls stay in C. There is a field of the params struct for each parameter.
-func (p *Package) planShortcuts(h *xlaffi.Handler, fn *runner.Function, fields []reflect.StructField) {
-	if h.Err() != nil || !fn.MayStayInC() {
-		return
+// markCompiled tells package xlaffi that h is a compiled kernel, whose small calls may stay in C.
+// There is a field of the params struct for each parameter.
+func (p *Package) markCompiled(h *xlaffi.Handler, fn *runner.Function, fields []reflect.StructField) *xlaffi.Handler {
+	if h.Err() != nil {
+		return h
+	}
+	compiled := seal.Open[handler.Spec](h).Compiled
+	if compiled.Spreads = fn.Spreads; !fn.MayStayInC() {
+		return h
 	}
 	execution.ShortcutsExist.Store(true)
-	seal.Open[handler.Spec](h).Compiled.PlanShortcut = func(params unsafe.Pointer) *handler.Shortcut {
+	compiled.PlanShortcut = func(params unsafe.Pointer) *handler.Shortcut {
 		j := runner.NewJob(fn, nil, p.variables)
 		defer j.Release()
 		for i := range fields {
@@ -36,6 +41,7 @@ func (p *Package) planShortcuts(h *xlaffi.Handler, fn *runner.Function, fields [
 		shortcut.Watched = p.constants.watched()
 		return shortcut
 	}
+	return h
 }
 
 // watched returns all that check compares, pinned. c may be nil, and has been checked.
