@@ -19,6 +19,14 @@ var ownDeclarations = map[string]string{
 
 	"DLMinorVersion": "the version of DLPack that we write, not the newest",
 
+	"xlacall_shortcut":         "between the shim and Go",
+	"XLACALL_SHORTCUT_SITES":   "between the shim and Go",
+	"XLACALL_SHORTCUT_ARGS":    "between the shim and Go",
+	"XLACALL_COMMON_SHORTCUTS": "between the shim and Go",
+	"XLACALL_NO_SHORTCUT":      "within the shim",
+	"XLACALL_SERVED":           "within the shim",
+	"XLACALL_UNFINISHED":       "within the shim",
+
 	"xlacall_object_result":    "returned by the shim to Go",
 	"xlacall_load_result":      "returned by the shim to Go",
 	"xlacall_compile_result":   "returned by the shim to Go",
