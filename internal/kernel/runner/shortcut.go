@@ -30,7 +30,7 @@ func (j *Job) Shortcut() *handler.Shortcut {
 	if groups > 1 && (j.fn.measured() || j.grain(groups) < groups) {
 		return nil
 	}
-	w := worker{Job: j, acrossRuns: true}
+	w := worker{Job: j, Args: j.Args, acrossRuns: true}
 	shortcut := &handler.Shortcut{Entry: j.fn.Code, Members: j.N, Args: make([]handler.ShortcutArg, len(j.Args))}
 	for i := range j.Args {
 		a, arg := &j.Args[i], &shortcut.Args[i]
