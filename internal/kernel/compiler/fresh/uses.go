@@ -72,6 +72,13 @@ func (u *uses) object(object types.Object) {
 	}
 	u.visited[object] = true
 	file, compiled := decl.File, u.compiled[decl.Node]
+	switch object.(type) {
+	case *types.Const, *types.Func:
+		// Such as math.Pi or pjrt.Errorf: the C holds none of their code, and the user cannot change them.
+		if !compiled && (file.Package.Standard() || file.Package.Opaque()) {
+			return
+		}
+	}
 	if u.parts[file] == nil {
 		u.parts[file] = digest.Parts(file.Syntax)
 		u.files[file] = map[string]string{}

@@ -23,7 +23,7 @@ var (
 // special translates the calls whose arguments compiled code does not evaluate, or does not put in boxes.
 func (f *frame) special(c *callee, call *ast.CallExpr) (results []value, ok bool) {
 	switch name := c.FullName(); {
-	case name == "fmt.Errorf" || name == "errors.New" && !f.initializer:
+	case name == "fmt.Errorf" || name == source.Errorf || name == "errors.New" && !f.initializer:
 		for _, arg := range call.Args {
 			if f.changesMemory(arg) {
 				f.hoist(arg)

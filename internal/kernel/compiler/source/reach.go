@@ -161,5 +161,8 @@ func (p *Package) Opaque() bool {
 	return !p.root && !p.Own() && !within(module+"/pjrt/dtype") && slices.ContainsFunc(opaque, within)
 }
 
+// Errorf is the full name of pjrt.Errorf, which gives a kernel's error its status code.
+const Errorf = module + "/pjrt.Errorf"
+
 // Own reports whether the package is one of the generator's two: kernel, or the support for what Go's run time does.
 func (p *Package) Own() bool { return p.PkgPath == KernelPath || p.PkgPath == supportPath }
