@@ -129,7 +129,7 @@ func (w *writer) handler(k *check.Kernel, pkg string, h handler, indices map[int
 			cores.Results = append(cores.Results, p.Core)
 		}
 	}
-	if strings.HasSuffix(h.suffix, backward) {
+	if h.suffix == backward || strings.HasSuffix(h.suffix, vjp) {
 		fields = append(fields, w.free("xlacallUnwanted")+" int64 `xla:\"xlacall.unwanted,default=0\"`")
 	}
 

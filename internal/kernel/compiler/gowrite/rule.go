@@ -14,6 +14,9 @@ import (
 const (
 	forward  = "_forward"
 	backward = "_backward"
+	// The rules of a rule. Exported programs hold these names, so they must not change.
+	jvp = "_jvp"
+	vjp = "_vjp"
 )
 
 // group is a field for each operand that has a derivative, or for each such result.
@@ -46,22 +49,22 @@ var rules = []struct {
 		[]group{{operand, cotangent, "Cotangent"}},
 	},
 	{
-		forward + forward, manifest.ForwardOfForward,
+		forward + jvp, manifest.ForwardOfForward,
 		[]group{{operand, tangent, "Tangent"}, {operand, second, "Change"}, {operand, tangent + second, "TangentChange"}},
 		[]group{{result, tangent + second, "TangentChange"}},
 	},
 	{
-		forward + backward, manifest.BackwardOfForward,
+		forward + vjp, manifest.BackwardOfForward,
 		[]group{{operand, tangent, "Tangent"}, {result, tangent + cotangent, "TangentCotangent"}},
 		[]group{{operand, cotangent, "Cotangent"}, {operand, tangent + cotangent, "TangentCotangent"}},
 	},
 	{
-		backward + forward, manifest.BackwardOfForward,
+		backward + jvp, manifest.BackwardOfForward,
 		[]group{{result, tangent + cotangent, "Cotangent"}, {operand, tangent, "Tangent"}, {result, cotangent, "CotangentTangent"}},
 		[]group{{operand, cotangent, "CotangentTangent"}},
 	},
 	{
-		backward + backward, manifest.BackwardOfForward,
+		backward + vjp, manifest.BackwardOfForward,
 		[]group{{result, tangent + cotangent, "Cotangent"}, {operand, tangent, "Weight"}},
 		[]group{{operand, cotangent, "Gradient"}, {result, tangent + derive.Echo, "CotangentGradient"}},
 	},
@@ -79,6 +82,7 @@ func (w *writer) withRules(k *check.Kernel, own handler) []handler {
 	all := []handler{own}
 	for _, rule := range rules[:[]int{0, 2, len(rules)}[k.Grad]] {
 		h := handler{suffix: rule.suffix, mode: rule.mode, options: []string{w.xlaffi() + ".SkipsZeros()"}}
+		sums := rule.mode == manifest.Backward || rule.mode == manifest.BackwardOfForward
 		inherit := func(role manifest.Role) {
 			h.fields = append(h.fields, slices.DeleteFunc(slices.Clone(own.fields), func(f field) bool { return f.role != role })...)
 		}
@@ -89,7 +93,7 @@ func (w *writer) withRules(k *check.Kernel, own handler) []handler {
 					for slices.ContainsFunc(slices.Concat(own.fields, h.fields), func(f field) bool { return f.name == name }) {
 						name += "_"
 					}
-					h.fields = append(h.fields, field{Param: p, name: name, role: role, path: g.path, sum: role == result && strings.Contains(rule.suffix, backward)})
+					h.fields = append(h.fields, field{Param: p, name: name, role: role, path: g.path, sum: role == result && sums})
 				}
 			}
 		}
@@ -100,8 +104,11 @@ func (w *writer) withRules(k *check.Kernel, own handler) []handler {
 		all = append(all, h)
 	}
 	for i := range all[:[]int{0, 1, 3}[k.Grad]] {
-		h := &all[i]
-		h.options = append(h.options, fmt.Sprintf("%s.Forward(%s), %[1]s.Backward(%[3]s)", w.xlaffi(), w.handlerName(k, h.suffix+forward), w.handlerName(k, h.suffix+backward)))
+		h, tangents, cotangents := &all[i], jvp, vjp
+		if i == 0 {
+			tangents, cotangents = forward, backward
+		}
+		h.options = append(h.options, fmt.Sprintf("%s.Forward(%s), %[1]s.Backward(%[3]s)", w.xlaffi(), w.handlerName(k, h.suffix+tangents), w.handlerName(k, h.suffix+cotangents)))
 	}
 	return all
 }
