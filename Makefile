@@ -6,7 +6,7 @@ export XLACALL_DEV_CACHE := $(DEV_CACHE)
 # The JAX whose results and programs ours are compared with.
 JAX_REFERENCE := $(DEV_CACHE)/jax-0.10.2
 # Their generated code is not committed, so go.mod keeps them out of ./...
-TEST_KERNELS := ./tests/gpukernels ./tests/kernels/calls ./tests/kernels/zoo
+TEST_KERNELS := ./tests/gpukernels ./tests/kernels/calls ./tests/kernels/gradient ./tests/kernels/zoo
 STRICT_PACKAGES := ./pjrt ./pjrt/install ./pjrt/model ./xlaffi ./xlaffi/dlpack ./xlaffi/trace ./xlaffi/xlaffitest \
 	./handlers/callback ./handlers/lapack ./handlers/rmsnorm ./internal/execution ./internal/host/foreign ./internal/handle \
 	./internal/lifetime ./tests/kernels/calls ./tests/kernels/zoo ./tests/soak ./tests/testplugin
