@@ -13,19 +13,20 @@ import xlacall0f355754Embed "embed"
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
+	error "embed"
 	float32 "embed"
 	float64 "embed"
-	int "embed"
 	len "embed"
 	min "embed"
+	nil "embed"
 )
 
-var _ func(float32.FS, float64.FS, int.FS, len.FS, min.FS)
+var _ func(error.FS, float32.FS, float64.FS, len.FS, min.FS, nil.FS)
 
-//go:embed "rows.go"
+//go:embed "rmsnorm.go"
 var xlacall0f355754Files xlacall0f355754Embed.FS
 
-//line kernels_gen_sources.go:29
+//line kernels_gen_sources.go:30
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

@@ -198,3 +198,44 @@ func TestBadCallsAreRefused(t *testing.T) {
 	_, err = backward.CallSite(xlaffi.Use{Operands: []pjrt.Shape{pjrt.NewShape(dtype.F32, 2, 3), pjrt.NewShape(dtype.F32, 3, 2)}})
 	assert.ErrorContains(t, err, "with n = 3")
 }
+
+// Exported programs hold these targets' names and the order of their operands, and may have a result for each row of
+// a broadcast operand.
+func TestStoredProgramsRun(t *testing.T) {
+	const program = `
+!row = tensor<5xf64>
+!rows = tensor<2x5xf64>
+func.func @main(%x: !row, %g: !rows, %v: !rows, %w: !rows) -> (!rows, !rows, !rows, !rows) {
+  %b = stablehlo.custom_call @rms_norm_backward(%x, %g) {api_version = 4 : i32} : (!row, !rows) -> !rows
+  %t = stablehlo.custom_call @rms_norm_backward_jvp(%x, %g, %v, %w) {api_version = 4 : i32} : (!row, !rows, !rows, !rows) -> !rows
+  %c:2 = stablehlo.custom_call @rms_norm_backward_vjp(%x, %g, %v) {api_version = 4 : i32} : (!row, !rows, !rows) -> (!rows, !rows)
+  return %b, %t, %c#0, %c#1 : !rows, !rows, !rows, !rows
+}`
+	client, _ := newEager(t)
+	require.NoError(t, rmsnorm.Register(client))
+	exe, err := client.Compile(t.Context(), []byte(program))
+	require.NoError(t, err)
+	x, g, v, w := random(1, 5), random(2, 2, 5), random(3, 2, 5), random(4, 2, 5)
+	results, err := exe.Run(t.Context(), []*pjrt.Buffer{
+		must(pjrt.FromSlice(client, x, 5)), must(pjrt.FromSlice(client, g, 2, 5)),
+		must(pjrt.FromSlice(client, v, 2, 5)), must(pjrt.FromSlice(client, w, 2, 5)),
+	})
+	require.NoError(t, err)
+
+	mean := func(a, b []float64) float64 { return floats.Dot(a, b) / 5 }
+	u, r := definition(x, 5, 1e-5), 1/math.Sqrt(mean(x, x)+1e-5)
+	var want [4][]float64
+	for start := 0; start < len(g); start += 5 {
+		g, v, w := g[start:][:5], v[start:][:5], w[start:][:5]
+		for i := range u {
+			slope := func(d []float64) float64 { return r * (d[i] - mean(u, d)*u[i]) }
+			curvature := -r * r * (mean(u, v)*g[i] + mean(u, g)*v[i] + (mean(g, v)-3*mean(u, g)*mean(u, v))*u[i])
+			for k, value := range []float64{slope(g), curvature + slope(w), curvature, slope(v)} {
+				want[k] = append(want[k], value)
+			}
+		}
+	}
+	for k, result := range results {
+		assertClose(t, want[k], must(pjrt.ToSlice[float64](t.Context(), result)), 1e-12)
+	}
+}

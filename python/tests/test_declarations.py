@@ -72,7 +72,7 @@ def test_wide_result_needs_x64(lib, request):
         (lambda lib, x: lib.increment(None), "increment: operand 0: expected an array"),
         (lambda lib, x: lib.copy(jax.random.key(0)), "copy: operand 0 is a random key"),
         (lambda lib, x: lib.rms_norm(x, epsilon=0.1), "rms_norm: .*epsilon"),
-        (lambda lib, x: lib.rms_norm(x.astype(jnp.bfloat16)), "rms_norm: no overload matches"),
+        (lambda lib, x: lib.rms_norm(x.astype(jnp.int32)), "rms_norm: no overload matches"),
         (lambda lib, x: lib.head(x[0]), 'head: .*"n"'),
         (lambda lib, x: lib.head(x[0], n=9), "head: n exceeds the length"),
         (lambda lib, x: lib.head(x[0], n=-1), "head: panic: n is negative"),
