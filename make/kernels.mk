@@ -1,4 +1,4 @@
-.PHONY: generate-kernels generate-test-kernels test-tutorial test-kernels-compilers test-kernels-sanitizers soak-kernels example-kernel
+.PHONY: generate-kernels generate-test-kernels test-tutorial test-kernels-compilers test-kernels-sanitizers soak-kernels example-kernel example-fit
 
 KERNEL_FOLDERS = $(sort $(TEST_KERNELS) $(patsubst %/kernels_gen.go,%,$(shell find . -name kernels_gen.go)))
 random_kernels = $(GO) test ./tests/kernels -count 1 -timeout 60m -run TestRandomFunctions
@@ -16,6 +16,11 @@ test-tutorial: plugin $(JAX_REFERENCE)/ready ## Follow the tutorial, and run the
 example-kernel: $(JAX_REFERENCE)/ready ## Call a compiled kernel from JAX
 	$(GO) build -buildmode=c-shared -o build/kernel.so ./examples/kernel
 	PYTHONPATH=python/src "$(JAX_REFERENCE)/bin/python" examples/kernel/call.py build/kernel.so
+
+example-fit: $(JAX_REFERENCE)/ready ## Fit a differential equation to data, from Go and then from JAX
+	$(GO) run ./examples/fit | grep 'rate 0.9000 and the capacity 2.5000'
+	$(GO) build -buildmode=c-shared -o build/fit.so ./examples/fit
+	PYTHONPATH=python/src "$(JAX_REFERENCE)/bin/python" examples/fit/fit.py build/fit.so
 
 test-kernels-compilers: generate-test-kernels ## Test generated C under clang and without AVX, and compile it for arm64 (needs clang)
 	CC=clang $(random_kernels) -seed 2 -functions 12
