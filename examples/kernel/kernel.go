@@ -10,7 +10,7 @@ import (
 
 // logSumExp returns log(Σ exp(x)), without overflow.
 //
-//xlacall:kernel (n)->() fast name=log_sum_exp
+//xlacall:kernel (n)->() fast grad name=log_sum_exp
 func logSumExp(x []float32) float32 {
 	most := float32(-math.MaxFloat32)
 	for _, v := range x {

@@ -20,3 +20,11 @@ func TestLogSumExp(t *testing.T) {
 	require.NoError(t, err)
 	assert.InDeltaSlice(t, []float64{math.Log(100), math.Log(100)}, results[0].Data, 1e-5)
 }
+
+func TestLogSumExpGradient(t *testing.T) {
+	x, dx := []float32{0, float32(math.Log(3))}, make([]float32, 2)
+	y, err := logSumExpGradient(x, dx)
+	require.NoError(t, err)
+	assert.InDelta(t, math.Log(4), y, 1e-6)
+	assert.InDeltaSlice(t, []float32{0.25, 0.75}, dx, 1e-6)
+}

@@ -30,7 +30,7 @@ func shell(t *testing.T, dir, script string) string {
 
 var codeBlock = regexp.MustCompile("(?s)(?:<!-- from: (\\S+) -->\\s*)?```(\\w*)\n(.*?)```")
 
-// The page's files are saved, its commands are run, and each text must be in the output of the commands before it.
+// The page's files are saved, its commands are run, and each line of a text must be in the output of the commands before it.
 func TestTutorial(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "tutorial.md"))
 	require.NoError(t, err)
@@ -40,25 +40,27 @@ func TestTutorial(t *testing.T) {
 		case source != "":
 			text, err := os.ReadFile(filepath.Join(testenv.Root(t), source))
 			require.NoError(t, err)
-			if !strings.Contains(source, "/fast/") {
+			if strings.Contains(source, "/first/") {
 				require.Equal(t, string(text), code, "a new file must be shown whole")
 			}
 			require.NoError(t, os.WriteFile(filepath.Join(dir, filepath.Base(source)), text, 0o644))
 		case language == "sh":
 			printed = shell(t, dir, code)
 		default:
-			assert.Contains(t, printed, strings.TrimSpace(code))
+			for line := range strings.Lines(code) {
+				assert.Contains(t, printed, strings.TrimSpace(line))
+			}
 			outputs++
 		}
 	}
 	assert.Greater(t, outputs, 4)
 }
 
-// contractModule makes a user's module of a contract, with the command installed, and returns its folder.
-func contractModule(t *testing.T, name string) string {
+// userModule makes a user's module of a copy of source, with the command installed, and returns its folder.
+func userModule(t *testing.T, source string) string {
 	t.Helper()
 	dir, bin := t.TempDir(), t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS(testenv.Shared(t, "contract", name))))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(source)))
 	t.Setenv("GOBIN", bin)
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	shell(t, dir, `go install -C /path/to/xlacall ./cmd/xlacall
@@ -70,27 +72,28 @@ go mod tidy
 	return dir
 }
 
+// The README's kernel is generated here, and not committed, since its C holds a translation of gonum's code.
+func TestREADME(t *testing.T) {
+	dir := userModule(t, filepath.Join("testdata", "readme"))
+	shell(t, dir, "go generate\ngo build -buildmode=c-shared -o lib.so\n")
+	assert.Contains(t, strings.Split(shell(t, dir, "python use.py"), "\n"), "ok")
+}
+
 func TestContract(t *testing.T) {
-	dir := contractModule(t, "kernels")
+	dir := userModule(t, testenv.Shared(t, "contract", "kernels"))
 	shell(t, dir, "go generate\ngo build -buildmode=c-shared -o kernels.so .\n")
 	assert.Contains(t, strings.Split(shell(t, dir, "python use.py ./kernels.so"), "\n"), "ok")
 }
 
-// The generator has no option grad yet, and the values do not need it.
-var gradOption = regexp.MustCompile(`(?m)^(//xlacall:kernel .*) grad(=2)?\b`)
-
 func TestScienceContract(t *testing.T) {
-	dir := contractModule(t, "science")
-	files, err := filepath.Glob(filepath.Join(dir, "*.go"))
-	require.NoError(t, err)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(file, gradOption.ReplaceAll(text, []byte("$1")), 0o644))
-	}
-	assert.Contains(t, shell(t, dir, `xlacall gen
+	dir := userModule(t, testenv.Shared(t, "contract", "science"))
+	shell(t, dir, `xlacall gen
 go build -buildmode=c-shared -o science.so .
 EXPECTED=expected.json go test -vet=off -run TestWriteExpected
-python check.py ./science.so expected.json values
-`), "5 of 5 pass")
+`)
+	for _, mode := range []string{"values", "gradients"} {
+		t.Run(mode, func(t *testing.T) {
+			assert.Contains(t, shell(t, dir, "python check.py ./science.so expected.json "+mode), "5 of 5 pass")
+		})
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"time"
 
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/xlaffi"
@@ -27,14 +26,4 @@ func main() {
 	x := must(pjrt.FromSlice(client, []float32{3, 4, 0, -2}, 2, 2))
 	y := must(eager.Call(ctx, unitHandler, []*pjrt.Buffer{x}, nil))[0]
 	fmt.Println(must(pjrt.ToSlice[float32](ctx, y)))
-
-	large := must(pjrt.FromSlice(client, make([]float32, 64*1024), 64, 1024))
-	best := time.Hour
-	for range 200 {
-		start := time.Now()
-		y := must(eager.Call(ctx, unitHandler, []*pjrt.Buffer{large}, nil))[0]
-		best = min(best, time.Since(start))
-		y.Close()
-	}
-	fmt.Println("64 rows of 1,024 take", best)
 }
