@@ -11,6 +11,7 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#define XK_BLOCK static
 #else
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
@@ -19,9 +20,17 @@
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
+// A loop in a block of members asks at each load whether they share the operand. It has its vectors already.
+#define XK_BLOCK static __attribute__((noinline, optimize("unswitch-loops", "no-tree-vectorize", "tree-pre", "fp-contract=off", "no-var-tracking")))
 #endif
+#pragma GCC diagnostic ignored "-Wpsabi"  // No other file calls a function that takes vectors.
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -47,6 +56,7 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
+#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
 f32 fmaf(f32, f32, f32) __attribute__((const));
 XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
 XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
@@ -105,10 +115,57 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
   if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
   return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
 }
+#define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
+#define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+// It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
+XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+#if XK_SHUFFLES
+  row r[8], s[8];
+  if (size == 8) {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) r[i] = *(const row *)(from + i * from_step);
+    _Pragma("GCC unroll 2") for (int i = 0; i < 4; i += 2) {
+      s[i] = __builtin_shufflevector(r[i], r[i + 1], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[i + 1] = __builtin_shufflevector(r[i], r[i + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  } else {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 8; i += 2) {
+      row a = *(const row *)(from + i * from_step), b = *(const row *)(from + (i + 1) * from_step);
+      r[i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+      r[i + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+      int k = i / 2 * 4 + i % 2;
+      s[2 * i] = __builtin_shufflevector(r[k], r[k + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[2 * i + 1] = __builtin_shufflevector(r[k], r[k + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  }
+  _Pragma("GCC unroll 4") for (int i = 0; i < 16 / size; i++) {
+    *(row *)(to + i * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 0, 1, 2, 3, 8, 9, 10, 11);
+    *(row *)(to + (i + 16 / size) * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+#endif
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
+  for (int lane = 0; lane < count; lane++, rows += step)
+    for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
+}
 #define xk_muladd_f32(x, y, z) (XK_FUSES ? xk_fma_f32(x, y, z) : (f32)(x) * (f32)(y) + (f32)(z))
 // Declared so, it does not set errno, and becomes an instruction.
 f32 sqrtf(f32) __attribute__((const));
 XK_FUNC f32 xk_sqrt_f32(f32 x) { return sqrtf(x); }
+#define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
   return 1;
@@ -139,6 +196,16 @@ XK_FUNC i32 xk_i32_f32(f32 x) {
   return (i32)((u32)(i32)(fits ? x : 0) | (u32)!fits << 31);
 }
 XK_FUNC i32 xk_atomic_add_i32(i32 *p, i32 x) { return __atomic_fetch_add(p, x, __ATOMIC_SEQ_CST); }
+XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
+XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
+XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
+XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
+XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
+XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
+XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
+XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
+XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
+XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 XK_TABLE u64 table_twoOverPi_[20] = {
   0ull, 0xa2f9836e4e441529ull, 0xfc2757d1f534ddc0ull, 0xdb6295993c439041ull, 0xfe5163abdebbc561ull, 0xb7246e3a424dd2e0ull,
   0x6492eea09d1921cull, 0xfe1deb1cb129a73eull, 0xe88235f52ebb4484ull, 0xe99c7026b45f7e41ull, 0x3991d639835339f4ull,
@@ -164,16 +231,21 @@ XK_TABLE u64 table_twoOverPi_[20] = {
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -187,6 +259,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -365,7 +438,7 @@ static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 19 "kernels.go"
-XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(softmax_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 19
   f32 *y_ = (f32 *)args[1].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_; i64 the_start_of_y_ = member_ * len_x_;
     f32 most_ = xk_frombits_f32(0xff800000u);
@@ -434,6 +507,113 @@ XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 #line 19
   return 0; }
 
+#if XK_LANES == 1
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
+  v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
+  v8f32 v_6 = (f32)0.041666478f - (v8f32){0}; v8f32 v_7 = XK_FUSED("s", p_, r_, v_6); p_ = v_7;
+  v8f32 v_8 = (f32)0.16666666f - (v8f32){0}; v8f32 v_9 = XK_FUSED("s", p_, r_, v_8); p_ = v_9;
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 v_10 = (f32)0.5f - (v8f32){0}; v8f32 v_11 = XK_FUSED("s", p_, r_, v_10); v8f32 expTail_float32_ = v_11; v8f32 v_12 = (f32)1.0f - (v8f32){0};
+#line 28
+  v8f32 v_13 = XK_FUSED("s", expTail_float32_, r_, v_12); v8f32 v_14 = (f32)1.0f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", v_13, r_, v_14); *out0 = v_15; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 22
+  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
+  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
+  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+#line 37
+  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8);
+#line 37
+  v8f32 reduceExponent_float32_ = v_10; v8f32 reduceExponent_float32_2 = shifted_;
+  v8f32 expReduced_float32_; if (XK_UNLIKELY(XK(expReduced_float32_lanes_)(reduceExponent_float32_, &expReduced_float32_, mask, thread))) return 1;
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  v8u32 v_11 = (v8u32)reduceExponent_float32_2; v8u32 v_12 = (u32)254u - (v8u32){0}; v8u32 v_13 = (v8u32)((v8u32)v_11 + (v8u32)v_12); v8u32 both_ = v_13;
+  v8u32 v_14 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_14;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8u32 v_15 = (v8u32)((v8u32)first_ << 23); v8f32 v_16 = (v8f32)v_15; v8f32 v_17 = (v8f32)(expReduced_float32_ * v_16); v8u32 v_18 = (v8u32)((v8u32)both_ - (v8u32)first_);
+#line 38
+  v8u32 v_19 = (v8u32)((v8u32)v_18 << 23); v8f32 v_20 = (v8f32)v_19; v8f32 v_21 = (v8f32)(v_17 * v_20); v8f32 scale_float32_ = v_21; v8f32 y_ = scale_float32_;
+  v8f32 v_22 = (f32)90.0f - (v8f32){0}; v8i32 v_23 = __builtin_convertvector(x_ > v_22, v8i32); v8i32 v_24 = v_23; v8i32 v_25 = mask; mask &= v_24; {
+    v8f32 v_26 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_26, y_); }
+#line 39
+  v8i32 v_27 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 42
+  v8f32 v_28 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_29 = __builtin_convertvector(x_ < v_28, v8i32); v8i32 v_30 = v_29; v8i32 v_31 = mask; mask &= v_30; {
+    v8f32 v_32 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_32, y_); }
+#line 42
+  v8i32 v_33 = mask; mask = v_31 & ~v_30; mask = v_31;
+#line 36
+  *out0 = y_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 19 "kernels.go"
+XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 19
+  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+#line 19
+  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v8i32 mask = ~(v8i32){0};
+#line 19
+  i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+  v8f32 v_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; v8f32 most_ = v_;
+  for (i64 i_ = 0; i_ < len_x_; i_++) { {
+#line 21
+    v8f32 v_2; if (x_step_) v_2 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_2 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_3 = v_2;
+#line 21
+    v8f32 v_4 = v_3;
+    v8f32 v_5 = -most_; v8f32 v_6 = -v_4; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32); v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6); v8i32 v_9 = (v8i32)v_8;
+#line 22
+    v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5); v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12);
+#line 22
+    v8f32 v_14 = (v8f32)v_13; v8f32 v_15 = v_14; v8f32 v_16 = -v_15; v8f32 v_17 = v_16; most_ = v_17; } }
+#line 24
+  v8f32 v_18 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_18;
+  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+#line 25
+    v8f32 v_19; if (x_step_) v_19 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_20 = v_19;
+#line 25
+    v8f32 v_21 = v_20;
+    v8f32 v_22 = (v8f32)(v_21 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_22, &Exp_float32_, mask, thread))) return 1;
+#line 26
+    *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8] = Exp_float32_;
+    v8f32 v_23 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; v8f32 v_24 = (v8f32)(sum_ + v_23); sum_ = v_24; } }
+#line 29
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+    v8f32 v_25 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_26 = (v8f32)(v_25 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_26; } }
+#line 19
+  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 19 "kernels.go"
+static __attribute__((noinline)) i64 XK(softmax_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 19
+  i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32));
+#line 19
+  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((0.0f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(4.46875f * (f32)len_x_)) + XK_ROUND(0.9375f * (f32)len_x_))) * 1.15f) < (0.0f + (((0.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(33.75f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(7.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+#line 19
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 19
+  int failed = XK(softmax_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+#endif
+XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_softmax_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(softmax_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
+
 #line 37 "kernels.go"
 typedef struct { i64 the_start_of_x_; i64 hi_; i64 x_step_; i64 len_x_; f32 *x_; f32 *sum_; char end; } XK(loop_4context);
 #line 37
@@ -486,6 +666,26 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
 #line 41
       start_ = stop_; } } context->squares_[part] = squares_; return 0; }
 
+#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
+XK_FUNC f32 XK(ReciprocalRoot_float32_)(f32 x_) { f32 the_result_of_ReciprocalRoot_flo_ = 0.0f;
+#line 13
+  if (XK_UNLIKELY(!((x_ > 7.523164e-37f) && (x_ < 1.329228e+36f)))) {
+    the_result_of_ReciprocalRoot_flo_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_flo_; }
+#line 17
+  f32 r_ = (f32)xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64((f64)x_) >> 1));
+#line 19
+  r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
+#line 21
+  f32 r_2 = r_;
+#line 28
+  f32 e_ = xk_fma_f32(XK_ROUND((-x_) * r_2), r_2, 1.0f);
+#line 21
+  f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_2 * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_2); r_ = cubeError_float32_;
+#line 24
+  the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND((-x_) * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
+#line 11
+  return the_result_of_ReciprocalRoot_flo_; }
+
 #line 45 "kernels.go"
 typedef struct { i64 the_start_of_x_; i64 hi_; i64 the_start_of_gain_; i64 the_start_of_bias_; i64 the_start_of_y_; i64 x_step_; i64 len_x_; i64 gain_step_; i64 bias_step_; f32 *x_; f32 *gain_; f32 *bias_; f32 mean_; f32 scale_; f32 *y_; char end; } XK(loop_6context);
 #line 45
@@ -515,7 +715,7 @@ static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 35 "kernels.go"
-XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 35
   f32 *gain_ = (f32 *)args[1].data; i64 gain_step_ = args[1].step; f32 *bias_ = (f32 *)args[2].data; i64 bias_step_ = args[2].step; f32 *y_ = (f32 *)args[3].data;
 #line 35
@@ -582,7 +782,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 41
           start_2 = stop_2; } } }
 #line 44
-    f32 scale_ = 1.0f / xk_sqrt_f32((squares_ / (f32)len_x_) + 1e-05f);
+    f32 ReciprocalRoot_float32_ = XK(ReciprocalRoot_float32_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_float32_);
     i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 8.0f) >= 3200000)) {
 #line 45
       XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
@@ -612,6 +812,116 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
 #line 35
   return 0; }
 
+#if XK_LANES == 1
+#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
+XK_FUNC int XK(ReciprocalRoot_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_ReciprocalRoot_flo_ = v_; {
+#line 13
+    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
+#line 13
+    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
+#line 17
+    v8f64 v_8 = __builtin_convertvector(x_, v8f64); v8u64 v_9 = (v8u64)v_8; v8u64 v_10 = (v8u64)((v8u64)v_9 >> 1); v8u64 v_11 = (u64)0x5fe6eb50c7b537a9ull - (v8u64){0};
+#line 17
+    v8u64 v_12 = (v8u64)((v8u64)v_11 - (v8u64)v_10); v8f64 v_13 = (v8f64)v_12; v8f32 v_14 = __builtin_convertvector(v_13, v8f32); v8f32 r_ = v_14;
+#line 19
+    v8u32 v_15 = (v8u32)x_; v8u32 v_16 = (v8u32)((v8u32)v_15 >> 1); v8u32 v_17 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_18 = (v8u32)((v8u32)v_17 - (v8u32)v_16); v8f32 v_19 = (v8f32)v_18; r_ = v_19;
+#line 21
+    v8f32 r_2 = r_;
+#line 28
+    v8f32 v_20 = -x_; v8f32 v_21 = (v8f32)(v_20 * r_2); v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", v_21, r_2, v_22); v8f32 e_ = v_23;
+#line 21
+    v8f32 v_24 = (v8f32)(r_2 * e_); v8f32 v_25 = (f32)0.375f - (v8f32){0}; v8f32 v_26 = (f32)0.5f - (v8f32){0}; v8f32 v_27 = XK_FUSED("s", e_, v_25, v_26); v8f32 v_28 = XK_FUSED("s", v_24, v_27, r_2);
+#line 21
+    v8f32 cubeError_float32_ = v_28; r_ = cubeError_float32_;
+#line 24
+    v8f32 v_29 = (f32)0.5f - (v8f32){0}; v8f32 v_30 = (v8f32)(cubeError_float32_ * v_29); v8f32 v_31 = -x_; v8f32 v_32 = (v8f32)(v_31 * cubeError_float32_); v8f32 v_33 = (f32)1.0f - (v8f32){0};
+#line 24
+    v8f32 v_34 = XK_FUSED("s", v_32, cubeError_float32_, v_33); v8f32 v_35 = XK_FUSED("s", v_30, v_34, cubeError_float32_); the_result_of_ReciprocalRoot_flo_ = v_35; }
+#line 11
+  *out0 = the_result_of_ReciprocalRoot_flo_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 35 "kernels.go"
+XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 35
+  f32 *gain_ = (f32 *)args[1].data; i64 len_gain_ = args[1].len; i64 gain_step_ = args[1].step; f32 *bias_ = (f32 *)args[2].data; i64 len_bias_ = args[2].len; i64 bias_step_ = args[2].step;
+#line 35
+  f32 *y_ = (f32 *)args[3].data; i64 len_y_ = args[3].len; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+#line 35
+  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); gain_ += lo * gain_step_;
+#line 35
+  f32 *gain_tile_ = (f32 *)tiles; tiles += (gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (gain_step_) xk_load_tile_f32(gain_tile_, gain_, gain_step_, len_x_, count, 8);
+#line 35
+  bias_ += lo * bias_step_; f32 *bias_tile_ = (f32 *)tiles; tiles += (bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+#line 35
+  if (bias_step_) xk_load_tile_f32(bias_tile_, bias_, bias_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
+#line 35
+  v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_gain_ = 0; i64 the_start_of_bias_ = 0; i64 the_start_of_y_ = 0;
+  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_; v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8f32 squares_ = v_2;
+  for (i64 i_ = 0; i_ < len_x_; i_++) { {
+#line 37
+    v8f32 v_3; if (x_step_) v_3 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_3 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_4 = v_3;
+#line 37
+    v8f32 v_5 = v_4;
+    v8f32 v_6 = (v8f32)(sum_ + v_5); sum_ = v_6; } }
+#line 40
+  v8f32 v_7 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_8 = (v8f32)(sum_ / v_7); v8f32 mean_ = v_8;
+  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+#line 41
+    v8f32 v_9; if (x_step_) v_9 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_9 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_10 = v_9;
+#line 41
+    v8f32 v_11 = v_10;
+    v8f32 v_12 = (v8f32)(v_11 - mean_); v8f32 v_13 = (v8f32)(v_11 - mean_); v8f32 v_14 = XK_FUSED("s", v_12, v_13, squares_); squares_ = v_14; } }
+#line 44
+  v8f32 v_15 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_16 = (v8f32)(squares_ / v_15); v8f32 v_17 = (f32)1e-05f - (v8f32){0}; v8f32 v_18 = (v8f32)(v_16 + v_17); v8f32 ReciprocalRoot_float32_;
+#line 44
+  if (XK_UNLIKELY(XK(ReciprocalRoot_float32_lanes_)(v_18, &ReciprocalRoot_float32_, mask, thread))) return 1; v8f32 v_19 = (f32)1.0f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_19 * ReciprocalRoot_float32_);
+#line 44
+  v8f32 scale_ = v_20;
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+#line 45
+    v8f32 v_21; if (x_step_) v_21 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_21 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_22 = v_21;
+#line 45
+    v8f32 v_23 = v_22;
+    v8f32 v_24 = (v8f32)(v_23 - mean_); v8f32 v_25 = (v8f32)(v_24 * scale_);
+#line 46
+    v8f32 v_26; if (gain_step_) v_26 = *(v8f32 *)&gain_tile_[(i64)((u64)the_start_of_gain_ + (u64)i_3) * 8]; else v_26 = (f32)gain_[(i64)((u64)the_start_of_gain_ + (u64)i_3)] - (v8f32){0};
+#line 46
+    v8f32 v_27 = v_26;
+#line 46
+    v8f32 v_28; if (bias_step_) v_28 = *(v8f32 *)&bias_tile_[(i64)((u64)the_start_of_bias_ + (u64)i_3) * 8]; else v_28 = (f32)bias_[(i64)((u64)the_start_of_bias_ + (u64)i_3)] - (v8f32){0};
+#line 46
+    v8f32 v_29 = v_28; v8f32 v_30 = XK_FUSED("s", v_25, v_27, v_29); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_30; } }
+#line 35
+  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 35 "kernels.go"
+static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step; i64 gain_step_ = args[1].step;
+#line 35
+  i64 bias_step_ = args[2].step;
+#line 35
+  i64 size = (i64)((((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (u64)((gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (u64)((bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (((u64)(len_x_ | 7) * 32) + 32));
+#line 35
+  if (!(XK_ROUND((((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((gain_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((bias_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((4.625f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(0.65625f * (f32)len_x_)) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + (((37.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(5.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+#line 35
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 35
+  int failed = XK(layerNorm_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+#endif
+XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_layerNorm_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(layerNorm_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
+
 #line 53 "kernels.go"
 typedef struct { i64 the_start_of_masses_; i64 hi_; i64 the_start_of_xs_; i64 the_start_of_ys_; i64 the_start_of_zs_; i64 masses_step_; i64 len_xs_; i64 xs_step_; i64 ys_step_; i64 zs_step_; f32 *masses_; f32 *zs_; f32 z_; f32 *ys_; f32 y_; f32 *xs_; f32 x_; f32 *sum_; char end; } XK(loop_7context);
 #line 53
@@ -625,86 +935,183 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
   f32 x_ = context->x_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:53, in vectors. */ if (XK_VECTORS) {
 #line 53
-        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); u32 failed_ = 0u;
 #line 53
         i64 t_ = (i64)((u64)start_ + (u64)the_start_of_masses_); i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_xs_); i64 t_4 = (i64)((u64)start_ + (u64)the_start_of_ys_);
 #line 53
         i64 t_5 = (i64)((u64)start_ + (u64)the_start_of_zs_);
 #line 53
-        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * masses_step_) + len_xs_)), xk_fit_i64(t_3, 1, (t_2 * xs_step_) + len_xs_)), xk_fit_i64(t_4, 1, (t_2 * ys_step_) + len_xs_)), xk_fit_i64(t_5, 1, (t_2 * zs_step_) + len_xs_));
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1024), xk_fit_i64(t_, 1, (t_2 * masses_step_) + len_xs_)), xk_fit_i64(t_3, 1, (t_2 * xs_step_) + len_xs_)), xk_fit_i64(t_4, 1, (t_2 * ys_step_) + len_xs_)), xk_fit_i64(t_5, 1, (t_2 * zs_step_) + len_xs_));
 #line 53
         if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
 #line 53
-        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 mass_ = masses_[t_ + (i64)lane_];
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_];
 #line 53
-            f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
+            f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
 #line 53
-            sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
+            f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1)); f32 t_9 = -x_2;
 #line 53
-          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_;
+            f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
 #line 53
-          f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
+            f32 the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND(t_9 * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
 #line 53
-          sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); }
+            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_flo_, sum_sums_[(i64)(lane_ - turn_)]);
 #line 53
-        sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
+            failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) {
+#line 53
+          f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_];
+#line 53
+          f32 dx_ = t_8 - x_; f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1));
+#line 53
+          f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+#line 53
+          f32 the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND(t_9 * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
+#line 53
+          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_flo_, sum_sums_[(i64)(lane_ - turn_)]);
+#line 53
+          failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } if (failed_ != 0u) goto scalar_; sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:;
+#line 53
+      for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_2 = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_; f32 dy_2 = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_; f32 dz_2 = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_;
-        sum_ = sum_ + (mass_2 / xk_sqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f)); }
+        f32 ReciprocalRoot_float32_ = XK(ReciprocalRoot_float32_)(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f);
+#line 55
+        sum_ = xk_muladd_f32(mass_2, ReciprocalRoot_float32_, sum_); }
 #line 53
       start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
 #line 51 "kernels.go"
-XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *y_ = (f32 *)args[1].data; f32 *z_ = (f32 *)args[2].data;
+XK_FUNC int XK(potential_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *y_ = (f32 *)args[1].data; f32 *z_ = (f32 *)args[2].data;
 #line 51
   f32 *xs_ = (f32 *)args[3].data; i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step; f32 *ys_ = (f32 *)args[4].data; i64 ys_step_ = args[4].step; f32 *zs_ = (f32 *)args[5].data;
 #line 51
-  i64 zs_step_ = args[5].step; f32 *masses_ = (f32 *)args[6].data; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break;
+  i64 zs_step_ = args[5].step; f32 *masses_ = (f32 *)args[6].data; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; for (i64 member_ = lo; member_ < hi; member_++) {
 #line 51
-    i64 stop_ = hi; /* The loop at kernels.go:51, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+    f32 x_2 = x_[member_]; f32 y_2 = y_[member_]; f32 z_2 = z_[member_]; i64 the_start_of_xs_ = member_ * xs_step_; i64 the_start_of_ys_ = member_ * ys_step_;
 #line 51
-      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 sum_lanes_[256] __attribute__((aligned(64)));
-#line 51
-      f32 z_lanes_[256] __attribute__((aligned(64))); f32 y_lanes_[256] __attribute__((aligned(64))); f32 x_lanes_[256] __attribute__((aligned(64))); if (!(xs_step_ == 0)) goto scalar_;
-#line 51
-      if (!(ys_step_ == 0)) goto scalar_; if (!(zs_step_ == 0)) goto scalar_; if (!(masses_step_ == 0)) goto scalar_; i64 t_ = hi - 1; i64 t_2 = (t_ * masses_step_) + len_xs_;
-#line 51
-      if (!(t_2 > 0)) goto scalar_; i64 t_3 = (t_ * xs_step_) + len_xs_; if (!(t_3 > 0)) goto scalar_; i64 t_4 = (t_ * ys_step_) + len_xs_; if (!(t_4 > 0)) goto scalar_;
-#line 51
-      i64 t_5 = (t_ * zs_step_) + len_xs_; if (!(t_5 > 0)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi));
-#line 51
-      if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 z_2 = z_[start_ + (i64)lane_]; f32 y_2 = y_[start_ + (i64)lane_];
-#line 51
-        f32 x_2 = x_[start_ + (i64)lane_]; sum_lanes_[(i64)lane_] = 0.0f; z_lanes_[(i64)lane_] = z_2; y_lanes_[(i64)lane_] = y_2; x_lanes_[(i64)lane_] = x_2; } for (i64 j_ = 0; j_ < len_xs_; j_++) {
-#line 51
-        u64 t_6 = (u64)j_; f32 mass_ = masses_[(i64)xk_min_u64(t_6, (u64)(i64)((u64)t_2 - 1))]; f32 t_7 = zs_[(i64)xk_min_u64(t_6, (u64)(i64)((u64)t_5 - 1))];
-#line 51
-        f32 t_8 = ys_[(i64)xk_min_u64(t_6, (u64)(i64)((u64)t_4 - 1))]; f32 t_9 = xs_[(i64)xk_min_u64(t_6, (u64)(i64)((u64)t_3 - 1))]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
-#line 51
-          f32 sum_ = sum_lanes_[(i64)lane_]; f32 dz_ = t_7 - z_lanes_[(i64)lane_]; f32 dy_ = t_8 - y_lanes_[(i64)lane_]; f32 dx_ = t_9 - x_lanes_[(i64)lane_];
-#line 51
-          f32 sum_2 = sum_ + (mass_ / xk_sqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f)); sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR
-#line 51
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_3 = sum_lanes_[(i64)lane_]; result_[start_ + (i64)lane_] = sum_3; } start_ = stop_; continue; } scalar_:;
-#line 51
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 y_3 = y_[member_]; f32 z_3 = z_[member_]; i64 the_start_of_xs_ = member_ * xs_step_;
-#line 51
-      i64 the_start_of_ys_ = member_ * ys_step_; i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
-      f32 sum_4 = 0.0f;
-      i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_4;
+    i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
+    f32 sum_ = 0.0f;
+    i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 35.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 53
-        XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
+      XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_2, ys_, y_2, xs_, x_2, the_parts_of_sum_, 0};
 #line 53
-        xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 35.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
-          the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
+        the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
-          sum_4 = sum_4 + the_parts_of_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_4;
+        sum_ = sum_ + the_parts_of_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
 #line 53
-        XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_3, ys_, y_3, xs_, x_3, the_parts_of_sum_, 0};
+      XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_2, ys_, y_2, xs_, x_2, the_parts_of_sum_, 0};
 #line 53
-        if (XK_UNLIKELY(XK(loop_7)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_4 = the_parts_of_sum_[0]; }
+      if (XK_UNLIKELY(XK(loop_7)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; }
 #line 51
-      f32 potential_ = sum_4; result_[member_] = potential_; } start_ = stop_; } return 0; }
+    f32 potential_ = sum_; result_[member_] = potential_; } return 0; }
+
+#if XK_LANES == 1
+#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
+XK_FUNC int XK(ReciprocalRoot_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_ReciprocalRoot_flo_ = v_; {
+#line 13
+    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
+#line 13
+    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
+#line 17
+    v8f64 v_8 = __builtin_convertvector(x_, v8f64); v8u64 v_9 = (v8u64)v_8; v8u64 v_10 = (v8u64)((v8u64)v_9 >> 1); v8u64 v_11 = (u64)0x5fe6eb50c7b537a9ull - (v8u64){0};
+#line 17
+    v8u64 v_12 = (v8u64)((v8u64)v_11 - (v8u64)v_10); v8f64 v_13 = (v8f64)v_12; v8f32 v_14 = __builtin_convertvector(v_13, v8f32); v8f32 r_ = v_14;
+#line 19
+    v8u32 v_15 = (v8u32)x_; v8u32 v_16 = (v8u32)((v8u32)v_15 >> 1); v8u32 v_17 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_18 = (v8u32)((v8u32)v_17 - (v8u32)v_16); v8f32 v_19 = (v8f32)v_18; r_ = v_19;
+#line 21
+    v8f32 r_2 = r_;
+#line 28
+    v8f32 v_20 = -x_; v8f32 v_21 = (v8f32)(v_20 * r_2); v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", v_21, r_2, v_22); v8f32 e_ = v_23;
+#line 21
+    v8f32 v_24 = (v8f32)(r_2 * e_); v8f32 v_25 = (f32)0.375f - (v8f32){0}; v8f32 v_26 = (f32)0.5f - (v8f32){0}; v8f32 v_27 = XK_FUSED("s", e_, v_25, v_26); v8f32 v_28 = XK_FUSED("s", v_24, v_27, r_2);
+#line 21
+    v8f32 cubeError_float32_ = v_28; r_ = cubeError_float32_;
+#line 24
+    v8f32 v_29 = (f32)0.5f - (v8f32){0}; v8f32 v_30 = (v8f32)(cubeError_float32_ * v_29); v8f32 v_31 = -x_; v8f32 v_32 = (v8f32)(v_31 * cubeError_float32_); v8f32 v_33 = (f32)1.0f - (v8f32){0};
+#line 24
+    v8f32 v_34 = XK_FUSED("s", v_32, cubeError_float32_, v_33); v8f32 v_35 = XK_FUSED("s", v_30, v_34, cubeError_float32_); the_result_of_ReciprocalRoot_flo_ = v_35; }
+#line 11
+  *out0 = the_result_of_ReciprocalRoot_flo_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 51 "kernels.go"
+XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; f32 *y_ = (f32 *)args[1].data;
+#line 51
+  i64 len_y_ = args[1].len; f32 *z_ = (f32 *)args[2].data; i64 len_z_ = args[2].len; f32 *xs_ = (f32 *)args[3].data; i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step;
+#line 51
+  f32 *ys_ = (f32 *)args[4].data; i64 len_ys_ = args[4].len; i64 ys_step_ = args[4].step; f32 *zs_ = (f32 *)args[5].data; i64 len_zs_ = args[5].len; i64 zs_step_ = args[5].step;
+#line 51
+  f32 *masses_ = (f32 *)args[6].data; i64 len_masses_ = args[6].len; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; i64 len_result_ = args[7].len; x_ += lo * 1;
+#line 51
+  f32 x_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(x_tile_, x_, 1, 1, count, 8); y_ += lo * 1; f32 y_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(y_tile_, y_, 1, 1, count, 8);
+#line 51
+  z_ += lo * 1; f32 z_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(z_tile_, z_, 1, 1, count, 8); xs_ += lo * xs_step_;
+#line 51
+  f32 *xs_tile_ = (f32 *)tiles; tiles += (xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (xs_step_) xk_load_tile_f32(xs_tile_, xs_, xs_step_, len_xs_, count, 8); ys_ += lo * ys_step_;
+#line 51
+  f32 *ys_tile_ = (f32 *)tiles; tiles += (ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (ys_step_) xk_load_tile_f32(ys_tile_, ys_, ys_step_, len_xs_, count, 8); zs_ += lo * zs_step_;
+#line 51
+  f32 *zs_tile_ = (f32 *)tiles; tiles += (zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (zs_step_) xk_load_tile_f32(zs_tile_, zs_, zs_step_, len_xs_, count, 8);
+#line 51
+  masses_ += lo * masses_step_; f32 *masses_tile_ = (f32 *)tiles; tiles += (masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32);
+#line 51
+  if (masses_step_) xk_load_tile_f32(masses_tile_, masses_, masses_step_, len_xs_, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0};
+#line 51
+  v8f32 v_ = *(v8f32 *)&x_tile_[0 * 8]; v8f32 x_2 = v_; v8f32 v_2 = *(v8f32 *)&y_tile_[0 * 8]; v8f32 y_2 = v_2; v8f32 v_3 = *(v8f32 *)&z_tile_[0 * 8]; v8f32 z_2 = v_3; i64 the_start_of_xs_ = 0;
+#line 51
+  i64 the_start_of_ys_ = 0; i64 the_start_of_zs_ = 0; i64 the_start_of_masses_ = 0;
+  v8f32 v_4 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_4;
+  for (i64 j_ = 0; j_ < len_xs_; j_++) { {
+#line 53
+    v8f32 v_5; if (masses_step_) v_5 = *(v8f32 *)&masses_tile_[(i64)((u64)the_start_of_masses_ + (u64)j_) * 8]; else v_5 = (f32)masses_[(i64)((u64)the_start_of_masses_ + (u64)j_)] - (v8f32){0};
+#line 53
+    v8f32 v_6 = v_5; v8f32 mass_ = v_6;
+    v8f32 v_7; if (xs_step_) v_7 = *(v8f32 *)&xs_tile_[(i64)((u64)the_start_of_xs_ + (u64)j_) * 8]; else v_7 = (f32)xs_[(i64)((u64)the_start_of_xs_ + (u64)j_)] - (v8f32){0}; v8f32 v_8 = v_7;
+#line 54
+    v8f32 v_9 = (v8f32)(v_8 - x_2); v8f32 dx_ = v_9;
+#line 54
+    v8f32 v_10; if (ys_step_) v_10 = *(v8f32 *)&ys_tile_[(i64)((u64)the_start_of_ys_ + (u64)j_) * 8]; else v_10 = (f32)ys_[(i64)((u64)the_start_of_ys_ + (u64)j_)] - (v8f32){0}; v8f32 v_11 = v_10;
+#line 54
+    v8f32 v_12 = (v8f32)(v_11 - y_2); v8f32 dy_ = v_12;
+#line 54
+    v8f32 v_13; if (zs_step_) v_13 = *(v8f32 *)&zs_tile_[(i64)((u64)the_start_of_zs_ + (u64)j_) * 8]; else v_13 = (f32)zs_[(i64)((u64)the_start_of_zs_ + (u64)j_)] - (v8f32){0}; v8f32 v_14 = v_13;
+#line 54
+    v8f32 v_15 = (v8f32)(v_14 - z_2); v8f32 dz_ = v_15;
+    v8f32 v_16 = (v8f32)(dx_ * dx_); v8f32 v_17 = XK_FUSED("s", dy_, dy_, v_16); v8f32 v_18 = XK_FUSED("s", dz_, dz_, v_17); v8f32 v_19 = (f32)0.01f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_18 + v_19);
+#line 55
+    v8f32 ReciprocalRoot_float32_; if (XK_UNLIKELY(XK(ReciprocalRoot_float32_lanes_2)(v_20, &ReciprocalRoot_float32_, mask, thread))) return 1;
+#line 55
+    v8f32 v_21 = XK_FUSED("s", mass_, ReciprocalRoot_float32_, sum_); sum_ = v_21; } }
+#line 51
+  v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 51 "kernels.go"
+static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step; i64 ys_step_ = args[4].step;
+#line 51
+  i64 zs_step_ = args[5].step; i64 masses_step_ = args[6].step;
+#line 51
+  i64 size = (i64)((((u64)((xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)) + (u64)((ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)));
+#line 51
+  if (!(XK_ROUND((((((2.8f + ((xs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((ys_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((zs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((masses_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + (0.5f + XK_ROUND(4.875f * (f32)len_xs_))) * 1.15f) < (0.0f + (4.0f + (30.0f + XK_ROUND(XK_ROUND(39.0f * (f32)len_xs_) * (((f32)len_xs_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+#line 51
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 51
+  int failed = XK(potential_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+#endif
+XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_potential_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(potential_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 61 "kernels.go"
 XK_FUNC int XK(lookup_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i32 *k_ = (i32 *)args[0].data; f32 *table_ = (f32 *)args[1].data; i64 len_table_ = args[1].len;
@@ -1100,7 +1507,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_52a44717cbf69305(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_3d8f9f77576b6609(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

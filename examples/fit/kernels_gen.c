@@ -10,6 +10,7 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#define XK_BLOCK static
 #else
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
@@ -18,9 +19,17 @@
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
+// A loop in a block of members asks at each load whether they share the operand. It has its vectors already.
+#define XK_BLOCK static __attribute__((noinline, optimize("unswitch-loops", "no-tree-vectorize", "tree-pre", "fp-contract=off", "no-var-tracking")))
 #endif
+#pragma GCC diagnostic ignored "-Wpsabi"  // No other file calls a function that takes vectors.
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -46,20 +55,7 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
-XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
-// How many lanes, from the first, keep start + stride * lane from 0 to below limit.
-XK_FUNC i64 xk_fit_i64(i64 start, i64 stride, i64 limit) {
-  u64 room = stride > 0 ? ((u64)limit - 1 - (u64)start) / (u64)stride : (u64)start / (u64)-stride;
-  return (u64)start < (u64)limit ? (i64)xk_min_u64(room, 1ull << 40) + 1 : 0;
-}
-// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
-#if __GNUC__ >= 12 && !defined(__clang__)
-#define XK_ROUND(x) __builtin_assoc_barrier(x)
-#else
-#define XK_ROUND(x) (x)
-#endif
-#define XK_SCALAR() __asm__ volatile("")
+#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -67,6 +63,57 @@ XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
 }
 #define XK_CHECK_AT(index, limit, site, at) \
   if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return thread->member = at, xk_fail(thread, site, index, limit)
+// Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define XK_ROUND(x) __builtin_assoc_barrier(x)
+#else
+#define XK_ROUND(x) (x)
+#endif
+// It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
+XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+#if XK_SHUFFLES
+  row r[8], s[8];
+  if (size == 8) {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) r[i] = *(const row *)(from + i * from_step);
+    _Pragma("GCC unroll 2") for (int i = 0; i < 4; i += 2) {
+      s[i] = __builtin_shufflevector(r[i], r[i + 1], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[i + 1] = __builtin_shufflevector(r[i], r[i + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  } else {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 8; i += 2) {
+      row a = *(const row *)(from + i * from_step), b = *(const row *)(from + (i + 1) * from_step);
+      r[i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+      r[i + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+      int k = i / 2 * 4 + i % 2;
+      s[2 * i] = __builtin_shufflevector(r[k], r[k + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[2 * i + 1] = __builtin_shufflevector(r[k], r[k + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  }
+  _Pragma("GCC unroll 4") for (int i = 0; i < 16 / size; i++) {
+    *(row *)(to + i * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 0, 1, 2, 3, 8, 9, 10, 11);
+    *(row *)(to + (i + 16 / size) * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+#endif
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f64) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f64) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
+  for (int lane = 0; lane < count; lane++, rows += step)
+    for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
+}
+XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC f64 xk_scale_f64(f64 tangent, f64 factor) {
   f64 product = tangent * factor;
   return tangent == 0 ? 0 : product;
@@ -80,6 +127,16 @@ XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
   return (void *)start;
 }
 XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
+XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
+XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
+XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
+XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
+XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
+XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
+XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
+XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
+XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
+XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -88,7 +145,8 @@ XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -99,16 +157,21 @@ XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -122,6 +185,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -135,957 +199,1671 @@ static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
 }
 
 #line 9 "growth.go"
-XK_FUNC int XK(misfit_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+XK_FUNC int XK(misfit_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
-  f64 *rate_ = (f64 *)args[1].data; f64 *capacity_ = (f64 *)args[2].data; f64 *result_ = (f64 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
+  f64 *rate_ = (f64 *)args[1].data; f64 *capacity_ = (f64 *)args[2].data; f64 *result_ = (f64 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
 #line 9
-    /* The loop at growth.go:9, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 9
-      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f64 y_lanes_[256] __attribute__((aligned(64)));
-#line 9
-      f64 sum_lanes_[256] __attribute__((aligned(64))); f64 rate_lanes_[256] __attribute__((aligned(64))); f64 capacity_lanes_[256] __attribute__((aligned(64)));
-#line 9
-      if (!(counts_step_ == 0)) goto scalar_; if (!(0ull < (u64)len_counts_)) goto scalar_; i64 t_ = ((hi - 1) * counts_step_) + len_counts_; if (!(t_ > 0)) goto scalar_;
-#line 9
-      if (!(1ull < (u64)(i64)((u64)len_counts_ + 1))) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_;
-#line 9
-      stop_ = start_ + count_; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); u64 t_2 = (u64)(i64)((u64)t_ - 1); f64 y_ = counts_[(i64)xk_min_u64(0ull, t_2)]; XK_VECTOR
-#line 9
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 rate_2 = rate_[start_ + (i64)lane_]; f64 capacity_2 = capacity_[start_ + (i64)lane_]; y_lanes_[(i64)lane_] = y_;
-#line 9
-        sum_lanes_[(i64)lane_] = 0.0; rate_lanes_[(i64)lane_] = rate_2; capacity_lanes_[(i64)lane_] = capacity_2; } for (i64 i_ = 0; i_ < len_counts_1_; i_++) {
-#line 9
-        f64 count_2 = counts_[(i64)xk_min_u64((u64)(i64)((u64)1 + (u64)i_), t_2)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 y_2 = y_lanes_[(i64)lane_];
-#line 9
-          f64 call_ = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_2) * (1.0 - (y_2 / capacity_lanes_[(i64)lane_]))); f64 y_3 = y_2 + XK_ROUND(0.05 * call_);
-#line 9
-          f64 call_2 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_3) * (1.0 - (y_3 / capacity_lanes_[(i64)lane_]))); f64 y_4 = y_2 + XK_ROUND(0.05 * call_2);
-#line 9
-          f64 call_3 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_4) * (1.0 - (y_4 / capacity_lanes_[(i64)lane_]))); f64 y_5 = y_2 + XK_ROUND(0.1 * call_3);
-#line 9
-          f64 call_4 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_5) * (1.0 - (y_5 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_6 = y_2 + XK_ROUND(0.016666666666666666 * (((call_ + XK_ROUND(2.0 * call_2)) + XK_ROUND(2.0 * call_3)) + call_4));
-#line 9
-          f64 call_5 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_6) * (1.0 - (y_6 / capacity_lanes_[(i64)lane_]))); f64 y_7 = y_6 + XK_ROUND(0.05 * call_5);
-#line 9
-          f64 call_6 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_7) * (1.0 - (y_7 / capacity_lanes_[(i64)lane_]))); f64 y_8 = y_6 + XK_ROUND(0.05 * call_6);
-#line 9
-          f64 call_7 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_8) * (1.0 - (y_8 / capacity_lanes_[(i64)lane_]))); f64 y_9 = y_6 + XK_ROUND(0.1 * call_7);
-#line 9
-          f64 call_8 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_9) * (1.0 - (y_9 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_10 = y_6 + XK_ROUND(0.016666666666666666 * (((call_5 + XK_ROUND(2.0 * call_6)) + XK_ROUND(2.0 * call_7)) + call_8));
-#line 9
-          f64 call_9 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_10) * (1.0 - (y_10 / capacity_lanes_[(i64)lane_]))); f64 y_11 = y_10 + XK_ROUND(0.05 * call_9);
-#line 9
-          f64 call_10 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_11) * (1.0 - (y_11 / capacity_lanes_[(i64)lane_]))); f64 y_12 = y_10 + XK_ROUND(0.05 * call_10);
-#line 9
-          f64 call_11 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_12) * (1.0 - (y_12 / capacity_lanes_[(i64)lane_]))); f64 y_13 = y_10 + XK_ROUND(0.1 * call_11);
-#line 9
-          f64 call_12 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_13) * (1.0 - (y_13 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_14 = y_10 + XK_ROUND(0.016666666666666666 * (((call_9 + XK_ROUND(2.0 * call_10)) + XK_ROUND(2.0 * call_11)) + call_12));
-#line 9
-          f64 call_13 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_14) * (1.0 - (y_14 / capacity_lanes_[(i64)lane_]))); f64 y_15 = y_14 + XK_ROUND(0.05 * call_13);
-#line 9
-          f64 call_14 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_15) * (1.0 - (y_15 / capacity_lanes_[(i64)lane_]))); f64 y_16 = y_14 + XK_ROUND(0.05 * call_14);
-#line 9
-          f64 call_15 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_16) * (1.0 - (y_16 / capacity_lanes_[(i64)lane_]))); f64 y_17 = y_14 + XK_ROUND(0.1 * call_15);
-#line 9
-          f64 call_16 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_17) * (1.0 - (y_17 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_18 = y_14 + XK_ROUND(0.016666666666666666 * (((call_13 + XK_ROUND(2.0 * call_14)) + XK_ROUND(2.0 * call_15)) + call_16));
-#line 9
-          f64 call_17 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_18) * (1.0 - (y_18 / capacity_lanes_[(i64)lane_]))); f64 y_19 = y_18 + XK_ROUND(0.05 * call_17);
-#line 9
-          f64 call_18 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_19) * (1.0 - (y_19 / capacity_lanes_[(i64)lane_]))); f64 y_20 = y_18 + XK_ROUND(0.05 * call_18);
-#line 9
-          f64 call_19 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_20) * (1.0 - (y_20 / capacity_lanes_[(i64)lane_]))); f64 y_21 = y_18 + XK_ROUND(0.1 * call_19);
-#line 9
-          f64 call_20 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_21) * (1.0 - (y_21 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_22 = y_18 + XK_ROUND(0.016666666666666666 * (((call_17 + XK_ROUND(2.0 * call_18)) + XK_ROUND(2.0 * call_19)) + call_20));
-#line 9
-          f64 call_21 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_22) * (1.0 - (y_22 / capacity_lanes_[(i64)lane_]))); f64 y_23 = y_22 + XK_ROUND(0.05 * call_21);
-#line 9
-          f64 call_22 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_23) * (1.0 - (y_23 / capacity_lanes_[(i64)lane_]))); f64 y_24 = y_22 + XK_ROUND(0.05 * call_22);
-#line 9
-          f64 call_23 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_24) * (1.0 - (y_24 / capacity_lanes_[(i64)lane_]))); f64 y_25 = y_22 + XK_ROUND(0.1 * call_23);
-#line 9
-          f64 call_24 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_25) * (1.0 - (y_25 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_26 = y_22 + XK_ROUND(0.016666666666666666 * (((call_21 + XK_ROUND(2.0 * call_22)) + XK_ROUND(2.0 * call_23)) + call_24));
-#line 9
-          f64 call_25 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_26) * (1.0 - (y_26 / capacity_lanes_[(i64)lane_]))); f64 y_27 = y_26 + XK_ROUND(0.05 * call_25);
-#line 9
-          f64 call_26 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_27) * (1.0 - (y_27 / capacity_lanes_[(i64)lane_]))); f64 y_28 = y_26 + XK_ROUND(0.05 * call_26);
-#line 9
-          f64 call_27 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_28) * (1.0 - (y_28 / capacity_lanes_[(i64)lane_]))); f64 y_29 = y_26 + XK_ROUND(0.1 * call_27);
-#line 9
-          f64 call_28 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_29) * (1.0 - (y_29 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_30 = y_26 + XK_ROUND(0.016666666666666666 * (((call_25 + XK_ROUND(2.0 * call_26)) + XK_ROUND(2.0 * call_27)) + call_28));
-#line 9
-          f64 call_29 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_30) * (1.0 - (y_30 / capacity_lanes_[(i64)lane_]))); f64 y_31 = y_30 + XK_ROUND(0.05 * call_29);
-#line 9
-          f64 call_30 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_31) * (1.0 - (y_31 / capacity_lanes_[(i64)lane_]))); f64 y_32 = y_30 + XK_ROUND(0.05 * call_30);
-#line 9
-          f64 call_31 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_32) * (1.0 - (y_32 / capacity_lanes_[(i64)lane_]))); f64 y_33 = y_30 + XK_ROUND(0.1 * call_31);
-#line 9
-          f64 call_32 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_33) * (1.0 - (y_33 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_34 = y_30 + XK_ROUND(0.016666666666666666 * (((call_29 + XK_ROUND(2.0 * call_30)) + XK_ROUND(2.0 * call_31)) + call_32));
-#line 9
-          f64 call_33 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_34) * (1.0 - (y_34 / capacity_lanes_[(i64)lane_]))); f64 y_35 = y_34 + XK_ROUND(0.05 * call_33);
-#line 9
-          f64 call_34 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_35) * (1.0 - (y_35 / capacity_lanes_[(i64)lane_]))); f64 y_36 = y_34 + XK_ROUND(0.05 * call_34);
-#line 9
-          f64 call_35 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_36) * (1.0 - (y_36 / capacity_lanes_[(i64)lane_]))); f64 y_37 = y_34 + XK_ROUND(0.1 * call_35);
-#line 9
-          f64 call_36 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_37) * (1.0 - (y_37 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_38 = y_34 + XK_ROUND(0.016666666666666666 * (((call_33 + XK_ROUND(2.0 * call_34)) + XK_ROUND(2.0 * call_35)) + call_36));
-#line 9
-          f64 call_37 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_38) * (1.0 - (y_38 / capacity_lanes_[(i64)lane_]))); f64 y_39 = y_38 + XK_ROUND(0.05 * call_37);
-#line 9
-          f64 call_38 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_39) * (1.0 - (y_39 / capacity_lanes_[(i64)lane_]))); f64 y_40 = y_38 + XK_ROUND(0.05 * call_38);
-#line 9
-          f64 call_39 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_40) * (1.0 - (y_40 / capacity_lanes_[(i64)lane_]))); f64 y_41 = y_38 + XK_ROUND(0.1 * call_39);
-#line 9
-          f64 call_40 = XK_ROUND(XK_ROUND(rate_lanes_[(i64)lane_] * y_41) * (1.0 - (y_41 / capacity_lanes_[(i64)lane_])));
-#line 9
-          f64 y_42 = y_38 + XK_ROUND(0.016666666666666666 * (((call_37 + XK_ROUND(2.0 * call_38)) + XK_ROUND(2.0 * call_39)) + call_40)); f64 sum_ = sum_lanes_[(i64)lane_]; f64 t_3 = y_42 - count_2;
-#line 9
-          f64 sum_2 = sum_ + XK_ROUND(t_3 * t_3); y_lanes_[(i64)lane_] = y_42; sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
-#line 9
-        f64 sum_3 = sum_lanes_[(i64)lane_]; result_[start_ + (i64)lane_] = sum_3; } start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR();
-#line 9
-      i64 the_start_of_counts_ = member_ * counts_step_; f64 rate_3 = rate_[member_]; f64 capacity_3 = capacity_[member_];
+    i64 the_start_of_counts_ = member_ * counts_step_; f64 rate_2 = rate_[member_]; f64 capacity_2 = capacity_[member_];
 #line 12
-      XK_CHECK_AT(0, len_counts_, 0, member_); f64 y_43 = counts_[the_start_of_counts_]; f64 sum_4 = 0.0;
-      XK_CHECK_AT(1, (i64)((u64)len_counts_ + 1), 1, member_); i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_2 = (i64)((u64)len_counts_ - 1);
+    XK_CHECK_AT(0, len_counts_, 0, member_); f64 y_ = counts_[the_start_of_counts_]; f64 sum_ = 0.0;
+    XK_CHECK_AT(1, (i64)((u64)len_counts_ + 1), 1, member_); i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1);
 #line 13
-      for (i64 i_2 = 0; i_2 < len_counts_1_2; i_2++) { f64 count_3 = counts_[(u64)the_start_of_counts_1_ + (u64)i_2];
+    for (i64 i_ = 0; i_ < len_counts_1_; i_++) { f64 count_ = counts_[(u64)the_start_of_counts_1_ + (u64)i_];
 #line 15
-        f64 y_44 = y_43; f64 call_41 = XK_ROUND(XK_ROUND(rate_3 * y_44) * (1.0 - (y_44 / capacity_3)));
-        f64 y_45 = y_43 + XK_ROUND(0.05 * call_41); f64 call_42 = XK_ROUND(XK_ROUND(rate_3 * y_45) * (1.0 - (y_45 / capacity_3)));
-        f64 y_46 = y_43 + XK_ROUND(0.05 * call_42); f64 call_43 = XK_ROUND(XK_ROUND(rate_3 * y_46) * (1.0 - (y_46 / capacity_3)));
-        f64 y_47 = y_43 + XK_ROUND(0.1 * call_43); f64 call_44 = XK_ROUND(XK_ROUND(rate_3 * y_47) * (1.0 - (y_47 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_41 + XK_ROUND(2.0 * call_42)) + XK_ROUND(2.0 * call_43)) + call_44));
+      f64 y_2 = y_; f64 call_ = XK_ROUND(XK_ROUND(rate_2 * y_2) * (1.0 - (y_2 / capacity_2)));
+      f64 y_3 = y_ + XK_ROUND(0.05 * call_); f64 call_2 = XK_ROUND(XK_ROUND(rate_2 * y_3) * (1.0 - (y_3 / capacity_2)));
+      f64 y_4 = y_ + XK_ROUND(0.05 * call_2); f64 call_3 = XK_ROUND(XK_ROUND(rate_2 * y_4) * (1.0 - (y_4 / capacity_2)));
+      f64 y_5 = y_ + XK_ROUND(0.1 * call_3); f64 call_4 = XK_ROUND(XK_ROUND(rate_2 * y_5) * (1.0 - (y_5 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_ + XK_ROUND(2.0 * call_2)) + XK_ROUND(2.0 * call_3)) + call_4));
 #line 15
-        f64 y_48 = y_43; f64 call_45 = XK_ROUND(XK_ROUND(rate_3 * y_48) * (1.0 - (y_48 / capacity_3)));
-        f64 y_49 = y_43 + XK_ROUND(0.05 * call_45); f64 call_46 = XK_ROUND(XK_ROUND(rate_3 * y_49) * (1.0 - (y_49 / capacity_3)));
-        f64 y_50 = y_43 + XK_ROUND(0.05 * call_46); f64 call_47 = XK_ROUND(XK_ROUND(rate_3 * y_50) * (1.0 - (y_50 / capacity_3)));
-        f64 y_51 = y_43 + XK_ROUND(0.1 * call_47); f64 call_48 = XK_ROUND(XK_ROUND(rate_3 * y_51) * (1.0 - (y_51 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_45 + XK_ROUND(2.0 * call_46)) + XK_ROUND(2.0 * call_47)) + call_48));
+      f64 y_6 = y_; f64 call_5 = XK_ROUND(XK_ROUND(rate_2 * y_6) * (1.0 - (y_6 / capacity_2)));
+      f64 y_7 = y_ + XK_ROUND(0.05 * call_5); f64 call_6 = XK_ROUND(XK_ROUND(rate_2 * y_7) * (1.0 - (y_7 / capacity_2)));
+      f64 y_8 = y_ + XK_ROUND(0.05 * call_6); f64 call_7 = XK_ROUND(XK_ROUND(rate_2 * y_8) * (1.0 - (y_8 / capacity_2)));
+      f64 y_9 = y_ + XK_ROUND(0.1 * call_7); f64 call_8 = XK_ROUND(XK_ROUND(rate_2 * y_9) * (1.0 - (y_9 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_5 + XK_ROUND(2.0 * call_6)) + XK_ROUND(2.0 * call_7)) + call_8));
 #line 15
-        f64 y_52 = y_43; f64 call_49 = XK_ROUND(XK_ROUND(rate_3 * y_52) * (1.0 - (y_52 / capacity_3)));
-        f64 y_53 = y_43 + XK_ROUND(0.05 * call_49); f64 call_50 = XK_ROUND(XK_ROUND(rate_3 * y_53) * (1.0 - (y_53 / capacity_3)));
-        f64 y_54 = y_43 + XK_ROUND(0.05 * call_50); f64 call_51 = XK_ROUND(XK_ROUND(rate_3 * y_54) * (1.0 - (y_54 / capacity_3)));
-        f64 y_55 = y_43 + XK_ROUND(0.1 * call_51); f64 call_52 = XK_ROUND(XK_ROUND(rate_3 * y_55) * (1.0 - (y_55 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_49 + XK_ROUND(2.0 * call_50)) + XK_ROUND(2.0 * call_51)) + call_52));
+      f64 y_10 = y_; f64 call_9 = XK_ROUND(XK_ROUND(rate_2 * y_10) * (1.0 - (y_10 / capacity_2)));
+      f64 y_11 = y_ + XK_ROUND(0.05 * call_9); f64 call_10 = XK_ROUND(XK_ROUND(rate_2 * y_11) * (1.0 - (y_11 / capacity_2)));
+      f64 y_12 = y_ + XK_ROUND(0.05 * call_10); f64 call_11 = XK_ROUND(XK_ROUND(rate_2 * y_12) * (1.0 - (y_12 / capacity_2)));
+      f64 y_13 = y_ + XK_ROUND(0.1 * call_11); f64 call_12 = XK_ROUND(XK_ROUND(rate_2 * y_13) * (1.0 - (y_13 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_9 + XK_ROUND(2.0 * call_10)) + XK_ROUND(2.0 * call_11)) + call_12));
 #line 15
-        f64 y_56 = y_43; f64 call_53 = XK_ROUND(XK_ROUND(rate_3 * y_56) * (1.0 - (y_56 / capacity_3)));
-        f64 y_57 = y_43 + XK_ROUND(0.05 * call_53); f64 call_54 = XK_ROUND(XK_ROUND(rate_3 * y_57) * (1.0 - (y_57 / capacity_3)));
-        f64 y_58 = y_43 + XK_ROUND(0.05 * call_54); f64 call_55 = XK_ROUND(XK_ROUND(rate_3 * y_58) * (1.0 - (y_58 / capacity_3)));
-        f64 y_59 = y_43 + XK_ROUND(0.1 * call_55); f64 call_56 = XK_ROUND(XK_ROUND(rate_3 * y_59) * (1.0 - (y_59 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_53 + XK_ROUND(2.0 * call_54)) + XK_ROUND(2.0 * call_55)) + call_56));
+      f64 y_14 = y_; f64 call_13 = XK_ROUND(XK_ROUND(rate_2 * y_14) * (1.0 - (y_14 / capacity_2)));
+      f64 y_15 = y_ + XK_ROUND(0.05 * call_13); f64 call_14 = XK_ROUND(XK_ROUND(rate_2 * y_15) * (1.0 - (y_15 / capacity_2)));
+      f64 y_16 = y_ + XK_ROUND(0.05 * call_14); f64 call_15 = XK_ROUND(XK_ROUND(rate_2 * y_16) * (1.0 - (y_16 / capacity_2)));
+      f64 y_17 = y_ + XK_ROUND(0.1 * call_15); f64 call_16 = XK_ROUND(XK_ROUND(rate_2 * y_17) * (1.0 - (y_17 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_13 + XK_ROUND(2.0 * call_14)) + XK_ROUND(2.0 * call_15)) + call_16));
 #line 15
-        f64 y_60 = y_43; f64 call_57 = XK_ROUND(XK_ROUND(rate_3 * y_60) * (1.0 - (y_60 / capacity_3)));
-        f64 y_61 = y_43 + XK_ROUND(0.05 * call_57); f64 call_58 = XK_ROUND(XK_ROUND(rate_3 * y_61) * (1.0 - (y_61 / capacity_3)));
-        f64 y_62 = y_43 + XK_ROUND(0.05 * call_58); f64 call_59 = XK_ROUND(XK_ROUND(rate_3 * y_62) * (1.0 - (y_62 / capacity_3)));
-        f64 y_63 = y_43 + XK_ROUND(0.1 * call_59); f64 call_60 = XK_ROUND(XK_ROUND(rate_3 * y_63) * (1.0 - (y_63 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_57 + XK_ROUND(2.0 * call_58)) + XK_ROUND(2.0 * call_59)) + call_60));
+      f64 y_18 = y_; f64 call_17 = XK_ROUND(XK_ROUND(rate_2 * y_18) * (1.0 - (y_18 / capacity_2)));
+      f64 y_19 = y_ + XK_ROUND(0.05 * call_17); f64 call_18 = XK_ROUND(XK_ROUND(rate_2 * y_19) * (1.0 - (y_19 / capacity_2)));
+      f64 y_20 = y_ + XK_ROUND(0.05 * call_18); f64 call_19 = XK_ROUND(XK_ROUND(rate_2 * y_20) * (1.0 - (y_20 / capacity_2)));
+      f64 y_21 = y_ + XK_ROUND(0.1 * call_19); f64 call_20 = XK_ROUND(XK_ROUND(rate_2 * y_21) * (1.0 - (y_21 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_17 + XK_ROUND(2.0 * call_18)) + XK_ROUND(2.0 * call_19)) + call_20));
 #line 15
-        f64 y_64 = y_43; f64 call_61 = XK_ROUND(XK_ROUND(rate_3 * y_64) * (1.0 - (y_64 / capacity_3)));
-        f64 y_65 = y_43 + XK_ROUND(0.05 * call_61); f64 call_62 = XK_ROUND(XK_ROUND(rate_3 * y_65) * (1.0 - (y_65 / capacity_3)));
-        f64 y_66 = y_43 + XK_ROUND(0.05 * call_62); f64 call_63 = XK_ROUND(XK_ROUND(rate_3 * y_66) * (1.0 - (y_66 / capacity_3)));
-        f64 y_67 = y_43 + XK_ROUND(0.1 * call_63); f64 call_64 = XK_ROUND(XK_ROUND(rate_3 * y_67) * (1.0 - (y_67 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_61 + XK_ROUND(2.0 * call_62)) + XK_ROUND(2.0 * call_63)) + call_64));
+      f64 y_22 = y_; f64 call_21 = XK_ROUND(XK_ROUND(rate_2 * y_22) * (1.0 - (y_22 / capacity_2)));
+      f64 y_23 = y_ + XK_ROUND(0.05 * call_21); f64 call_22 = XK_ROUND(XK_ROUND(rate_2 * y_23) * (1.0 - (y_23 / capacity_2)));
+      f64 y_24 = y_ + XK_ROUND(0.05 * call_22); f64 call_23 = XK_ROUND(XK_ROUND(rate_2 * y_24) * (1.0 - (y_24 / capacity_2)));
+      f64 y_25 = y_ + XK_ROUND(0.1 * call_23); f64 call_24 = XK_ROUND(XK_ROUND(rate_2 * y_25) * (1.0 - (y_25 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_21 + XK_ROUND(2.0 * call_22)) + XK_ROUND(2.0 * call_23)) + call_24));
 #line 15
-        f64 y_68 = y_43; f64 call_65 = XK_ROUND(XK_ROUND(rate_3 * y_68) * (1.0 - (y_68 / capacity_3)));
-        f64 y_69 = y_43 + XK_ROUND(0.05 * call_65); f64 call_66 = XK_ROUND(XK_ROUND(rate_3 * y_69) * (1.0 - (y_69 / capacity_3)));
-        f64 y_70 = y_43 + XK_ROUND(0.05 * call_66); f64 call_67 = XK_ROUND(XK_ROUND(rate_3 * y_70) * (1.0 - (y_70 / capacity_3)));
-        f64 y_71 = y_43 + XK_ROUND(0.1 * call_67); f64 call_68 = XK_ROUND(XK_ROUND(rate_3 * y_71) * (1.0 - (y_71 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_65 + XK_ROUND(2.0 * call_66)) + XK_ROUND(2.0 * call_67)) + call_68));
+      f64 y_26 = y_; f64 call_25 = XK_ROUND(XK_ROUND(rate_2 * y_26) * (1.0 - (y_26 / capacity_2)));
+      f64 y_27 = y_ + XK_ROUND(0.05 * call_25); f64 call_26 = XK_ROUND(XK_ROUND(rate_2 * y_27) * (1.0 - (y_27 / capacity_2)));
+      f64 y_28 = y_ + XK_ROUND(0.05 * call_26); f64 call_27 = XK_ROUND(XK_ROUND(rate_2 * y_28) * (1.0 - (y_28 / capacity_2)));
+      f64 y_29 = y_ + XK_ROUND(0.1 * call_27); f64 call_28 = XK_ROUND(XK_ROUND(rate_2 * y_29) * (1.0 - (y_29 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_25 + XK_ROUND(2.0 * call_26)) + XK_ROUND(2.0 * call_27)) + call_28));
 #line 15
-        f64 y_72 = y_43; f64 call_69 = XK_ROUND(XK_ROUND(rate_3 * y_72) * (1.0 - (y_72 / capacity_3)));
-        f64 y_73 = y_43 + XK_ROUND(0.05 * call_69); f64 call_70 = XK_ROUND(XK_ROUND(rate_3 * y_73) * (1.0 - (y_73 / capacity_3)));
-        f64 y_74 = y_43 + XK_ROUND(0.05 * call_70); f64 call_71 = XK_ROUND(XK_ROUND(rate_3 * y_74) * (1.0 - (y_74 / capacity_3)));
-        f64 y_75 = y_43 + XK_ROUND(0.1 * call_71); f64 call_72 = XK_ROUND(XK_ROUND(rate_3 * y_75) * (1.0 - (y_75 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_69 + XK_ROUND(2.0 * call_70)) + XK_ROUND(2.0 * call_71)) + call_72));
+      f64 y_30 = y_; f64 call_29 = XK_ROUND(XK_ROUND(rate_2 * y_30) * (1.0 - (y_30 / capacity_2)));
+      f64 y_31 = y_ + XK_ROUND(0.05 * call_29); f64 call_30 = XK_ROUND(XK_ROUND(rate_2 * y_31) * (1.0 - (y_31 / capacity_2)));
+      f64 y_32 = y_ + XK_ROUND(0.05 * call_30); f64 call_31 = XK_ROUND(XK_ROUND(rate_2 * y_32) * (1.0 - (y_32 / capacity_2)));
+      f64 y_33 = y_ + XK_ROUND(0.1 * call_31); f64 call_32 = XK_ROUND(XK_ROUND(rate_2 * y_33) * (1.0 - (y_33 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_29 + XK_ROUND(2.0 * call_30)) + XK_ROUND(2.0 * call_31)) + call_32));
 #line 15
-        f64 y_76 = y_43; f64 call_73 = XK_ROUND(XK_ROUND(rate_3 * y_76) * (1.0 - (y_76 / capacity_3)));
-        f64 y_77 = y_43 + XK_ROUND(0.05 * call_73); f64 call_74 = XK_ROUND(XK_ROUND(rate_3 * y_77) * (1.0 - (y_77 / capacity_3)));
-        f64 y_78 = y_43 + XK_ROUND(0.05 * call_74); f64 call_75 = XK_ROUND(XK_ROUND(rate_3 * y_78) * (1.0 - (y_78 / capacity_3)));
-        f64 y_79 = y_43 + XK_ROUND(0.1 * call_75); f64 call_76 = XK_ROUND(XK_ROUND(rate_3 * y_79) * (1.0 - (y_79 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_73 + XK_ROUND(2.0 * call_74)) + XK_ROUND(2.0 * call_75)) + call_76));
+      f64 y_34 = y_; f64 call_33 = XK_ROUND(XK_ROUND(rate_2 * y_34) * (1.0 - (y_34 / capacity_2)));
+      f64 y_35 = y_ + XK_ROUND(0.05 * call_33); f64 call_34 = XK_ROUND(XK_ROUND(rate_2 * y_35) * (1.0 - (y_35 / capacity_2)));
+      f64 y_36 = y_ + XK_ROUND(0.05 * call_34); f64 call_35 = XK_ROUND(XK_ROUND(rate_2 * y_36) * (1.0 - (y_36 / capacity_2)));
+      f64 y_37 = y_ + XK_ROUND(0.1 * call_35); f64 call_36 = XK_ROUND(XK_ROUND(rate_2 * y_37) * (1.0 - (y_37 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_33 + XK_ROUND(2.0 * call_34)) + XK_ROUND(2.0 * call_35)) + call_36));
 #line 15
-        f64 y_80 = y_43; f64 call_77 = XK_ROUND(XK_ROUND(rate_3 * y_80) * (1.0 - (y_80 / capacity_3)));
-        f64 y_81 = y_43 + XK_ROUND(0.05 * call_77); f64 call_78 = XK_ROUND(XK_ROUND(rate_3 * y_81) * (1.0 - (y_81 / capacity_3)));
-        f64 y_82 = y_43 + XK_ROUND(0.05 * call_78); f64 call_79 = XK_ROUND(XK_ROUND(rate_3 * y_82) * (1.0 - (y_82 / capacity_3)));
-        f64 y_83 = y_43 + XK_ROUND(0.1 * call_79); f64 call_80 = XK_ROUND(XK_ROUND(rate_3 * y_83) * (1.0 - (y_83 / capacity_3)));
-        y_43 = y_43 + XK_ROUND(0.016666666666666666 * (((call_77 + XK_ROUND(2.0 * call_78)) + XK_ROUND(2.0 * call_79)) + call_80));
+      f64 y_38 = y_; f64 call_37 = XK_ROUND(XK_ROUND(rate_2 * y_38) * (1.0 - (y_38 / capacity_2)));
+      f64 y_39 = y_ + XK_ROUND(0.05 * call_37); f64 call_38 = XK_ROUND(XK_ROUND(rate_2 * y_39) * (1.0 - (y_39 / capacity_2)));
+      f64 y_40 = y_ + XK_ROUND(0.05 * call_38); f64 call_39 = XK_ROUND(XK_ROUND(rate_2 * y_40) * (1.0 - (y_40 / capacity_2)));
+      f64 y_41 = y_ + XK_ROUND(0.1 * call_39); f64 call_40 = XK_ROUND(XK_ROUND(rate_2 * y_41) * (1.0 - (y_41 / capacity_2)));
+      y_ = y_ + XK_ROUND(0.016666666666666666 * (((call_37 + XK_ROUND(2.0 * call_38)) + XK_ROUND(2.0 * call_39)) + call_40));
 #line 21
-        sum_4 = sum_4 + XK_ROUND((y_43 - count_3) * (y_43 - count_3)); }
+      sum_ = sum_ + XK_ROUND((y_ - count_) * (y_ - count_)); }
 #line 9
-      f64 misfit_ = sum_4; result_[member_] = misfit_; } start_ = stop_; } return 0; }
+    f64 misfit_ = sum_; result_[member_] = misfit_; } return 0; }
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+#line 9
+  i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
+#line 9
+  f64 *result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; counts_ += lo * counts_step_;
+#line 9
+  f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+#line 9
+  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+#line 9
+  result_ += lo * 1; f64 result_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; i64 the_start_of_counts_ = 0; v4f64 v_ = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_;
+#line 9
+  v4f64 v_2 = *(v4f64 *)&capacity_tile_[0 * 4]; v4f64 capacity_2 = v_2;
+#line 12
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_3; if (counts_step_) v_3 = *(v4f64 *)&counts_tile_[the_start_of_counts_ * 4]; else v_3 = (f64)counts_[the_start_of_counts_] - (v4f64){0};
+#line 12
+  v4f64 v_4 = v_3; v4f64 y_ = v_4; v4f64 v_5 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_5;
+  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1);
+#line 13
+  for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
+#line 13
+    v4f64 v_6; if (counts_step_) v_6 = *(v4f64 *)&counts_tile_[(i64)((u64)the_start_of_counts_1_ + (u64)i_) * 4]; else v_6 = (f64)counts_[(i64)((u64)the_start_of_counts_1_ + (u64)i_)] - (v4f64){0};
+#line 13
+    v4f64 v_7 = v_6; v4f64 count_ = v_7;
+#line 15
+    v4f64 y_2 = y_; v4f64 v_8 = (v4f64)(rate_2 * y_2); v4f64 v_9 = (v4f64)(y_2 / capacity_2); v4f64 v_10 = (f64)1.0 - (v4f64){0}; v4f64 v_11 = (v4f64)(v_10 - v_9); v4f64 v_12 = (v4f64)(v_8 * v_11);
+#line 15
+    v4f64 call_ = v_12;
+    v4f64 v_13 = (f64)0.05 - (v4f64){0}; v4f64 v_14 = (v4f64)(v_13 * call_); v4f64 v_15 = (v4f64)(y_ + v_14); v4f64 y_3 = v_15; v4f64 v_16 = (v4f64)(rate_2 * y_3);
+#line 16
+    v4f64 v_17 = (v4f64)(y_3 / capacity_2); v4f64 v_18 = (f64)1.0 - (v4f64){0}; v4f64 v_19 = (v4f64)(v_18 - v_17); v4f64 v_20 = (v4f64)(v_16 * v_19); v4f64 call_2 = v_20;
+    v4f64 v_21 = (f64)0.05 - (v4f64){0}; v4f64 v_22 = (v4f64)(v_21 * call_2); v4f64 v_23 = (v4f64)(y_ + v_22); v4f64 y_4 = v_23; v4f64 v_24 = (v4f64)(rate_2 * y_4);
+#line 17
+    v4f64 v_25 = (v4f64)(y_4 / capacity_2); v4f64 v_26 = (f64)1.0 - (v4f64){0}; v4f64 v_27 = (v4f64)(v_26 - v_25); v4f64 v_28 = (v4f64)(v_24 * v_27); v4f64 call_3 = v_28;
+    v4f64 v_29 = (f64)0.1 - (v4f64){0}; v4f64 v_30 = (v4f64)(v_29 * call_3); v4f64 v_31 = (v4f64)(y_ + v_30); v4f64 y_5 = v_31; v4f64 v_32 = (v4f64)(rate_2 * y_5);
+#line 18
+    v4f64 v_33 = (v4f64)(y_5 / capacity_2); v4f64 v_34 = (f64)1.0 - (v4f64){0}; v4f64 v_35 = (v4f64)(v_34 - v_33); v4f64 v_36 = (v4f64)(v_32 * v_35); v4f64 call_4 = v_36;
+    v4f64 v_37 = (f64)2.0 - (v4f64){0}; v4f64 v_38 = (v4f64)(v_37 * call_2); v4f64 v_39 = (v4f64)(call_ + v_38); v4f64 v_40 = (f64)2.0 - (v4f64){0}; v4f64 v_41 = (v4f64)(v_40 * call_3);
+#line 19
+    v4f64 v_42 = (v4f64)(v_39 + v_41); v4f64 v_43 = (v4f64)(v_42 + call_4); v4f64 v_44 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_45 = (v4f64)(v_44 * v_43); v4f64 v_46 = (v4f64)(y_ + v_45);
+#line 19
+    y_ = v_46;
+#line 15
+    v4f64 y_6 = y_; v4f64 v_47 = (v4f64)(rate_2 * y_6); v4f64 v_48 = (v4f64)(y_6 / capacity_2); v4f64 v_49 = (f64)1.0 - (v4f64){0}; v4f64 v_50 = (v4f64)(v_49 - v_48);
+#line 15
+    v4f64 v_51 = (v4f64)(v_47 * v_50); v4f64 call_5 = v_51;
+    v4f64 v_52 = (f64)0.05 - (v4f64){0}; v4f64 v_53 = (v4f64)(v_52 * call_5); v4f64 v_54 = (v4f64)(y_ + v_53); v4f64 y_7 = v_54; v4f64 v_55 = (v4f64)(rate_2 * y_7);
+#line 16
+    v4f64 v_56 = (v4f64)(y_7 / capacity_2); v4f64 v_57 = (f64)1.0 - (v4f64){0}; v4f64 v_58 = (v4f64)(v_57 - v_56); v4f64 v_59 = (v4f64)(v_55 * v_58); v4f64 call_6 = v_59;
+    v4f64 v_60 = (f64)0.05 - (v4f64){0}; v4f64 v_61 = (v4f64)(v_60 * call_6); v4f64 v_62 = (v4f64)(y_ + v_61); v4f64 y_8 = v_62; v4f64 v_63 = (v4f64)(rate_2 * y_8);
+#line 17
+    v4f64 v_64 = (v4f64)(y_8 / capacity_2); v4f64 v_65 = (f64)1.0 - (v4f64){0}; v4f64 v_66 = (v4f64)(v_65 - v_64); v4f64 v_67 = (v4f64)(v_63 * v_66); v4f64 call_7 = v_67;
+    v4f64 v_68 = (f64)0.1 - (v4f64){0}; v4f64 v_69 = (v4f64)(v_68 * call_7); v4f64 v_70 = (v4f64)(y_ + v_69); v4f64 y_9 = v_70; v4f64 v_71 = (v4f64)(rate_2 * y_9);
+#line 18
+    v4f64 v_72 = (v4f64)(y_9 / capacity_2); v4f64 v_73 = (f64)1.0 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 - v_72); v4f64 v_75 = (v4f64)(v_71 * v_74); v4f64 call_8 = v_75;
+    v4f64 v_76 = (f64)2.0 - (v4f64){0}; v4f64 v_77 = (v4f64)(v_76 * call_6); v4f64 v_78 = (v4f64)(call_5 + v_77); v4f64 v_79 = (f64)2.0 - (v4f64){0}; v4f64 v_80 = (v4f64)(v_79 * call_7);
+#line 19
+    v4f64 v_81 = (v4f64)(v_78 + v_80); v4f64 v_82 = (v4f64)(v_81 + call_8); v4f64 v_83 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_84 = (v4f64)(v_83 * v_82); v4f64 v_85 = (v4f64)(y_ + v_84);
+#line 19
+    y_ = v_85;
+#line 15
+    v4f64 y_10 = y_; v4f64 v_86 = (v4f64)(rate_2 * y_10); v4f64 v_87 = (v4f64)(y_10 / capacity_2); v4f64 v_88 = (f64)1.0 - (v4f64){0}; v4f64 v_89 = (v4f64)(v_88 - v_87);
+#line 15
+    v4f64 v_90 = (v4f64)(v_86 * v_89); v4f64 call_9 = v_90;
+    v4f64 v_91 = (f64)0.05 - (v4f64){0}; v4f64 v_92 = (v4f64)(v_91 * call_9); v4f64 v_93 = (v4f64)(y_ + v_92); v4f64 y_11 = v_93; v4f64 v_94 = (v4f64)(rate_2 * y_11);
+#line 16
+    v4f64 v_95 = (v4f64)(y_11 / capacity_2); v4f64 v_96 = (f64)1.0 - (v4f64){0}; v4f64 v_97 = (v4f64)(v_96 - v_95); v4f64 v_98 = (v4f64)(v_94 * v_97); v4f64 call_10 = v_98;
+    v4f64 v_99 = (f64)0.05 - (v4f64){0}; v4f64 v_100 = (v4f64)(v_99 * call_10); v4f64 v_101 = (v4f64)(y_ + v_100); v4f64 y_12 = v_101; v4f64 v_102 = (v4f64)(rate_2 * y_12);
+#line 17
+    v4f64 v_103 = (v4f64)(y_12 / capacity_2); v4f64 v_104 = (f64)1.0 - (v4f64){0}; v4f64 v_105 = (v4f64)(v_104 - v_103); v4f64 v_106 = (v4f64)(v_102 * v_105); v4f64 call_11 = v_106;
+    v4f64 v_107 = (f64)0.1 - (v4f64){0}; v4f64 v_108 = (v4f64)(v_107 * call_11); v4f64 v_109 = (v4f64)(y_ + v_108); v4f64 y_13 = v_109; v4f64 v_110 = (v4f64)(rate_2 * y_13);
+#line 18
+    v4f64 v_111 = (v4f64)(y_13 / capacity_2); v4f64 v_112 = (f64)1.0 - (v4f64){0}; v4f64 v_113 = (v4f64)(v_112 - v_111); v4f64 v_114 = (v4f64)(v_110 * v_113); v4f64 call_12 = v_114;
+    v4f64 v_115 = (f64)2.0 - (v4f64){0}; v4f64 v_116 = (v4f64)(v_115 * call_10); v4f64 v_117 = (v4f64)(call_9 + v_116); v4f64 v_118 = (f64)2.0 - (v4f64){0}; v4f64 v_119 = (v4f64)(v_118 * call_11);
+#line 19
+    v4f64 v_120 = (v4f64)(v_117 + v_119); v4f64 v_121 = (v4f64)(v_120 + call_12); v4f64 v_122 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_123 = (v4f64)(v_122 * v_121);
+#line 19
+    v4f64 v_124 = (v4f64)(y_ + v_123); y_ = v_124;
+#line 15
+    v4f64 y_14 = y_; v4f64 v_125 = (v4f64)(rate_2 * y_14); v4f64 v_126 = (v4f64)(y_14 / capacity_2); v4f64 v_127 = (f64)1.0 - (v4f64){0}; v4f64 v_128 = (v4f64)(v_127 - v_126);
+#line 15
+    v4f64 v_129 = (v4f64)(v_125 * v_128); v4f64 call_13 = v_129;
+    v4f64 v_130 = (f64)0.05 - (v4f64){0}; v4f64 v_131 = (v4f64)(v_130 * call_13); v4f64 v_132 = (v4f64)(y_ + v_131); v4f64 y_15 = v_132; v4f64 v_133 = (v4f64)(rate_2 * y_15);
+#line 16
+    v4f64 v_134 = (v4f64)(y_15 / capacity_2); v4f64 v_135 = (f64)1.0 - (v4f64){0}; v4f64 v_136 = (v4f64)(v_135 - v_134); v4f64 v_137 = (v4f64)(v_133 * v_136); v4f64 call_14 = v_137;
+    v4f64 v_138 = (f64)0.05 - (v4f64){0}; v4f64 v_139 = (v4f64)(v_138 * call_14); v4f64 v_140 = (v4f64)(y_ + v_139); v4f64 y_16 = v_140; v4f64 v_141 = (v4f64)(rate_2 * y_16);
+#line 17
+    v4f64 v_142 = (v4f64)(y_16 / capacity_2); v4f64 v_143 = (f64)1.0 - (v4f64){0}; v4f64 v_144 = (v4f64)(v_143 - v_142); v4f64 v_145 = (v4f64)(v_141 * v_144); v4f64 call_15 = v_145;
+    v4f64 v_146 = (f64)0.1 - (v4f64){0}; v4f64 v_147 = (v4f64)(v_146 * call_15); v4f64 v_148 = (v4f64)(y_ + v_147); v4f64 y_17 = v_148; v4f64 v_149 = (v4f64)(rate_2 * y_17);
+#line 18
+    v4f64 v_150 = (v4f64)(y_17 / capacity_2); v4f64 v_151 = (f64)1.0 - (v4f64){0}; v4f64 v_152 = (v4f64)(v_151 - v_150); v4f64 v_153 = (v4f64)(v_149 * v_152); v4f64 call_16 = v_153;
+    v4f64 v_154 = (f64)2.0 - (v4f64){0}; v4f64 v_155 = (v4f64)(v_154 * call_14); v4f64 v_156 = (v4f64)(call_13 + v_155); v4f64 v_157 = (f64)2.0 - (v4f64){0}; v4f64 v_158 = (v4f64)(v_157 * call_15);
+#line 19
+    v4f64 v_159 = (v4f64)(v_156 + v_158); v4f64 v_160 = (v4f64)(v_159 + call_16); v4f64 v_161 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_162 = (v4f64)(v_161 * v_160);
+#line 19
+    v4f64 v_163 = (v4f64)(y_ + v_162); y_ = v_163;
+#line 15
+    v4f64 y_18 = y_; v4f64 v_164 = (v4f64)(rate_2 * y_18); v4f64 v_165 = (v4f64)(y_18 / capacity_2); v4f64 v_166 = (f64)1.0 - (v4f64){0}; v4f64 v_167 = (v4f64)(v_166 - v_165);
+#line 15
+    v4f64 v_168 = (v4f64)(v_164 * v_167); v4f64 call_17 = v_168;
+    v4f64 v_169 = (f64)0.05 - (v4f64){0}; v4f64 v_170 = (v4f64)(v_169 * call_17); v4f64 v_171 = (v4f64)(y_ + v_170); v4f64 y_19 = v_171; v4f64 v_172 = (v4f64)(rate_2 * y_19);
+#line 16
+    v4f64 v_173 = (v4f64)(y_19 / capacity_2); v4f64 v_174 = (f64)1.0 - (v4f64){0}; v4f64 v_175 = (v4f64)(v_174 - v_173); v4f64 v_176 = (v4f64)(v_172 * v_175); v4f64 call_18 = v_176;
+    v4f64 v_177 = (f64)0.05 - (v4f64){0}; v4f64 v_178 = (v4f64)(v_177 * call_18); v4f64 v_179 = (v4f64)(y_ + v_178); v4f64 y_20 = v_179; v4f64 v_180 = (v4f64)(rate_2 * y_20);
+#line 17
+    v4f64 v_181 = (v4f64)(y_20 / capacity_2); v4f64 v_182 = (f64)1.0 - (v4f64){0}; v4f64 v_183 = (v4f64)(v_182 - v_181); v4f64 v_184 = (v4f64)(v_180 * v_183); v4f64 call_19 = v_184;
+    v4f64 v_185 = (f64)0.1 - (v4f64){0}; v4f64 v_186 = (v4f64)(v_185 * call_19); v4f64 v_187 = (v4f64)(y_ + v_186); v4f64 y_21 = v_187; v4f64 v_188 = (v4f64)(rate_2 * y_21);
+#line 18
+    v4f64 v_189 = (v4f64)(y_21 / capacity_2); v4f64 v_190 = (f64)1.0 - (v4f64){0}; v4f64 v_191 = (v4f64)(v_190 - v_189); v4f64 v_192 = (v4f64)(v_188 * v_191); v4f64 call_20 = v_192;
+    v4f64 v_193 = (f64)2.0 - (v4f64){0}; v4f64 v_194 = (v4f64)(v_193 * call_18); v4f64 v_195 = (v4f64)(call_17 + v_194); v4f64 v_196 = (f64)2.0 - (v4f64){0}; v4f64 v_197 = (v4f64)(v_196 * call_19);
+#line 19
+    v4f64 v_198 = (v4f64)(v_195 + v_197); v4f64 v_199 = (v4f64)(v_198 + call_20); v4f64 v_200 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_201 = (v4f64)(v_200 * v_199);
+#line 19
+    v4f64 v_202 = (v4f64)(y_ + v_201); y_ = v_202;
+#line 15
+    v4f64 y_22 = y_; v4f64 v_203 = (v4f64)(rate_2 * y_22); v4f64 v_204 = (v4f64)(y_22 / capacity_2); v4f64 v_205 = (f64)1.0 - (v4f64){0}; v4f64 v_206 = (v4f64)(v_205 - v_204);
+#line 15
+    v4f64 v_207 = (v4f64)(v_203 * v_206); v4f64 call_21 = v_207;
+    v4f64 v_208 = (f64)0.05 - (v4f64){0}; v4f64 v_209 = (v4f64)(v_208 * call_21); v4f64 v_210 = (v4f64)(y_ + v_209); v4f64 y_23 = v_210; v4f64 v_211 = (v4f64)(rate_2 * y_23);
+#line 16
+    v4f64 v_212 = (v4f64)(y_23 / capacity_2); v4f64 v_213 = (f64)1.0 - (v4f64){0}; v4f64 v_214 = (v4f64)(v_213 - v_212); v4f64 v_215 = (v4f64)(v_211 * v_214); v4f64 call_22 = v_215;
+    v4f64 v_216 = (f64)0.05 - (v4f64){0}; v4f64 v_217 = (v4f64)(v_216 * call_22); v4f64 v_218 = (v4f64)(y_ + v_217); v4f64 y_24 = v_218; v4f64 v_219 = (v4f64)(rate_2 * y_24);
+#line 17
+    v4f64 v_220 = (v4f64)(y_24 / capacity_2); v4f64 v_221 = (f64)1.0 - (v4f64){0}; v4f64 v_222 = (v4f64)(v_221 - v_220); v4f64 v_223 = (v4f64)(v_219 * v_222); v4f64 call_23 = v_223;
+    v4f64 v_224 = (f64)0.1 - (v4f64){0}; v4f64 v_225 = (v4f64)(v_224 * call_23); v4f64 v_226 = (v4f64)(y_ + v_225); v4f64 y_25 = v_226; v4f64 v_227 = (v4f64)(rate_2 * y_25);
+#line 18
+    v4f64 v_228 = (v4f64)(y_25 / capacity_2); v4f64 v_229 = (f64)1.0 - (v4f64){0}; v4f64 v_230 = (v4f64)(v_229 - v_228); v4f64 v_231 = (v4f64)(v_227 * v_230); v4f64 call_24 = v_231;
+    v4f64 v_232 = (f64)2.0 - (v4f64){0}; v4f64 v_233 = (v4f64)(v_232 * call_22); v4f64 v_234 = (v4f64)(call_21 + v_233); v4f64 v_235 = (f64)2.0 - (v4f64){0}; v4f64 v_236 = (v4f64)(v_235 * call_23);
+#line 19
+    v4f64 v_237 = (v4f64)(v_234 + v_236); v4f64 v_238 = (v4f64)(v_237 + call_24); v4f64 v_239 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_240 = (v4f64)(v_239 * v_238);
+#line 19
+    v4f64 v_241 = (v4f64)(y_ + v_240); y_ = v_241;
+#line 15
+    v4f64 y_26 = y_; v4f64 v_242 = (v4f64)(rate_2 * y_26); v4f64 v_243 = (v4f64)(y_26 / capacity_2); v4f64 v_244 = (f64)1.0 - (v4f64){0}; v4f64 v_245 = (v4f64)(v_244 - v_243);
+#line 15
+    v4f64 v_246 = (v4f64)(v_242 * v_245); v4f64 call_25 = v_246;
+    v4f64 v_247 = (f64)0.05 - (v4f64){0}; v4f64 v_248 = (v4f64)(v_247 * call_25); v4f64 v_249 = (v4f64)(y_ + v_248); v4f64 y_27 = v_249; v4f64 v_250 = (v4f64)(rate_2 * y_27);
+#line 16
+    v4f64 v_251 = (v4f64)(y_27 / capacity_2); v4f64 v_252 = (f64)1.0 - (v4f64){0}; v4f64 v_253 = (v4f64)(v_252 - v_251); v4f64 v_254 = (v4f64)(v_250 * v_253); v4f64 call_26 = v_254;
+    v4f64 v_255 = (f64)0.05 - (v4f64){0}; v4f64 v_256 = (v4f64)(v_255 * call_26); v4f64 v_257 = (v4f64)(y_ + v_256); v4f64 y_28 = v_257; v4f64 v_258 = (v4f64)(rate_2 * y_28);
+#line 17
+    v4f64 v_259 = (v4f64)(y_28 / capacity_2); v4f64 v_260 = (f64)1.0 - (v4f64){0}; v4f64 v_261 = (v4f64)(v_260 - v_259); v4f64 v_262 = (v4f64)(v_258 * v_261); v4f64 call_27 = v_262;
+    v4f64 v_263 = (f64)0.1 - (v4f64){0}; v4f64 v_264 = (v4f64)(v_263 * call_27); v4f64 v_265 = (v4f64)(y_ + v_264); v4f64 y_29 = v_265; v4f64 v_266 = (v4f64)(rate_2 * y_29);
+#line 18
+    v4f64 v_267 = (v4f64)(y_29 / capacity_2); v4f64 v_268 = (f64)1.0 - (v4f64){0}; v4f64 v_269 = (v4f64)(v_268 - v_267); v4f64 v_270 = (v4f64)(v_266 * v_269); v4f64 call_28 = v_270;
+    v4f64 v_271 = (f64)2.0 - (v4f64){0}; v4f64 v_272 = (v4f64)(v_271 * call_26); v4f64 v_273 = (v4f64)(call_25 + v_272); v4f64 v_274 = (f64)2.0 - (v4f64){0}; v4f64 v_275 = (v4f64)(v_274 * call_27);
+#line 19
+    v4f64 v_276 = (v4f64)(v_273 + v_275); v4f64 v_277 = (v4f64)(v_276 + call_28); v4f64 v_278 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_279 = (v4f64)(v_278 * v_277);
+#line 19
+    v4f64 v_280 = (v4f64)(y_ + v_279); y_ = v_280;
+#line 15
+    v4f64 y_30 = y_; v4f64 v_281 = (v4f64)(rate_2 * y_30); v4f64 v_282 = (v4f64)(y_30 / capacity_2); v4f64 v_283 = (f64)1.0 - (v4f64){0}; v4f64 v_284 = (v4f64)(v_283 - v_282);
+#line 15
+    v4f64 v_285 = (v4f64)(v_281 * v_284); v4f64 call_29 = v_285;
+    v4f64 v_286 = (f64)0.05 - (v4f64){0}; v4f64 v_287 = (v4f64)(v_286 * call_29); v4f64 v_288 = (v4f64)(y_ + v_287); v4f64 y_31 = v_288; v4f64 v_289 = (v4f64)(rate_2 * y_31);
+#line 16
+    v4f64 v_290 = (v4f64)(y_31 / capacity_2); v4f64 v_291 = (f64)1.0 - (v4f64){0}; v4f64 v_292 = (v4f64)(v_291 - v_290); v4f64 v_293 = (v4f64)(v_289 * v_292); v4f64 call_30 = v_293;
+    v4f64 v_294 = (f64)0.05 - (v4f64){0}; v4f64 v_295 = (v4f64)(v_294 * call_30); v4f64 v_296 = (v4f64)(y_ + v_295); v4f64 y_32 = v_296; v4f64 v_297 = (v4f64)(rate_2 * y_32);
+#line 17
+    v4f64 v_298 = (v4f64)(y_32 / capacity_2); v4f64 v_299 = (f64)1.0 - (v4f64){0}; v4f64 v_300 = (v4f64)(v_299 - v_298); v4f64 v_301 = (v4f64)(v_297 * v_300); v4f64 call_31 = v_301;
+    v4f64 v_302 = (f64)0.1 - (v4f64){0}; v4f64 v_303 = (v4f64)(v_302 * call_31); v4f64 v_304 = (v4f64)(y_ + v_303); v4f64 y_33 = v_304; v4f64 v_305 = (v4f64)(rate_2 * y_33);
+#line 18
+    v4f64 v_306 = (v4f64)(y_33 / capacity_2); v4f64 v_307 = (f64)1.0 - (v4f64){0}; v4f64 v_308 = (v4f64)(v_307 - v_306); v4f64 v_309 = (v4f64)(v_305 * v_308); v4f64 call_32 = v_309;
+    v4f64 v_310 = (f64)2.0 - (v4f64){0}; v4f64 v_311 = (v4f64)(v_310 * call_30); v4f64 v_312 = (v4f64)(call_29 + v_311); v4f64 v_313 = (f64)2.0 - (v4f64){0}; v4f64 v_314 = (v4f64)(v_313 * call_31);
+#line 19
+    v4f64 v_315 = (v4f64)(v_312 + v_314); v4f64 v_316 = (v4f64)(v_315 + call_32); v4f64 v_317 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_318 = (v4f64)(v_317 * v_316);
+#line 19
+    v4f64 v_319 = (v4f64)(y_ + v_318); y_ = v_319;
+#line 15
+    v4f64 y_34 = y_; v4f64 v_320 = (v4f64)(rate_2 * y_34); v4f64 v_321 = (v4f64)(y_34 / capacity_2); v4f64 v_322 = (f64)1.0 - (v4f64){0}; v4f64 v_323 = (v4f64)(v_322 - v_321);
+#line 15
+    v4f64 v_324 = (v4f64)(v_320 * v_323); v4f64 call_33 = v_324;
+    v4f64 v_325 = (f64)0.05 - (v4f64){0}; v4f64 v_326 = (v4f64)(v_325 * call_33); v4f64 v_327 = (v4f64)(y_ + v_326); v4f64 y_35 = v_327; v4f64 v_328 = (v4f64)(rate_2 * y_35);
+#line 16
+    v4f64 v_329 = (v4f64)(y_35 / capacity_2); v4f64 v_330 = (f64)1.0 - (v4f64){0}; v4f64 v_331 = (v4f64)(v_330 - v_329); v4f64 v_332 = (v4f64)(v_328 * v_331); v4f64 call_34 = v_332;
+    v4f64 v_333 = (f64)0.05 - (v4f64){0}; v4f64 v_334 = (v4f64)(v_333 * call_34); v4f64 v_335 = (v4f64)(y_ + v_334); v4f64 y_36 = v_335; v4f64 v_336 = (v4f64)(rate_2 * y_36);
+#line 17
+    v4f64 v_337 = (v4f64)(y_36 / capacity_2); v4f64 v_338 = (f64)1.0 - (v4f64){0}; v4f64 v_339 = (v4f64)(v_338 - v_337); v4f64 v_340 = (v4f64)(v_336 * v_339); v4f64 call_35 = v_340;
+    v4f64 v_341 = (f64)0.1 - (v4f64){0}; v4f64 v_342 = (v4f64)(v_341 * call_35); v4f64 v_343 = (v4f64)(y_ + v_342); v4f64 y_37 = v_343; v4f64 v_344 = (v4f64)(rate_2 * y_37);
+#line 18
+    v4f64 v_345 = (v4f64)(y_37 / capacity_2); v4f64 v_346 = (f64)1.0 - (v4f64){0}; v4f64 v_347 = (v4f64)(v_346 - v_345); v4f64 v_348 = (v4f64)(v_344 * v_347); v4f64 call_36 = v_348;
+    v4f64 v_349 = (f64)2.0 - (v4f64){0}; v4f64 v_350 = (v4f64)(v_349 * call_34); v4f64 v_351 = (v4f64)(call_33 + v_350); v4f64 v_352 = (f64)2.0 - (v4f64){0}; v4f64 v_353 = (v4f64)(v_352 * call_35);
+#line 19
+    v4f64 v_354 = (v4f64)(v_351 + v_353); v4f64 v_355 = (v4f64)(v_354 + call_36); v4f64 v_356 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_357 = (v4f64)(v_356 * v_355);
+#line 19
+    v4f64 v_358 = (v4f64)(y_ + v_357); y_ = v_358;
+#line 15
+    v4f64 y_38 = y_; v4f64 v_359 = (v4f64)(rate_2 * y_38); v4f64 v_360 = (v4f64)(y_38 / capacity_2); v4f64 v_361 = (f64)1.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 - v_360);
+#line 15
+    v4f64 v_363 = (v4f64)(v_359 * v_362); v4f64 call_37 = v_363;
+    v4f64 v_364 = (f64)0.05 - (v4f64){0}; v4f64 v_365 = (v4f64)(v_364 * call_37); v4f64 v_366 = (v4f64)(y_ + v_365); v4f64 y_39 = v_366; v4f64 v_367 = (v4f64)(rate_2 * y_39);
+#line 16
+    v4f64 v_368 = (v4f64)(y_39 / capacity_2); v4f64 v_369 = (f64)1.0 - (v4f64){0}; v4f64 v_370 = (v4f64)(v_369 - v_368); v4f64 v_371 = (v4f64)(v_367 * v_370); v4f64 call_38 = v_371;
+    v4f64 v_372 = (f64)0.05 - (v4f64){0}; v4f64 v_373 = (v4f64)(v_372 * call_38); v4f64 v_374 = (v4f64)(y_ + v_373); v4f64 y_40 = v_374; v4f64 v_375 = (v4f64)(rate_2 * y_40);
+#line 17
+    v4f64 v_376 = (v4f64)(y_40 / capacity_2); v4f64 v_377 = (f64)1.0 - (v4f64){0}; v4f64 v_378 = (v4f64)(v_377 - v_376); v4f64 v_379 = (v4f64)(v_375 * v_378); v4f64 call_39 = v_379;
+    v4f64 v_380 = (f64)0.1 - (v4f64){0}; v4f64 v_381 = (v4f64)(v_380 * call_39); v4f64 v_382 = (v4f64)(y_ + v_381); v4f64 y_41 = v_382; v4f64 v_383 = (v4f64)(rate_2 * y_41);
+#line 18
+    v4f64 v_384 = (v4f64)(y_41 / capacity_2); v4f64 v_385 = (f64)1.0 - (v4f64){0}; v4f64 v_386 = (v4f64)(v_385 - v_384); v4f64 v_387 = (v4f64)(v_383 * v_386); v4f64 call_40 = v_387;
+    v4f64 v_388 = (f64)2.0 - (v4f64){0}; v4f64 v_389 = (v4f64)(v_388 * call_38); v4f64 v_390 = (v4f64)(call_37 + v_389); v4f64 v_391 = (f64)2.0 - (v4f64){0}; v4f64 v_392 = (v4f64)(v_391 * call_39);
+#line 19
+    v4f64 v_393 = (v4f64)(v_390 + v_392); v4f64 v_394 = (v4f64)(v_393 + call_40); v4f64 v_395 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_396 = (v4f64)(v_395 * v_394);
+#line 19
+    v4f64 v_397 = (v4f64)(y_ + v_396); y_ = v_397;
+#line 21
+    v4f64 v_398 = (v4f64)(y_ - count_); v4f64 v_399 = (v4f64)(y_ - count_); v4f64 v_400 = (v4f64)(v_398 * v_399); v4f64 v_401 = (v4f64)(sum_ + v_400); sum_ = v_401; } }
+#line 9
+  v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+static __attribute__((noinline)) i64 XK(misfit_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+#line 9
+  i64 size = (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (!(XK_ROUND(((2.1f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) + (1.1875f + XK_ROUND(104.0625f * (f32)(i64)((u64)len_counts_ - 1)))) * 1.15f) < (0.0f + (4.75f + XK_ROUND(416.25f * (f32)(i64)((u64)len_counts_ - 1))))) || size > 67108864) return -1;
+#line 9
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 9
+  int failed = XK(misfit_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+#endif
+XK_FUNC int XK(misfit_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_misfit_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(misfit_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 9 "growth.go"
-XK_FUNC int XK(misfit_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+XK_FUNC int XK(misfit_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
   f64 *rate_ = (f64 *)args[1].data; f64 *capacity_ = (f64 *)args[2].data; f64 *d_result_ = (f64 *)args[3].data; f64 *d_rate_ = (f64 *)args[4].data; f64 *d_capacity_ = (f64 *)args[5].data;
 #line 9
-  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at growth.go:9, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 9
-      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f64 y_lanes_[256] __attribute__((aligned(64)));
-#line 9
-      f64 d_y_lanes_[256] __attribute__((aligned(64))); f64 d_sum_lanes_[256] __attribute__((aligned(64))); f64 rate_lanes_[256] __attribute__((aligned(64)));
-#line 9
-      f64 capacity_lanes_[256] __attribute__((aligned(64))); f64 d_rate_lanes_[256] __attribute__((aligned(64))); f64 t_lanes_[256] __attribute__((aligned(64)));
-#line 9
-      f64 t_lanes_2[256] __attribute__((aligned(64))); if (!(counts_step_ == 0)) goto scalar_; if (!(0ull < (u64)len_counts_)) goto scalar_; i64 t_ = hi - 1;
-#line 9
-      i64 t_2 = (t_ * counts_step_) + len_counts_; if (!(t_2 > 0)) goto scalar_; if (!(1ull < (u64)(i64)((u64)len_counts_ + 1))) goto scalar_;
-#line 9
-      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, t_ + 1)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
-#line 9
-      i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); u64 t_3 = (u64)(i64)((u64)t_2 - 1); f64 counts_2 = counts_[(i64)xk_min_u64(0ull, t_3)]; XK_VECTOR
-#line 9
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 rate_2 = rate_[start_ + (i64)lane_]; f64 capacity_2 = capacity_[start_ + (i64)lane_]; f64 d_rate_2 = d_rate_[start_ + (i64)lane_];
-#line 9
-        f64 t_4 = 1.0 / capacity_2; f64 d_capacity_2 = d_capacity_[start_ + (i64)lane_]; f64 t_5 = xk_scale_f64(d_capacity_2, t_4); y_lanes_[(i64)lane_] = counts_2; d_y_lanes_[(i64)lane_] = -0.0;
-#line 9
-        d_sum_lanes_[(i64)lane_] = -0.0; rate_lanes_[(i64)lane_] = rate_2; capacity_lanes_[(i64)lane_] = capacity_2; d_rate_lanes_[(i64)lane_] = d_rate_2; t_lanes_[(i64)lane_] = t_4;
-#line 9
-        t_lanes_2[(i64)lane_] = t_5; } for (i64 i_ = 0; i_ < len_counts_1_; i_++) { f64 counts_3 = counts_[(i64)xk_min_u64((u64)(i64)((u64)1 + (u64)i_), t_3)]; XK_VECTOR
-#line 9
-        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 y_ = y_lanes_[(i64)lane_]; f64 t_6 = XK_ROUND(rate_lanes_[(i64)lane_] * y_); f64 t_7 = y_ / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_8 = 1.0 - t_7; f64 call_ = XK_ROUND(t_6 * t_8); f64 t_9 = XK_ROUND(0.05 * call_); f64 y_2 = y_ + t_9; f64 t_10 = XK_ROUND(rate_lanes_[(i64)lane_] * y_2);
-#line 9
-          f64 t_11 = y_2 / capacity_lanes_[(i64)lane_]; f64 t_12 = 1.0 - t_11; f64 call_2 = XK_ROUND(t_10 * t_12); f64 t_13 = XK_ROUND(2.0 * call_2); f64 t_14 = call_ + t_13;
-#line 9
-          f64 t_15 = XK_ROUND(0.05 * call_2); f64 y_3 = y_ + t_15; f64 t_16 = XK_ROUND(rate_lanes_[(i64)lane_] * y_3); f64 t_17 = y_3 / capacity_lanes_[(i64)lane_]; f64 t_18 = 1.0 - t_17;
-#line 9
-          f64 call_3 = XK_ROUND(t_16 * t_18); f64 t_19 = XK_ROUND(2.0 * call_3); f64 t_20 = t_14 + t_19; f64 t_21 = XK_ROUND(0.1 * call_3); f64 y_4 = y_ + t_21;
-#line 9
-          f64 t_22 = XK_ROUND(rate_lanes_[(i64)lane_] * y_4); f64 t_23 = y_4 / capacity_lanes_[(i64)lane_]; f64 t_24 = 1.0 - t_23; f64 call_4 = XK_ROUND(t_22 * t_24); f64 t_25 = t_20 + call_4;
-#line 9
-          f64 t_26 = XK_ROUND(0.016666666666666666 * t_25); f64 y_5 = y_ + t_26; f64 t_27 = XK_ROUND(rate_lanes_[(i64)lane_] * y_5); f64 t_28 = y_5 / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_29 = 1.0 - t_28; f64 call_5 = XK_ROUND(t_27 * t_29); f64 t_30 = XK_ROUND(0.05 * call_5); f64 y_6 = y_5 + t_30; f64 t_31 = XK_ROUND(rate_lanes_[(i64)lane_] * y_6);
-#line 9
-          f64 t_32 = y_6 / capacity_lanes_[(i64)lane_]; f64 t_33 = 1.0 - t_32; f64 call_6 = XK_ROUND(t_31 * t_33); f64 t_34 = XK_ROUND(2.0 * call_6); f64 t_35 = call_5 + t_34;
-#line 9
-          f64 t_36 = XK_ROUND(0.05 * call_6); f64 y_7 = y_5 + t_36; f64 t_37 = XK_ROUND(rate_lanes_[(i64)lane_] * y_7); f64 t_38 = y_7 / capacity_lanes_[(i64)lane_]; f64 t_39 = 1.0 - t_38;
-#line 9
-          f64 call_7 = XK_ROUND(t_37 * t_39); f64 t_40 = XK_ROUND(2.0 * call_7); f64 t_41 = t_35 + t_40; f64 t_42 = XK_ROUND(0.1 * call_7); f64 y_8 = y_5 + t_42;
-#line 9
-          f64 t_43 = XK_ROUND(rate_lanes_[(i64)lane_] * y_8); f64 t_44 = y_8 / capacity_lanes_[(i64)lane_]; f64 t_45 = 1.0 - t_44; f64 call_8 = XK_ROUND(t_43 * t_45); f64 t_46 = t_41 + call_8;
-#line 9
-          f64 t_47 = XK_ROUND(0.016666666666666666 * t_46); f64 y_9 = y_5 + t_47; f64 t_48 = XK_ROUND(rate_lanes_[(i64)lane_] * y_9); f64 t_49 = y_9 / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_50 = 1.0 - t_49; f64 call_9 = XK_ROUND(t_48 * t_50); f64 t_51 = XK_ROUND(0.05 * call_9); f64 y_10 = y_9 + t_51; f64 t_52 = XK_ROUND(rate_lanes_[(i64)lane_] * y_10);
-#line 9
-          f64 t_53 = y_10 / capacity_lanes_[(i64)lane_]; f64 t_54 = 1.0 - t_53; f64 call_10 = XK_ROUND(t_52 * t_54); f64 t_55 = XK_ROUND(2.0 * call_10); f64 t_56 = call_9 + t_55;
-#line 9
-          f64 t_57 = XK_ROUND(0.05 * call_10); f64 y_11 = y_9 + t_57; f64 t_58 = XK_ROUND(rate_lanes_[(i64)lane_] * y_11); f64 t_59 = y_11 / capacity_lanes_[(i64)lane_]; f64 t_60 = 1.0 - t_59;
-#line 9
-          f64 call_11 = XK_ROUND(t_58 * t_60); f64 t_61 = XK_ROUND(2.0 * call_11); f64 t_62 = t_56 + t_61; f64 t_63 = XK_ROUND(0.1 * call_11); f64 y_12 = y_9 + t_63;
-#line 9
-          f64 t_64 = XK_ROUND(rate_lanes_[(i64)lane_] * y_12); f64 t_65 = y_12 / capacity_lanes_[(i64)lane_]; f64 t_66 = 1.0 - t_65; f64 call_12 = XK_ROUND(t_64 * t_66); f64 t_67 = t_62 + call_12;
-#line 9
-          f64 t_68 = XK_ROUND(0.016666666666666666 * t_67); f64 y_13 = y_9 + t_68; f64 t_69 = XK_ROUND(rate_lanes_[(i64)lane_] * y_13); f64 t_70 = y_13 / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_71 = 1.0 - t_70; f64 call_13 = XK_ROUND(t_69 * t_71); f64 t_72 = XK_ROUND(0.05 * call_13); f64 y_14 = y_13 + t_72; f64 t_73 = XK_ROUND(rate_lanes_[(i64)lane_] * y_14);
-#line 9
-          f64 t_74 = y_14 / capacity_lanes_[(i64)lane_]; f64 t_75 = 1.0 - t_74; f64 call_14 = XK_ROUND(t_73 * t_75); f64 t_76 = XK_ROUND(2.0 * call_14); f64 t_77 = call_13 + t_76;
-#line 9
-          f64 t_78 = XK_ROUND(0.05 * call_14); f64 y_15 = y_13 + t_78; f64 t_79 = XK_ROUND(rate_lanes_[(i64)lane_] * y_15); f64 t_80 = y_15 / capacity_lanes_[(i64)lane_]; f64 t_81 = 1.0 - t_80;
-#line 9
-          f64 call_15 = XK_ROUND(t_79 * t_81); f64 t_82 = XK_ROUND(2.0 * call_15); f64 t_83 = t_77 + t_82; f64 t_84 = XK_ROUND(0.1 * call_15); f64 y_16 = y_13 + t_84;
-#line 9
-          f64 t_85 = XK_ROUND(rate_lanes_[(i64)lane_] * y_16); f64 t_86 = y_16 / capacity_lanes_[(i64)lane_]; f64 t_87 = 1.0 - t_86; f64 call_16 = XK_ROUND(t_85 * t_87); f64 t_88 = t_83 + call_16;
-#line 9
-          f64 t_89 = XK_ROUND(0.016666666666666666 * t_88); f64 y_17 = y_13 + t_89; f64 t_90 = XK_ROUND(rate_lanes_[(i64)lane_] * y_17); f64 t_91 = y_17 / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_92 = 1.0 - t_91; f64 call_17 = XK_ROUND(t_90 * t_92); f64 t_93 = XK_ROUND(0.05 * call_17); f64 y_18 = y_17 + t_93; f64 t_94 = XK_ROUND(rate_lanes_[(i64)lane_] * y_18);
-#line 9
-          f64 t_95 = y_18 / capacity_lanes_[(i64)lane_]; f64 t_96 = 1.0 - t_95; f64 call_18 = XK_ROUND(t_94 * t_96); f64 t_97 = XK_ROUND(2.0 * call_18); f64 t_98 = call_17 + t_97;
-#line 9
-          f64 t_99 = XK_ROUND(0.05 * call_18); f64 y_19 = y_17 + t_99; f64 t_100 = XK_ROUND(rate_lanes_[(i64)lane_] * y_19); f64 t_101 = y_19 / capacity_lanes_[(i64)lane_]; f64 t_102 = 1.0 - t_101;
-#line 9
-          f64 call_19 = XK_ROUND(t_100 * t_102); f64 t_103 = XK_ROUND(2.0 * call_19); f64 t_104 = t_98 + t_103; f64 t_105 = XK_ROUND(0.1 * call_19); f64 y_20 = y_17 + t_105;
-#line 9
-          f64 t_106 = XK_ROUND(rate_lanes_[(i64)lane_] * y_20); f64 t_107 = y_20 / capacity_lanes_[(i64)lane_]; f64 t_108 = 1.0 - t_107; f64 call_20 = XK_ROUND(t_106 * t_108);
-#line 9
-          f64 t_109 = t_104 + call_20; f64 t_110 = XK_ROUND(0.016666666666666666 * t_109); f64 y_21 = y_17 + t_110; f64 t_111 = XK_ROUND(rate_lanes_[(i64)lane_] * y_21);
-#line 9
-          f64 t_112 = y_21 / capacity_lanes_[(i64)lane_]; f64 t_113 = 1.0 - t_112; f64 call_21 = XK_ROUND(t_111 * t_113); f64 t_114 = XK_ROUND(0.05 * call_21); f64 y_22 = y_21 + t_114;
-#line 9
-          f64 t_115 = XK_ROUND(rate_lanes_[(i64)lane_] * y_22); f64 t_116 = y_22 / capacity_lanes_[(i64)lane_]; f64 t_117 = 1.0 - t_116; f64 call_22 = XK_ROUND(t_115 * t_117);
-#line 9
-          f64 t_118 = XK_ROUND(2.0 * call_22); f64 t_119 = call_21 + t_118; f64 t_120 = XK_ROUND(0.05 * call_22); f64 y_23 = y_21 + t_120; f64 t_121 = XK_ROUND(rate_lanes_[(i64)lane_] * y_23);
-#line 9
-          f64 t_122 = y_23 / capacity_lanes_[(i64)lane_]; f64 t_123 = 1.0 - t_122; f64 call_23 = XK_ROUND(t_121 * t_123); f64 t_124 = XK_ROUND(2.0 * call_23); f64 t_125 = t_119 + t_124;
-#line 9
-          f64 t_126 = XK_ROUND(0.1 * call_23); f64 y_24 = y_21 + t_126; f64 t_127 = XK_ROUND(rate_lanes_[(i64)lane_] * y_24); f64 t_128 = y_24 / capacity_lanes_[(i64)lane_]; f64 t_129 = 1.0 - t_128;
-#line 9
-          f64 call_24 = XK_ROUND(t_127 * t_129); f64 t_130 = t_125 + call_24; f64 t_131 = XK_ROUND(0.016666666666666666 * t_130); f64 y_25 = y_21 + t_131;
-#line 9
-          f64 t_132 = XK_ROUND(rate_lanes_[(i64)lane_] * y_25); f64 t_133 = y_25 / capacity_lanes_[(i64)lane_]; f64 t_134 = 1.0 - t_133; f64 call_25 = XK_ROUND(t_132 * t_134);
-#line 9
-          f64 t_135 = XK_ROUND(0.05 * call_25); f64 y_26 = y_25 + t_135; f64 t_136 = XK_ROUND(rate_lanes_[(i64)lane_] * y_26); f64 t_137 = y_26 / capacity_lanes_[(i64)lane_]; f64 t_138 = 1.0 - t_137;
-#line 9
-          f64 call_26 = XK_ROUND(t_136 * t_138); f64 t_139 = XK_ROUND(2.0 * call_26); f64 t_140 = call_25 + t_139; f64 t_141 = XK_ROUND(0.05 * call_26); f64 y_27 = y_25 + t_141;
-#line 9
-          f64 t_142 = XK_ROUND(rate_lanes_[(i64)lane_] * y_27); f64 t_143 = y_27 / capacity_lanes_[(i64)lane_]; f64 t_144 = 1.0 - t_143; f64 call_27 = XK_ROUND(t_142 * t_144);
-#line 9
-          f64 t_145 = XK_ROUND(2.0 * call_27); f64 t_146 = t_140 + t_145; f64 t_147 = XK_ROUND(0.1 * call_27); f64 y_28 = y_25 + t_147; f64 t_148 = XK_ROUND(rate_lanes_[(i64)lane_] * y_28);
-#line 9
-          f64 t_149 = y_28 / capacity_lanes_[(i64)lane_]; f64 t_150 = 1.0 - t_149; f64 call_28 = XK_ROUND(t_148 * t_150); f64 t_151 = t_146 + call_28;
-#line 9
-          f64 t_152 = XK_ROUND(0.016666666666666666 * t_151); f64 y_29 = y_25 + t_152; f64 t_153 = XK_ROUND(rate_lanes_[(i64)lane_] * y_29); f64 t_154 = y_29 / capacity_lanes_[(i64)lane_];
-#line 9
-          f64 t_155 = 1.0 - t_154; f64 call_29 = XK_ROUND(t_153 * t_155); f64 t_156 = XK_ROUND(0.05 * call_29); f64 y_30 = y_29 + t_156; f64 t_157 = XK_ROUND(rate_lanes_[(i64)lane_] * y_30);
-#line 9
-          f64 t_158 = y_30 / capacity_lanes_[(i64)lane_]; f64 t_159 = 1.0 - t_158; f64 call_30 = XK_ROUND(t_157 * t_159); f64 t_160 = XK_ROUND(2.0 * call_30); f64 t_161 = call_29 + t_160;
-#line 9
-          f64 t_162 = XK_ROUND(0.05 * call_30); f64 y_31 = y_29 + t_162; f64 t_163 = XK_ROUND(rate_lanes_[(i64)lane_] * y_31); f64 t_164 = y_31 / capacity_lanes_[(i64)lane_]; f64 t_165 = 1.0 - t_164;
-#line 9
-          f64 call_31 = XK_ROUND(t_163 * t_165); f64 t_166 = XK_ROUND(2.0 * call_31); f64 t_167 = t_161 + t_166; f64 t_168 = XK_ROUND(0.1 * call_31); f64 y_32 = y_29 + t_168;
-#line 9
-          f64 t_169 = XK_ROUND(rate_lanes_[(i64)lane_] * y_32); f64 t_170 = y_32 / capacity_lanes_[(i64)lane_]; f64 t_171 = 1.0 - t_170; f64 call_32 = XK_ROUND(t_169 * t_171);
-#line 9
-          f64 t_172 = t_167 + call_32; f64 t_173 = XK_ROUND(0.016666666666666666 * t_172); f64 y_33 = y_29 + t_173; f64 t_174 = XK_ROUND(rate_lanes_[(i64)lane_] * y_33);
-#line 9
-          f64 t_175 = y_33 / capacity_lanes_[(i64)lane_]; f64 t_176 = 1.0 - t_175; f64 call_33 = XK_ROUND(t_174 * t_176); f64 t_177 = XK_ROUND(0.05 * call_33); f64 y_34 = y_33 + t_177;
-#line 9
-          f64 t_178 = XK_ROUND(rate_lanes_[(i64)lane_] * y_34); f64 t_179 = y_34 / capacity_lanes_[(i64)lane_]; f64 t_180 = 1.0 - t_179; f64 call_34 = XK_ROUND(t_178 * t_180);
-#line 9
-          f64 t_181 = XK_ROUND(2.0 * call_34); f64 t_182 = call_33 + t_181; f64 t_183 = XK_ROUND(0.05 * call_34); f64 y_35 = y_33 + t_183; f64 t_184 = XK_ROUND(rate_lanes_[(i64)lane_] * y_35);
-#line 9
-          f64 t_185 = y_35 / capacity_lanes_[(i64)lane_]; f64 t_186 = 1.0 - t_185; f64 call_35 = XK_ROUND(t_184 * t_186); f64 t_187 = XK_ROUND(2.0 * call_35); f64 t_188 = t_182 + t_187;
-#line 9
-          f64 t_189 = XK_ROUND(0.1 * call_35); f64 y_36 = y_33 + t_189; f64 t_190 = XK_ROUND(rate_lanes_[(i64)lane_] * y_36); f64 t_191 = y_36 / capacity_lanes_[(i64)lane_]; f64 t_192 = 1.0 - t_191;
-#line 9
-          f64 call_36 = XK_ROUND(t_190 * t_192); f64 t_193 = t_188 + call_36; f64 t_194 = XK_ROUND(0.016666666666666666 * t_193); f64 y_37 = y_33 + t_194;
-#line 9
-          f64 t_195 = XK_ROUND(rate_lanes_[(i64)lane_] * y_37); f64 t_196 = y_37 / capacity_lanes_[(i64)lane_]; f64 t_197 = 1.0 - t_196; f64 call_37 = XK_ROUND(t_195 * t_197);
-#line 9
-          f64 t_198 = XK_ROUND(0.05 * call_37); f64 y_38 = y_37 + t_198; f64 t_199 = XK_ROUND(rate_lanes_[(i64)lane_] * y_38); f64 t_200 = y_38 / capacity_lanes_[(i64)lane_]; f64 t_201 = 1.0 - t_200;
-#line 9
-          f64 call_38 = XK_ROUND(t_199 * t_201); f64 t_202 = XK_ROUND(2.0 * call_38); f64 t_203 = call_37 + t_202; f64 t_204 = XK_ROUND(0.05 * call_38); f64 y_39 = y_37 + t_204;
-#line 9
-          f64 t_205 = XK_ROUND(rate_lanes_[(i64)lane_] * y_39); f64 t_206 = y_39 / capacity_lanes_[(i64)lane_]; f64 t_207 = 1.0 - t_206; f64 call_39 = XK_ROUND(t_205 * t_207);
-#line 9
-          f64 t_208 = XK_ROUND(2.0 * call_39); f64 t_209 = t_203 + t_208; f64 t_210 = XK_ROUND(0.1 * call_39); f64 y_40 = y_37 + t_210; f64 t_211 = XK_ROUND(rate_lanes_[(i64)lane_] * y_40);
-#line 9
-          f64 t_212 = y_40 / capacity_lanes_[(i64)lane_]; f64 t_213 = 1.0 - t_212; f64 call_40 = XK_ROUND(t_211 * t_213); f64 t_214 = t_209 + call_40;
-#line 9
-          f64 t_215 = XK_ROUND(0.016666666666666666 * t_214); f64 t_216 = y_37 + t_215; f64 d_y_ = d_y_lanes_[(i64)lane_];
-#line 9
-          f64 d_t_ = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_) + xk_scale_f64(d_y_, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_2 = xk_scale_f64(d_y_, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_7); f64 d_t_3 = -d_t_2; f64 d_call_ = xk_scale_f64(d_t_, t_8) + xk_scale_f64(d_t_3, t_6);
-#line 9
-          f64 d_t_4 = XK_ROUND(d_call_ * 0.05); f64 d_y_2 = d_y_ + d_t_4; f64 d_t_5 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_2) + xk_scale_f64(d_y_2, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_6 = xk_scale_f64(d_y_2, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_11); f64 d_t_7 = -d_t_6; f64 d_call_2 = xk_scale_f64(d_t_5, t_12) + xk_scale_f64(d_t_7, t_10);
-#line 9
-          f64 d_t_8 = XK_ROUND(d_call_2 * 2.0); f64 d_t_9 = d_call_ + d_t_8; f64 d_t_10 = XK_ROUND(d_call_2 * 0.05); f64 d_y_3 = d_y_ + d_t_10;
-#line 9
-          f64 d_t_11 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_3) + xk_scale_f64(d_y_3, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_12 = xk_scale_f64(d_y_3, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_17); f64 d_t_13 = -d_t_12;
-#line 9
-          f64 d_call_3 = xk_scale_f64(d_t_11, t_18) + xk_scale_f64(d_t_13, t_16); f64 d_t_14 = XK_ROUND(d_call_3 * 2.0); f64 d_t_15 = d_t_9 + d_t_14; f64 d_t_16 = XK_ROUND(d_call_3 * 0.1);
-#line 9
-          f64 d_y_4 = d_y_ + d_t_16; f64 d_t_17 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_4) + xk_scale_f64(d_y_4, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_18 = xk_scale_f64(d_y_4, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_23); f64 d_t_19 = -d_t_18;
-#line 9
-          f64 d_call_4 = xk_scale_f64(d_t_17, t_24) + xk_scale_f64(d_t_19, t_22); f64 d_t_20 = d_t_15 + d_call_4; f64 d_t_21 = XK_ROUND(d_t_20 * 0.016666666666666666); f64 d_y_5 = d_y_ + d_t_21;
-#line 9
-          f64 d_t_22 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_5) + xk_scale_f64(d_y_5, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_23 = xk_scale_f64(d_y_5, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_28); f64 d_t_24 = -d_t_23;
-#line 9
-          f64 d_call_5 = xk_scale_f64(d_t_22, t_29) + xk_scale_f64(d_t_24, t_27); f64 d_t_25 = XK_ROUND(d_call_5 * 0.05); f64 d_y_6 = d_y_5 + d_t_25;
-#line 9
-          f64 d_t_26 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_6) + xk_scale_f64(d_y_6, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_27 = xk_scale_f64(d_y_6, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_32); f64 d_t_28 = -d_t_27;
-#line 9
-          f64 d_call_6 = xk_scale_f64(d_t_26, t_33) + xk_scale_f64(d_t_28, t_31); f64 d_t_29 = XK_ROUND(d_call_6 * 2.0); f64 d_t_30 = d_call_5 + d_t_29; f64 d_t_31 = XK_ROUND(d_call_6 * 0.05);
-#line 9
-          f64 d_y_7 = d_y_5 + d_t_31; f64 d_t_32 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_7) + xk_scale_f64(d_y_7, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_33 = xk_scale_f64(d_y_7, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_38); f64 d_t_34 = -d_t_33;
-#line 9
-          f64 d_call_7 = xk_scale_f64(d_t_32, t_39) + xk_scale_f64(d_t_34, t_37); f64 d_t_35 = XK_ROUND(d_call_7 * 2.0); f64 d_t_36 = d_t_30 + d_t_35; f64 d_t_37 = XK_ROUND(d_call_7 * 0.1);
-#line 9
-          f64 d_y_8 = d_y_5 + d_t_37; f64 d_t_38 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_8) + xk_scale_f64(d_y_8, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_39 = xk_scale_f64(d_y_8, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_44); f64 d_t_40 = -d_t_39;
-#line 9
-          f64 d_call_8 = xk_scale_f64(d_t_38, t_45) + xk_scale_f64(d_t_40, t_43); f64 d_t_41 = d_t_36 + d_call_8; f64 d_t_42 = XK_ROUND(d_t_41 * 0.016666666666666666); f64 d_y_9 = d_y_5 + d_t_42;
-#line 9
-          f64 d_t_43 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_9) + xk_scale_f64(d_y_9, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_44 = xk_scale_f64(d_y_9, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_49); f64 d_t_45 = -d_t_44;
-#line 9
-          f64 d_call_9 = xk_scale_f64(d_t_43, t_50) + xk_scale_f64(d_t_45, t_48); f64 d_t_46 = XK_ROUND(d_call_9 * 0.05); f64 d_y_10 = d_y_9 + d_t_46;
-#line 9
-          f64 d_t_47 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_10) + xk_scale_f64(d_y_10, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_48 = xk_scale_f64(d_y_10, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_53); f64 d_t_49 = -d_t_48;
-#line 9
-          f64 d_call_10 = xk_scale_f64(d_t_47, t_54) + xk_scale_f64(d_t_49, t_52); f64 d_t_50 = XK_ROUND(d_call_10 * 2.0); f64 d_t_51 = d_call_9 + d_t_50; f64 d_t_52 = XK_ROUND(d_call_10 * 0.05);
-#line 9
-          f64 d_y_11 = d_y_9 + d_t_52; f64 d_t_53 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_11) + xk_scale_f64(d_y_11, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_54 = xk_scale_f64(d_y_11, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_59); f64 d_t_55 = -d_t_54;
-#line 9
-          f64 d_call_11 = xk_scale_f64(d_t_53, t_60) + xk_scale_f64(d_t_55, t_58); f64 d_t_56 = XK_ROUND(d_call_11 * 2.0); f64 d_t_57 = d_t_51 + d_t_56; f64 d_t_58 = XK_ROUND(d_call_11 * 0.1);
-#line 9
-          f64 d_y_12 = d_y_9 + d_t_58; f64 d_t_59 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_12) + xk_scale_f64(d_y_12, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_60 = xk_scale_f64(d_y_12, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_65); f64 d_t_61 = -d_t_60;
-#line 9
-          f64 d_call_12 = xk_scale_f64(d_t_59, t_66) + xk_scale_f64(d_t_61, t_64); f64 d_t_62 = d_t_57 + d_call_12; f64 d_t_63 = XK_ROUND(d_t_62 * 0.016666666666666666); f64 d_y_13 = d_y_9 + d_t_63;
-#line 9
-          f64 d_t_64 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_13) + xk_scale_f64(d_y_13, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_65 = xk_scale_f64(d_y_13, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_70); f64 d_t_66 = -d_t_65;
-#line 9
-          f64 d_call_13 = xk_scale_f64(d_t_64, t_71) + xk_scale_f64(d_t_66, t_69); f64 d_t_67 = XK_ROUND(d_call_13 * 0.05); f64 d_y_14 = d_y_13 + d_t_67;
-#line 9
-          f64 d_t_68 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_14) + xk_scale_f64(d_y_14, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_69 = xk_scale_f64(d_y_14, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_74); f64 d_t_70 = -d_t_69;
-#line 9
-          f64 d_call_14 = xk_scale_f64(d_t_68, t_75) + xk_scale_f64(d_t_70, t_73); f64 d_t_71 = XK_ROUND(d_call_14 * 2.0); f64 d_t_72 = d_call_13 + d_t_71; f64 d_t_73 = XK_ROUND(d_call_14 * 0.05);
-#line 9
-          f64 d_y_15 = d_y_13 + d_t_73; f64 d_t_74 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_15) + xk_scale_f64(d_y_15, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_75 = xk_scale_f64(d_y_15, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_80); f64 d_t_76 = -d_t_75;
-#line 9
-          f64 d_call_15 = xk_scale_f64(d_t_74, t_81) + xk_scale_f64(d_t_76, t_79); f64 d_t_77 = XK_ROUND(d_call_15 * 2.0); f64 d_t_78 = d_t_72 + d_t_77; f64 d_t_79 = XK_ROUND(d_call_15 * 0.1);
-#line 9
-          f64 d_y_16 = d_y_13 + d_t_79; f64 d_t_80 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_16) + xk_scale_f64(d_y_16, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_81 = xk_scale_f64(d_y_16, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_86); f64 d_t_82 = -d_t_81;
-#line 9
-          f64 d_call_16 = xk_scale_f64(d_t_80, t_87) + xk_scale_f64(d_t_82, t_85); f64 d_t_83 = d_t_78 + d_call_16; f64 d_t_84 = XK_ROUND(d_t_83 * 0.016666666666666666); f64 d_y_17 = d_y_13 + d_t_84;
-#line 9
-          f64 d_t_85 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_17) + xk_scale_f64(d_y_17, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_86 = xk_scale_f64(d_y_17, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_91); f64 d_t_87 = -d_t_86;
-#line 9
-          f64 d_call_17 = xk_scale_f64(d_t_85, t_92) + xk_scale_f64(d_t_87, t_90); f64 d_t_88 = XK_ROUND(d_call_17 * 0.05); f64 d_y_18 = d_y_17 + d_t_88;
-#line 9
-          f64 d_t_89 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_18) + xk_scale_f64(d_y_18, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_90 = xk_scale_f64(d_y_18, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_95); f64 d_t_91 = -d_t_90;
-#line 9
-          f64 d_call_18 = xk_scale_f64(d_t_89, t_96) + xk_scale_f64(d_t_91, t_94); f64 d_t_92 = XK_ROUND(d_call_18 * 2.0); f64 d_t_93 = d_call_17 + d_t_92; f64 d_t_94 = XK_ROUND(d_call_18 * 0.05);
-#line 9
-          f64 d_y_19 = d_y_17 + d_t_94; f64 d_t_95 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_19) + xk_scale_f64(d_y_19, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_96 = xk_scale_f64(d_y_19, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_101); f64 d_t_97 = -d_t_96;
-#line 9
-          f64 d_call_19 = xk_scale_f64(d_t_95, t_102) + xk_scale_f64(d_t_97, t_100); f64 d_t_98 = XK_ROUND(d_call_19 * 2.0); f64 d_t_99 = d_t_93 + d_t_98; f64 d_t_100 = XK_ROUND(d_call_19 * 0.1);
-#line 9
-          f64 d_y_20 = d_y_17 + d_t_100; f64 d_t_101 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_20) + xk_scale_f64(d_y_20, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_102 = xk_scale_f64(d_y_20, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_107); f64 d_t_103 = -d_t_102;
-#line 9
-          f64 d_call_20 = xk_scale_f64(d_t_101, t_108) + xk_scale_f64(d_t_103, t_106); f64 d_t_104 = d_t_99 + d_call_20; f64 d_t_105 = XK_ROUND(d_t_104 * 0.016666666666666666);
-#line 9
-          f64 d_y_21 = d_y_17 + d_t_105; f64 d_t_106 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_21) + xk_scale_f64(d_y_21, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_107 = xk_scale_f64(d_y_21, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_112); f64 d_t_108 = -d_t_107;
-#line 9
-          f64 d_call_21 = xk_scale_f64(d_t_106, t_113) + xk_scale_f64(d_t_108, t_111); f64 d_t_109 = XK_ROUND(d_call_21 * 0.05); f64 d_y_22 = d_y_21 + d_t_109;
-#line 9
-          f64 d_t_110 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_22) + xk_scale_f64(d_y_22, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_111 = xk_scale_f64(d_y_22, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_116); f64 d_t_112 = -d_t_111;
-#line 9
-          f64 d_call_22 = xk_scale_f64(d_t_110, t_117) + xk_scale_f64(d_t_112, t_115); f64 d_t_113 = XK_ROUND(d_call_22 * 2.0); f64 d_t_114 = d_call_21 + d_t_113;
-#line 9
-          f64 d_t_115 = XK_ROUND(d_call_22 * 0.05); f64 d_y_23 = d_y_21 + d_t_115; f64 d_t_116 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_23) + xk_scale_f64(d_y_23, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_117 = xk_scale_f64(d_y_23, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_122); f64 d_t_118 = -d_t_117;
-#line 9
-          f64 d_call_23 = xk_scale_f64(d_t_116, t_123) + xk_scale_f64(d_t_118, t_121); f64 d_t_119 = XK_ROUND(d_call_23 * 2.0); f64 d_t_120 = d_t_114 + d_t_119;
-#line 9
-          f64 d_t_121 = XK_ROUND(d_call_23 * 0.1); f64 d_y_24 = d_y_21 + d_t_121; f64 d_t_122 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_24) + xk_scale_f64(d_y_24, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_123 = xk_scale_f64(d_y_24, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_128); f64 d_t_124 = -d_t_123;
-#line 9
-          f64 d_call_24 = xk_scale_f64(d_t_122, t_129) + xk_scale_f64(d_t_124, t_127); f64 d_t_125 = d_t_120 + d_call_24; f64 d_t_126 = XK_ROUND(d_t_125 * 0.016666666666666666);
-#line 9
-          f64 d_y_25 = d_y_21 + d_t_126; f64 d_t_127 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_25) + xk_scale_f64(d_y_25, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_128 = xk_scale_f64(d_y_25, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_133); f64 d_t_129 = -d_t_128;
-#line 9
-          f64 d_call_25 = xk_scale_f64(d_t_127, t_134) + xk_scale_f64(d_t_129, t_132); f64 d_t_130 = XK_ROUND(d_call_25 * 0.05); f64 d_y_26 = d_y_25 + d_t_130;
-#line 9
-          f64 d_t_131 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_26) + xk_scale_f64(d_y_26, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_132 = xk_scale_f64(d_y_26, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_137); f64 d_t_133 = -d_t_132;
-#line 9
-          f64 d_call_26 = xk_scale_f64(d_t_131, t_138) + xk_scale_f64(d_t_133, t_136); f64 d_t_134 = XK_ROUND(d_call_26 * 2.0); f64 d_t_135 = d_call_25 + d_t_134;
-#line 9
-          f64 d_t_136 = XK_ROUND(d_call_26 * 0.05); f64 d_y_27 = d_y_25 + d_t_136; f64 d_t_137 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_27) + xk_scale_f64(d_y_27, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_138 = xk_scale_f64(d_y_27, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_143); f64 d_t_139 = -d_t_138;
-#line 9
-          f64 d_call_27 = xk_scale_f64(d_t_137, t_144) + xk_scale_f64(d_t_139, t_142); f64 d_t_140 = XK_ROUND(d_call_27 * 2.0); f64 d_t_141 = d_t_135 + d_t_140;
-#line 9
-          f64 d_t_142 = XK_ROUND(d_call_27 * 0.1); f64 d_y_28 = d_y_25 + d_t_142; f64 d_t_143 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_28) + xk_scale_f64(d_y_28, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_144 = xk_scale_f64(d_y_28, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_149); f64 d_t_145 = -d_t_144;
-#line 9
-          f64 d_call_28 = xk_scale_f64(d_t_143, t_150) + xk_scale_f64(d_t_145, t_148); f64 d_t_146 = d_t_141 + d_call_28; f64 d_t_147 = XK_ROUND(d_t_146 * 0.016666666666666666);
-#line 9
-          f64 d_y_29 = d_y_25 + d_t_147; f64 d_t_148 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_29) + xk_scale_f64(d_y_29, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_149 = xk_scale_f64(d_y_29, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_154); f64 d_t_150 = -d_t_149;
-#line 9
-          f64 d_call_29 = xk_scale_f64(d_t_148, t_155) + xk_scale_f64(d_t_150, t_153); f64 d_t_151 = XK_ROUND(d_call_29 * 0.05); f64 d_y_30 = d_y_29 + d_t_151;
-#line 9
-          f64 d_t_152 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_30) + xk_scale_f64(d_y_30, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_153 = xk_scale_f64(d_y_30, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_158); f64 d_t_154 = -d_t_153;
-#line 9
-          f64 d_call_30 = xk_scale_f64(d_t_152, t_159) + xk_scale_f64(d_t_154, t_157); f64 d_t_155 = XK_ROUND(d_call_30 * 2.0); f64 d_t_156 = d_call_29 + d_t_155;
-#line 9
-          f64 d_t_157 = XK_ROUND(d_call_30 * 0.05); f64 d_y_31 = d_y_29 + d_t_157; f64 d_t_158 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_31) + xk_scale_f64(d_y_31, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_159 = xk_scale_f64(d_y_31, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_164); f64 d_t_160 = -d_t_159;
-#line 9
-          f64 d_call_31 = xk_scale_f64(d_t_158, t_165) + xk_scale_f64(d_t_160, t_163); f64 d_t_161 = XK_ROUND(d_call_31 * 2.0); f64 d_t_162 = d_t_156 + d_t_161;
-#line 9
-          f64 d_t_163 = XK_ROUND(d_call_31 * 0.1); f64 d_y_32 = d_y_29 + d_t_163; f64 d_t_164 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_32) + xk_scale_f64(d_y_32, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_165 = xk_scale_f64(d_y_32, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_170); f64 d_t_166 = -d_t_165;
-#line 9
-          f64 d_call_32 = xk_scale_f64(d_t_164, t_171) + xk_scale_f64(d_t_166, t_169); f64 d_t_167 = d_t_162 + d_call_32; f64 d_t_168 = XK_ROUND(d_t_167 * 0.016666666666666666);
-#line 9
-          f64 d_y_33 = d_y_29 + d_t_168; f64 d_t_169 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_33) + xk_scale_f64(d_y_33, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_170 = xk_scale_f64(d_y_33, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_175); f64 d_t_171 = -d_t_170;
-#line 9
-          f64 d_call_33 = xk_scale_f64(d_t_169, t_176) + xk_scale_f64(d_t_171, t_174); f64 d_t_172 = XK_ROUND(d_call_33 * 0.05); f64 d_y_34 = d_y_33 + d_t_172;
-#line 9
-          f64 d_t_173 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_34) + xk_scale_f64(d_y_34, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_174 = xk_scale_f64(d_y_34, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_179); f64 d_t_175 = -d_t_174;
-#line 9
-          f64 d_call_34 = xk_scale_f64(d_t_173, t_180) + xk_scale_f64(d_t_175, t_178); f64 d_t_176 = XK_ROUND(d_call_34 * 2.0); f64 d_t_177 = d_call_33 + d_t_176;
-#line 9
-          f64 d_t_178 = XK_ROUND(d_call_34 * 0.05); f64 d_y_35 = d_y_33 + d_t_178; f64 d_t_179 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_35) + xk_scale_f64(d_y_35, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_180 = xk_scale_f64(d_y_35, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_185); f64 d_t_181 = -d_t_180;
-#line 9
-          f64 d_call_35 = xk_scale_f64(d_t_179, t_186) + xk_scale_f64(d_t_181, t_184); f64 d_t_182 = XK_ROUND(d_call_35 * 2.0); f64 d_t_183 = d_t_177 + d_t_182;
-#line 9
-          f64 d_t_184 = XK_ROUND(d_call_35 * 0.1); f64 d_y_36 = d_y_33 + d_t_184; f64 d_t_185 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_36) + xk_scale_f64(d_y_36, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_186 = xk_scale_f64(d_y_36, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_191); f64 d_t_187 = -d_t_186;
-#line 9
-          f64 d_call_36 = xk_scale_f64(d_t_185, t_192) + xk_scale_f64(d_t_187, t_190); f64 d_t_188 = d_t_183 + d_call_36; f64 d_t_189 = XK_ROUND(d_t_188 * 0.016666666666666666);
-#line 9
-          f64 d_y_37 = d_y_33 + d_t_189; f64 d_t_190 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_37) + xk_scale_f64(d_y_37, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_191 = xk_scale_f64(d_y_37, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_196); f64 d_t_192 = -d_t_191;
-#line 9
-          f64 d_call_37 = xk_scale_f64(d_t_190, t_197) + xk_scale_f64(d_t_192, t_195); f64 d_t_193 = XK_ROUND(d_call_37 * 0.05); f64 d_y_38 = d_y_37 + d_t_193;
-#line 9
-          f64 d_t_194 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_38) + xk_scale_f64(d_y_38, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_195 = xk_scale_f64(d_y_38, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_200); f64 d_t_196 = -d_t_195;
-#line 9
-          f64 d_call_38 = xk_scale_f64(d_t_194, t_201) + xk_scale_f64(d_t_196, t_199); f64 d_t_197 = XK_ROUND(d_call_38 * 2.0); f64 d_t_198 = d_call_37 + d_t_197;
-#line 9
-          f64 d_t_199 = XK_ROUND(d_call_38 * 0.05); f64 d_y_39 = d_y_37 + d_t_199; f64 d_t_200 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_39) + xk_scale_f64(d_y_39, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_201 = xk_scale_f64(d_y_39, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_206); f64 d_t_202 = -d_t_201;
-#line 9
-          f64 d_call_39 = xk_scale_f64(d_t_200, t_207) + xk_scale_f64(d_t_202, t_205); f64 d_t_203 = XK_ROUND(d_call_39 * 2.0); f64 d_t_204 = d_t_198 + d_t_203;
-#line 9
-          f64 d_t_205 = XK_ROUND(d_call_39 * 0.1); f64 d_y_40 = d_y_37 + d_t_205; f64 d_t_206 = xk_scale_f64(d_rate_lanes_[(i64)lane_], y_40) + xk_scale_f64(d_y_40, rate_lanes_[(i64)lane_]);
-#line 9
-          f64 d_t_207 = xk_scale_f64(d_y_40, t_lanes_[(i64)lane_]) + xk_scale_f64(t_lanes_2[(i64)lane_], -t_212); f64 d_t_208 = -d_t_207;
-#line 9
-          f64 d_call_40 = xk_scale_f64(d_t_206, t_213) + xk_scale_f64(d_t_208, t_211); f64 d_t_209 = d_t_204 + d_call_40; f64 d_t_210 = XK_ROUND(d_t_209 * 0.016666666666666666);
-#line 9
-          f64 d_t_211 = d_y_37 + d_t_210; f64 d_sum_ = d_sum_lanes_[(i64)lane_]; f64 t_217 = t_216 - counts_3; f64 t_218 = xk_scale_f64(d_t_211, t_217); f64 d_t_212 = t_218 + t_218;
-#line 9
-          f64 d_sum_2 = d_sum_ + d_t_212; y_lanes_[(i64)lane_] = t_216; d_y_lanes_[(i64)lane_] = d_t_211; d_sum_lanes_[(i64)lane_] = d_sum_2; } } XK_VECTOR
-#line 9
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 d_sum_3 = d_sum_lanes_[(i64)lane_]; d_result_[start_ + (i64)lane_] = d_sum_3; } start_ = stop_; continue; } scalar_:;
-#line 9
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 rate_3 = rate_[member_]; f64 d_rate_3 = d_rate_[member_]; f64 capacity_3 = capacity_[member_];
-#line 9
-      f64 d_capacity_3 = d_capacity_[member_];
+  for (i64 member_ = lo; member_ < hi; member_++) { f64 rate_2 = rate_[member_]; f64 d_rate_2 = d_rate_[member_]; f64 capacity_2 = capacity_[member_]; f64 d_capacity_2 = d_capacity_[member_];
 #line 12
-      XK_CHECK_AT(0, len_counts_, 0, member_); f64 counts_4 = counts_[member_ * counts_step_]; f64 y_41 = counts_4; f64 d_y_41 = -0.0; f64 d_sum_4 = -0.0;
-      XK_CHECK_AT(1, (i64)((u64)len_counts_ + 1), 1, member_); i64 len_counts_1_2 = (i64)((u64)len_counts_ - 1); for (i64 i_2 = 0; i_2 < len_counts_1_2; i_2++) {
+    XK_CHECK_AT(0, len_counts_, 0, member_); f64 counts_2 = counts_[member_ * counts_step_]; f64 y_ = counts_2; f64 d_y_ = -0.0; f64 d_sum_ = -0.0;
+    XK_CHECK_AT(1, (i64)((u64)len_counts_ + 1), 1, member_); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); for (i64 i_ = 0; i_ < len_counts_1_; i_++) {
 #line 13
-        f64 counts_5 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_2)];
+      f64 counts_3 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_)];
 #line 15
-        f64 y_42 = y_41; f64 d_y_42 = d_y_41; f64 t_219 = XK_ROUND(rate_3 * y_42); f64 d_t_213 = xk_scale_f64(d_rate_3, y_42) + xk_scale_f64(d_y_42, rate_3); f64 t_220 = y_42 / capacity_3;
-#line 15
-        f64 d_t_214 = xk_scale_f64(d_y_42, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_220); f64 t_221 = 1.0 - t_220; f64 d_t_215 = -d_t_214;
-#line 15
-        f64 call_41 = XK_ROUND(t_219 * t_221); f64 d_call_41 = xk_scale_f64(d_t_213, t_221) + xk_scale_f64(d_t_215, t_219);
-        f64 t_222 = XK_ROUND(0.05 * call_41); f64 d_t_216 = XK_ROUND(d_call_41 * 0.05); f64 y_43 = y_42 + t_222; f64 d_y_43 = d_y_42 + d_t_216; f64 t_223 = XK_ROUND(rate_3 * y_43);
+      f64 y_2 = y_; f64 d_y_2 = d_y_;
+#line 11
+      f64 t_ = XK_ROUND(rate_2 * y_2); f64 d_t_ = xk_scale_f64(d_rate_2, y_2) + xk_scale_f64(d_y_2, rate_2); f64 t_2 = y_2 / capacity_2;
+#line 11
+      f64 d_t_2 = xk_scale_f64(d_y_2, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_2); f64 t_3 = 1.0 - t_2; f64 d_t_3 = -d_t_2; f64 t_4 = XK_ROUND(t_ * t_3);
+#line 11
+      f64 d_t_4 = xk_scale_f64(d_t_, t_3) + xk_scale_f64(d_t_3, t_);
 #line 16
-        f64 d_t_217 = xk_scale_f64(d_rate_3, y_43) + xk_scale_f64(d_y_43, rate_3); f64 t_224 = y_43 / capacity_3;
+      f64 t_5 = XK_ROUND(0.05 * t_4); f64 d_t_5 = XK_ROUND(d_t_4 * 0.05); f64 y_3 = y_2 + t_5; f64 d_y_3 = d_y_2 + d_t_5;
+#line 11
+      f64 t_6 = XK_ROUND(rate_2 * y_3); f64 d_t_6 = xk_scale_f64(d_rate_2, y_3) + xk_scale_f64(d_y_3, rate_2); f64 t_7 = y_3 / capacity_2;
+#line 11
+      f64 d_t_7 = xk_scale_f64(d_y_3, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_7); f64 t_8 = 1.0 - t_7; f64 d_t_8 = -d_t_7; f64 t_9 = XK_ROUND(t_6 * t_8);
+#line 11
+      f64 d_t_9 = xk_scale_f64(d_t_6, t_8) + xk_scale_f64(d_t_8, t_6);
+#line 17
+      f64 t_10 = XK_ROUND(0.05 * t_9); f64 d_t_10 = XK_ROUND(d_t_9 * 0.05); f64 y_4 = y_2 + t_10; f64 d_y_4 = d_y_2 + d_t_10;
+#line 11
+      f64 t_11 = XK_ROUND(rate_2 * y_4); f64 d_t_11 = xk_scale_f64(d_rate_2, y_4) + xk_scale_f64(d_y_4, rate_2); f64 t_12 = y_4 / capacity_2;
+#line 11
+      f64 d_t_12 = xk_scale_f64(d_y_4, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_12); f64 t_13 = 1.0 - t_12; f64 d_t_13 = -d_t_12;
+#line 11
+      f64 t_14 = XK_ROUND(t_11 * t_13); f64 d_t_14 = xk_scale_f64(d_t_11, t_13) + xk_scale_f64(d_t_13, t_11);
+#line 18
+      f64 t_15 = XK_ROUND(0.1 * t_14); f64 d_t_15 = XK_ROUND(d_t_14 * 0.1); f64 y_5 = y_2 + t_15; f64 d_y_5 = d_y_2 + d_t_15;
+#line 11
+      f64 t_16 = XK_ROUND(rate_2 * y_5); f64 d_t_16 = xk_scale_f64(d_rate_2, y_5) + xk_scale_f64(d_y_5, rate_2); f64 t_17 = y_5 / capacity_2;
+#line 11
+      f64 d_t_17 = xk_scale_f64(d_y_5, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_17); f64 t_18 = 1.0 - t_17; f64 d_t_18 = -d_t_17;
+#line 11
+      f64 t_19 = XK_ROUND(t_16 * t_18); f64 d_t_19 = xk_scale_f64(d_t_16, t_18) + xk_scale_f64(d_t_18, t_16);
+#line 19
+      f64 t_20 = XK_ROUND(2.0 * t_9); f64 d_t_20 = XK_ROUND(d_t_9 * 2.0); f64 t_21 = t_4 + t_20; f64 d_t_21 = d_t_4 + d_t_20; f64 t_22 = XK_ROUND(2.0 * t_14); f64 d_t_22 = XK_ROUND(d_t_14 * 2.0);
+#line 19
+      f64 t_23 = t_21 + t_22; f64 d_t_23 = d_t_21 + d_t_22; f64 t_24 = t_23 + t_19; f64 d_t_24 = d_t_23 + d_t_19; f64 t_25 = XK_ROUND(0.016666666666666666 * t_24);
+#line 19
+      f64 d_t_25 = XK_ROUND(d_t_24 * 0.016666666666666666); f64 y_6 = y_2 + t_25; f64 d_y_6 = d_y_2 + d_t_25; y_ = y_ + t_25; d_y_ = d_y_ + d_t_25;
+#line 11
+      f64 t_26 = XK_ROUND(rate_2 * y_6); f64 d_t_26 = xk_scale_f64(d_rate_2, y_6) + xk_scale_f64(d_y_6, rate_2); f64 t_27 = y_6 / capacity_2;
+#line 11
+      f64 d_t_27 = xk_scale_f64(d_y_6, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_27); f64 t_28 = 1.0 - t_27; f64 d_t_28 = -d_t_27;
+#line 11
+      f64 t_29 = XK_ROUND(t_26 * t_28); f64 d_t_29 = xk_scale_f64(d_t_26, t_28) + xk_scale_f64(d_t_28, t_26);
 #line 16
-        f64 d_t_218 = xk_scale_f64(d_y_43, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_224); f64 t_225 = 1.0 - t_224; f64 d_t_219 = -d_t_218;
+      f64 t_30 = XK_ROUND(0.05 * t_29); f64 d_t_30 = XK_ROUND(d_t_29 * 0.05); f64 y_7 = y_6 + t_30; f64 d_y_7 = d_y_6 + d_t_30;
+#line 11
+      f64 t_31 = XK_ROUND(rate_2 * y_7); f64 d_t_31 = xk_scale_f64(d_rate_2, y_7) + xk_scale_f64(d_y_7, rate_2); f64 t_32 = y_7 / capacity_2;
+#line 11
+      f64 d_t_32 = xk_scale_f64(d_y_7, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_32); f64 t_33 = 1.0 - t_32; f64 d_t_33 = -d_t_32;
+#line 11
+      f64 t_34 = XK_ROUND(t_31 * t_33); f64 d_t_34 = xk_scale_f64(d_t_31, t_33) + xk_scale_f64(d_t_33, t_31);
+#line 17
+      f64 t_35 = XK_ROUND(0.05 * t_34); f64 d_t_35 = XK_ROUND(d_t_34 * 0.05); f64 y_8 = y_6 + t_35; f64 d_y_8 = d_y_6 + d_t_35;
+#line 11
+      f64 t_36 = XK_ROUND(rate_2 * y_8); f64 d_t_36 = xk_scale_f64(d_rate_2, y_8) + xk_scale_f64(d_y_8, rate_2); f64 t_37 = y_8 / capacity_2;
+#line 11
+      f64 d_t_37 = xk_scale_f64(d_y_8, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_37); f64 t_38 = 1.0 - t_37; f64 d_t_38 = -d_t_37;
+#line 11
+      f64 t_39 = XK_ROUND(t_36 * t_38); f64 d_t_39 = xk_scale_f64(d_t_36, t_38) + xk_scale_f64(d_t_38, t_36);
+#line 18
+      f64 t_40 = XK_ROUND(0.1 * t_39); f64 d_t_40 = XK_ROUND(d_t_39 * 0.1); f64 y_9 = y_6 + t_40; f64 d_y_9 = d_y_6 + d_t_40;
+#line 11
+      f64 t_41 = XK_ROUND(rate_2 * y_9); f64 d_t_41 = xk_scale_f64(d_rate_2, y_9) + xk_scale_f64(d_y_9, rate_2); f64 t_42 = y_9 / capacity_2;
+#line 11
+      f64 d_t_42 = xk_scale_f64(d_y_9, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_42); f64 t_43 = 1.0 - t_42; f64 d_t_43 = -d_t_42;
+#line 11
+      f64 t_44 = XK_ROUND(t_41 * t_43); f64 d_t_44 = xk_scale_f64(d_t_41, t_43) + xk_scale_f64(d_t_43, t_41);
+#line 19
+      f64 t_45 = XK_ROUND(2.0 * t_34); f64 d_t_45 = XK_ROUND(d_t_34 * 2.0); f64 t_46 = t_29 + t_45; f64 d_t_46 = d_t_29 + d_t_45; f64 t_47 = XK_ROUND(2.0 * t_39); f64 d_t_47 = XK_ROUND(d_t_39 * 2.0);
+#line 19
+      f64 t_48 = t_46 + t_47; f64 d_t_48 = d_t_46 + d_t_47; f64 t_49 = t_48 + t_44; f64 d_t_49 = d_t_48 + d_t_44; f64 t_50 = XK_ROUND(0.016666666666666666 * t_49);
+#line 19
+      f64 d_t_50 = XK_ROUND(d_t_49 * 0.016666666666666666); f64 y_10 = y_6 + t_50; f64 d_y_10 = d_y_6 + d_t_50; y_ = y_ + t_50; d_y_ = d_y_ + d_t_50;
+#line 11
+      f64 t_51 = XK_ROUND(rate_2 * y_10); f64 d_t_51 = xk_scale_f64(d_rate_2, y_10) + xk_scale_f64(d_y_10, rate_2); f64 t_52 = y_10 / capacity_2;
+#line 11
+      f64 d_t_52 = xk_scale_f64(d_y_10, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_52); f64 t_53 = 1.0 - t_52; f64 d_t_53 = -d_t_52;
+#line 11
+      f64 t_54 = XK_ROUND(t_51 * t_53); f64 d_t_54 = xk_scale_f64(d_t_51, t_53) + xk_scale_f64(d_t_53, t_51);
 #line 16
-        f64 call_42 = XK_ROUND(t_223 * t_225); f64 d_call_42 = xk_scale_f64(d_t_217, t_225) + xk_scale_f64(d_t_219, t_223);
-        f64 t_226 = XK_ROUND(0.05 * call_42); f64 d_t_220 = XK_ROUND(d_call_42 * 0.05); f64 y_44 = y_42 + t_226; f64 d_y_44 = d_y_42 + d_t_220; f64 t_227 = XK_ROUND(rate_3 * y_44);
+      f64 t_55 = XK_ROUND(0.05 * t_54); f64 d_t_55 = XK_ROUND(d_t_54 * 0.05); f64 y_11 = y_10 + t_55; f64 d_y_11 = d_y_10 + d_t_55;
+#line 11
+      f64 t_56 = XK_ROUND(rate_2 * y_11); f64 d_t_56 = xk_scale_f64(d_rate_2, y_11) + xk_scale_f64(d_y_11, rate_2); f64 t_57 = y_11 / capacity_2;
+#line 11
+      f64 d_t_57 = xk_scale_f64(d_y_11, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_57); f64 t_58 = 1.0 - t_57; f64 d_t_58 = -d_t_57;
+#line 11
+      f64 t_59 = XK_ROUND(t_56 * t_58); f64 d_t_59 = xk_scale_f64(d_t_56, t_58) + xk_scale_f64(d_t_58, t_56);
 #line 17
-        f64 d_t_221 = xk_scale_f64(d_rate_3, y_44) + xk_scale_f64(d_y_44, rate_3); f64 t_228 = y_44 / capacity_3;
-#line 17
-        f64 d_t_222 = xk_scale_f64(d_y_44, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_228); f64 t_229 = 1.0 - t_228; f64 d_t_223 = -d_t_222;
-#line 17
-        f64 call_43 = XK_ROUND(t_227 * t_229); f64 d_call_43 = xk_scale_f64(d_t_221, t_229) + xk_scale_f64(d_t_223, t_227);
-        f64 t_230 = XK_ROUND(0.1 * call_43); f64 d_t_224 = XK_ROUND(d_call_43 * 0.1); f64 y_45 = y_42 + t_230; f64 d_y_45 = d_y_42 + d_t_224; f64 t_231 = XK_ROUND(rate_3 * y_45);
+      f64 t_60 = XK_ROUND(0.05 * t_59); f64 d_t_60 = XK_ROUND(d_t_59 * 0.05); f64 y_12 = y_10 + t_60; f64 d_y_12 = d_y_10 + d_t_60;
+#line 11
+      f64 t_61 = XK_ROUND(rate_2 * y_12); f64 d_t_61 = xk_scale_f64(d_rate_2, y_12) + xk_scale_f64(d_y_12, rate_2); f64 t_62 = y_12 / capacity_2;
+#line 11
+      f64 d_t_62 = xk_scale_f64(d_y_12, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_62); f64 t_63 = 1.0 - t_62; f64 d_t_63 = -d_t_62;
+#line 11
+      f64 t_64 = XK_ROUND(t_61 * t_63); f64 d_t_64 = xk_scale_f64(d_t_61, t_63) + xk_scale_f64(d_t_63, t_61);
 #line 18
-        f64 d_t_225 = xk_scale_f64(d_rate_3, y_45) + xk_scale_f64(d_y_45, rate_3); f64 t_232 = y_45 / capacity_3;
-#line 18
-        f64 d_t_226 = xk_scale_f64(d_y_45, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_232); f64 t_233 = 1.0 - t_232; f64 d_t_227 = -d_t_226;
-#line 18
-        f64 call_44 = XK_ROUND(t_231 * t_233); f64 d_call_44 = xk_scale_f64(d_t_225, t_233) + xk_scale_f64(d_t_227, t_231);
-        f64 t_234 = XK_ROUND(2.0 * call_42); f64 d_t_228 = XK_ROUND(d_call_42 * 2.0); f64 t_235 = call_41 + t_234; f64 d_t_229 = d_call_41 + d_t_228; f64 t_236 = XK_ROUND(2.0 * call_43);
+      f64 t_65 = XK_ROUND(0.1 * t_64); f64 d_t_65 = XK_ROUND(d_t_64 * 0.1); f64 y_13 = y_10 + t_65; f64 d_y_13 = d_y_10 + d_t_65;
+#line 11
+      f64 t_66 = XK_ROUND(rate_2 * y_13); f64 d_t_66 = xk_scale_f64(d_rate_2, y_13) + xk_scale_f64(d_y_13, rate_2); f64 t_67 = y_13 / capacity_2;
+#line 11
+      f64 d_t_67 = xk_scale_f64(d_y_13, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_67); f64 t_68 = 1.0 - t_67; f64 d_t_68 = -d_t_67;
+#line 11
+      f64 t_69 = XK_ROUND(t_66 * t_68); f64 d_t_69 = xk_scale_f64(d_t_66, t_68) + xk_scale_f64(d_t_68, t_66);
 #line 19
-        f64 d_t_230 = XK_ROUND(d_call_43 * 2.0); f64 t_237 = t_235 + t_236; f64 d_t_231 = d_t_229 + d_t_230; f64 t_238 = t_237 + call_44; f64 d_t_232 = d_t_231 + d_call_44;
+      f64 t_70 = XK_ROUND(2.0 * t_59); f64 d_t_70 = XK_ROUND(d_t_59 * 2.0); f64 t_71 = t_54 + t_70; f64 d_t_71 = d_t_54 + d_t_70; f64 t_72 = XK_ROUND(2.0 * t_64); f64 d_t_72 = XK_ROUND(d_t_64 * 2.0);
 #line 19
-        f64 t_239 = XK_ROUND(0.016666666666666666 * t_238); f64 d_t_233 = XK_ROUND(d_t_232 * 0.016666666666666666); f64 y_46 = y_42 + t_239; f64 d_y_46 = d_y_42 + d_t_233; y_41 = y_41 + t_239;
+      f64 t_73 = t_71 + t_72; f64 d_t_73 = d_t_71 + d_t_72; f64 t_74 = t_73 + t_69; f64 d_t_74 = d_t_73 + d_t_69; f64 t_75 = XK_ROUND(0.016666666666666666 * t_74);
 #line 19
-        d_y_41 = d_y_41 + d_t_233;
-#line 15
-        f64 t_240 = XK_ROUND(rate_3 * y_46); f64 d_t_234 = xk_scale_f64(d_rate_3, y_46) + xk_scale_f64(d_y_46, rate_3); f64 t_241 = y_46 / capacity_3;
-#line 15
-        f64 d_t_235 = xk_scale_f64(d_y_46, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_241); f64 t_242 = 1.0 - t_241; f64 d_t_236 = -d_t_235;
-#line 15
-        f64 call_45 = XK_ROUND(t_240 * t_242); f64 d_call_45 = xk_scale_f64(d_t_234, t_242) + xk_scale_f64(d_t_236, t_240);
-        f64 t_243 = XK_ROUND(0.05 * call_45); f64 d_t_237 = XK_ROUND(d_call_45 * 0.05); f64 y_47 = y_46 + t_243; f64 d_y_47 = d_y_46 + d_t_237; f64 t_244 = XK_ROUND(rate_3 * y_47);
+      f64 d_t_75 = XK_ROUND(d_t_74 * 0.016666666666666666); f64 y_14 = y_10 + t_75; f64 d_y_14 = d_y_10 + d_t_75; y_ = y_ + t_75; d_y_ = d_y_ + d_t_75;
+#line 11
+      f64 t_76 = XK_ROUND(rate_2 * y_14); f64 d_t_76 = xk_scale_f64(d_rate_2, y_14) + xk_scale_f64(d_y_14, rate_2); f64 t_77 = y_14 / capacity_2;
+#line 11
+      f64 d_t_77 = xk_scale_f64(d_y_14, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_77); f64 t_78 = 1.0 - t_77; f64 d_t_78 = -d_t_77;
+#line 11
+      f64 t_79 = XK_ROUND(t_76 * t_78); f64 d_t_79 = xk_scale_f64(d_t_76, t_78) + xk_scale_f64(d_t_78, t_76);
 #line 16
-        f64 d_t_238 = xk_scale_f64(d_rate_3, y_47) + xk_scale_f64(d_y_47, rate_3); f64 t_245 = y_47 / capacity_3;
+      f64 t_80 = XK_ROUND(0.05 * t_79); f64 d_t_80 = XK_ROUND(d_t_79 * 0.05); f64 y_15 = y_14 + t_80; f64 d_y_15 = d_y_14 + d_t_80;
+#line 11
+      f64 t_81 = XK_ROUND(rate_2 * y_15); f64 d_t_81 = xk_scale_f64(d_rate_2, y_15) + xk_scale_f64(d_y_15, rate_2); f64 t_82 = y_15 / capacity_2;
+#line 11
+      f64 d_t_82 = xk_scale_f64(d_y_15, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_82); f64 t_83 = 1.0 - t_82; f64 d_t_83 = -d_t_82;
+#line 11
+      f64 t_84 = XK_ROUND(t_81 * t_83); f64 d_t_84 = xk_scale_f64(d_t_81, t_83) + xk_scale_f64(d_t_83, t_81);
+#line 17
+      f64 t_85 = XK_ROUND(0.05 * t_84); f64 d_t_85 = XK_ROUND(d_t_84 * 0.05); f64 y_16 = y_14 + t_85; f64 d_y_16 = d_y_14 + d_t_85;
+#line 11
+      f64 t_86 = XK_ROUND(rate_2 * y_16); f64 d_t_86 = xk_scale_f64(d_rate_2, y_16) + xk_scale_f64(d_y_16, rate_2); f64 t_87 = y_16 / capacity_2;
+#line 11
+      f64 d_t_87 = xk_scale_f64(d_y_16, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_87); f64 t_88 = 1.0 - t_87; f64 d_t_88 = -d_t_87;
+#line 11
+      f64 t_89 = XK_ROUND(t_86 * t_88); f64 d_t_89 = xk_scale_f64(d_t_86, t_88) + xk_scale_f64(d_t_88, t_86);
+#line 18
+      f64 t_90 = XK_ROUND(0.1 * t_89); f64 d_t_90 = XK_ROUND(d_t_89 * 0.1); f64 y_17 = y_14 + t_90; f64 d_y_17 = d_y_14 + d_t_90;
+#line 11
+      f64 t_91 = XK_ROUND(rate_2 * y_17); f64 d_t_91 = xk_scale_f64(d_rate_2, y_17) + xk_scale_f64(d_y_17, rate_2); f64 t_92 = y_17 / capacity_2;
+#line 11
+      f64 d_t_92 = xk_scale_f64(d_y_17, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_92); f64 t_93 = 1.0 - t_92; f64 d_t_93 = -d_t_92;
+#line 11
+      f64 t_94 = XK_ROUND(t_91 * t_93); f64 d_t_94 = xk_scale_f64(d_t_91, t_93) + xk_scale_f64(d_t_93, t_91);
+#line 19
+      f64 t_95 = XK_ROUND(2.0 * t_84); f64 d_t_95 = XK_ROUND(d_t_84 * 2.0); f64 t_96 = t_79 + t_95; f64 d_t_96 = d_t_79 + d_t_95; f64 t_97 = XK_ROUND(2.0 * t_89); f64 d_t_97 = XK_ROUND(d_t_89 * 2.0);
+#line 19
+      f64 t_98 = t_96 + t_97; f64 d_t_98 = d_t_96 + d_t_97; f64 t_99 = t_98 + t_94; f64 d_t_99 = d_t_98 + d_t_94; f64 t_100 = XK_ROUND(0.016666666666666666 * t_99);
+#line 19
+      f64 d_t_100 = XK_ROUND(d_t_99 * 0.016666666666666666); f64 y_18 = y_14 + t_100; f64 d_y_18 = d_y_14 + d_t_100; y_ = y_ + t_100; d_y_ = d_y_ + d_t_100;
+#line 11
+      f64 t_101 = XK_ROUND(rate_2 * y_18); f64 d_t_101 = xk_scale_f64(d_rate_2, y_18) + xk_scale_f64(d_y_18, rate_2); f64 t_102 = y_18 / capacity_2;
+#line 11
+      f64 d_t_102 = xk_scale_f64(d_y_18, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_102); f64 t_103 = 1.0 - t_102; f64 d_t_103 = -d_t_102;
+#line 11
+      f64 t_104 = XK_ROUND(t_101 * t_103); f64 d_t_104 = xk_scale_f64(d_t_101, t_103) + xk_scale_f64(d_t_103, t_101);
 #line 16
-        f64 d_t_239 = xk_scale_f64(d_y_47, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_245); f64 t_246 = 1.0 - t_245; f64 d_t_240 = -d_t_239;
+      f64 t_105 = XK_ROUND(0.05 * t_104); f64 d_t_105 = XK_ROUND(d_t_104 * 0.05); f64 y_19 = y_18 + t_105; f64 d_y_19 = d_y_18 + d_t_105;
+#line 11
+      f64 t_106 = XK_ROUND(rate_2 * y_19); f64 d_t_106 = xk_scale_f64(d_rate_2, y_19) + xk_scale_f64(d_y_19, rate_2); f64 t_107 = y_19 / capacity_2;
+#line 11
+      f64 d_t_107 = xk_scale_f64(d_y_19, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_107); f64 t_108 = 1.0 - t_107; f64 d_t_108 = -d_t_107;
+#line 11
+      f64 t_109 = XK_ROUND(t_106 * t_108); f64 d_t_109 = xk_scale_f64(d_t_106, t_108) + xk_scale_f64(d_t_108, t_106);
+#line 17
+      f64 t_110 = XK_ROUND(0.05 * t_109); f64 d_t_110 = XK_ROUND(d_t_109 * 0.05); f64 y_20 = y_18 + t_110; f64 d_y_20 = d_y_18 + d_t_110;
+#line 11
+      f64 t_111 = XK_ROUND(rate_2 * y_20); f64 d_t_111 = xk_scale_f64(d_rate_2, y_20) + xk_scale_f64(d_y_20, rate_2); f64 t_112 = y_20 / capacity_2;
+#line 11
+      f64 d_t_112 = xk_scale_f64(d_y_20, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_112); f64 t_113 = 1.0 - t_112; f64 d_t_113 = -d_t_112;
+#line 11
+      f64 t_114 = XK_ROUND(t_111 * t_113); f64 d_t_114 = xk_scale_f64(d_t_111, t_113) + xk_scale_f64(d_t_113, t_111);
+#line 18
+      f64 t_115 = XK_ROUND(0.1 * t_114); f64 d_t_115 = XK_ROUND(d_t_114 * 0.1); f64 y_21 = y_18 + t_115; f64 d_y_21 = d_y_18 + d_t_115;
+#line 11
+      f64 t_116 = XK_ROUND(rate_2 * y_21); f64 d_t_116 = xk_scale_f64(d_rate_2, y_21) + xk_scale_f64(d_y_21, rate_2); f64 t_117 = y_21 / capacity_2;
+#line 11
+      f64 d_t_117 = xk_scale_f64(d_y_21, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_117); f64 t_118 = 1.0 - t_117; f64 d_t_118 = -d_t_117;
+#line 11
+      f64 t_119 = XK_ROUND(t_116 * t_118); f64 d_t_119 = xk_scale_f64(d_t_116, t_118) + xk_scale_f64(d_t_118, t_116);
+#line 19
+      f64 t_120 = XK_ROUND(2.0 * t_109); f64 d_t_120 = XK_ROUND(d_t_109 * 2.0); f64 t_121 = t_104 + t_120; f64 d_t_121 = d_t_104 + d_t_120; f64 t_122 = XK_ROUND(2.0 * t_114);
+#line 19
+      f64 d_t_122 = XK_ROUND(d_t_114 * 2.0); f64 t_123 = t_121 + t_122; f64 d_t_123 = d_t_121 + d_t_122; f64 t_124 = t_123 + t_119; f64 d_t_124 = d_t_123 + d_t_119;
+#line 19
+      f64 t_125 = XK_ROUND(0.016666666666666666 * t_124); f64 d_t_125 = XK_ROUND(d_t_124 * 0.016666666666666666); f64 y_22 = y_18 + t_125; f64 d_y_22 = d_y_18 + d_t_125; y_ = y_ + t_125;
+#line 19
+      d_y_ = d_y_ + d_t_125;
+#line 11
+      f64 t_126 = XK_ROUND(rate_2 * y_22); f64 d_t_126 = xk_scale_f64(d_rate_2, y_22) + xk_scale_f64(d_y_22, rate_2); f64 t_127 = y_22 / capacity_2;
+#line 11
+      f64 d_t_127 = xk_scale_f64(d_y_22, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_127); f64 t_128 = 1.0 - t_127; f64 d_t_128 = -d_t_127;
+#line 11
+      f64 t_129 = XK_ROUND(t_126 * t_128); f64 d_t_129 = xk_scale_f64(d_t_126, t_128) + xk_scale_f64(d_t_128, t_126);
 #line 16
-        f64 call_46 = XK_ROUND(t_244 * t_246); f64 d_call_46 = xk_scale_f64(d_t_238, t_246) + xk_scale_f64(d_t_240, t_244);
-        f64 t_247 = XK_ROUND(0.05 * call_46); f64 d_t_241 = XK_ROUND(d_call_46 * 0.05); f64 y_48 = y_46 + t_247; f64 d_y_48 = d_y_46 + d_t_241; f64 t_248 = XK_ROUND(rate_3 * y_48);
+      f64 t_130 = XK_ROUND(0.05 * t_129); f64 d_t_130 = XK_ROUND(d_t_129 * 0.05); f64 y_23 = y_22 + t_130; f64 d_y_23 = d_y_22 + d_t_130;
+#line 11
+      f64 t_131 = XK_ROUND(rate_2 * y_23); f64 d_t_131 = xk_scale_f64(d_rate_2, y_23) + xk_scale_f64(d_y_23, rate_2); f64 t_132 = y_23 / capacity_2;
+#line 11
+      f64 d_t_132 = xk_scale_f64(d_y_23, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_132); f64 t_133 = 1.0 - t_132; f64 d_t_133 = -d_t_132;
+#line 11
+      f64 t_134 = XK_ROUND(t_131 * t_133); f64 d_t_134 = xk_scale_f64(d_t_131, t_133) + xk_scale_f64(d_t_133, t_131);
 #line 17
-        f64 d_t_242 = xk_scale_f64(d_rate_3, y_48) + xk_scale_f64(d_y_48, rate_3); f64 t_249 = y_48 / capacity_3;
-#line 17
-        f64 d_t_243 = xk_scale_f64(d_y_48, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_249); f64 t_250 = 1.0 - t_249; f64 d_t_244 = -d_t_243;
-#line 17
-        f64 call_47 = XK_ROUND(t_248 * t_250); f64 d_call_47 = xk_scale_f64(d_t_242, t_250) + xk_scale_f64(d_t_244, t_248);
-        f64 t_251 = XK_ROUND(0.1 * call_47); f64 d_t_245 = XK_ROUND(d_call_47 * 0.1); f64 y_49 = y_46 + t_251; f64 d_y_49 = d_y_46 + d_t_245; f64 t_252 = XK_ROUND(rate_3 * y_49);
+      f64 t_135 = XK_ROUND(0.05 * t_134); f64 d_t_135 = XK_ROUND(d_t_134 * 0.05); f64 y_24 = y_22 + t_135; f64 d_y_24 = d_y_22 + d_t_135;
+#line 11
+      f64 t_136 = XK_ROUND(rate_2 * y_24); f64 d_t_136 = xk_scale_f64(d_rate_2, y_24) + xk_scale_f64(d_y_24, rate_2); f64 t_137 = y_24 / capacity_2;
+#line 11
+      f64 d_t_137 = xk_scale_f64(d_y_24, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_137); f64 t_138 = 1.0 - t_137; f64 d_t_138 = -d_t_137;
+#line 11
+      f64 t_139 = XK_ROUND(t_136 * t_138); f64 d_t_139 = xk_scale_f64(d_t_136, t_138) + xk_scale_f64(d_t_138, t_136);
 #line 18
-        f64 d_t_246 = xk_scale_f64(d_rate_3, y_49) + xk_scale_f64(d_y_49, rate_3); f64 t_253 = y_49 / capacity_3;
-#line 18
-        f64 d_t_247 = xk_scale_f64(d_y_49, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_253); f64 t_254 = 1.0 - t_253; f64 d_t_248 = -d_t_247;
-#line 18
-        f64 call_48 = XK_ROUND(t_252 * t_254); f64 d_call_48 = xk_scale_f64(d_t_246, t_254) + xk_scale_f64(d_t_248, t_252);
-        f64 t_255 = XK_ROUND(2.0 * call_46); f64 d_t_249 = XK_ROUND(d_call_46 * 2.0); f64 t_256 = call_45 + t_255; f64 d_t_250 = d_call_45 + d_t_249; f64 t_257 = XK_ROUND(2.0 * call_47);
+      f64 t_140 = XK_ROUND(0.1 * t_139); f64 d_t_140 = XK_ROUND(d_t_139 * 0.1); f64 y_25 = y_22 + t_140; f64 d_y_25 = d_y_22 + d_t_140;
+#line 11
+      f64 t_141 = XK_ROUND(rate_2 * y_25); f64 d_t_141 = xk_scale_f64(d_rate_2, y_25) + xk_scale_f64(d_y_25, rate_2); f64 t_142 = y_25 / capacity_2;
+#line 11
+      f64 d_t_142 = xk_scale_f64(d_y_25, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_142); f64 t_143 = 1.0 - t_142; f64 d_t_143 = -d_t_142;
+#line 11
+      f64 t_144 = XK_ROUND(t_141 * t_143); f64 d_t_144 = xk_scale_f64(d_t_141, t_143) + xk_scale_f64(d_t_143, t_141);
 #line 19
-        f64 d_t_251 = XK_ROUND(d_call_47 * 2.0); f64 t_258 = t_256 + t_257; f64 d_t_252 = d_t_250 + d_t_251; f64 t_259 = t_258 + call_48; f64 d_t_253 = d_t_252 + d_call_48;
+      f64 t_145 = XK_ROUND(2.0 * t_134); f64 d_t_145 = XK_ROUND(d_t_134 * 2.0); f64 t_146 = t_129 + t_145; f64 d_t_146 = d_t_129 + d_t_145; f64 t_147 = XK_ROUND(2.0 * t_139);
 #line 19
-        f64 t_260 = XK_ROUND(0.016666666666666666 * t_259); f64 d_t_254 = XK_ROUND(d_t_253 * 0.016666666666666666); f64 y_50 = y_46 + t_260; f64 d_y_50 = d_y_46 + d_t_254; y_41 = y_41 + t_260;
+      f64 d_t_147 = XK_ROUND(d_t_139 * 2.0); f64 t_148 = t_146 + t_147; f64 d_t_148 = d_t_146 + d_t_147; f64 t_149 = t_148 + t_144; f64 d_t_149 = d_t_148 + d_t_144;
 #line 19
-        d_y_41 = d_y_41 + d_t_254;
-#line 15
-        f64 t_261 = XK_ROUND(rate_3 * y_50); f64 d_t_255 = xk_scale_f64(d_rate_3, y_50) + xk_scale_f64(d_y_50, rate_3); f64 t_262 = y_50 / capacity_3;
-#line 15
-        f64 d_t_256 = xk_scale_f64(d_y_50, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_262); f64 t_263 = 1.0 - t_262; f64 d_t_257 = -d_t_256;
-#line 15
-        f64 call_49 = XK_ROUND(t_261 * t_263); f64 d_call_49 = xk_scale_f64(d_t_255, t_263) + xk_scale_f64(d_t_257, t_261);
-        f64 t_264 = XK_ROUND(0.05 * call_49); f64 d_t_258 = XK_ROUND(d_call_49 * 0.05); f64 y_51 = y_50 + t_264; f64 d_y_51 = d_y_50 + d_t_258; f64 t_265 = XK_ROUND(rate_3 * y_51);
+      f64 t_150 = XK_ROUND(0.016666666666666666 * t_149); f64 d_t_150 = XK_ROUND(d_t_149 * 0.016666666666666666); f64 y_26 = y_22 + t_150; f64 d_y_26 = d_y_22 + d_t_150; y_ = y_ + t_150;
+#line 19
+      d_y_ = d_y_ + d_t_150;
+#line 11
+      f64 t_151 = XK_ROUND(rate_2 * y_26); f64 d_t_151 = xk_scale_f64(d_rate_2, y_26) + xk_scale_f64(d_y_26, rate_2); f64 t_152 = y_26 / capacity_2;
+#line 11
+      f64 d_t_152 = xk_scale_f64(d_y_26, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_152); f64 t_153 = 1.0 - t_152; f64 d_t_153 = -d_t_152;
+#line 11
+      f64 t_154 = XK_ROUND(t_151 * t_153); f64 d_t_154 = xk_scale_f64(d_t_151, t_153) + xk_scale_f64(d_t_153, t_151);
 #line 16
-        f64 d_t_259 = xk_scale_f64(d_rate_3, y_51) + xk_scale_f64(d_y_51, rate_3); f64 t_266 = y_51 / capacity_3;
+      f64 t_155 = XK_ROUND(0.05 * t_154); f64 d_t_155 = XK_ROUND(d_t_154 * 0.05); f64 y_27 = y_26 + t_155; f64 d_y_27 = d_y_26 + d_t_155;
+#line 11
+      f64 t_156 = XK_ROUND(rate_2 * y_27); f64 d_t_156 = xk_scale_f64(d_rate_2, y_27) + xk_scale_f64(d_y_27, rate_2); f64 t_157 = y_27 / capacity_2;
+#line 11
+      f64 d_t_157 = xk_scale_f64(d_y_27, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_157); f64 t_158 = 1.0 - t_157; f64 d_t_158 = -d_t_157;
+#line 11
+      f64 t_159 = XK_ROUND(t_156 * t_158); f64 d_t_159 = xk_scale_f64(d_t_156, t_158) + xk_scale_f64(d_t_158, t_156);
+#line 17
+      f64 t_160 = XK_ROUND(0.05 * t_159); f64 d_t_160 = XK_ROUND(d_t_159 * 0.05); f64 y_28 = y_26 + t_160; f64 d_y_28 = d_y_26 + d_t_160;
+#line 11
+      f64 t_161 = XK_ROUND(rate_2 * y_28); f64 d_t_161 = xk_scale_f64(d_rate_2, y_28) + xk_scale_f64(d_y_28, rate_2); f64 t_162 = y_28 / capacity_2;
+#line 11
+      f64 d_t_162 = xk_scale_f64(d_y_28, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_162); f64 t_163 = 1.0 - t_162; f64 d_t_163 = -d_t_162;
+#line 11
+      f64 t_164 = XK_ROUND(t_161 * t_163); f64 d_t_164 = xk_scale_f64(d_t_161, t_163) + xk_scale_f64(d_t_163, t_161);
+#line 18
+      f64 t_165 = XK_ROUND(0.1 * t_164); f64 d_t_165 = XK_ROUND(d_t_164 * 0.1); f64 y_29 = y_26 + t_165; f64 d_y_29 = d_y_26 + d_t_165;
+#line 11
+      f64 t_166 = XK_ROUND(rate_2 * y_29); f64 d_t_166 = xk_scale_f64(d_rate_2, y_29) + xk_scale_f64(d_y_29, rate_2); f64 t_167 = y_29 / capacity_2;
+#line 11
+      f64 d_t_167 = xk_scale_f64(d_y_29, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_167); f64 t_168 = 1.0 - t_167; f64 d_t_168 = -d_t_167;
+#line 11
+      f64 t_169 = XK_ROUND(t_166 * t_168); f64 d_t_169 = xk_scale_f64(d_t_166, t_168) + xk_scale_f64(d_t_168, t_166);
+#line 19
+      f64 t_170 = XK_ROUND(2.0 * t_159); f64 d_t_170 = XK_ROUND(d_t_159 * 2.0); f64 t_171 = t_154 + t_170; f64 d_t_171 = d_t_154 + d_t_170; f64 t_172 = XK_ROUND(2.0 * t_164);
+#line 19
+      f64 d_t_172 = XK_ROUND(d_t_164 * 2.0); f64 t_173 = t_171 + t_172; f64 d_t_173 = d_t_171 + d_t_172; f64 t_174 = t_173 + t_169; f64 d_t_174 = d_t_173 + d_t_169;
+#line 19
+      f64 t_175 = XK_ROUND(0.016666666666666666 * t_174); f64 d_t_175 = XK_ROUND(d_t_174 * 0.016666666666666666); f64 y_30 = y_26 + t_175; f64 d_y_30 = d_y_26 + d_t_175; y_ = y_ + t_175;
+#line 19
+      d_y_ = d_y_ + d_t_175;
+#line 11
+      f64 t_176 = XK_ROUND(rate_2 * y_30); f64 d_t_176 = xk_scale_f64(d_rate_2, y_30) + xk_scale_f64(d_y_30, rate_2); f64 t_177 = y_30 / capacity_2;
+#line 11
+      f64 d_t_177 = xk_scale_f64(d_y_30, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_177); f64 t_178 = 1.0 - t_177; f64 d_t_178 = -d_t_177;
+#line 11
+      f64 t_179 = XK_ROUND(t_176 * t_178); f64 d_t_179 = xk_scale_f64(d_t_176, t_178) + xk_scale_f64(d_t_178, t_176);
 #line 16
-        f64 d_t_260 = xk_scale_f64(d_y_51, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_266); f64 t_267 = 1.0 - t_266; f64 d_t_261 = -d_t_260;
+      f64 t_180 = XK_ROUND(0.05 * t_179); f64 d_t_180 = XK_ROUND(d_t_179 * 0.05); f64 y_31 = y_30 + t_180; f64 d_y_31 = d_y_30 + d_t_180;
+#line 11
+      f64 t_181 = XK_ROUND(rate_2 * y_31); f64 d_t_181 = xk_scale_f64(d_rate_2, y_31) + xk_scale_f64(d_y_31, rate_2); f64 t_182 = y_31 / capacity_2;
+#line 11
+      f64 d_t_182 = xk_scale_f64(d_y_31, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_182); f64 t_183 = 1.0 - t_182; f64 d_t_183 = -d_t_182;
+#line 11
+      f64 t_184 = XK_ROUND(t_181 * t_183); f64 d_t_184 = xk_scale_f64(d_t_181, t_183) + xk_scale_f64(d_t_183, t_181);
+#line 17
+      f64 t_185 = XK_ROUND(0.05 * t_184); f64 d_t_185 = XK_ROUND(d_t_184 * 0.05); f64 y_32 = y_30 + t_185; f64 d_y_32 = d_y_30 + d_t_185;
+#line 11
+      f64 t_186 = XK_ROUND(rate_2 * y_32); f64 d_t_186 = xk_scale_f64(d_rate_2, y_32) + xk_scale_f64(d_y_32, rate_2); f64 t_187 = y_32 / capacity_2;
+#line 11
+      f64 d_t_187 = xk_scale_f64(d_y_32, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_187); f64 t_188 = 1.0 - t_187; f64 d_t_188 = -d_t_187;
+#line 11
+      f64 t_189 = XK_ROUND(t_186 * t_188); f64 d_t_189 = xk_scale_f64(d_t_186, t_188) + xk_scale_f64(d_t_188, t_186);
+#line 18
+      f64 t_190 = XK_ROUND(0.1 * t_189); f64 d_t_190 = XK_ROUND(d_t_189 * 0.1); f64 y_33 = y_30 + t_190; f64 d_y_33 = d_y_30 + d_t_190;
+#line 11
+      f64 t_191 = XK_ROUND(rate_2 * y_33); f64 d_t_191 = xk_scale_f64(d_rate_2, y_33) + xk_scale_f64(d_y_33, rate_2); f64 t_192 = y_33 / capacity_2;
+#line 11
+      f64 d_t_192 = xk_scale_f64(d_y_33, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_192); f64 t_193 = 1.0 - t_192; f64 d_t_193 = -d_t_192;
+#line 11
+      f64 t_194 = XK_ROUND(t_191 * t_193); f64 d_t_194 = xk_scale_f64(d_t_191, t_193) + xk_scale_f64(d_t_193, t_191);
+#line 19
+      f64 t_195 = XK_ROUND(2.0 * t_184); f64 d_t_195 = XK_ROUND(d_t_184 * 2.0); f64 t_196 = t_179 + t_195; f64 d_t_196 = d_t_179 + d_t_195; f64 t_197 = XK_ROUND(2.0 * t_189);
+#line 19
+      f64 d_t_197 = XK_ROUND(d_t_189 * 2.0); f64 t_198 = t_196 + t_197; f64 d_t_198 = d_t_196 + d_t_197; f64 t_199 = t_198 + t_194; f64 d_t_199 = d_t_198 + d_t_194;
+#line 19
+      f64 t_200 = XK_ROUND(0.016666666666666666 * t_199); f64 d_t_200 = XK_ROUND(d_t_199 * 0.016666666666666666); f64 y_34 = y_30 + t_200; f64 d_y_34 = d_y_30 + d_t_200; y_ = y_ + t_200;
+#line 19
+      d_y_ = d_y_ + d_t_200;
+#line 11
+      f64 t_201 = XK_ROUND(rate_2 * y_34); f64 d_t_201 = xk_scale_f64(d_rate_2, y_34) + xk_scale_f64(d_y_34, rate_2); f64 t_202 = y_34 / capacity_2;
+#line 11
+      f64 d_t_202 = xk_scale_f64(d_y_34, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_202); f64 t_203 = 1.0 - t_202; f64 d_t_203 = -d_t_202;
+#line 11
+      f64 t_204 = XK_ROUND(t_201 * t_203); f64 d_t_204 = xk_scale_f64(d_t_201, t_203) + xk_scale_f64(d_t_203, t_201);
 #line 16
-        f64 call_50 = XK_ROUND(t_265 * t_267); f64 d_call_50 = xk_scale_f64(d_t_259, t_267) + xk_scale_f64(d_t_261, t_265);
-        f64 t_268 = XK_ROUND(0.05 * call_50); f64 d_t_262 = XK_ROUND(d_call_50 * 0.05); f64 y_52 = y_50 + t_268; f64 d_y_52 = d_y_50 + d_t_262; f64 t_269 = XK_ROUND(rate_3 * y_52);
+      f64 t_205 = XK_ROUND(0.05 * t_204); f64 d_t_205 = XK_ROUND(d_t_204 * 0.05); f64 y_35 = y_34 + t_205; f64 d_y_35 = d_y_34 + d_t_205;
+#line 11
+      f64 t_206 = XK_ROUND(rate_2 * y_35); f64 d_t_206 = xk_scale_f64(d_rate_2, y_35) + xk_scale_f64(d_y_35, rate_2); f64 t_207 = y_35 / capacity_2;
+#line 11
+      f64 d_t_207 = xk_scale_f64(d_y_35, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_207); f64 t_208 = 1.0 - t_207; f64 d_t_208 = -d_t_207;
+#line 11
+      f64 t_209 = XK_ROUND(t_206 * t_208); f64 d_t_209 = xk_scale_f64(d_t_206, t_208) + xk_scale_f64(d_t_208, t_206);
 #line 17
-        f64 d_t_263 = xk_scale_f64(d_rate_3, y_52) + xk_scale_f64(d_y_52, rate_3); f64 t_270 = y_52 / capacity_3;
-#line 17
-        f64 d_t_264 = xk_scale_f64(d_y_52, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_270); f64 t_271 = 1.0 - t_270; f64 d_t_265 = -d_t_264;
-#line 17
-        f64 call_51 = XK_ROUND(t_269 * t_271); f64 d_call_51 = xk_scale_f64(d_t_263, t_271) + xk_scale_f64(d_t_265, t_269);
-        f64 t_272 = XK_ROUND(0.1 * call_51); f64 d_t_266 = XK_ROUND(d_call_51 * 0.1); f64 y_53 = y_50 + t_272; f64 d_y_53 = d_y_50 + d_t_266; f64 t_273 = XK_ROUND(rate_3 * y_53);
+      f64 t_210 = XK_ROUND(0.05 * t_209); f64 d_t_210 = XK_ROUND(d_t_209 * 0.05); f64 y_36 = y_34 + t_210; f64 d_y_36 = d_y_34 + d_t_210;
+#line 11
+      f64 t_211 = XK_ROUND(rate_2 * y_36); f64 d_t_211 = xk_scale_f64(d_rate_2, y_36) + xk_scale_f64(d_y_36, rate_2); f64 t_212 = y_36 / capacity_2;
+#line 11
+      f64 d_t_212 = xk_scale_f64(d_y_36, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_212); f64 t_213 = 1.0 - t_212; f64 d_t_213 = -d_t_212;
+#line 11
+      f64 t_214 = XK_ROUND(t_211 * t_213); f64 d_t_214 = xk_scale_f64(d_t_211, t_213) + xk_scale_f64(d_t_213, t_211);
 #line 18
-        f64 d_t_267 = xk_scale_f64(d_rate_3, y_53) + xk_scale_f64(d_y_53, rate_3); f64 t_274 = y_53 / capacity_3;
-#line 18
-        f64 d_t_268 = xk_scale_f64(d_y_53, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_274); f64 t_275 = 1.0 - t_274; f64 d_t_269 = -d_t_268;
-#line 18
-        f64 call_52 = XK_ROUND(t_273 * t_275); f64 d_call_52 = xk_scale_f64(d_t_267, t_275) + xk_scale_f64(d_t_269, t_273);
-        f64 t_276 = XK_ROUND(2.0 * call_50); f64 d_t_270 = XK_ROUND(d_call_50 * 2.0); f64 t_277 = call_49 + t_276; f64 d_t_271 = d_call_49 + d_t_270; f64 t_278 = XK_ROUND(2.0 * call_51);
+      f64 t_215 = XK_ROUND(0.1 * t_214); f64 d_t_215 = XK_ROUND(d_t_214 * 0.1); f64 y_37 = y_34 + t_215; f64 d_y_37 = d_y_34 + d_t_215;
+#line 11
+      f64 t_216 = XK_ROUND(rate_2 * y_37); f64 d_t_216 = xk_scale_f64(d_rate_2, y_37) + xk_scale_f64(d_y_37, rate_2); f64 t_217 = y_37 / capacity_2;
+#line 11
+      f64 d_t_217 = xk_scale_f64(d_y_37, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_217); f64 t_218 = 1.0 - t_217; f64 d_t_218 = -d_t_217;
+#line 11
+      f64 t_219 = XK_ROUND(t_216 * t_218); f64 d_t_219 = xk_scale_f64(d_t_216, t_218) + xk_scale_f64(d_t_218, t_216);
 #line 19
-        f64 d_t_272 = XK_ROUND(d_call_51 * 2.0); f64 t_279 = t_277 + t_278; f64 d_t_273 = d_t_271 + d_t_272; f64 t_280 = t_279 + call_52; f64 d_t_274 = d_t_273 + d_call_52;
+      f64 t_220 = XK_ROUND(2.0 * t_209); f64 d_t_220 = XK_ROUND(d_t_209 * 2.0); f64 t_221 = t_204 + t_220; f64 d_t_221 = d_t_204 + d_t_220; f64 t_222 = XK_ROUND(2.0 * t_214);
 #line 19
-        f64 t_281 = XK_ROUND(0.016666666666666666 * t_280); f64 d_t_275 = XK_ROUND(d_t_274 * 0.016666666666666666); f64 y_54 = y_50 + t_281; f64 d_y_54 = d_y_50 + d_t_275; y_41 = y_41 + t_281;
+      f64 d_t_222 = XK_ROUND(d_t_214 * 2.0); f64 t_223 = t_221 + t_222; f64 d_t_223 = d_t_221 + d_t_222; f64 t_224 = t_223 + t_219; f64 d_t_224 = d_t_223 + d_t_219;
 #line 19
-        d_y_41 = d_y_41 + d_t_275;
-#line 15
-        f64 t_282 = XK_ROUND(rate_3 * y_54); f64 d_t_276 = xk_scale_f64(d_rate_3, y_54) + xk_scale_f64(d_y_54, rate_3); f64 t_283 = y_54 / capacity_3;
-#line 15
-        f64 d_t_277 = xk_scale_f64(d_y_54, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_283); f64 t_284 = 1.0 - t_283; f64 d_t_278 = -d_t_277;
-#line 15
-        f64 call_53 = XK_ROUND(t_282 * t_284); f64 d_call_53 = xk_scale_f64(d_t_276, t_284) + xk_scale_f64(d_t_278, t_282);
-        f64 t_285 = XK_ROUND(0.05 * call_53); f64 d_t_279 = XK_ROUND(d_call_53 * 0.05); f64 y_55 = y_54 + t_285; f64 d_y_55 = d_y_54 + d_t_279; f64 t_286 = XK_ROUND(rate_3 * y_55);
+      f64 t_225 = XK_ROUND(0.016666666666666666 * t_224); f64 d_t_225 = XK_ROUND(d_t_224 * 0.016666666666666666); f64 y_38 = y_34 + t_225; f64 d_y_38 = d_y_34 + d_t_225; y_ = y_ + t_225;
+#line 19
+      d_y_ = d_y_ + d_t_225;
+#line 11
+      f64 t_226 = XK_ROUND(rate_2 * y_38); f64 d_t_226 = xk_scale_f64(d_rate_2, y_38) + xk_scale_f64(d_y_38, rate_2); f64 t_227 = y_38 / capacity_2;
+#line 11
+      f64 d_t_227 = xk_scale_f64(d_y_38, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_227); f64 t_228 = 1.0 - t_227; f64 d_t_228 = -d_t_227;
+#line 11
+      f64 t_229 = XK_ROUND(t_226 * t_228); f64 d_t_229 = xk_scale_f64(d_t_226, t_228) + xk_scale_f64(d_t_228, t_226);
 #line 16
-        f64 d_t_280 = xk_scale_f64(d_rate_3, y_55) + xk_scale_f64(d_y_55, rate_3); f64 t_287 = y_55 / capacity_3;
-#line 16
-        f64 d_t_281 = xk_scale_f64(d_y_55, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_287); f64 t_288 = 1.0 - t_287; f64 d_t_282 = -d_t_281;
-#line 16
-        f64 call_54 = XK_ROUND(t_286 * t_288); f64 d_call_54 = xk_scale_f64(d_t_280, t_288) + xk_scale_f64(d_t_282, t_286);
-        f64 t_289 = XK_ROUND(0.05 * call_54); f64 d_t_283 = XK_ROUND(d_call_54 * 0.05); f64 y_56 = y_54 + t_289; f64 d_y_56 = d_y_54 + d_t_283; f64 t_290 = XK_ROUND(rate_3 * y_56);
+      f64 t_230 = XK_ROUND(0.05 * t_229); f64 d_t_230 = XK_ROUND(d_t_229 * 0.05); f64 y_39 = y_38 + t_230; f64 d_y_39 = d_y_38 + d_t_230;
+#line 11
+      f64 t_231 = XK_ROUND(rate_2 * y_39); f64 d_t_231 = xk_scale_f64(d_rate_2, y_39) + xk_scale_f64(d_y_39, rate_2); f64 t_232 = y_39 / capacity_2;
+#line 11
+      f64 d_t_232 = xk_scale_f64(d_y_39, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_232); f64 t_233 = 1.0 - t_232; f64 d_t_233 = -d_t_232;
+#line 11
+      f64 t_234 = XK_ROUND(t_231 * t_233); f64 d_t_234 = xk_scale_f64(d_t_231, t_233) + xk_scale_f64(d_t_233, t_231);
 #line 17
-        f64 d_t_284 = xk_scale_f64(d_rate_3, y_56) + xk_scale_f64(d_y_56, rate_3); f64 t_291 = y_56 / capacity_3;
-#line 17
-        f64 d_t_285 = xk_scale_f64(d_y_56, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_291); f64 t_292 = 1.0 - t_291; f64 d_t_286 = -d_t_285;
-#line 17
-        f64 call_55 = XK_ROUND(t_290 * t_292); f64 d_call_55 = xk_scale_f64(d_t_284, t_292) + xk_scale_f64(d_t_286, t_290);
-        f64 t_293 = XK_ROUND(0.1 * call_55); f64 d_t_287 = XK_ROUND(d_call_55 * 0.1); f64 y_57 = y_54 + t_293; f64 d_y_57 = d_y_54 + d_t_287; f64 t_294 = XK_ROUND(rate_3 * y_57);
+      f64 t_235 = XK_ROUND(0.05 * t_234); f64 d_t_235 = XK_ROUND(d_t_234 * 0.05); f64 y_40 = y_38 + t_235; f64 d_y_40 = d_y_38 + d_t_235;
+#line 11
+      f64 t_236 = XK_ROUND(rate_2 * y_40); f64 d_t_236 = xk_scale_f64(d_rate_2, y_40) + xk_scale_f64(d_y_40, rate_2); f64 t_237 = y_40 / capacity_2;
+#line 11
+      f64 d_t_237 = xk_scale_f64(d_y_40, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_237); f64 t_238 = 1.0 - t_237; f64 d_t_238 = -d_t_237;
+#line 11
+      f64 t_239 = XK_ROUND(t_236 * t_238); f64 d_t_239 = xk_scale_f64(d_t_236, t_238) + xk_scale_f64(d_t_238, t_236);
 #line 18
-        f64 d_t_288 = xk_scale_f64(d_rate_3, y_57) + xk_scale_f64(d_y_57, rate_3); f64 t_295 = y_57 / capacity_3;
-#line 18
-        f64 d_t_289 = xk_scale_f64(d_y_57, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_295); f64 t_296 = 1.0 - t_295; f64 d_t_290 = -d_t_289;
-#line 18
-        f64 call_56 = XK_ROUND(t_294 * t_296); f64 d_call_56 = xk_scale_f64(d_t_288, t_296) + xk_scale_f64(d_t_290, t_294);
-        f64 t_297 = XK_ROUND(2.0 * call_54); f64 d_t_291 = XK_ROUND(d_call_54 * 2.0); f64 t_298 = call_53 + t_297; f64 d_t_292 = d_call_53 + d_t_291; f64 t_299 = XK_ROUND(2.0 * call_55);
+      f64 t_240 = XK_ROUND(0.1 * t_239); f64 d_t_240 = XK_ROUND(d_t_239 * 0.1); f64 y_41 = y_38 + t_240; f64 d_y_41 = d_y_38 + d_t_240;
+#line 11
+      f64 t_241 = XK_ROUND(rate_2 * y_41); f64 d_t_241 = xk_scale_f64(d_rate_2, y_41) + xk_scale_f64(d_y_41, rate_2); f64 t_242 = y_41 / capacity_2;
+#line 11
+      f64 d_t_242 = xk_scale_f64(d_y_41, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_242); f64 t_243 = 1.0 - t_242; f64 d_t_243 = -d_t_242;
+#line 11
+      f64 t_244 = XK_ROUND(t_241 * t_243); f64 d_t_244 = xk_scale_f64(d_t_241, t_243) + xk_scale_f64(d_t_243, t_241);
 #line 19
-        f64 d_t_293 = XK_ROUND(d_call_55 * 2.0); f64 t_300 = t_298 + t_299; f64 d_t_294 = d_t_292 + d_t_293; f64 t_301 = t_300 + call_56; f64 d_t_295 = d_t_294 + d_call_56;
+      f64 t_245 = XK_ROUND(2.0 * t_234); f64 d_t_245 = XK_ROUND(d_t_234 * 2.0); f64 t_246 = t_229 + t_245; f64 d_t_246 = d_t_229 + d_t_245; f64 t_247 = XK_ROUND(2.0 * t_239);
 #line 19
-        f64 t_302 = XK_ROUND(0.016666666666666666 * t_301); f64 d_t_296 = XK_ROUND(d_t_295 * 0.016666666666666666); f64 y_58 = y_54 + t_302; f64 d_y_58 = d_y_54 + d_t_296; y_41 = y_41 + t_302;
+      f64 d_t_247 = XK_ROUND(d_t_239 * 2.0); f64 t_248 = t_246 + t_247; f64 d_t_248 = d_t_246 + d_t_247; f64 t_249 = t_248 + t_244; f64 d_t_249 = d_t_248 + d_t_244;
 #line 19
-        d_y_41 = d_y_41 + d_t_296;
-#line 15
-        f64 t_303 = XK_ROUND(rate_3 * y_58); f64 d_t_297 = xk_scale_f64(d_rate_3, y_58) + xk_scale_f64(d_y_58, rate_3); f64 t_304 = y_58 / capacity_3;
-#line 15
-        f64 d_t_298 = xk_scale_f64(d_y_58, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_304); f64 t_305 = 1.0 - t_304; f64 d_t_299 = -d_t_298;
-#line 15
-        f64 call_57 = XK_ROUND(t_303 * t_305); f64 d_call_57 = xk_scale_f64(d_t_297, t_305) + xk_scale_f64(d_t_299, t_303);
-        f64 t_306 = XK_ROUND(0.05 * call_57); f64 d_t_300 = XK_ROUND(d_call_57 * 0.05); f64 y_59 = y_58 + t_306; f64 d_y_59 = d_y_58 + d_t_300; f64 t_307 = XK_ROUND(rate_3 * y_59);
-#line 16
-        f64 d_t_301 = xk_scale_f64(d_rate_3, y_59) + xk_scale_f64(d_y_59, rate_3); f64 t_308 = y_59 / capacity_3;
-#line 16
-        f64 d_t_302 = xk_scale_f64(d_y_59, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_308); f64 t_309 = 1.0 - t_308; f64 d_t_303 = -d_t_302;
-#line 16
-        f64 call_58 = XK_ROUND(t_307 * t_309); f64 d_call_58 = xk_scale_f64(d_t_301, t_309) + xk_scale_f64(d_t_303, t_307);
-        f64 t_310 = XK_ROUND(0.05 * call_58); f64 d_t_304 = XK_ROUND(d_call_58 * 0.05); f64 y_60 = y_58 + t_310; f64 d_y_60 = d_y_58 + d_t_304; f64 t_311 = XK_ROUND(rate_3 * y_60);
-#line 17
-        f64 d_t_305 = xk_scale_f64(d_rate_3, y_60) + xk_scale_f64(d_y_60, rate_3); f64 t_312 = y_60 / capacity_3;
-#line 17
-        f64 d_t_306 = xk_scale_f64(d_y_60, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_312); f64 t_313 = 1.0 - t_312; f64 d_t_307 = -d_t_306;
-#line 17
-        f64 call_59 = XK_ROUND(t_311 * t_313); f64 d_call_59 = xk_scale_f64(d_t_305, t_313) + xk_scale_f64(d_t_307, t_311);
-        f64 t_314 = XK_ROUND(0.1 * call_59); f64 d_t_308 = XK_ROUND(d_call_59 * 0.1); f64 y_61 = y_58 + t_314; f64 d_y_61 = d_y_58 + d_t_308; f64 t_315 = XK_ROUND(rate_3 * y_61);
-#line 18
-        f64 d_t_309 = xk_scale_f64(d_rate_3, y_61) + xk_scale_f64(d_y_61, rate_3); f64 t_316 = y_61 / capacity_3;
-#line 18
-        f64 d_t_310 = xk_scale_f64(d_y_61, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_316); f64 t_317 = 1.0 - t_316; f64 d_t_311 = -d_t_310;
-#line 18
-        f64 call_60 = XK_ROUND(t_315 * t_317); f64 d_call_60 = xk_scale_f64(d_t_309, t_317) + xk_scale_f64(d_t_311, t_315);
-        f64 t_318 = XK_ROUND(2.0 * call_58); f64 d_t_312 = XK_ROUND(d_call_58 * 2.0); f64 t_319 = call_57 + t_318; f64 d_t_313 = d_call_57 + d_t_312; f64 t_320 = XK_ROUND(2.0 * call_59);
+      f64 t_250 = XK_ROUND(0.016666666666666666 * t_249); f64 d_t_250 = XK_ROUND(d_t_249 * 0.016666666666666666); f64 t_251 = y_38 + t_250; f64 d_t_251 = d_y_38 + d_t_250; y_ = y_ + t_250;
 #line 19
-        f64 d_t_314 = XK_ROUND(d_call_59 * 2.0); f64 t_321 = t_319 + t_320; f64 d_t_315 = d_t_313 + d_t_314; f64 t_322 = t_321 + call_60; f64 d_t_316 = d_t_315 + d_call_60;
-#line 19
-        f64 t_323 = XK_ROUND(0.016666666666666666 * t_322); f64 d_t_317 = XK_ROUND(d_t_316 * 0.016666666666666666); f64 y_62 = y_58 + t_323; f64 d_y_62 = d_y_58 + d_t_317; y_41 = y_41 + t_323;
-#line 19
-        d_y_41 = d_y_41 + d_t_317;
-#line 15
-        f64 t_324 = XK_ROUND(rate_3 * y_62); f64 d_t_318 = xk_scale_f64(d_rate_3, y_62) + xk_scale_f64(d_y_62, rate_3); f64 t_325 = y_62 / capacity_3;
-#line 15
-        f64 d_t_319 = xk_scale_f64(d_y_62, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_325); f64 t_326 = 1.0 - t_325; f64 d_t_320 = -d_t_319;
-#line 15
-        f64 call_61 = XK_ROUND(t_324 * t_326); f64 d_call_61 = xk_scale_f64(d_t_318, t_326) + xk_scale_f64(d_t_320, t_324);
-        f64 t_327 = XK_ROUND(0.05 * call_61); f64 d_t_321 = XK_ROUND(d_call_61 * 0.05); f64 y_63 = y_62 + t_327; f64 d_y_63 = d_y_62 + d_t_321; f64 t_328 = XK_ROUND(rate_3 * y_63);
-#line 16
-        f64 d_t_322 = xk_scale_f64(d_rate_3, y_63) + xk_scale_f64(d_y_63, rate_3); f64 t_329 = y_63 / capacity_3;
-#line 16
-        f64 d_t_323 = xk_scale_f64(d_y_63, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_329); f64 t_330 = 1.0 - t_329; f64 d_t_324 = -d_t_323;
-#line 16
-        f64 call_62 = XK_ROUND(t_328 * t_330); f64 d_call_62 = xk_scale_f64(d_t_322, t_330) + xk_scale_f64(d_t_324, t_328);
-        f64 t_331 = XK_ROUND(0.05 * call_62); f64 d_t_325 = XK_ROUND(d_call_62 * 0.05); f64 y_64 = y_62 + t_331; f64 d_y_64 = d_y_62 + d_t_325; f64 t_332 = XK_ROUND(rate_3 * y_64);
-#line 17
-        f64 d_t_326 = xk_scale_f64(d_rate_3, y_64) + xk_scale_f64(d_y_64, rate_3); f64 t_333 = y_64 / capacity_3;
-#line 17
-        f64 d_t_327 = xk_scale_f64(d_y_64, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_333); f64 t_334 = 1.0 - t_333; f64 d_t_328 = -d_t_327;
-#line 17
-        f64 call_63 = XK_ROUND(t_332 * t_334); f64 d_call_63 = xk_scale_f64(d_t_326, t_334) + xk_scale_f64(d_t_328, t_332);
-        f64 t_335 = XK_ROUND(0.1 * call_63); f64 d_t_329 = XK_ROUND(d_call_63 * 0.1); f64 y_65 = y_62 + t_335; f64 d_y_65 = d_y_62 + d_t_329; f64 t_336 = XK_ROUND(rate_3 * y_65);
-#line 18
-        f64 d_t_330 = xk_scale_f64(d_rate_3, y_65) + xk_scale_f64(d_y_65, rate_3); f64 t_337 = y_65 / capacity_3;
-#line 18
-        f64 d_t_331 = xk_scale_f64(d_y_65, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_337); f64 t_338 = 1.0 - t_337; f64 d_t_332 = -d_t_331;
-#line 18
-        f64 call_64 = XK_ROUND(t_336 * t_338); f64 d_call_64 = xk_scale_f64(d_t_330, t_338) + xk_scale_f64(d_t_332, t_336);
-        f64 t_339 = XK_ROUND(2.0 * call_62); f64 d_t_333 = XK_ROUND(d_call_62 * 2.0); f64 t_340 = call_61 + t_339; f64 d_t_334 = d_call_61 + d_t_333; f64 t_341 = XK_ROUND(2.0 * call_63);
-#line 19
-        f64 d_t_335 = XK_ROUND(d_call_63 * 2.0); f64 t_342 = t_340 + t_341; f64 d_t_336 = d_t_334 + d_t_335; f64 t_343 = t_342 + call_64; f64 d_t_337 = d_t_336 + d_call_64;
-#line 19
-        f64 t_344 = XK_ROUND(0.016666666666666666 * t_343); f64 d_t_338 = XK_ROUND(d_t_337 * 0.016666666666666666); f64 y_66 = y_62 + t_344; f64 d_y_66 = d_y_62 + d_t_338; y_41 = y_41 + t_344;
-#line 19
-        d_y_41 = d_y_41 + d_t_338;
-#line 15
-        f64 t_345 = XK_ROUND(rate_3 * y_66); f64 d_t_339 = xk_scale_f64(d_rate_3, y_66) + xk_scale_f64(d_y_66, rate_3); f64 t_346 = y_66 / capacity_3;
-#line 15
-        f64 d_t_340 = xk_scale_f64(d_y_66, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_346); f64 t_347 = 1.0 - t_346; f64 d_t_341 = -d_t_340;
-#line 15
-        f64 call_65 = XK_ROUND(t_345 * t_347); f64 d_call_65 = xk_scale_f64(d_t_339, t_347) + xk_scale_f64(d_t_341, t_345);
-        f64 t_348 = XK_ROUND(0.05 * call_65); f64 d_t_342 = XK_ROUND(d_call_65 * 0.05); f64 y_67 = y_66 + t_348; f64 d_y_67 = d_y_66 + d_t_342; f64 t_349 = XK_ROUND(rate_3 * y_67);
-#line 16
-        f64 d_t_343 = xk_scale_f64(d_rate_3, y_67) + xk_scale_f64(d_y_67, rate_3); f64 t_350 = y_67 / capacity_3;
-#line 16
-        f64 d_t_344 = xk_scale_f64(d_y_67, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_350); f64 t_351 = 1.0 - t_350; f64 d_t_345 = -d_t_344;
-#line 16
-        f64 call_66 = XK_ROUND(t_349 * t_351); f64 d_call_66 = xk_scale_f64(d_t_343, t_351) + xk_scale_f64(d_t_345, t_349);
-        f64 t_352 = XK_ROUND(0.05 * call_66); f64 d_t_346 = XK_ROUND(d_call_66 * 0.05); f64 y_68 = y_66 + t_352; f64 d_y_68 = d_y_66 + d_t_346; f64 t_353 = XK_ROUND(rate_3 * y_68);
-#line 17
-        f64 d_t_347 = xk_scale_f64(d_rate_3, y_68) + xk_scale_f64(d_y_68, rate_3); f64 t_354 = y_68 / capacity_3;
-#line 17
-        f64 d_t_348 = xk_scale_f64(d_y_68, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_354); f64 t_355 = 1.0 - t_354; f64 d_t_349 = -d_t_348;
-#line 17
-        f64 call_67 = XK_ROUND(t_353 * t_355); f64 d_call_67 = xk_scale_f64(d_t_347, t_355) + xk_scale_f64(d_t_349, t_353);
-        f64 t_356 = XK_ROUND(0.1 * call_67); f64 d_t_350 = XK_ROUND(d_call_67 * 0.1); f64 y_69 = y_66 + t_356; f64 d_y_69 = d_y_66 + d_t_350; f64 t_357 = XK_ROUND(rate_3 * y_69);
-#line 18
-        f64 d_t_351 = xk_scale_f64(d_rate_3, y_69) + xk_scale_f64(d_y_69, rate_3); f64 t_358 = y_69 / capacity_3;
-#line 18
-        f64 d_t_352 = xk_scale_f64(d_y_69, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_358); f64 t_359 = 1.0 - t_358; f64 d_t_353 = -d_t_352;
-#line 18
-        f64 call_68 = XK_ROUND(t_357 * t_359); f64 d_call_68 = xk_scale_f64(d_t_351, t_359) + xk_scale_f64(d_t_353, t_357);
-        f64 t_360 = XK_ROUND(2.0 * call_66); f64 d_t_354 = XK_ROUND(d_call_66 * 2.0); f64 t_361 = call_65 + t_360; f64 d_t_355 = d_call_65 + d_t_354; f64 t_362 = XK_ROUND(2.0 * call_67);
-#line 19
-        f64 d_t_356 = XK_ROUND(d_call_67 * 2.0); f64 t_363 = t_361 + t_362; f64 d_t_357 = d_t_355 + d_t_356; f64 t_364 = t_363 + call_68; f64 d_t_358 = d_t_357 + d_call_68;
-#line 19
-        f64 t_365 = XK_ROUND(0.016666666666666666 * t_364); f64 d_t_359 = XK_ROUND(d_t_358 * 0.016666666666666666); f64 y_70 = y_66 + t_365; f64 d_y_70 = d_y_66 + d_t_359; y_41 = y_41 + t_365;
-#line 19
-        d_y_41 = d_y_41 + d_t_359;
-#line 15
-        f64 t_366 = XK_ROUND(rate_3 * y_70); f64 d_t_360 = xk_scale_f64(d_rate_3, y_70) + xk_scale_f64(d_y_70, rate_3); f64 t_367 = y_70 / capacity_3;
-#line 15
-        f64 d_t_361 = xk_scale_f64(d_y_70, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_367); f64 t_368 = 1.0 - t_367; f64 d_t_362 = -d_t_361;
-#line 15
-        f64 call_69 = XK_ROUND(t_366 * t_368); f64 d_call_69 = xk_scale_f64(d_t_360, t_368) + xk_scale_f64(d_t_362, t_366);
-        f64 t_369 = XK_ROUND(0.05 * call_69); f64 d_t_363 = XK_ROUND(d_call_69 * 0.05); f64 y_71 = y_70 + t_369; f64 d_y_71 = d_y_70 + d_t_363; f64 t_370 = XK_ROUND(rate_3 * y_71);
-#line 16
-        f64 d_t_364 = xk_scale_f64(d_rate_3, y_71) + xk_scale_f64(d_y_71, rate_3); f64 t_371 = y_71 / capacity_3;
-#line 16
-        f64 d_t_365 = xk_scale_f64(d_y_71, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_371); f64 t_372 = 1.0 - t_371; f64 d_t_366 = -d_t_365;
-#line 16
-        f64 call_70 = XK_ROUND(t_370 * t_372); f64 d_call_70 = xk_scale_f64(d_t_364, t_372) + xk_scale_f64(d_t_366, t_370);
-        f64 t_373 = XK_ROUND(0.05 * call_70); f64 d_t_367 = XK_ROUND(d_call_70 * 0.05); f64 y_72 = y_70 + t_373; f64 d_y_72 = d_y_70 + d_t_367; f64 t_374 = XK_ROUND(rate_3 * y_72);
-#line 17
-        f64 d_t_368 = xk_scale_f64(d_rate_3, y_72) + xk_scale_f64(d_y_72, rate_3); f64 t_375 = y_72 / capacity_3;
-#line 17
-        f64 d_t_369 = xk_scale_f64(d_y_72, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_375); f64 t_376 = 1.0 - t_375; f64 d_t_370 = -d_t_369;
-#line 17
-        f64 call_71 = XK_ROUND(t_374 * t_376); f64 d_call_71 = xk_scale_f64(d_t_368, t_376) + xk_scale_f64(d_t_370, t_374);
-        f64 t_377 = XK_ROUND(0.1 * call_71); f64 d_t_371 = XK_ROUND(d_call_71 * 0.1); f64 y_73 = y_70 + t_377; f64 d_y_73 = d_y_70 + d_t_371; f64 t_378 = XK_ROUND(rate_3 * y_73);
-#line 18
-        f64 d_t_372 = xk_scale_f64(d_rate_3, y_73) + xk_scale_f64(d_y_73, rate_3); f64 t_379 = y_73 / capacity_3;
-#line 18
-        f64 d_t_373 = xk_scale_f64(d_y_73, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_379); f64 t_380 = 1.0 - t_379; f64 d_t_374 = -d_t_373;
-#line 18
-        f64 call_72 = XK_ROUND(t_378 * t_380); f64 d_call_72 = xk_scale_f64(d_t_372, t_380) + xk_scale_f64(d_t_374, t_378);
-        f64 t_381 = XK_ROUND(2.0 * call_70); f64 d_t_375 = XK_ROUND(d_call_70 * 2.0); f64 t_382 = call_69 + t_381; f64 d_t_376 = d_call_69 + d_t_375; f64 t_383 = XK_ROUND(2.0 * call_71);
-#line 19
-        f64 d_t_377 = XK_ROUND(d_call_71 * 2.0); f64 t_384 = t_382 + t_383; f64 d_t_378 = d_t_376 + d_t_377; f64 t_385 = t_384 + call_72; f64 d_t_379 = d_t_378 + d_call_72;
-#line 19
-        f64 t_386 = XK_ROUND(0.016666666666666666 * t_385); f64 d_t_380 = XK_ROUND(d_t_379 * 0.016666666666666666); f64 y_74 = y_70 + t_386; f64 d_y_74 = d_y_70 + d_t_380; y_41 = y_41 + t_386;
-#line 19
-        d_y_41 = d_y_41 + d_t_380;
-#line 15
-        f64 t_387 = XK_ROUND(rate_3 * y_74); f64 d_t_381 = xk_scale_f64(d_rate_3, y_74) + xk_scale_f64(d_y_74, rate_3); f64 t_388 = y_74 / capacity_3;
-#line 15
-        f64 d_t_382 = xk_scale_f64(d_y_74, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_388); f64 t_389 = 1.0 - t_388; f64 d_t_383 = -d_t_382;
-#line 15
-        f64 call_73 = XK_ROUND(t_387 * t_389); f64 d_call_73 = xk_scale_f64(d_t_381, t_389) + xk_scale_f64(d_t_383, t_387);
-        f64 t_390 = XK_ROUND(0.05 * call_73); f64 d_t_384 = XK_ROUND(d_call_73 * 0.05); f64 y_75 = y_74 + t_390; f64 d_y_75 = d_y_74 + d_t_384; f64 t_391 = XK_ROUND(rate_3 * y_75);
-#line 16
-        f64 d_t_385 = xk_scale_f64(d_rate_3, y_75) + xk_scale_f64(d_y_75, rate_3); f64 t_392 = y_75 / capacity_3;
-#line 16
-        f64 d_t_386 = xk_scale_f64(d_y_75, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_392); f64 t_393 = 1.0 - t_392; f64 d_t_387 = -d_t_386;
-#line 16
-        f64 call_74 = XK_ROUND(t_391 * t_393); f64 d_call_74 = xk_scale_f64(d_t_385, t_393) + xk_scale_f64(d_t_387, t_391);
-        f64 t_394 = XK_ROUND(0.05 * call_74); f64 d_t_388 = XK_ROUND(d_call_74 * 0.05); f64 y_76 = y_74 + t_394; f64 d_y_76 = d_y_74 + d_t_388; f64 t_395 = XK_ROUND(rate_3 * y_76);
-#line 17
-        f64 d_t_389 = xk_scale_f64(d_rate_3, y_76) + xk_scale_f64(d_y_76, rate_3); f64 t_396 = y_76 / capacity_3;
-#line 17
-        f64 d_t_390 = xk_scale_f64(d_y_76, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_396); f64 t_397 = 1.0 - t_396; f64 d_t_391 = -d_t_390;
-#line 17
-        f64 call_75 = XK_ROUND(t_395 * t_397); f64 d_call_75 = xk_scale_f64(d_t_389, t_397) + xk_scale_f64(d_t_391, t_395);
-        f64 t_398 = XK_ROUND(0.1 * call_75); f64 d_t_392 = XK_ROUND(d_call_75 * 0.1); f64 y_77 = y_74 + t_398; f64 d_y_77 = d_y_74 + d_t_392; f64 t_399 = XK_ROUND(rate_3 * y_77);
-#line 18
-        f64 d_t_393 = xk_scale_f64(d_rate_3, y_77) + xk_scale_f64(d_y_77, rate_3); f64 t_400 = y_77 / capacity_3;
-#line 18
-        f64 d_t_394 = xk_scale_f64(d_y_77, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_400); f64 t_401 = 1.0 - t_400; f64 d_t_395 = -d_t_394;
-#line 18
-        f64 call_76 = XK_ROUND(t_399 * t_401); f64 d_call_76 = xk_scale_f64(d_t_393, t_401) + xk_scale_f64(d_t_395, t_399);
-        f64 t_402 = XK_ROUND(2.0 * call_74); f64 d_t_396 = XK_ROUND(d_call_74 * 2.0); f64 t_403 = call_73 + t_402; f64 d_t_397 = d_call_73 + d_t_396; f64 t_404 = XK_ROUND(2.0 * call_75);
-#line 19
-        f64 d_t_398 = XK_ROUND(d_call_75 * 2.0); f64 t_405 = t_403 + t_404; f64 d_t_399 = d_t_397 + d_t_398; f64 t_406 = t_405 + call_76; f64 d_t_400 = d_t_399 + d_call_76;
-#line 19
-        f64 t_407 = XK_ROUND(0.016666666666666666 * t_406); f64 d_t_401 = XK_ROUND(d_t_400 * 0.016666666666666666); f64 y_78 = y_74 + t_407; f64 d_y_78 = d_y_74 + d_t_401; y_41 = y_41 + t_407;
-#line 19
-        d_y_41 = d_y_41 + d_t_401;
-#line 15
-        f64 t_408 = XK_ROUND(rate_3 * y_78); f64 d_t_402 = xk_scale_f64(d_rate_3, y_78) + xk_scale_f64(d_y_78, rate_3); f64 t_409 = y_78 / capacity_3;
-#line 15
-        f64 d_t_403 = xk_scale_f64(d_y_78, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_409); f64 t_410 = 1.0 - t_409; f64 d_t_404 = -d_t_403;
-#line 15
-        f64 call_77 = XK_ROUND(t_408 * t_410); f64 d_call_77 = xk_scale_f64(d_t_402, t_410) + xk_scale_f64(d_t_404, t_408);
-        f64 t_411 = XK_ROUND(0.05 * call_77); f64 d_t_405 = XK_ROUND(d_call_77 * 0.05); f64 y_79 = y_78 + t_411; f64 d_y_79 = d_y_78 + d_t_405; f64 t_412 = XK_ROUND(rate_3 * y_79);
-#line 16
-        f64 d_t_406 = xk_scale_f64(d_rate_3, y_79) + xk_scale_f64(d_y_79, rate_3); f64 t_413 = y_79 / capacity_3;
-#line 16
-        f64 d_t_407 = xk_scale_f64(d_y_79, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_413); f64 t_414 = 1.0 - t_413; f64 d_t_408 = -d_t_407;
-#line 16
-        f64 call_78 = XK_ROUND(t_412 * t_414); f64 d_call_78 = xk_scale_f64(d_t_406, t_414) + xk_scale_f64(d_t_408, t_412);
-        f64 t_415 = XK_ROUND(0.05 * call_78); f64 d_t_409 = XK_ROUND(d_call_78 * 0.05); f64 y_80 = y_78 + t_415; f64 d_y_80 = d_y_78 + d_t_409; f64 t_416 = XK_ROUND(rate_3 * y_80);
-#line 17
-        f64 d_t_410 = xk_scale_f64(d_rate_3, y_80) + xk_scale_f64(d_y_80, rate_3); f64 t_417 = y_80 / capacity_3;
-#line 17
-        f64 d_t_411 = xk_scale_f64(d_y_80, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_417); f64 t_418 = 1.0 - t_417; f64 d_t_412 = -d_t_411;
-#line 17
-        f64 call_79 = XK_ROUND(t_416 * t_418); f64 d_call_79 = xk_scale_f64(d_t_410, t_418) + xk_scale_f64(d_t_412, t_416);
-        f64 t_419 = XK_ROUND(0.1 * call_79); f64 d_t_413 = XK_ROUND(d_call_79 * 0.1); f64 y_81 = y_78 + t_419; f64 d_y_81 = d_y_78 + d_t_413; f64 t_420 = XK_ROUND(rate_3 * y_81);
-#line 18
-        f64 d_t_414 = xk_scale_f64(d_rate_3, y_81) + xk_scale_f64(d_y_81, rate_3); f64 t_421 = y_81 / capacity_3;
-#line 18
-        f64 d_t_415 = xk_scale_f64(d_y_81, 1.0 / capacity_3) + xk_scale_f64(xk_scale_f64(d_capacity_3, 1.0 / capacity_3), -t_421); f64 t_422 = 1.0 - t_421; f64 d_t_416 = -d_t_415;
-#line 18
-        f64 call_80 = XK_ROUND(t_420 * t_422); f64 d_call_80 = xk_scale_f64(d_t_414, t_422) + xk_scale_f64(d_t_416, t_420);
-        f64 t_423 = XK_ROUND(2.0 * call_78); f64 d_t_417 = XK_ROUND(d_call_78 * 2.0); f64 t_424 = call_77 + t_423; f64 d_t_418 = d_call_77 + d_t_417; f64 t_425 = XK_ROUND(2.0 * call_79);
-#line 19
-        f64 d_t_419 = XK_ROUND(d_call_79 * 2.0); f64 t_426 = t_424 + t_425; f64 d_t_420 = d_t_418 + d_t_419; f64 t_427 = t_426 + call_80; f64 d_t_421 = d_t_420 + d_call_80;
-#line 19
-        f64 t_428 = XK_ROUND(0.016666666666666666 * t_427); f64 d_t_422 = XK_ROUND(d_t_421 * 0.016666666666666666); f64 t_429 = y_78 + t_428; f64 d_t_423 = d_y_78 + d_t_422; y_41 = y_41 + t_428;
-#line 19
-        d_y_41 = d_y_41 + d_t_422;
+      d_y_ = d_y_ + d_t_250;
 #line 21
-        f64 t_430 = t_429 - counts_5; f64 t_431 = t_429 - counts_5; f64 d_t_424 = xk_scale_f64(d_t_423, t_431) + xk_scale_f64(d_t_423, t_430); d_sum_4 = d_sum_4 + d_t_424; }
+      f64 t_252 = t_251 - counts_3; f64 t_253 = t_251 - counts_3; f64 d_t_252 = xk_scale_f64(d_t_251, t_253) + xk_scale_f64(d_t_251, t_252); d_sum_ = d_sum_ + d_t_252; }
+#line 23
+    f64 d_sum_2 = d_sum_;
 #line 9
-      f64 d_sum_5 = d_sum_4; d_result_[member_] = d_sum_5; } start_ = stop_; } return 0; }
+    d_result_[member_] = d_sum_2; } return 0; }
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+#line 9
+  i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
+#line 9
+  f64 *d_result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; f64 *d_rate_ = (f64 *)args[4].data; i64 len_rate_2 = args[4].len; f64 *d_capacity_ = (f64 *)args[5].data;
+#line 9
+  i64 len_capacity_2 = args[5].len; counts_ += lo * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+#line 9
+  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+#line 9
+  d_result_ += lo * 1; f64 d_result_tile_[4] __attribute__((aligned(32))); d_rate_ += lo * 1; f64 d_rate_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_rate_tile_, d_rate_, 1, 1, count, 4);
+#line 9
+  d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_capacity_tile_, d_capacity_, 1, 1, count, 4); v4i64 mask = ~(v4i64){0};
+#line 9
+  v4f64 v_ = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_; v4f64 v_2 = *(v4f64 *)&d_rate_tile_[0 * 4]; v4f64 d_rate_2 = v_2; v4f64 v_3 = *(v4f64 *)&capacity_tile_[0 * 4]; v4f64 capacity_2 = v_3;
+#line 9
+  v4f64 v_4 = *(v4f64 *)&d_capacity_tile_[0 * 4]; v4f64 d_capacity_2 = v_4;
+#line 12
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_5; if (counts_step_) v_5 = *(v4f64 *)&counts_tile_[0 * 4]; else v_5 = (f64)counts_[0] - (v4f64){0}; v4f64 v_6 = v_5;
+#line 12
+  v4f64 counts_2 = v_6; v4f64 y_ = counts_2; v4f64 v_7 = (f64)(-0.0) - (v4f64){0}; v4f64 d_y_ = v_7; v4f64 v_8 = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = v_8;
+  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
+#line 13
+    v4f64 v_9; if (counts_step_) v_9 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_9 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 v_10 = v_9; v4f64 counts_3 = v_10;
+#line 15
+    v4f64 y_2 = y_; v4f64 d_y_2 = d_y_;
+#line 11
+    v4f64 v_11 = (v4f64)(rate_2 * y_2); v4f64 t_ = v_11; v4f64 v_12 = (v4f64)((v4i64)(d_rate_2 * y_2) & (v4i64)(d_rate_2 != 0)); v4f64 v_13 = (v4f64)((v4i64)(d_y_2 * rate_2) & (v4i64)(d_y_2 != 0));
+#line 11
+    v4f64 v_14 = (v4f64)(v_12 + v_13); v4f64 d_t_ = v_14; v4f64 v_15 = (v4f64)(y_2 / capacity_2); v4f64 t_2 = v_15; v4f64 v_16 = (f64)1.0 - (v4f64){0}; v4f64 v_17 = (v4f64)(v_16 / capacity_2);
+#line 11
+    v4f64 v_18 = (v4f64)((v4i64)(d_y_2 * v_17) & (v4i64)(d_y_2 != 0)); v4f64 v_19 = (f64)1.0 - (v4f64){0}; v4f64 v_20 = (v4f64)(v_19 / capacity_2);
+#line 11
+    v4f64 v_21 = (v4f64)((v4i64)(d_capacity_2 * v_20) & (v4i64)(d_capacity_2 != 0)); v4f64 v_22 = -t_2; v4f64 v_23 = (v4f64)((v4i64)(v_21 * v_22) & (v4i64)(v_21 != 0));
+#line 11
+    v4f64 v_24 = (v4f64)(v_18 + v_23); v4f64 d_t_2 = v_24; v4f64 v_25 = (f64)1.0 - (v4f64){0}; v4f64 v_26 = (v4f64)(v_25 - t_2); v4f64 t_3 = v_26; v4f64 v_27 = -d_t_2; v4f64 d_t_3 = v_27;
+#line 11
+    v4f64 v_28 = (v4f64)(t_ * t_3); v4f64 t_4 = v_28; v4f64 v_29 = (v4f64)((v4i64)(d_t_ * t_3) & (v4i64)(d_t_ != 0)); v4f64 v_30 = (v4f64)((v4i64)(d_t_3 * t_) & (v4i64)(d_t_3 != 0));
+#line 11
+    v4f64 v_31 = (v4f64)(v_29 + v_30); v4f64 d_t_4 = v_31;
+#line 16
+    v4f64 v_32 = (f64)0.05 - (v4f64){0}; v4f64 v_33 = (v4f64)(v_32 * t_4); v4f64 t_5 = v_33; v4f64 v_34 = (f64)0.05 - (v4f64){0}; v4f64 v_35 = (v4f64)(d_t_4 * v_34); v4f64 d_t_5 = v_35;
+#line 16
+    v4f64 v_36 = (v4f64)(y_2 + t_5); v4f64 y_3 = v_36; v4f64 v_37 = (v4f64)(d_y_2 + d_t_5); v4f64 d_y_3 = v_37;
+#line 11
+    v4f64 v_38 = (v4f64)(rate_2 * y_3); v4f64 t_6 = v_38; v4f64 v_39 = (v4f64)((v4i64)(d_rate_2 * y_3) & (v4i64)(d_rate_2 != 0)); v4f64 v_40 = (v4f64)((v4i64)(d_y_3 * rate_2) & (v4i64)(d_y_3 != 0));
+#line 11
+    v4f64 v_41 = (v4f64)(v_39 + v_40); v4f64 d_t_6 = v_41; v4f64 v_42 = (v4f64)(y_3 / capacity_2); v4f64 t_7 = v_42; v4f64 v_43 = (f64)1.0 - (v4f64){0}; v4f64 v_44 = (v4f64)(v_43 / capacity_2);
+#line 11
+    v4f64 v_45 = (v4f64)((v4i64)(d_y_3 * v_44) & (v4i64)(d_y_3 != 0)); v4f64 v_46 = (f64)1.0 - (v4f64){0}; v4f64 v_47 = (v4f64)(v_46 / capacity_2);
+#line 11
+    v4f64 v_48 = (v4f64)((v4i64)(d_capacity_2 * v_47) & (v4i64)(d_capacity_2 != 0)); v4f64 v_49 = -t_7; v4f64 v_50 = (v4f64)((v4i64)(v_48 * v_49) & (v4i64)(v_48 != 0));
+#line 11
+    v4f64 v_51 = (v4f64)(v_45 + v_50); v4f64 d_t_7 = v_51; v4f64 v_52 = (f64)1.0 - (v4f64){0}; v4f64 v_53 = (v4f64)(v_52 - t_7); v4f64 t_8 = v_53; v4f64 v_54 = -d_t_7; v4f64 d_t_8 = v_54;
+#line 11
+    v4f64 v_55 = (v4f64)(t_6 * t_8); v4f64 t_9 = v_55; v4f64 v_56 = (v4f64)((v4i64)(d_t_6 * t_8) & (v4i64)(d_t_6 != 0)); v4f64 v_57 = (v4f64)((v4i64)(d_t_8 * t_6) & (v4i64)(d_t_8 != 0));
+#line 11
+    v4f64 v_58 = (v4f64)(v_56 + v_57); v4f64 d_t_9 = v_58;
+#line 17
+    v4f64 v_59 = (f64)0.05 - (v4f64){0}; v4f64 v_60 = (v4f64)(v_59 * t_9); v4f64 t_10 = v_60; v4f64 v_61 = (f64)0.05 - (v4f64){0}; v4f64 v_62 = (v4f64)(d_t_9 * v_61); v4f64 d_t_10 = v_62;
+#line 17
+    v4f64 v_63 = (v4f64)(y_2 + t_10); v4f64 y_4 = v_63; v4f64 v_64 = (v4f64)(d_y_2 + d_t_10); v4f64 d_y_4 = v_64;
+#line 11
+    v4f64 v_65 = (v4f64)(rate_2 * y_4); v4f64 t_11 = v_65; v4f64 v_66 = (v4f64)((v4i64)(d_rate_2 * y_4) & (v4i64)(d_rate_2 != 0)); v4f64 v_67 = (v4f64)((v4i64)(d_y_4 * rate_2) & (v4i64)(d_y_4 != 0));
+#line 11
+    v4f64 v_68 = (v4f64)(v_66 + v_67); v4f64 d_t_11 = v_68; v4f64 v_69 = (v4f64)(y_4 / capacity_2); v4f64 t_12 = v_69; v4f64 v_70 = (f64)1.0 - (v4f64){0}; v4f64 v_71 = (v4f64)(v_70 / capacity_2);
+#line 11
+    v4f64 v_72 = (v4f64)((v4i64)(d_y_4 * v_71) & (v4i64)(d_y_4 != 0)); v4f64 v_73 = (f64)1.0 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 / capacity_2);
+#line 11
+    v4f64 v_75 = (v4f64)((v4i64)(d_capacity_2 * v_74) & (v4i64)(d_capacity_2 != 0)); v4f64 v_76 = -t_12; v4f64 v_77 = (v4f64)((v4i64)(v_75 * v_76) & (v4i64)(v_75 != 0));
+#line 11
+    v4f64 v_78 = (v4f64)(v_72 + v_77); v4f64 d_t_12 = v_78; v4f64 v_79 = (f64)1.0 - (v4f64){0}; v4f64 v_80 = (v4f64)(v_79 - t_12); v4f64 t_13 = v_80; v4f64 v_81 = -d_t_12; v4f64 d_t_13 = v_81;
+#line 11
+    v4f64 v_82 = (v4f64)(t_11 * t_13); v4f64 t_14 = v_82; v4f64 v_83 = (v4f64)((v4i64)(d_t_11 * t_13) & (v4i64)(d_t_11 != 0)); v4f64 v_84 = (v4f64)((v4i64)(d_t_13 * t_11) & (v4i64)(d_t_13 != 0));
+#line 11
+    v4f64 v_85 = (v4f64)(v_83 + v_84); v4f64 d_t_14 = v_85;
+#line 18
+    v4f64 v_86 = (f64)0.1 - (v4f64){0}; v4f64 v_87 = (v4f64)(v_86 * t_14); v4f64 t_15 = v_87; v4f64 v_88 = (f64)0.1 - (v4f64){0}; v4f64 v_89 = (v4f64)(d_t_14 * v_88); v4f64 d_t_15 = v_89;
+#line 18
+    v4f64 v_90 = (v4f64)(y_2 + t_15); v4f64 y_5 = v_90; v4f64 v_91 = (v4f64)(d_y_2 + d_t_15); v4f64 d_y_5 = v_91;
+#line 11
+    v4f64 v_92 = (v4f64)(rate_2 * y_5); v4f64 t_16 = v_92; v4f64 v_93 = (v4f64)((v4i64)(d_rate_2 * y_5) & (v4i64)(d_rate_2 != 0)); v4f64 v_94 = (v4f64)((v4i64)(d_y_5 * rate_2) & (v4i64)(d_y_5 != 0));
+#line 11
+    v4f64 v_95 = (v4f64)(v_93 + v_94); v4f64 d_t_16 = v_95; v4f64 v_96 = (v4f64)(y_5 / capacity_2); v4f64 t_17 = v_96; v4f64 v_97 = (f64)1.0 - (v4f64){0}; v4f64 v_98 = (v4f64)(v_97 / capacity_2);
+#line 11
+    v4f64 v_99 = (v4f64)((v4i64)(d_y_5 * v_98) & (v4i64)(d_y_5 != 0)); v4f64 v_100 = (f64)1.0 - (v4f64){0}; v4f64 v_101 = (v4f64)(v_100 / capacity_2);
+#line 11
+    v4f64 v_102 = (v4f64)((v4i64)(d_capacity_2 * v_101) & (v4i64)(d_capacity_2 != 0)); v4f64 v_103 = -t_17; v4f64 v_104 = (v4f64)((v4i64)(v_102 * v_103) & (v4i64)(v_102 != 0));
+#line 11
+    v4f64 v_105 = (v4f64)(v_99 + v_104); v4f64 d_t_17 = v_105; v4f64 v_106 = (f64)1.0 - (v4f64){0}; v4f64 v_107 = (v4f64)(v_106 - t_17); v4f64 t_18 = v_107; v4f64 v_108 = -d_t_17;
+#line 11
+    v4f64 d_t_18 = v_108; v4f64 v_109 = (v4f64)(t_16 * t_18); v4f64 t_19 = v_109; v4f64 v_110 = (v4f64)((v4i64)(d_t_16 * t_18) & (v4i64)(d_t_16 != 0));
+#line 11
+    v4f64 v_111 = (v4f64)((v4i64)(d_t_18 * t_16) & (v4i64)(d_t_18 != 0)); v4f64 v_112 = (v4f64)(v_110 + v_111); v4f64 d_t_19 = v_112;
+#line 19
+    v4f64 v_113 = (f64)2.0 - (v4f64){0}; v4f64 v_114 = (v4f64)(v_113 * t_9); v4f64 t_20 = v_114; v4f64 v_115 = (f64)2.0 - (v4f64){0}; v4f64 v_116 = (v4f64)(d_t_9 * v_115); v4f64 d_t_20 = v_116;
+#line 19
+    v4f64 v_117 = (v4f64)(t_4 + t_20); v4f64 t_21 = v_117; v4f64 v_118 = (v4f64)(d_t_4 + d_t_20); v4f64 d_t_21 = v_118; v4f64 v_119 = (f64)2.0 - (v4f64){0}; v4f64 v_120 = (v4f64)(v_119 * t_14);
+#line 19
+    v4f64 t_22 = v_120; v4f64 v_121 = (f64)2.0 - (v4f64){0}; v4f64 v_122 = (v4f64)(d_t_14 * v_121); v4f64 d_t_22 = v_122; v4f64 v_123 = (v4f64)(t_21 + t_22); v4f64 t_23 = v_123;
+#line 19
+    v4f64 v_124 = (v4f64)(d_t_21 + d_t_22); v4f64 d_t_23 = v_124; v4f64 v_125 = (v4f64)(t_23 + t_19); v4f64 t_24 = v_125; v4f64 v_126 = (v4f64)(d_t_23 + d_t_19); v4f64 d_t_24 = v_126;
+#line 19
+    v4f64 v_127 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_128 = (v4f64)(v_127 * t_24); v4f64 t_25 = v_128; v4f64 v_129 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_130 = (v4f64)(d_t_24 * v_129); v4f64 d_t_25 = v_130; v4f64 v_131 = (v4f64)(y_2 + t_25); v4f64 y_6 = v_131; v4f64 v_132 = (v4f64)(d_y_2 + d_t_25); v4f64 d_y_6 = v_132;
+#line 19
+    v4f64 v_133 = (v4f64)(y_ + t_25); y_ = v_133; v4f64 v_134 = (v4f64)(d_y_ + d_t_25); d_y_ = v_134;
+#line 11
+    v4f64 v_135 = (v4f64)(rate_2 * y_6); v4f64 t_26 = v_135; v4f64 v_136 = (v4f64)((v4i64)(d_rate_2 * y_6) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_137 = (v4f64)((v4i64)(d_y_6 * rate_2) & (v4i64)(d_y_6 != 0)); v4f64 v_138 = (v4f64)(v_136 + v_137); v4f64 d_t_26 = v_138; v4f64 v_139 = (v4f64)(y_6 / capacity_2); v4f64 t_27 = v_139;
+#line 11
+    v4f64 v_140 = (f64)1.0 - (v4f64){0}; v4f64 v_141 = (v4f64)(v_140 / capacity_2); v4f64 v_142 = (v4f64)((v4i64)(d_y_6 * v_141) & (v4i64)(d_y_6 != 0)); v4f64 v_143 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_144 = (v4f64)(v_143 / capacity_2); v4f64 v_145 = (v4f64)((v4i64)(d_capacity_2 * v_144) & (v4i64)(d_capacity_2 != 0)); v4f64 v_146 = -t_27;
+#line 11
+    v4f64 v_147 = (v4f64)((v4i64)(v_145 * v_146) & (v4i64)(v_145 != 0)); v4f64 v_148 = (v4f64)(v_142 + v_147); v4f64 d_t_27 = v_148; v4f64 v_149 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_150 = (v4f64)(v_149 - t_27); v4f64 t_28 = v_150; v4f64 v_151 = -d_t_27; v4f64 d_t_28 = v_151; v4f64 v_152 = (v4f64)(t_26 * t_28); v4f64 t_29 = v_152;
+#line 11
+    v4f64 v_153 = (v4f64)((v4i64)(d_t_26 * t_28) & (v4i64)(d_t_26 != 0)); v4f64 v_154 = (v4f64)((v4i64)(d_t_28 * t_26) & (v4i64)(d_t_28 != 0)); v4f64 v_155 = (v4f64)(v_153 + v_154);
+#line 11
+    v4f64 d_t_29 = v_155;
+#line 16
+    v4f64 v_156 = (f64)0.05 - (v4f64){0}; v4f64 v_157 = (v4f64)(v_156 * t_29); v4f64 t_30 = v_157; v4f64 v_158 = (f64)0.05 - (v4f64){0}; v4f64 v_159 = (v4f64)(d_t_29 * v_158); v4f64 d_t_30 = v_159;
+#line 16
+    v4f64 v_160 = (v4f64)(y_6 + t_30); v4f64 y_7 = v_160; v4f64 v_161 = (v4f64)(d_y_6 + d_t_30); v4f64 d_y_7 = v_161;
+#line 11
+    v4f64 v_162 = (v4f64)(rate_2 * y_7); v4f64 t_31 = v_162; v4f64 v_163 = (v4f64)((v4i64)(d_rate_2 * y_7) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_164 = (v4f64)((v4i64)(d_y_7 * rate_2) & (v4i64)(d_y_7 != 0)); v4f64 v_165 = (v4f64)(v_163 + v_164); v4f64 d_t_31 = v_165; v4f64 v_166 = (v4f64)(y_7 / capacity_2); v4f64 t_32 = v_166;
+#line 11
+    v4f64 v_167 = (f64)1.0 - (v4f64){0}; v4f64 v_168 = (v4f64)(v_167 / capacity_2); v4f64 v_169 = (v4f64)((v4i64)(d_y_7 * v_168) & (v4i64)(d_y_7 != 0)); v4f64 v_170 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_171 = (v4f64)(v_170 / capacity_2); v4f64 v_172 = (v4f64)((v4i64)(d_capacity_2 * v_171) & (v4i64)(d_capacity_2 != 0)); v4f64 v_173 = -t_32;
+#line 11
+    v4f64 v_174 = (v4f64)((v4i64)(v_172 * v_173) & (v4i64)(v_172 != 0)); v4f64 v_175 = (v4f64)(v_169 + v_174); v4f64 d_t_32 = v_175; v4f64 v_176 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_177 = (v4f64)(v_176 - t_32); v4f64 t_33 = v_177; v4f64 v_178 = -d_t_32; v4f64 d_t_33 = v_178; v4f64 v_179 = (v4f64)(t_31 * t_33); v4f64 t_34 = v_179;
+#line 11
+    v4f64 v_180 = (v4f64)((v4i64)(d_t_31 * t_33) & (v4i64)(d_t_31 != 0)); v4f64 v_181 = (v4f64)((v4i64)(d_t_33 * t_31) & (v4i64)(d_t_33 != 0)); v4f64 v_182 = (v4f64)(v_180 + v_181);
+#line 11
+    v4f64 d_t_34 = v_182;
+#line 17
+    v4f64 v_183 = (f64)0.05 - (v4f64){0}; v4f64 v_184 = (v4f64)(v_183 * t_34); v4f64 t_35 = v_184; v4f64 v_185 = (f64)0.05 - (v4f64){0}; v4f64 v_186 = (v4f64)(d_t_34 * v_185); v4f64 d_t_35 = v_186;
+#line 17
+    v4f64 v_187 = (v4f64)(y_6 + t_35); v4f64 y_8 = v_187; v4f64 v_188 = (v4f64)(d_y_6 + d_t_35); v4f64 d_y_8 = v_188;
+#line 11
+    v4f64 v_189 = (v4f64)(rate_2 * y_8); v4f64 t_36 = v_189; v4f64 v_190 = (v4f64)((v4i64)(d_rate_2 * y_8) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_191 = (v4f64)((v4i64)(d_y_8 * rate_2) & (v4i64)(d_y_8 != 0)); v4f64 v_192 = (v4f64)(v_190 + v_191); v4f64 d_t_36 = v_192; v4f64 v_193 = (v4f64)(y_8 / capacity_2); v4f64 t_37 = v_193;
+#line 11
+    v4f64 v_194 = (f64)1.0 - (v4f64){0}; v4f64 v_195 = (v4f64)(v_194 / capacity_2); v4f64 v_196 = (v4f64)((v4i64)(d_y_8 * v_195) & (v4i64)(d_y_8 != 0)); v4f64 v_197 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_198 = (v4f64)(v_197 / capacity_2); v4f64 v_199 = (v4f64)((v4i64)(d_capacity_2 * v_198) & (v4i64)(d_capacity_2 != 0)); v4f64 v_200 = -t_37;
+#line 11
+    v4f64 v_201 = (v4f64)((v4i64)(v_199 * v_200) & (v4i64)(v_199 != 0)); v4f64 v_202 = (v4f64)(v_196 + v_201); v4f64 d_t_37 = v_202; v4f64 v_203 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_204 = (v4f64)(v_203 - t_37); v4f64 t_38 = v_204; v4f64 v_205 = -d_t_37; v4f64 d_t_38 = v_205; v4f64 v_206 = (v4f64)(t_36 * t_38); v4f64 t_39 = v_206;
+#line 11
+    v4f64 v_207 = (v4f64)((v4i64)(d_t_36 * t_38) & (v4i64)(d_t_36 != 0)); v4f64 v_208 = (v4f64)((v4i64)(d_t_38 * t_36) & (v4i64)(d_t_38 != 0)); v4f64 v_209 = (v4f64)(v_207 + v_208);
+#line 11
+    v4f64 d_t_39 = v_209;
+#line 18
+    v4f64 v_210 = (f64)0.1 - (v4f64){0}; v4f64 v_211 = (v4f64)(v_210 * t_39); v4f64 t_40 = v_211; v4f64 v_212 = (f64)0.1 - (v4f64){0}; v4f64 v_213 = (v4f64)(d_t_39 * v_212); v4f64 d_t_40 = v_213;
+#line 18
+    v4f64 v_214 = (v4f64)(y_6 + t_40); v4f64 y_9 = v_214; v4f64 v_215 = (v4f64)(d_y_6 + d_t_40); v4f64 d_y_9 = v_215;
+#line 11
+    v4f64 v_216 = (v4f64)(rate_2 * y_9); v4f64 t_41 = v_216; v4f64 v_217 = (v4f64)((v4i64)(d_rate_2 * y_9) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_218 = (v4f64)((v4i64)(d_y_9 * rate_2) & (v4i64)(d_y_9 != 0)); v4f64 v_219 = (v4f64)(v_217 + v_218); v4f64 d_t_41 = v_219; v4f64 v_220 = (v4f64)(y_9 / capacity_2); v4f64 t_42 = v_220;
+#line 11
+    v4f64 v_221 = (f64)1.0 - (v4f64){0}; v4f64 v_222 = (v4f64)(v_221 / capacity_2); v4f64 v_223 = (v4f64)((v4i64)(d_y_9 * v_222) & (v4i64)(d_y_9 != 0)); v4f64 v_224 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_225 = (v4f64)(v_224 / capacity_2); v4f64 v_226 = (v4f64)((v4i64)(d_capacity_2 * v_225) & (v4i64)(d_capacity_2 != 0)); v4f64 v_227 = -t_42;
+#line 11
+    v4f64 v_228 = (v4f64)((v4i64)(v_226 * v_227) & (v4i64)(v_226 != 0)); v4f64 v_229 = (v4f64)(v_223 + v_228); v4f64 d_t_42 = v_229; v4f64 v_230 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_231 = (v4f64)(v_230 - t_42); v4f64 t_43 = v_231; v4f64 v_232 = -d_t_42; v4f64 d_t_43 = v_232; v4f64 v_233 = (v4f64)(t_41 * t_43); v4f64 t_44 = v_233;
+#line 11
+    v4f64 v_234 = (v4f64)((v4i64)(d_t_41 * t_43) & (v4i64)(d_t_41 != 0)); v4f64 v_235 = (v4f64)((v4i64)(d_t_43 * t_41) & (v4i64)(d_t_43 != 0)); v4f64 v_236 = (v4f64)(v_234 + v_235);
+#line 11
+    v4f64 d_t_44 = v_236;
+#line 19
+    v4f64 v_237 = (f64)2.0 - (v4f64){0}; v4f64 v_238 = (v4f64)(v_237 * t_34); v4f64 t_45 = v_238; v4f64 v_239 = (f64)2.0 - (v4f64){0}; v4f64 v_240 = (v4f64)(d_t_34 * v_239); v4f64 d_t_45 = v_240;
+#line 19
+    v4f64 v_241 = (v4f64)(t_29 + t_45); v4f64 t_46 = v_241; v4f64 v_242 = (v4f64)(d_t_29 + d_t_45); v4f64 d_t_46 = v_242; v4f64 v_243 = (f64)2.0 - (v4f64){0}; v4f64 v_244 = (v4f64)(v_243 * t_39);
+#line 19
+    v4f64 t_47 = v_244; v4f64 v_245 = (f64)2.0 - (v4f64){0}; v4f64 v_246 = (v4f64)(d_t_39 * v_245); v4f64 d_t_47 = v_246; v4f64 v_247 = (v4f64)(t_46 + t_47); v4f64 t_48 = v_247;
+#line 19
+    v4f64 v_248 = (v4f64)(d_t_46 + d_t_47); v4f64 d_t_48 = v_248; v4f64 v_249 = (v4f64)(t_48 + t_44); v4f64 t_49 = v_249; v4f64 v_250 = (v4f64)(d_t_48 + d_t_44); v4f64 d_t_49 = v_250;
+#line 19
+    v4f64 v_251 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_252 = (v4f64)(v_251 * t_49); v4f64 t_50 = v_252; v4f64 v_253 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_254 = (v4f64)(d_t_49 * v_253); v4f64 d_t_50 = v_254; v4f64 v_255 = (v4f64)(y_6 + t_50); v4f64 y_10 = v_255; v4f64 v_256 = (v4f64)(d_y_6 + d_t_50); v4f64 d_y_10 = v_256;
+#line 19
+    v4f64 v_257 = (v4f64)(y_ + t_50); y_ = v_257; v4f64 v_258 = (v4f64)(d_y_ + d_t_50); d_y_ = v_258;
+#line 11
+    v4f64 v_259 = (v4f64)(rate_2 * y_10); v4f64 t_51 = v_259; v4f64 v_260 = (v4f64)((v4i64)(d_rate_2 * y_10) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_261 = (v4f64)((v4i64)(d_y_10 * rate_2) & (v4i64)(d_y_10 != 0)); v4f64 v_262 = (v4f64)(v_260 + v_261); v4f64 d_t_51 = v_262; v4f64 v_263 = (v4f64)(y_10 / capacity_2); v4f64 t_52 = v_263;
+#line 11
+    v4f64 v_264 = (f64)1.0 - (v4f64){0}; v4f64 v_265 = (v4f64)(v_264 / capacity_2); v4f64 v_266 = (v4f64)((v4i64)(d_y_10 * v_265) & (v4i64)(d_y_10 != 0)); v4f64 v_267 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_268 = (v4f64)(v_267 / capacity_2); v4f64 v_269 = (v4f64)((v4i64)(d_capacity_2 * v_268) & (v4i64)(d_capacity_2 != 0)); v4f64 v_270 = -t_52;
+#line 11
+    v4f64 v_271 = (v4f64)((v4i64)(v_269 * v_270) & (v4i64)(v_269 != 0)); v4f64 v_272 = (v4f64)(v_266 + v_271); v4f64 d_t_52 = v_272; v4f64 v_273 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_274 = (v4f64)(v_273 - t_52); v4f64 t_53 = v_274; v4f64 v_275 = -d_t_52; v4f64 d_t_53 = v_275; v4f64 v_276 = (v4f64)(t_51 * t_53); v4f64 t_54 = v_276;
+#line 11
+    v4f64 v_277 = (v4f64)((v4i64)(d_t_51 * t_53) & (v4i64)(d_t_51 != 0)); v4f64 v_278 = (v4f64)((v4i64)(d_t_53 * t_51) & (v4i64)(d_t_53 != 0)); v4f64 v_279 = (v4f64)(v_277 + v_278);
+#line 11
+    v4f64 d_t_54 = v_279;
+#line 16
+    v4f64 v_280 = (f64)0.05 - (v4f64){0}; v4f64 v_281 = (v4f64)(v_280 * t_54); v4f64 t_55 = v_281; v4f64 v_282 = (f64)0.05 - (v4f64){0}; v4f64 v_283 = (v4f64)(d_t_54 * v_282); v4f64 d_t_55 = v_283;
+#line 16
+    v4f64 v_284 = (v4f64)(y_10 + t_55); v4f64 y_11 = v_284; v4f64 v_285 = (v4f64)(d_y_10 + d_t_55); v4f64 d_y_11 = v_285;
+#line 11
+    v4f64 v_286 = (v4f64)(rate_2 * y_11); v4f64 t_56 = v_286; v4f64 v_287 = (v4f64)((v4i64)(d_rate_2 * y_11) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_288 = (v4f64)((v4i64)(d_y_11 * rate_2) & (v4i64)(d_y_11 != 0)); v4f64 v_289 = (v4f64)(v_287 + v_288); v4f64 d_t_56 = v_289; v4f64 v_290 = (v4f64)(y_11 / capacity_2); v4f64 t_57 = v_290;
+#line 11
+    v4f64 v_291 = (f64)1.0 - (v4f64){0}; v4f64 v_292 = (v4f64)(v_291 / capacity_2); v4f64 v_293 = (v4f64)((v4i64)(d_y_11 * v_292) & (v4i64)(d_y_11 != 0)); v4f64 v_294 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_295 = (v4f64)(v_294 / capacity_2); v4f64 v_296 = (v4f64)((v4i64)(d_capacity_2 * v_295) & (v4i64)(d_capacity_2 != 0)); v4f64 v_297 = -t_57;
+#line 11
+    v4f64 v_298 = (v4f64)((v4i64)(v_296 * v_297) & (v4i64)(v_296 != 0)); v4f64 v_299 = (v4f64)(v_293 + v_298); v4f64 d_t_57 = v_299; v4f64 v_300 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_301 = (v4f64)(v_300 - t_57); v4f64 t_58 = v_301; v4f64 v_302 = -d_t_57; v4f64 d_t_58 = v_302; v4f64 v_303 = (v4f64)(t_56 * t_58); v4f64 t_59 = v_303;
+#line 11
+    v4f64 v_304 = (v4f64)((v4i64)(d_t_56 * t_58) & (v4i64)(d_t_56 != 0)); v4f64 v_305 = (v4f64)((v4i64)(d_t_58 * t_56) & (v4i64)(d_t_58 != 0)); v4f64 v_306 = (v4f64)(v_304 + v_305);
+#line 11
+    v4f64 d_t_59 = v_306;
+#line 17
+    v4f64 v_307 = (f64)0.05 - (v4f64){0}; v4f64 v_308 = (v4f64)(v_307 * t_59); v4f64 t_60 = v_308; v4f64 v_309 = (f64)0.05 - (v4f64){0}; v4f64 v_310 = (v4f64)(d_t_59 * v_309); v4f64 d_t_60 = v_310;
+#line 17
+    v4f64 v_311 = (v4f64)(y_10 + t_60); v4f64 y_12 = v_311; v4f64 v_312 = (v4f64)(d_y_10 + d_t_60); v4f64 d_y_12 = v_312;
+#line 11
+    v4f64 v_313 = (v4f64)(rate_2 * y_12); v4f64 t_61 = v_313; v4f64 v_314 = (v4f64)((v4i64)(d_rate_2 * y_12) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_315 = (v4f64)((v4i64)(d_y_12 * rate_2) & (v4i64)(d_y_12 != 0)); v4f64 v_316 = (v4f64)(v_314 + v_315); v4f64 d_t_61 = v_316; v4f64 v_317 = (v4f64)(y_12 / capacity_2); v4f64 t_62 = v_317;
+#line 11
+    v4f64 v_318 = (f64)1.0 - (v4f64){0}; v4f64 v_319 = (v4f64)(v_318 / capacity_2); v4f64 v_320 = (v4f64)((v4i64)(d_y_12 * v_319) & (v4i64)(d_y_12 != 0)); v4f64 v_321 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_322 = (v4f64)(v_321 / capacity_2); v4f64 v_323 = (v4f64)((v4i64)(d_capacity_2 * v_322) & (v4i64)(d_capacity_2 != 0)); v4f64 v_324 = -t_62;
+#line 11
+    v4f64 v_325 = (v4f64)((v4i64)(v_323 * v_324) & (v4i64)(v_323 != 0)); v4f64 v_326 = (v4f64)(v_320 + v_325); v4f64 d_t_62 = v_326; v4f64 v_327 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_328 = (v4f64)(v_327 - t_62); v4f64 t_63 = v_328; v4f64 v_329 = -d_t_62; v4f64 d_t_63 = v_329; v4f64 v_330 = (v4f64)(t_61 * t_63); v4f64 t_64 = v_330;
+#line 11
+    v4f64 v_331 = (v4f64)((v4i64)(d_t_61 * t_63) & (v4i64)(d_t_61 != 0)); v4f64 v_332 = (v4f64)((v4i64)(d_t_63 * t_61) & (v4i64)(d_t_63 != 0)); v4f64 v_333 = (v4f64)(v_331 + v_332);
+#line 11
+    v4f64 d_t_64 = v_333;
+#line 18
+    v4f64 v_334 = (f64)0.1 - (v4f64){0}; v4f64 v_335 = (v4f64)(v_334 * t_64); v4f64 t_65 = v_335; v4f64 v_336 = (f64)0.1 - (v4f64){0}; v4f64 v_337 = (v4f64)(d_t_64 * v_336); v4f64 d_t_65 = v_337;
+#line 18
+    v4f64 v_338 = (v4f64)(y_10 + t_65); v4f64 y_13 = v_338; v4f64 v_339 = (v4f64)(d_y_10 + d_t_65); v4f64 d_y_13 = v_339;
+#line 11
+    v4f64 v_340 = (v4f64)(rate_2 * y_13); v4f64 t_66 = v_340; v4f64 v_341 = (v4f64)((v4i64)(d_rate_2 * y_13) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_342 = (v4f64)((v4i64)(d_y_13 * rate_2) & (v4i64)(d_y_13 != 0)); v4f64 v_343 = (v4f64)(v_341 + v_342); v4f64 d_t_66 = v_343; v4f64 v_344 = (v4f64)(y_13 / capacity_2); v4f64 t_67 = v_344;
+#line 11
+    v4f64 v_345 = (f64)1.0 - (v4f64){0}; v4f64 v_346 = (v4f64)(v_345 / capacity_2); v4f64 v_347 = (v4f64)((v4i64)(d_y_13 * v_346) & (v4i64)(d_y_13 != 0)); v4f64 v_348 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_349 = (v4f64)(v_348 / capacity_2); v4f64 v_350 = (v4f64)((v4i64)(d_capacity_2 * v_349) & (v4i64)(d_capacity_2 != 0)); v4f64 v_351 = -t_67;
+#line 11
+    v4f64 v_352 = (v4f64)((v4i64)(v_350 * v_351) & (v4i64)(v_350 != 0)); v4f64 v_353 = (v4f64)(v_347 + v_352); v4f64 d_t_67 = v_353; v4f64 v_354 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_355 = (v4f64)(v_354 - t_67); v4f64 t_68 = v_355; v4f64 v_356 = -d_t_67; v4f64 d_t_68 = v_356; v4f64 v_357 = (v4f64)(t_66 * t_68); v4f64 t_69 = v_357;
+#line 11
+    v4f64 v_358 = (v4f64)((v4i64)(d_t_66 * t_68) & (v4i64)(d_t_66 != 0)); v4f64 v_359 = (v4f64)((v4i64)(d_t_68 * t_66) & (v4i64)(d_t_68 != 0)); v4f64 v_360 = (v4f64)(v_358 + v_359);
+#line 11
+    v4f64 d_t_69 = v_360;
+#line 19
+    v4f64 v_361 = (f64)2.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 * t_59); v4f64 t_70 = v_362; v4f64 v_363 = (f64)2.0 - (v4f64){0}; v4f64 v_364 = (v4f64)(d_t_59 * v_363); v4f64 d_t_70 = v_364;
+#line 19
+    v4f64 v_365 = (v4f64)(t_54 + t_70); v4f64 t_71 = v_365; v4f64 v_366 = (v4f64)(d_t_54 + d_t_70); v4f64 d_t_71 = v_366; v4f64 v_367 = (f64)2.0 - (v4f64){0}; v4f64 v_368 = (v4f64)(v_367 * t_64);
+#line 19
+    v4f64 t_72 = v_368; v4f64 v_369 = (f64)2.0 - (v4f64){0}; v4f64 v_370 = (v4f64)(d_t_64 * v_369); v4f64 d_t_72 = v_370; v4f64 v_371 = (v4f64)(t_71 + t_72); v4f64 t_73 = v_371;
+#line 19
+    v4f64 v_372 = (v4f64)(d_t_71 + d_t_72); v4f64 d_t_73 = v_372; v4f64 v_373 = (v4f64)(t_73 + t_69); v4f64 t_74 = v_373; v4f64 v_374 = (v4f64)(d_t_73 + d_t_69); v4f64 d_t_74 = v_374;
+#line 19
+    v4f64 v_375 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_376 = (v4f64)(v_375 * t_74); v4f64 t_75 = v_376; v4f64 v_377 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_378 = (v4f64)(d_t_74 * v_377); v4f64 d_t_75 = v_378; v4f64 v_379 = (v4f64)(y_10 + t_75); v4f64 y_14 = v_379; v4f64 v_380 = (v4f64)(d_y_10 + d_t_75); v4f64 d_y_14 = v_380;
+#line 19
+    v4f64 v_381 = (v4f64)(y_ + t_75); y_ = v_381; v4f64 v_382 = (v4f64)(d_y_ + d_t_75); d_y_ = v_382;
+#line 11
+    v4f64 v_383 = (v4f64)(rate_2 * y_14); v4f64 t_76 = v_383; v4f64 v_384 = (v4f64)((v4i64)(d_rate_2 * y_14) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_385 = (v4f64)((v4i64)(d_y_14 * rate_2) & (v4i64)(d_y_14 != 0)); v4f64 v_386 = (v4f64)(v_384 + v_385); v4f64 d_t_76 = v_386; v4f64 v_387 = (v4f64)(y_14 / capacity_2); v4f64 t_77 = v_387;
+#line 11
+    v4f64 v_388 = (f64)1.0 - (v4f64){0}; v4f64 v_389 = (v4f64)(v_388 / capacity_2); v4f64 v_390 = (v4f64)((v4i64)(d_y_14 * v_389) & (v4i64)(d_y_14 != 0)); v4f64 v_391 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_392 = (v4f64)(v_391 / capacity_2); v4f64 v_393 = (v4f64)((v4i64)(d_capacity_2 * v_392) & (v4i64)(d_capacity_2 != 0)); v4f64 v_394 = -t_77;
+#line 11
+    v4f64 v_395 = (v4f64)((v4i64)(v_393 * v_394) & (v4i64)(v_393 != 0)); v4f64 v_396 = (v4f64)(v_390 + v_395); v4f64 d_t_77 = v_396; v4f64 v_397 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_398 = (v4f64)(v_397 - t_77); v4f64 t_78 = v_398; v4f64 v_399 = -d_t_77; v4f64 d_t_78 = v_399; v4f64 v_400 = (v4f64)(t_76 * t_78); v4f64 t_79 = v_400;
+#line 11
+    v4f64 v_401 = (v4f64)((v4i64)(d_t_76 * t_78) & (v4i64)(d_t_76 != 0)); v4f64 v_402 = (v4f64)((v4i64)(d_t_78 * t_76) & (v4i64)(d_t_78 != 0)); v4f64 v_403 = (v4f64)(v_401 + v_402);
+#line 11
+    v4f64 d_t_79 = v_403;
+#line 16
+    v4f64 v_404 = (f64)0.05 - (v4f64){0}; v4f64 v_405 = (v4f64)(v_404 * t_79); v4f64 t_80 = v_405; v4f64 v_406 = (f64)0.05 - (v4f64){0}; v4f64 v_407 = (v4f64)(d_t_79 * v_406); v4f64 d_t_80 = v_407;
+#line 16
+    v4f64 v_408 = (v4f64)(y_14 + t_80); v4f64 y_15 = v_408; v4f64 v_409 = (v4f64)(d_y_14 + d_t_80); v4f64 d_y_15 = v_409;
+#line 11
+    v4f64 v_410 = (v4f64)(rate_2 * y_15); v4f64 t_81 = v_410; v4f64 v_411 = (v4f64)((v4i64)(d_rate_2 * y_15) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_412 = (v4f64)((v4i64)(d_y_15 * rate_2) & (v4i64)(d_y_15 != 0)); v4f64 v_413 = (v4f64)(v_411 + v_412); v4f64 d_t_81 = v_413; v4f64 v_414 = (v4f64)(y_15 / capacity_2); v4f64 t_82 = v_414;
+#line 11
+    v4f64 v_415 = (f64)1.0 - (v4f64){0}; v4f64 v_416 = (v4f64)(v_415 / capacity_2); v4f64 v_417 = (v4f64)((v4i64)(d_y_15 * v_416) & (v4i64)(d_y_15 != 0)); v4f64 v_418 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_419 = (v4f64)(v_418 / capacity_2); v4f64 v_420 = (v4f64)((v4i64)(d_capacity_2 * v_419) & (v4i64)(d_capacity_2 != 0)); v4f64 v_421 = -t_82;
+#line 11
+    v4f64 v_422 = (v4f64)((v4i64)(v_420 * v_421) & (v4i64)(v_420 != 0)); v4f64 v_423 = (v4f64)(v_417 + v_422); v4f64 d_t_82 = v_423; v4f64 v_424 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_425 = (v4f64)(v_424 - t_82); v4f64 t_83 = v_425; v4f64 v_426 = -d_t_82; v4f64 d_t_83 = v_426; v4f64 v_427 = (v4f64)(t_81 * t_83); v4f64 t_84 = v_427;
+#line 11
+    v4f64 v_428 = (v4f64)((v4i64)(d_t_81 * t_83) & (v4i64)(d_t_81 != 0)); v4f64 v_429 = (v4f64)((v4i64)(d_t_83 * t_81) & (v4i64)(d_t_83 != 0)); v4f64 v_430 = (v4f64)(v_428 + v_429);
+#line 11
+    v4f64 d_t_84 = v_430;
+#line 17
+    v4f64 v_431 = (f64)0.05 - (v4f64){0}; v4f64 v_432 = (v4f64)(v_431 * t_84); v4f64 t_85 = v_432; v4f64 v_433 = (f64)0.05 - (v4f64){0}; v4f64 v_434 = (v4f64)(d_t_84 * v_433); v4f64 d_t_85 = v_434;
+#line 17
+    v4f64 v_435 = (v4f64)(y_14 + t_85); v4f64 y_16 = v_435; v4f64 v_436 = (v4f64)(d_y_14 + d_t_85); v4f64 d_y_16 = v_436;
+#line 11
+    v4f64 v_437 = (v4f64)(rate_2 * y_16); v4f64 t_86 = v_437; v4f64 v_438 = (v4f64)((v4i64)(d_rate_2 * y_16) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_439 = (v4f64)((v4i64)(d_y_16 * rate_2) & (v4i64)(d_y_16 != 0)); v4f64 v_440 = (v4f64)(v_438 + v_439); v4f64 d_t_86 = v_440; v4f64 v_441 = (v4f64)(y_16 / capacity_2); v4f64 t_87 = v_441;
+#line 11
+    v4f64 v_442 = (f64)1.0 - (v4f64){0}; v4f64 v_443 = (v4f64)(v_442 / capacity_2); v4f64 v_444 = (v4f64)((v4i64)(d_y_16 * v_443) & (v4i64)(d_y_16 != 0)); v4f64 v_445 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_446 = (v4f64)(v_445 / capacity_2); v4f64 v_447 = (v4f64)((v4i64)(d_capacity_2 * v_446) & (v4i64)(d_capacity_2 != 0)); v4f64 v_448 = -t_87;
+#line 11
+    v4f64 v_449 = (v4f64)((v4i64)(v_447 * v_448) & (v4i64)(v_447 != 0)); v4f64 v_450 = (v4f64)(v_444 + v_449); v4f64 d_t_87 = v_450; v4f64 v_451 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_452 = (v4f64)(v_451 - t_87); v4f64 t_88 = v_452; v4f64 v_453 = -d_t_87; v4f64 d_t_88 = v_453; v4f64 v_454 = (v4f64)(t_86 * t_88); v4f64 t_89 = v_454;
+#line 11
+    v4f64 v_455 = (v4f64)((v4i64)(d_t_86 * t_88) & (v4i64)(d_t_86 != 0)); v4f64 v_456 = (v4f64)((v4i64)(d_t_88 * t_86) & (v4i64)(d_t_88 != 0)); v4f64 v_457 = (v4f64)(v_455 + v_456);
+#line 11
+    v4f64 d_t_89 = v_457;
+#line 18
+    v4f64 v_458 = (f64)0.1 - (v4f64){0}; v4f64 v_459 = (v4f64)(v_458 * t_89); v4f64 t_90 = v_459; v4f64 v_460 = (f64)0.1 - (v4f64){0}; v4f64 v_461 = (v4f64)(d_t_89 * v_460); v4f64 d_t_90 = v_461;
+#line 18
+    v4f64 v_462 = (v4f64)(y_14 + t_90); v4f64 y_17 = v_462; v4f64 v_463 = (v4f64)(d_y_14 + d_t_90); v4f64 d_y_17 = v_463;
+#line 11
+    v4f64 v_464 = (v4f64)(rate_2 * y_17); v4f64 t_91 = v_464; v4f64 v_465 = (v4f64)((v4i64)(d_rate_2 * y_17) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_466 = (v4f64)((v4i64)(d_y_17 * rate_2) & (v4i64)(d_y_17 != 0)); v4f64 v_467 = (v4f64)(v_465 + v_466); v4f64 d_t_91 = v_467; v4f64 v_468 = (v4f64)(y_17 / capacity_2); v4f64 t_92 = v_468;
+#line 11
+    v4f64 v_469 = (f64)1.0 - (v4f64){0}; v4f64 v_470 = (v4f64)(v_469 / capacity_2); v4f64 v_471 = (v4f64)((v4i64)(d_y_17 * v_470) & (v4i64)(d_y_17 != 0)); v4f64 v_472 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_473 = (v4f64)(v_472 / capacity_2); v4f64 v_474 = (v4f64)((v4i64)(d_capacity_2 * v_473) & (v4i64)(d_capacity_2 != 0)); v4f64 v_475 = -t_92;
+#line 11
+    v4f64 v_476 = (v4f64)((v4i64)(v_474 * v_475) & (v4i64)(v_474 != 0)); v4f64 v_477 = (v4f64)(v_471 + v_476); v4f64 d_t_92 = v_477; v4f64 v_478 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_479 = (v4f64)(v_478 - t_92); v4f64 t_93 = v_479; v4f64 v_480 = -d_t_92; v4f64 d_t_93 = v_480; v4f64 v_481 = (v4f64)(t_91 * t_93); v4f64 t_94 = v_481;
+#line 11
+    v4f64 v_482 = (v4f64)((v4i64)(d_t_91 * t_93) & (v4i64)(d_t_91 != 0)); v4f64 v_483 = (v4f64)((v4i64)(d_t_93 * t_91) & (v4i64)(d_t_93 != 0)); v4f64 v_484 = (v4f64)(v_482 + v_483);
+#line 11
+    v4f64 d_t_94 = v_484;
+#line 19
+    v4f64 v_485 = (f64)2.0 - (v4f64){0}; v4f64 v_486 = (v4f64)(v_485 * t_84); v4f64 t_95 = v_486; v4f64 v_487 = (f64)2.0 - (v4f64){0}; v4f64 v_488 = (v4f64)(d_t_84 * v_487); v4f64 d_t_95 = v_488;
+#line 19
+    v4f64 v_489 = (v4f64)(t_79 + t_95); v4f64 t_96 = v_489; v4f64 v_490 = (v4f64)(d_t_79 + d_t_95); v4f64 d_t_96 = v_490; v4f64 v_491 = (f64)2.0 - (v4f64){0}; v4f64 v_492 = (v4f64)(v_491 * t_89);
+#line 19
+    v4f64 t_97 = v_492; v4f64 v_493 = (f64)2.0 - (v4f64){0}; v4f64 v_494 = (v4f64)(d_t_89 * v_493); v4f64 d_t_97 = v_494; v4f64 v_495 = (v4f64)(t_96 + t_97); v4f64 t_98 = v_495;
+#line 19
+    v4f64 v_496 = (v4f64)(d_t_96 + d_t_97); v4f64 d_t_98 = v_496; v4f64 v_497 = (v4f64)(t_98 + t_94); v4f64 t_99 = v_497; v4f64 v_498 = (v4f64)(d_t_98 + d_t_94); v4f64 d_t_99 = v_498;
+#line 19
+    v4f64 v_499 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_500 = (v4f64)(v_499 * t_99); v4f64 t_100 = v_500; v4f64 v_501 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_502 = (v4f64)(d_t_99 * v_501); v4f64 d_t_100 = v_502; v4f64 v_503 = (v4f64)(y_14 + t_100); v4f64 y_18 = v_503; v4f64 v_504 = (v4f64)(d_y_14 + d_t_100); v4f64 d_y_18 = v_504;
+#line 19
+    v4f64 v_505 = (v4f64)(y_ + t_100); y_ = v_505; v4f64 v_506 = (v4f64)(d_y_ + d_t_100); d_y_ = v_506;
+#line 11
+    v4f64 v_507 = (v4f64)(rate_2 * y_18); v4f64 t_101 = v_507; v4f64 v_508 = (v4f64)((v4i64)(d_rate_2 * y_18) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_509 = (v4f64)((v4i64)(d_y_18 * rate_2) & (v4i64)(d_y_18 != 0)); v4f64 v_510 = (v4f64)(v_508 + v_509); v4f64 d_t_101 = v_510; v4f64 v_511 = (v4f64)(y_18 / capacity_2); v4f64 t_102 = v_511;
+#line 11
+    v4f64 v_512 = (f64)1.0 - (v4f64){0}; v4f64 v_513 = (v4f64)(v_512 / capacity_2); v4f64 v_514 = (v4f64)((v4i64)(d_y_18 * v_513) & (v4i64)(d_y_18 != 0)); v4f64 v_515 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_516 = (v4f64)(v_515 / capacity_2); v4f64 v_517 = (v4f64)((v4i64)(d_capacity_2 * v_516) & (v4i64)(d_capacity_2 != 0)); v4f64 v_518 = -t_102;
+#line 11
+    v4f64 v_519 = (v4f64)((v4i64)(v_517 * v_518) & (v4i64)(v_517 != 0)); v4f64 v_520 = (v4f64)(v_514 + v_519); v4f64 d_t_102 = v_520; v4f64 v_521 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_522 = (v4f64)(v_521 - t_102); v4f64 t_103 = v_522; v4f64 v_523 = -d_t_102; v4f64 d_t_103 = v_523; v4f64 v_524 = (v4f64)(t_101 * t_103); v4f64 t_104 = v_524;
+#line 11
+    v4f64 v_525 = (v4f64)((v4i64)(d_t_101 * t_103) & (v4i64)(d_t_101 != 0)); v4f64 v_526 = (v4f64)((v4i64)(d_t_103 * t_101) & (v4i64)(d_t_103 != 0)); v4f64 v_527 = (v4f64)(v_525 + v_526);
+#line 11
+    v4f64 d_t_104 = v_527;
+#line 16
+    v4f64 v_528 = (f64)0.05 - (v4f64){0}; v4f64 v_529 = (v4f64)(v_528 * t_104); v4f64 t_105 = v_529; v4f64 v_530 = (f64)0.05 - (v4f64){0}; v4f64 v_531 = (v4f64)(d_t_104 * v_530);
+#line 16
+    v4f64 d_t_105 = v_531; v4f64 v_532 = (v4f64)(y_18 + t_105); v4f64 y_19 = v_532; v4f64 v_533 = (v4f64)(d_y_18 + d_t_105); v4f64 d_y_19 = v_533;
+#line 11
+    v4f64 v_534 = (v4f64)(rate_2 * y_19); v4f64 t_106 = v_534; v4f64 v_535 = (v4f64)((v4i64)(d_rate_2 * y_19) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_536 = (v4f64)((v4i64)(d_y_19 * rate_2) & (v4i64)(d_y_19 != 0)); v4f64 v_537 = (v4f64)(v_535 + v_536); v4f64 d_t_106 = v_537; v4f64 v_538 = (v4f64)(y_19 / capacity_2); v4f64 t_107 = v_538;
+#line 11
+    v4f64 v_539 = (f64)1.0 - (v4f64){0}; v4f64 v_540 = (v4f64)(v_539 / capacity_2); v4f64 v_541 = (v4f64)((v4i64)(d_y_19 * v_540) & (v4i64)(d_y_19 != 0)); v4f64 v_542 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_543 = (v4f64)(v_542 / capacity_2); v4f64 v_544 = (v4f64)((v4i64)(d_capacity_2 * v_543) & (v4i64)(d_capacity_2 != 0)); v4f64 v_545 = -t_107;
+#line 11
+    v4f64 v_546 = (v4f64)((v4i64)(v_544 * v_545) & (v4i64)(v_544 != 0)); v4f64 v_547 = (v4f64)(v_541 + v_546); v4f64 d_t_107 = v_547; v4f64 v_548 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_549 = (v4f64)(v_548 - t_107); v4f64 t_108 = v_549; v4f64 v_550 = -d_t_107; v4f64 d_t_108 = v_550; v4f64 v_551 = (v4f64)(t_106 * t_108); v4f64 t_109 = v_551;
+#line 11
+    v4f64 v_552 = (v4f64)((v4i64)(d_t_106 * t_108) & (v4i64)(d_t_106 != 0)); v4f64 v_553 = (v4f64)((v4i64)(d_t_108 * t_106) & (v4i64)(d_t_108 != 0)); v4f64 v_554 = (v4f64)(v_552 + v_553);
+#line 11
+    v4f64 d_t_109 = v_554;
+#line 17
+    v4f64 v_555 = (f64)0.05 - (v4f64){0}; v4f64 v_556 = (v4f64)(v_555 * t_109); v4f64 t_110 = v_556; v4f64 v_557 = (f64)0.05 - (v4f64){0}; v4f64 v_558 = (v4f64)(d_t_109 * v_557);
+#line 17
+    v4f64 d_t_110 = v_558; v4f64 v_559 = (v4f64)(y_18 + t_110); v4f64 y_20 = v_559; v4f64 v_560 = (v4f64)(d_y_18 + d_t_110); v4f64 d_y_20 = v_560;
+#line 11
+    v4f64 v_561 = (v4f64)(rate_2 * y_20); v4f64 t_111 = v_561; v4f64 v_562 = (v4f64)((v4i64)(d_rate_2 * y_20) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_563 = (v4f64)((v4i64)(d_y_20 * rate_2) & (v4i64)(d_y_20 != 0)); v4f64 v_564 = (v4f64)(v_562 + v_563); v4f64 d_t_111 = v_564; v4f64 v_565 = (v4f64)(y_20 / capacity_2); v4f64 t_112 = v_565;
+#line 11
+    v4f64 v_566 = (f64)1.0 - (v4f64){0}; v4f64 v_567 = (v4f64)(v_566 / capacity_2); v4f64 v_568 = (v4f64)((v4i64)(d_y_20 * v_567) & (v4i64)(d_y_20 != 0)); v4f64 v_569 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_570 = (v4f64)(v_569 / capacity_2); v4f64 v_571 = (v4f64)((v4i64)(d_capacity_2 * v_570) & (v4i64)(d_capacity_2 != 0)); v4f64 v_572 = -t_112;
+#line 11
+    v4f64 v_573 = (v4f64)((v4i64)(v_571 * v_572) & (v4i64)(v_571 != 0)); v4f64 v_574 = (v4f64)(v_568 + v_573); v4f64 d_t_112 = v_574; v4f64 v_575 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_576 = (v4f64)(v_575 - t_112); v4f64 t_113 = v_576; v4f64 v_577 = -d_t_112; v4f64 d_t_113 = v_577; v4f64 v_578 = (v4f64)(t_111 * t_113); v4f64 t_114 = v_578;
+#line 11
+    v4f64 v_579 = (v4f64)((v4i64)(d_t_111 * t_113) & (v4i64)(d_t_111 != 0)); v4f64 v_580 = (v4f64)((v4i64)(d_t_113 * t_111) & (v4i64)(d_t_113 != 0)); v4f64 v_581 = (v4f64)(v_579 + v_580);
+#line 11
+    v4f64 d_t_114 = v_581;
+#line 18
+    v4f64 v_582 = (f64)0.1 - (v4f64){0}; v4f64 v_583 = (v4f64)(v_582 * t_114); v4f64 t_115 = v_583; v4f64 v_584 = (f64)0.1 - (v4f64){0}; v4f64 v_585 = (v4f64)(d_t_114 * v_584); v4f64 d_t_115 = v_585;
+#line 18
+    v4f64 v_586 = (v4f64)(y_18 + t_115); v4f64 y_21 = v_586; v4f64 v_587 = (v4f64)(d_y_18 + d_t_115); v4f64 d_y_21 = v_587;
+#line 11
+    v4f64 v_588 = (v4f64)(rate_2 * y_21); v4f64 t_116 = v_588; v4f64 v_589 = (v4f64)((v4i64)(d_rate_2 * y_21) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_590 = (v4f64)((v4i64)(d_y_21 * rate_2) & (v4i64)(d_y_21 != 0)); v4f64 v_591 = (v4f64)(v_589 + v_590); v4f64 d_t_116 = v_591; v4f64 v_592 = (v4f64)(y_21 / capacity_2); v4f64 t_117 = v_592;
+#line 11
+    v4f64 v_593 = (f64)1.0 - (v4f64){0}; v4f64 v_594 = (v4f64)(v_593 / capacity_2); v4f64 v_595 = (v4f64)((v4i64)(d_y_21 * v_594) & (v4i64)(d_y_21 != 0)); v4f64 v_596 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_597 = (v4f64)(v_596 / capacity_2); v4f64 v_598 = (v4f64)((v4i64)(d_capacity_2 * v_597) & (v4i64)(d_capacity_2 != 0)); v4f64 v_599 = -t_117;
+#line 11
+    v4f64 v_600 = (v4f64)((v4i64)(v_598 * v_599) & (v4i64)(v_598 != 0)); v4f64 v_601 = (v4f64)(v_595 + v_600); v4f64 d_t_117 = v_601; v4f64 v_602 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_603 = (v4f64)(v_602 - t_117); v4f64 t_118 = v_603; v4f64 v_604 = -d_t_117; v4f64 d_t_118 = v_604; v4f64 v_605 = (v4f64)(t_116 * t_118); v4f64 t_119 = v_605;
+#line 11
+    v4f64 v_606 = (v4f64)((v4i64)(d_t_116 * t_118) & (v4i64)(d_t_116 != 0)); v4f64 v_607 = (v4f64)((v4i64)(d_t_118 * t_116) & (v4i64)(d_t_118 != 0)); v4f64 v_608 = (v4f64)(v_606 + v_607);
+#line 11
+    v4f64 d_t_119 = v_608;
+#line 19
+    v4f64 v_609 = (f64)2.0 - (v4f64){0}; v4f64 v_610 = (v4f64)(v_609 * t_109); v4f64 t_120 = v_610; v4f64 v_611 = (f64)2.0 - (v4f64){0}; v4f64 v_612 = (v4f64)(d_t_109 * v_611); v4f64 d_t_120 = v_612;
+#line 19
+    v4f64 v_613 = (v4f64)(t_104 + t_120); v4f64 t_121 = v_613; v4f64 v_614 = (v4f64)(d_t_104 + d_t_120); v4f64 d_t_121 = v_614; v4f64 v_615 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_616 = (v4f64)(v_615 * t_114); v4f64 t_122 = v_616; v4f64 v_617 = (f64)2.0 - (v4f64){0}; v4f64 v_618 = (v4f64)(d_t_114 * v_617); v4f64 d_t_122 = v_618; v4f64 v_619 = (v4f64)(t_121 + t_122);
+#line 19
+    v4f64 t_123 = v_619; v4f64 v_620 = (v4f64)(d_t_121 + d_t_122); v4f64 d_t_123 = v_620; v4f64 v_621 = (v4f64)(t_123 + t_119); v4f64 t_124 = v_621; v4f64 v_622 = (v4f64)(d_t_123 + d_t_119);
+#line 19
+    v4f64 d_t_124 = v_622; v4f64 v_623 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_624 = (v4f64)(v_623 * t_124); v4f64 t_125 = v_624; v4f64 v_625 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_626 = (v4f64)(d_t_124 * v_625); v4f64 d_t_125 = v_626; v4f64 v_627 = (v4f64)(y_18 + t_125); v4f64 y_22 = v_627; v4f64 v_628 = (v4f64)(d_y_18 + d_t_125); v4f64 d_y_22 = v_628;
+#line 19
+    v4f64 v_629 = (v4f64)(y_ + t_125); y_ = v_629; v4f64 v_630 = (v4f64)(d_y_ + d_t_125); d_y_ = v_630;
+#line 11
+    v4f64 v_631 = (v4f64)(rate_2 * y_22); v4f64 t_126 = v_631; v4f64 v_632 = (v4f64)((v4i64)(d_rate_2 * y_22) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_633 = (v4f64)((v4i64)(d_y_22 * rate_2) & (v4i64)(d_y_22 != 0)); v4f64 v_634 = (v4f64)(v_632 + v_633); v4f64 d_t_126 = v_634; v4f64 v_635 = (v4f64)(y_22 / capacity_2); v4f64 t_127 = v_635;
+#line 11
+    v4f64 v_636 = (f64)1.0 - (v4f64){0}; v4f64 v_637 = (v4f64)(v_636 / capacity_2); v4f64 v_638 = (v4f64)((v4i64)(d_y_22 * v_637) & (v4i64)(d_y_22 != 0)); v4f64 v_639 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_640 = (v4f64)(v_639 / capacity_2); v4f64 v_641 = (v4f64)((v4i64)(d_capacity_2 * v_640) & (v4i64)(d_capacity_2 != 0)); v4f64 v_642 = -t_127;
+#line 11
+    v4f64 v_643 = (v4f64)((v4i64)(v_641 * v_642) & (v4i64)(v_641 != 0)); v4f64 v_644 = (v4f64)(v_638 + v_643); v4f64 d_t_127 = v_644; v4f64 v_645 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_646 = (v4f64)(v_645 - t_127); v4f64 t_128 = v_646; v4f64 v_647 = -d_t_127; v4f64 d_t_128 = v_647; v4f64 v_648 = (v4f64)(t_126 * t_128); v4f64 t_129 = v_648;
+#line 11
+    v4f64 v_649 = (v4f64)((v4i64)(d_t_126 * t_128) & (v4i64)(d_t_126 != 0)); v4f64 v_650 = (v4f64)((v4i64)(d_t_128 * t_126) & (v4i64)(d_t_128 != 0)); v4f64 v_651 = (v4f64)(v_649 + v_650);
+#line 11
+    v4f64 d_t_129 = v_651;
+#line 16
+    v4f64 v_652 = (f64)0.05 - (v4f64){0}; v4f64 v_653 = (v4f64)(v_652 * t_129); v4f64 t_130 = v_653; v4f64 v_654 = (f64)0.05 - (v4f64){0}; v4f64 v_655 = (v4f64)(d_t_129 * v_654);
+#line 16
+    v4f64 d_t_130 = v_655; v4f64 v_656 = (v4f64)(y_22 + t_130); v4f64 y_23 = v_656; v4f64 v_657 = (v4f64)(d_y_22 + d_t_130); v4f64 d_y_23 = v_657;
+#line 11
+    v4f64 v_658 = (v4f64)(rate_2 * y_23); v4f64 t_131 = v_658; v4f64 v_659 = (v4f64)((v4i64)(d_rate_2 * y_23) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_660 = (v4f64)((v4i64)(d_y_23 * rate_2) & (v4i64)(d_y_23 != 0)); v4f64 v_661 = (v4f64)(v_659 + v_660); v4f64 d_t_131 = v_661; v4f64 v_662 = (v4f64)(y_23 / capacity_2); v4f64 t_132 = v_662;
+#line 11
+    v4f64 v_663 = (f64)1.0 - (v4f64){0}; v4f64 v_664 = (v4f64)(v_663 / capacity_2); v4f64 v_665 = (v4f64)((v4i64)(d_y_23 * v_664) & (v4i64)(d_y_23 != 0)); v4f64 v_666 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_667 = (v4f64)(v_666 / capacity_2); v4f64 v_668 = (v4f64)((v4i64)(d_capacity_2 * v_667) & (v4i64)(d_capacity_2 != 0)); v4f64 v_669 = -t_132;
+#line 11
+    v4f64 v_670 = (v4f64)((v4i64)(v_668 * v_669) & (v4i64)(v_668 != 0)); v4f64 v_671 = (v4f64)(v_665 + v_670); v4f64 d_t_132 = v_671; v4f64 v_672 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_673 = (v4f64)(v_672 - t_132); v4f64 t_133 = v_673; v4f64 v_674 = -d_t_132; v4f64 d_t_133 = v_674; v4f64 v_675 = (v4f64)(t_131 * t_133); v4f64 t_134 = v_675;
+#line 11
+    v4f64 v_676 = (v4f64)((v4i64)(d_t_131 * t_133) & (v4i64)(d_t_131 != 0)); v4f64 v_677 = (v4f64)((v4i64)(d_t_133 * t_131) & (v4i64)(d_t_133 != 0)); v4f64 v_678 = (v4f64)(v_676 + v_677);
+#line 11
+    v4f64 d_t_134 = v_678;
+#line 17
+    v4f64 v_679 = (f64)0.05 - (v4f64){0}; v4f64 v_680 = (v4f64)(v_679 * t_134); v4f64 t_135 = v_680; v4f64 v_681 = (f64)0.05 - (v4f64){0}; v4f64 v_682 = (v4f64)(d_t_134 * v_681);
+#line 17
+    v4f64 d_t_135 = v_682; v4f64 v_683 = (v4f64)(y_22 + t_135); v4f64 y_24 = v_683; v4f64 v_684 = (v4f64)(d_y_22 + d_t_135); v4f64 d_y_24 = v_684;
+#line 11
+    v4f64 v_685 = (v4f64)(rate_2 * y_24); v4f64 t_136 = v_685; v4f64 v_686 = (v4f64)((v4i64)(d_rate_2 * y_24) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_687 = (v4f64)((v4i64)(d_y_24 * rate_2) & (v4i64)(d_y_24 != 0)); v4f64 v_688 = (v4f64)(v_686 + v_687); v4f64 d_t_136 = v_688; v4f64 v_689 = (v4f64)(y_24 / capacity_2); v4f64 t_137 = v_689;
+#line 11
+    v4f64 v_690 = (f64)1.0 - (v4f64){0}; v4f64 v_691 = (v4f64)(v_690 / capacity_2); v4f64 v_692 = (v4f64)((v4i64)(d_y_24 * v_691) & (v4i64)(d_y_24 != 0)); v4f64 v_693 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_694 = (v4f64)(v_693 / capacity_2); v4f64 v_695 = (v4f64)((v4i64)(d_capacity_2 * v_694) & (v4i64)(d_capacity_2 != 0)); v4f64 v_696 = -t_137;
+#line 11
+    v4f64 v_697 = (v4f64)((v4i64)(v_695 * v_696) & (v4i64)(v_695 != 0)); v4f64 v_698 = (v4f64)(v_692 + v_697); v4f64 d_t_137 = v_698; v4f64 v_699 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_700 = (v4f64)(v_699 - t_137); v4f64 t_138 = v_700; v4f64 v_701 = -d_t_137; v4f64 d_t_138 = v_701; v4f64 v_702 = (v4f64)(t_136 * t_138); v4f64 t_139 = v_702;
+#line 11
+    v4f64 v_703 = (v4f64)((v4i64)(d_t_136 * t_138) & (v4i64)(d_t_136 != 0)); v4f64 v_704 = (v4f64)((v4i64)(d_t_138 * t_136) & (v4i64)(d_t_138 != 0)); v4f64 v_705 = (v4f64)(v_703 + v_704);
+#line 11
+    v4f64 d_t_139 = v_705;
+#line 18
+    v4f64 v_706 = (f64)0.1 - (v4f64){0}; v4f64 v_707 = (v4f64)(v_706 * t_139); v4f64 t_140 = v_707; v4f64 v_708 = (f64)0.1 - (v4f64){0}; v4f64 v_709 = (v4f64)(d_t_139 * v_708); v4f64 d_t_140 = v_709;
+#line 18
+    v4f64 v_710 = (v4f64)(y_22 + t_140); v4f64 y_25 = v_710; v4f64 v_711 = (v4f64)(d_y_22 + d_t_140); v4f64 d_y_25 = v_711;
+#line 11
+    v4f64 v_712 = (v4f64)(rate_2 * y_25); v4f64 t_141 = v_712; v4f64 v_713 = (v4f64)((v4i64)(d_rate_2 * y_25) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_714 = (v4f64)((v4i64)(d_y_25 * rate_2) & (v4i64)(d_y_25 != 0)); v4f64 v_715 = (v4f64)(v_713 + v_714); v4f64 d_t_141 = v_715; v4f64 v_716 = (v4f64)(y_25 / capacity_2); v4f64 t_142 = v_716;
+#line 11
+    v4f64 v_717 = (f64)1.0 - (v4f64){0}; v4f64 v_718 = (v4f64)(v_717 / capacity_2); v4f64 v_719 = (v4f64)((v4i64)(d_y_25 * v_718) & (v4i64)(d_y_25 != 0)); v4f64 v_720 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_721 = (v4f64)(v_720 / capacity_2); v4f64 v_722 = (v4f64)((v4i64)(d_capacity_2 * v_721) & (v4i64)(d_capacity_2 != 0)); v4f64 v_723 = -t_142;
+#line 11
+    v4f64 v_724 = (v4f64)((v4i64)(v_722 * v_723) & (v4i64)(v_722 != 0)); v4f64 v_725 = (v4f64)(v_719 + v_724); v4f64 d_t_142 = v_725; v4f64 v_726 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_727 = (v4f64)(v_726 - t_142); v4f64 t_143 = v_727; v4f64 v_728 = -d_t_142; v4f64 d_t_143 = v_728; v4f64 v_729 = (v4f64)(t_141 * t_143); v4f64 t_144 = v_729;
+#line 11
+    v4f64 v_730 = (v4f64)((v4i64)(d_t_141 * t_143) & (v4i64)(d_t_141 != 0)); v4f64 v_731 = (v4f64)((v4i64)(d_t_143 * t_141) & (v4i64)(d_t_143 != 0)); v4f64 v_732 = (v4f64)(v_730 + v_731);
+#line 11
+    v4f64 d_t_144 = v_732;
+#line 19
+    v4f64 v_733 = (f64)2.0 - (v4f64){0}; v4f64 v_734 = (v4f64)(v_733 * t_134); v4f64 t_145 = v_734; v4f64 v_735 = (f64)2.0 - (v4f64){0}; v4f64 v_736 = (v4f64)(d_t_134 * v_735); v4f64 d_t_145 = v_736;
+#line 19
+    v4f64 v_737 = (v4f64)(t_129 + t_145); v4f64 t_146 = v_737; v4f64 v_738 = (v4f64)(d_t_129 + d_t_145); v4f64 d_t_146 = v_738; v4f64 v_739 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_740 = (v4f64)(v_739 * t_139); v4f64 t_147 = v_740; v4f64 v_741 = (f64)2.0 - (v4f64){0}; v4f64 v_742 = (v4f64)(d_t_139 * v_741); v4f64 d_t_147 = v_742; v4f64 v_743 = (v4f64)(t_146 + t_147);
+#line 19
+    v4f64 t_148 = v_743; v4f64 v_744 = (v4f64)(d_t_146 + d_t_147); v4f64 d_t_148 = v_744; v4f64 v_745 = (v4f64)(t_148 + t_144); v4f64 t_149 = v_745; v4f64 v_746 = (v4f64)(d_t_148 + d_t_144);
+#line 19
+    v4f64 d_t_149 = v_746; v4f64 v_747 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_748 = (v4f64)(v_747 * t_149); v4f64 t_150 = v_748; v4f64 v_749 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_750 = (v4f64)(d_t_149 * v_749); v4f64 d_t_150 = v_750; v4f64 v_751 = (v4f64)(y_22 + t_150); v4f64 y_26 = v_751; v4f64 v_752 = (v4f64)(d_y_22 + d_t_150); v4f64 d_y_26 = v_752;
+#line 19
+    v4f64 v_753 = (v4f64)(y_ + t_150); y_ = v_753; v4f64 v_754 = (v4f64)(d_y_ + d_t_150); d_y_ = v_754;
+#line 11
+    v4f64 v_755 = (v4f64)(rate_2 * y_26); v4f64 t_151 = v_755; v4f64 v_756 = (v4f64)((v4i64)(d_rate_2 * y_26) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_757 = (v4f64)((v4i64)(d_y_26 * rate_2) & (v4i64)(d_y_26 != 0)); v4f64 v_758 = (v4f64)(v_756 + v_757); v4f64 d_t_151 = v_758; v4f64 v_759 = (v4f64)(y_26 / capacity_2); v4f64 t_152 = v_759;
+#line 11
+    v4f64 v_760 = (f64)1.0 - (v4f64){0}; v4f64 v_761 = (v4f64)(v_760 / capacity_2); v4f64 v_762 = (v4f64)((v4i64)(d_y_26 * v_761) & (v4i64)(d_y_26 != 0)); v4f64 v_763 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_764 = (v4f64)(v_763 / capacity_2); v4f64 v_765 = (v4f64)((v4i64)(d_capacity_2 * v_764) & (v4i64)(d_capacity_2 != 0)); v4f64 v_766 = -t_152;
+#line 11
+    v4f64 v_767 = (v4f64)((v4i64)(v_765 * v_766) & (v4i64)(v_765 != 0)); v4f64 v_768 = (v4f64)(v_762 + v_767); v4f64 d_t_152 = v_768; v4f64 v_769 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_770 = (v4f64)(v_769 - t_152); v4f64 t_153 = v_770; v4f64 v_771 = -d_t_152; v4f64 d_t_153 = v_771; v4f64 v_772 = (v4f64)(t_151 * t_153); v4f64 t_154 = v_772;
+#line 11
+    v4f64 v_773 = (v4f64)((v4i64)(d_t_151 * t_153) & (v4i64)(d_t_151 != 0)); v4f64 v_774 = (v4f64)((v4i64)(d_t_153 * t_151) & (v4i64)(d_t_153 != 0)); v4f64 v_775 = (v4f64)(v_773 + v_774);
+#line 11
+    v4f64 d_t_154 = v_775;
+#line 16
+    v4f64 v_776 = (f64)0.05 - (v4f64){0}; v4f64 v_777 = (v4f64)(v_776 * t_154); v4f64 t_155 = v_777; v4f64 v_778 = (f64)0.05 - (v4f64){0}; v4f64 v_779 = (v4f64)(d_t_154 * v_778);
+#line 16
+    v4f64 d_t_155 = v_779; v4f64 v_780 = (v4f64)(y_26 + t_155); v4f64 y_27 = v_780; v4f64 v_781 = (v4f64)(d_y_26 + d_t_155); v4f64 d_y_27 = v_781;
+#line 11
+    v4f64 v_782 = (v4f64)(rate_2 * y_27); v4f64 t_156 = v_782; v4f64 v_783 = (v4f64)((v4i64)(d_rate_2 * y_27) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_784 = (v4f64)((v4i64)(d_y_27 * rate_2) & (v4i64)(d_y_27 != 0)); v4f64 v_785 = (v4f64)(v_783 + v_784); v4f64 d_t_156 = v_785; v4f64 v_786 = (v4f64)(y_27 / capacity_2); v4f64 t_157 = v_786;
+#line 11
+    v4f64 v_787 = (f64)1.0 - (v4f64){0}; v4f64 v_788 = (v4f64)(v_787 / capacity_2); v4f64 v_789 = (v4f64)((v4i64)(d_y_27 * v_788) & (v4i64)(d_y_27 != 0)); v4f64 v_790 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_791 = (v4f64)(v_790 / capacity_2); v4f64 v_792 = (v4f64)((v4i64)(d_capacity_2 * v_791) & (v4i64)(d_capacity_2 != 0)); v4f64 v_793 = -t_157;
+#line 11
+    v4f64 v_794 = (v4f64)((v4i64)(v_792 * v_793) & (v4i64)(v_792 != 0)); v4f64 v_795 = (v4f64)(v_789 + v_794); v4f64 d_t_157 = v_795; v4f64 v_796 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_797 = (v4f64)(v_796 - t_157); v4f64 t_158 = v_797; v4f64 v_798 = -d_t_157; v4f64 d_t_158 = v_798; v4f64 v_799 = (v4f64)(t_156 * t_158); v4f64 t_159 = v_799;
+#line 11
+    v4f64 v_800 = (v4f64)((v4i64)(d_t_156 * t_158) & (v4i64)(d_t_156 != 0)); v4f64 v_801 = (v4f64)((v4i64)(d_t_158 * t_156) & (v4i64)(d_t_158 != 0)); v4f64 v_802 = (v4f64)(v_800 + v_801);
+#line 11
+    v4f64 d_t_159 = v_802;
+#line 17
+    v4f64 v_803 = (f64)0.05 - (v4f64){0}; v4f64 v_804 = (v4f64)(v_803 * t_159); v4f64 t_160 = v_804; v4f64 v_805 = (f64)0.05 - (v4f64){0}; v4f64 v_806 = (v4f64)(d_t_159 * v_805);
+#line 17
+    v4f64 d_t_160 = v_806; v4f64 v_807 = (v4f64)(y_26 + t_160); v4f64 y_28 = v_807; v4f64 v_808 = (v4f64)(d_y_26 + d_t_160); v4f64 d_y_28 = v_808;
+#line 11
+    v4f64 v_809 = (v4f64)(rate_2 * y_28); v4f64 t_161 = v_809; v4f64 v_810 = (v4f64)((v4i64)(d_rate_2 * y_28) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_811 = (v4f64)((v4i64)(d_y_28 * rate_2) & (v4i64)(d_y_28 != 0)); v4f64 v_812 = (v4f64)(v_810 + v_811); v4f64 d_t_161 = v_812; v4f64 v_813 = (v4f64)(y_28 / capacity_2); v4f64 t_162 = v_813;
+#line 11
+    v4f64 v_814 = (f64)1.0 - (v4f64){0}; v4f64 v_815 = (v4f64)(v_814 / capacity_2); v4f64 v_816 = (v4f64)((v4i64)(d_y_28 * v_815) & (v4i64)(d_y_28 != 0)); v4f64 v_817 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_818 = (v4f64)(v_817 / capacity_2); v4f64 v_819 = (v4f64)((v4i64)(d_capacity_2 * v_818) & (v4i64)(d_capacity_2 != 0)); v4f64 v_820 = -t_162;
+#line 11
+    v4f64 v_821 = (v4f64)((v4i64)(v_819 * v_820) & (v4i64)(v_819 != 0)); v4f64 v_822 = (v4f64)(v_816 + v_821); v4f64 d_t_162 = v_822; v4f64 v_823 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_824 = (v4f64)(v_823 - t_162); v4f64 t_163 = v_824; v4f64 v_825 = -d_t_162; v4f64 d_t_163 = v_825; v4f64 v_826 = (v4f64)(t_161 * t_163); v4f64 t_164 = v_826;
+#line 11
+    v4f64 v_827 = (v4f64)((v4i64)(d_t_161 * t_163) & (v4i64)(d_t_161 != 0)); v4f64 v_828 = (v4f64)((v4i64)(d_t_163 * t_161) & (v4i64)(d_t_163 != 0)); v4f64 v_829 = (v4f64)(v_827 + v_828);
+#line 11
+    v4f64 d_t_164 = v_829;
+#line 18
+    v4f64 v_830 = (f64)0.1 - (v4f64){0}; v4f64 v_831 = (v4f64)(v_830 * t_164); v4f64 t_165 = v_831; v4f64 v_832 = (f64)0.1 - (v4f64){0}; v4f64 v_833 = (v4f64)(d_t_164 * v_832); v4f64 d_t_165 = v_833;
+#line 18
+    v4f64 v_834 = (v4f64)(y_26 + t_165); v4f64 y_29 = v_834; v4f64 v_835 = (v4f64)(d_y_26 + d_t_165); v4f64 d_y_29 = v_835;
+#line 11
+    v4f64 v_836 = (v4f64)(rate_2 * y_29); v4f64 t_166 = v_836; v4f64 v_837 = (v4f64)((v4i64)(d_rate_2 * y_29) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_838 = (v4f64)((v4i64)(d_y_29 * rate_2) & (v4i64)(d_y_29 != 0)); v4f64 v_839 = (v4f64)(v_837 + v_838); v4f64 d_t_166 = v_839; v4f64 v_840 = (v4f64)(y_29 / capacity_2); v4f64 t_167 = v_840;
+#line 11
+    v4f64 v_841 = (f64)1.0 - (v4f64){0}; v4f64 v_842 = (v4f64)(v_841 / capacity_2); v4f64 v_843 = (v4f64)((v4i64)(d_y_29 * v_842) & (v4i64)(d_y_29 != 0)); v4f64 v_844 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_845 = (v4f64)(v_844 / capacity_2); v4f64 v_846 = (v4f64)((v4i64)(d_capacity_2 * v_845) & (v4i64)(d_capacity_2 != 0)); v4f64 v_847 = -t_167;
+#line 11
+    v4f64 v_848 = (v4f64)((v4i64)(v_846 * v_847) & (v4i64)(v_846 != 0)); v4f64 v_849 = (v4f64)(v_843 + v_848); v4f64 d_t_167 = v_849; v4f64 v_850 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_851 = (v4f64)(v_850 - t_167); v4f64 t_168 = v_851; v4f64 v_852 = -d_t_167; v4f64 d_t_168 = v_852; v4f64 v_853 = (v4f64)(t_166 * t_168); v4f64 t_169 = v_853;
+#line 11
+    v4f64 v_854 = (v4f64)((v4i64)(d_t_166 * t_168) & (v4i64)(d_t_166 != 0)); v4f64 v_855 = (v4f64)((v4i64)(d_t_168 * t_166) & (v4i64)(d_t_168 != 0)); v4f64 v_856 = (v4f64)(v_854 + v_855);
+#line 11
+    v4f64 d_t_169 = v_856;
+#line 19
+    v4f64 v_857 = (f64)2.0 - (v4f64){0}; v4f64 v_858 = (v4f64)(v_857 * t_159); v4f64 t_170 = v_858; v4f64 v_859 = (f64)2.0 - (v4f64){0}; v4f64 v_860 = (v4f64)(d_t_159 * v_859); v4f64 d_t_170 = v_860;
+#line 19
+    v4f64 v_861 = (v4f64)(t_154 + t_170); v4f64 t_171 = v_861; v4f64 v_862 = (v4f64)(d_t_154 + d_t_170); v4f64 d_t_171 = v_862; v4f64 v_863 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_864 = (v4f64)(v_863 * t_164); v4f64 t_172 = v_864; v4f64 v_865 = (f64)2.0 - (v4f64){0}; v4f64 v_866 = (v4f64)(d_t_164 * v_865); v4f64 d_t_172 = v_866; v4f64 v_867 = (v4f64)(t_171 + t_172);
+#line 19
+    v4f64 t_173 = v_867; v4f64 v_868 = (v4f64)(d_t_171 + d_t_172); v4f64 d_t_173 = v_868; v4f64 v_869 = (v4f64)(t_173 + t_169); v4f64 t_174 = v_869; v4f64 v_870 = (v4f64)(d_t_173 + d_t_169);
+#line 19
+    v4f64 d_t_174 = v_870; v4f64 v_871 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_872 = (v4f64)(v_871 * t_174); v4f64 t_175 = v_872; v4f64 v_873 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_874 = (v4f64)(d_t_174 * v_873); v4f64 d_t_175 = v_874; v4f64 v_875 = (v4f64)(y_26 + t_175); v4f64 y_30 = v_875; v4f64 v_876 = (v4f64)(d_y_26 + d_t_175); v4f64 d_y_30 = v_876;
+#line 19
+    v4f64 v_877 = (v4f64)(y_ + t_175); y_ = v_877; v4f64 v_878 = (v4f64)(d_y_ + d_t_175); d_y_ = v_878;
+#line 11
+    v4f64 v_879 = (v4f64)(rate_2 * y_30); v4f64 t_176 = v_879; v4f64 v_880 = (v4f64)((v4i64)(d_rate_2 * y_30) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_881 = (v4f64)((v4i64)(d_y_30 * rate_2) & (v4i64)(d_y_30 != 0)); v4f64 v_882 = (v4f64)(v_880 + v_881); v4f64 d_t_176 = v_882; v4f64 v_883 = (v4f64)(y_30 / capacity_2); v4f64 t_177 = v_883;
+#line 11
+    v4f64 v_884 = (f64)1.0 - (v4f64){0}; v4f64 v_885 = (v4f64)(v_884 / capacity_2); v4f64 v_886 = (v4f64)((v4i64)(d_y_30 * v_885) & (v4i64)(d_y_30 != 0)); v4f64 v_887 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_888 = (v4f64)(v_887 / capacity_2); v4f64 v_889 = (v4f64)((v4i64)(d_capacity_2 * v_888) & (v4i64)(d_capacity_2 != 0)); v4f64 v_890 = -t_177;
+#line 11
+    v4f64 v_891 = (v4f64)((v4i64)(v_889 * v_890) & (v4i64)(v_889 != 0)); v4f64 v_892 = (v4f64)(v_886 + v_891); v4f64 d_t_177 = v_892; v4f64 v_893 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_894 = (v4f64)(v_893 - t_177); v4f64 t_178 = v_894; v4f64 v_895 = -d_t_177; v4f64 d_t_178 = v_895; v4f64 v_896 = (v4f64)(t_176 * t_178); v4f64 t_179 = v_896;
+#line 11
+    v4f64 v_897 = (v4f64)((v4i64)(d_t_176 * t_178) & (v4i64)(d_t_176 != 0)); v4f64 v_898 = (v4f64)((v4i64)(d_t_178 * t_176) & (v4i64)(d_t_178 != 0)); v4f64 v_899 = (v4f64)(v_897 + v_898);
+#line 11
+    v4f64 d_t_179 = v_899;
+#line 16
+    v4f64 v_900 = (f64)0.05 - (v4f64){0}; v4f64 v_901 = (v4f64)(v_900 * t_179); v4f64 t_180 = v_901; v4f64 v_902 = (f64)0.05 - (v4f64){0}; v4f64 v_903 = (v4f64)(d_t_179 * v_902);
+#line 16
+    v4f64 d_t_180 = v_903; v4f64 v_904 = (v4f64)(y_30 + t_180); v4f64 y_31 = v_904; v4f64 v_905 = (v4f64)(d_y_30 + d_t_180); v4f64 d_y_31 = v_905;
+#line 11
+    v4f64 v_906 = (v4f64)(rate_2 * y_31); v4f64 t_181 = v_906; v4f64 v_907 = (v4f64)((v4i64)(d_rate_2 * y_31) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_908 = (v4f64)((v4i64)(d_y_31 * rate_2) & (v4i64)(d_y_31 != 0)); v4f64 v_909 = (v4f64)(v_907 + v_908); v4f64 d_t_181 = v_909; v4f64 v_910 = (v4f64)(y_31 / capacity_2); v4f64 t_182 = v_910;
+#line 11
+    v4f64 v_911 = (f64)1.0 - (v4f64){0}; v4f64 v_912 = (v4f64)(v_911 / capacity_2); v4f64 v_913 = (v4f64)((v4i64)(d_y_31 * v_912) & (v4i64)(d_y_31 != 0)); v4f64 v_914 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_915 = (v4f64)(v_914 / capacity_2); v4f64 v_916 = (v4f64)((v4i64)(d_capacity_2 * v_915) & (v4i64)(d_capacity_2 != 0)); v4f64 v_917 = -t_182;
+#line 11
+    v4f64 v_918 = (v4f64)((v4i64)(v_916 * v_917) & (v4i64)(v_916 != 0)); v4f64 v_919 = (v4f64)(v_913 + v_918); v4f64 d_t_182 = v_919; v4f64 v_920 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_921 = (v4f64)(v_920 - t_182); v4f64 t_183 = v_921; v4f64 v_922 = -d_t_182; v4f64 d_t_183 = v_922; v4f64 v_923 = (v4f64)(t_181 * t_183); v4f64 t_184 = v_923;
+#line 11
+    v4f64 v_924 = (v4f64)((v4i64)(d_t_181 * t_183) & (v4i64)(d_t_181 != 0)); v4f64 v_925 = (v4f64)((v4i64)(d_t_183 * t_181) & (v4i64)(d_t_183 != 0)); v4f64 v_926 = (v4f64)(v_924 + v_925);
+#line 11
+    v4f64 d_t_184 = v_926;
+#line 17
+    v4f64 v_927 = (f64)0.05 - (v4f64){0}; v4f64 v_928 = (v4f64)(v_927 * t_184); v4f64 t_185 = v_928; v4f64 v_929 = (f64)0.05 - (v4f64){0}; v4f64 v_930 = (v4f64)(d_t_184 * v_929);
+#line 17
+    v4f64 d_t_185 = v_930; v4f64 v_931 = (v4f64)(y_30 + t_185); v4f64 y_32 = v_931; v4f64 v_932 = (v4f64)(d_y_30 + d_t_185); v4f64 d_y_32 = v_932;
+#line 11
+    v4f64 v_933 = (v4f64)(rate_2 * y_32); v4f64 t_186 = v_933; v4f64 v_934 = (v4f64)((v4i64)(d_rate_2 * y_32) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_935 = (v4f64)((v4i64)(d_y_32 * rate_2) & (v4i64)(d_y_32 != 0)); v4f64 v_936 = (v4f64)(v_934 + v_935); v4f64 d_t_186 = v_936; v4f64 v_937 = (v4f64)(y_32 / capacity_2); v4f64 t_187 = v_937;
+#line 11
+    v4f64 v_938 = (f64)1.0 - (v4f64){0}; v4f64 v_939 = (v4f64)(v_938 / capacity_2); v4f64 v_940 = (v4f64)((v4i64)(d_y_32 * v_939) & (v4i64)(d_y_32 != 0)); v4f64 v_941 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_942 = (v4f64)(v_941 / capacity_2); v4f64 v_943 = (v4f64)((v4i64)(d_capacity_2 * v_942) & (v4i64)(d_capacity_2 != 0)); v4f64 v_944 = -t_187;
+#line 11
+    v4f64 v_945 = (v4f64)((v4i64)(v_943 * v_944) & (v4i64)(v_943 != 0)); v4f64 v_946 = (v4f64)(v_940 + v_945); v4f64 d_t_187 = v_946; v4f64 v_947 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_948 = (v4f64)(v_947 - t_187); v4f64 t_188 = v_948; v4f64 v_949 = -d_t_187; v4f64 d_t_188 = v_949; v4f64 v_950 = (v4f64)(t_186 * t_188); v4f64 t_189 = v_950;
+#line 11
+    v4f64 v_951 = (v4f64)((v4i64)(d_t_186 * t_188) & (v4i64)(d_t_186 != 0)); v4f64 v_952 = (v4f64)((v4i64)(d_t_188 * t_186) & (v4i64)(d_t_188 != 0)); v4f64 v_953 = (v4f64)(v_951 + v_952);
+#line 11
+    v4f64 d_t_189 = v_953;
+#line 18
+    v4f64 v_954 = (f64)0.1 - (v4f64){0}; v4f64 v_955 = (v4f64)(v_954 * t_189); v4f64 t_190 = v_955; v4f64 v_956 = (f64)0.1 - (v4f64){0}; v4f64 v_957 = (v4f64)(d_t_189 * v_956); v4f64 d_t_190 = v_957;
+#line 18
+    v4f64 v_958 = (v4f64)(y_30 + t_190); v4f64 y_33 = v_958; v4f64 v_959 = (v4f64)(d_y_30 + d_t_190); v4f64 d_y_33 = v_959;
+#line 11
+    v4f64 v_960 = (v4f64)(rate_2 * y_33); v4f64 t_191 = v_960; v4f64 v_961 = (v4f64)((v4i64)(d_rate_2 * y_33) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_962 = (v4f64)((v4i64)(d_y_33 * rate_2) & (v4i64)(d_y_33 != 0)); v4f64 v_963 = (v4f64)(v_961 + v_962); v4f64 d_t_191 = v_963; v4f64 v_964 = (v4f64)(y_33 / capacity_2); v4f64 t_192 = v_964;
+#line 11
+    v4f64 v_965 = (f64)1.0 - (v4f64){0}; v4f64 v_966 = (v4f64)(v_965 / capacity_2); v4f64 v_967 = (v4f64)((v4i64)(d_y_33 * v_966) & (v4i64)(d_y_33 != 0)); v4f64 v_968 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_969 = (v4f64)(v_968 / capacity_2); v4f64 v_970 = (v4f64)((v4i64)(d_capacity_2 * v_969) & (v4i64)(d_capacity_2 != 0)); v4f64 v_971 = -t_192;
+#line 11
+    v4f64 v_972 = (v4f64)((v4i64)(v_970 * v_971) & (v4i64)(v_970 != 0)); v4f64 v_973 = (v4f64)(v_967 + v_972); v4f64 d_t_192 = v_973; v4f64 v_974 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_975 = (v4f64)(v_974 - t_192); v4f64 t_193 = v_975; v4f64 v_976 = -d_t_192; v4f64 d_t_193 = v_976; v4f64 v_977 = (v4f64)(t_191 * t_193); v4f64 t_194 = v_977;
+#line 11
+    v4f64 v_978 = (v4f64)((v4i64)(d_t_191 * t_193) & (v4i64)(d_t_191 != 0)); v4f64 v_979 = (v4f64)((v4i64)(d_t_193 * t_191) & (v4i64)(d_t_193 != 0)); v4f64 v_980 = (v4f64)(v_978 + v_979);
+#line 11
+    v4f64 d_t_194 = v_980;
+#line 19
+    v4f64 v_981 = (f64)2.0 - (v4f64){0}; v4f64 v_982 = (v4f64)(v_981 * t_184); v4f64 t_195 = v_982; v4f64 v_983 = (f64)2.0 - (v4f64){0}; v4f64 v_984 = (v4f64)(d_t_184 * v_983); v4f64 d_t_195 = v_984;
+#line 19
+    v4f64 v_985 = (v4f64)(t_179 + t_195); v4f64 t_196 = v_985; v4f64 v_986 = (v4f64)(d_t_179 + d_t_195); v4f64 d_t_196 = v_986; v4f64 v_987 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_988 = (v4f64)(v_987 * t_189); v4f64 t_197 = v_988; v4f64 v_989 = (f64)2.0 - (v4f64){0}; v4f64 v_990 = (v4f64)(d_t_189 * v_989); v4f64 d_t_197 = v_990; v4f64 v_991 = (v4f64)(t_196 + t_197);
+#line 19
+    v4f64 t_198 = v_991; v4f64 v_992 = (v4f64)(d_t_196 + d_t_197); v4f64 d_t_198 = v_992; v4f64 v_993 = (v4f64)(t_198 + t_194); v4f64 t_199 = v_993; v4f64 v_994 = (v4f64)(d_t_198 + d_t_194);
+#line 19
+    v4f64 d_t_199 = v_994; v4f64 v_995 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_996 = (v4f64)(v_995 * t_199); v4f64 t_200 = v_996; v4f64 v_997 = (f64)0.016666666666666666 - (v4f64){0};
+#line 19
+    v4f64 v_998 = (v4f64)(d_t_199 * v_997); v4f64 d_t_200 = v_998; v4f64 v_999 = (v4f64)(y_30 + t_200); v4f64 y_34 = v_999; v4f64 v_1000 = (v4f64)(d_y_30 + d_t_200); v4f64 d_y_34 = v_1000;
+#line 19
+    v4f64 v_1001 = (v4f64)(y_ + t_200); y_ = v_1001; v4f64 v_1002 = (v4f64)(d_y_ + d_t_200); d_y_ = v_1002;
+#line 11
+    v4f64 v_1003 = (v4f64)(rate_2 * y_34); v4f64 t_201 = v_1003; v4f64 v_1004 = (v4f64)((v4i64)(d_rate_2 * y_34) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1005 = (v4f64)((v4i64)(d_y_34 * rate_2) & (v4i64)(d_y_34 != 0)); v4f64 v_1006 = (v4f64)(v_1004 + v_1005); v4f64 d_t_201 = v_1006; v4f64 v_1007 = (v4f64)(y_34 / capacity_2);
+#line 11
+    v4f64 t_202 = v_1007; v4f64 v_1008 = (f64)1.0 - (v4f64){0}; v4f64 v_1009 = (v4f64)(v_1008 / capacity_2); v4f64 v_1010 = (v4f64)((v4i64)(d_y_34 * v_1009) & (v4i64)(d_y_34 != 0));
+#line 11
+    v4f64 v_1011 = (f64)1.0 - (v4f64){0}; v4f64 v_1012 = (v4f64)(v_1011 / capacity_2); v4f64 v_1013 = (v4f64)((v4i64)(d_capacity_2 * v_1012) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1014 = -t_202;
+#line 11
+    v4f64 v_1015 = (v4f64)((v4i64)(v_1013 * v_1014) & (v4i64)(v_1013 != 0)); v4f64 v_1016 = (v4f64)(v_1010 + v_1015); v4f64 d_t_202 = v_1016; v4f64 v_1017 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1018 = (v4f64)(v_1017 - t_202); v4f64 t_203 = v_1018; v4f64 v_1019 = -d_t_202; v4f64 d_t_203 = v_1019; v4f64 v_1020 = (v4f64)(t_201 * t_203); v4f64 t_204 = v_1020;
+#line 11
+    v4f64 v_1021 = (v4f64)((v4i64)(d_t_201 * t_203) & (v4i64)(d_t_201 != 0)); v4f64 v_1022 = (v4f64)((v4i64)(d_t_203 * t_201) & (v4i64)(d_t_203 != 0)); v4f64 v_1023 = (v4f64)(v_1021 + v_1022);
+#line 11
+    v4f64 d_t_204 = v_1023;
+#line 16
+    v4f64 v_1024 = (f64)0.05 - (v4f64){0}; v4f64 v_1025 = (v4f64)(v_1024 * t_204); v4f64 t_205 = v_1025; v4f64 v_1026 = (f64)0.05 - (v4f64){0}; v4f64 v_1027 = (v4f64)(d_t_204 * v_1026);
+#line 16
+    v4f64 d_t_205 = v_1027; v4f64 v_1028 = (v4f64)(y_34 + t_205); v4f64 y_35 = v_1028; v4f64 v_1029 = (v4f64)(d_y_34 + d_t_205); v4f64 d_y_35 = v_1029;
+#line 11
+    v4f64 v_1030 = (v4f64)(rate_2 * y_35); v4f64 t_206 = v_1030; v4f64 v_1031 = (v4f64)((v4i64)(d_rate_2 * y_35) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1032 = (v4f64)((v4i64)(d_y_35 * rate_2) & (v4i64)(d_y_35 != 0)); v4f64 v_1033 = (v4f64)(v_1031 + v_1032); v4f64 d_t_206 = v_1033; v4f64 v_1034 = (v4f64)(y_35 / capacity_2);
+#line 11
+    v4f64 t_207 = v_1034; v4f64 v_1035 = (f64)1.0 - (v4f64){0}; v4f64 v_1036 = (v4f64)(v_1035 / capacity_2); v4f64 v_1037 = (v4f64)((v4i64)(d_y_35 * v_1036) & (v4i64)(d_y_35 != 0));
+#line 11
+    v4f64 v_1038 = (f64)1.0 - (v4f64){0}; v4f64 v_1039 = (v4f64)(v_1038 / capacity_2); v4f64 v_1040 = (v4f64)((v4i64)(d_capacity_2 * v_1039) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1041 = -t_207;
+#line 11
+    v4f64 v_1042 = (v4f64)((v4i64)(v_1040 * v_1041) & (v4i64)(v_1040 != 0)); v4f64 v_1043 = (v4f64)(v_1037 + v_1042); v4f64 d_t_207 = v_1043; v4f64 v_1044 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1045 = (v4f64)(v_1044 - t_207); v4f64 t_208 = v_1045; v4f64 v_1046 = -d_t_207; v4f64 d_t_208 = v_1046; v4f64 v_1047 = (v4f64)(t_206 * t_208); v4f64 t_209 = v_1047;
+#line 11
+    v4f64 v_1048 = (v4f64)((v4i64)(d_t_206 * t_208) & (v4i64)(d_t_206 != 0)); v4f64 v_1049 = (v4f64)((v4i64)(d_t_208 * t_206) & (v4i64)(d_t_208 != 0)); v4f64 v_1050 = (v4f64)(v_1048 + v_1049);
+#line 11
+    v4f64 d_t_209 = v_1050;
+#line 17
+    v4f64 v_1051 = (f64)0.05 - (v4f64){0}; v4f64 v_1052 = (v4f64)(v_1051 * t_209); v4f64 t_210 = v_1052; v4f64 v_1053 = (f64)0.05 - (v4f64){0}; v4f64 v_1054 = (v4f64)(d_t_209 * v_1053);
+#line 17
+    v4f64 d_t_210 = v_1054; v4f64 v_1055 = (v4f64)(y_34 + t_210); v4f64 y_36 = v_1055; v4f64 v_1056 = (v4f64)(d_y_34 + d_t_210); v4f64 d_y_36 = v_1056;
+#line 11
+    v4f64 v_1057 = (v4f64)(rate_2 * y_36); v4f64 t_211 = v_1057; v4f64 v_1058 = (v4f64)((v4i64)(d_rate_2 * y_36) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1059 = (v4f64)((v4i64)(d_y_36 * rate_2) & (v4i64)(d_y_36 != 0)); v4f64 v_1060 = (v4f64)(v_1058 + v_1059); v4f64 d_t_211 = v_1060; v4f64 v_1061 = (v4f64)(y_36 / capacity_2);
+#line 11
+    v4f64 t_212 = v_1061; v4f64 v_1062 = (f64)1.0 - (v4f64){0}; v4f64 v_1063 = (v4f64)(v_1062 / capacity_2); v4f64 v_1064 = (v4f64)((v4i64)(d_y_36 * v_1063) & (v4i64)(d_y_36 != 0));
+#line 11
+    v4f64 v_1065 = (f64)1.0 - (v4f64){0}; v4f64 v_1066 = (v4f64)(v_1065 / capacity_2); v4f64 v_1067 = (v4f64)((v4i64)(d_capacity_2 * v_1066) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1068 = -t_212;
+#line 11
+    v4f64 v_1069 = (v4f64)((v4i64)(v_1067 * v_1068) & (v4i64)(v_1067 != 0)); v4f64 v_1070 = (v4f64)(v_1064 + v_1069); v4f64 d_t_212 = v_1070; v4f64 v_1071 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1072 = (v4f64)(v_1071 - t_212); v4f64 t_213 = v_1072; v4f64 v_1073 = -d_t_212; v4f64 d_t_213 = v_1073; v4f64 v_1074 = (v4f64)(t_211 * t_213); v4f64 t_214 = v_1074;
+#line 11
+    v4f64 v_1075 = (v4f64)((v4i64)(d_t_211 * t_213) & (v4i64)(d_t_211 != 0)); v4f64 v_1076 = (v4f64)((v4i64)(d_t_213 * t_211) & (v4i64)(d_t_213 != 0)); v4f64 v_1077 = (v4f64)(v_1075 + v_1076);
+#line 11
+    v4f64 d_t_214 = v_1077;
+#line 18
+    v4f64 v_1078 = (f64)0.1 - (v4f64){0}; v4f64 v_1079 = (v4f64)(v_1078 * t_214); v4f64 t_215 = v_1079; v4f64 v_1080 = (f64)0.1 - (v4f64){0}; v4f64 v_1081 = (v4f64)(d_t_214 * v_1080);
+#line 18
+    v4f64 d_t_215 = v_1081; v4f64 v_1082 = (v4f64)(y_34 + t_215); v4f64 y_37 = v_1082; v4f64 v_1083 = (v4f64)(d_y_34 + d_t_215); v4f64 d_y_37 = v_1083;
+#line 11
+    v4f64 v_1084 = (v4f64)(rate_2 * y_37); v4f64 t_216 = v_1084; v4f64 v_1085 = (v4f64)((v4i64)(d_rate_2 * y_37) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1086 = (v4f64)((v4i64)(d_y_37 * rate_2) & (v4i64)(d_y_37 != 0)); v4f64 v_1087 = (v4f64)(v_1085 + v_1086); v4f64 d_t_216 = v_1087; v4f64 v_1088 = (v4f64)(y_37 / capacity_2);
+#line 11
+    v4f64 t_217 = v_1088; v4f64 v_1089 = (f64)1.0 - (v4f64){0}; v4f64 v_1090 = (v4f64)(v_1089 / capacity_2); v4f64 v_1091 = (v4f64)((v4i64)(d_y_37 * v_1090) & (v4i64)(d_y_37 != 0));
+#line 11
+    v4f64 v_1092 = (f64)1.0 - (v4f64){0}; v4f64 v_1093 = (v4f64)(v_1092 / capacity_2); v4f64 v_1094 = (v4f64)((v4i64)(d_capacity_2 * v_1093) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1095 = -t_217;
+#line 11
+    v4f64 v_1096 = (v4f64)((v4i64)(v_1094 * v_1095) & (v4i64)(v_1094 != 0)); v4f64 v_1097 = (v4f64)(v_1091 + v_1096); v4f64 d_t_217 = v_1097; v4f64 v_1098 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1099 = (v4f64)(v_1098 - t_217); v4f64 t_218 = v_1099; v4f64 v_1100 = -d_t_217; v4f64 d_t_218 = v_1100; v4f64 v_1101 = (v4f64)(t_216 * t_218); v4f64 t_219 = v_1101;
+#line 11
+    v4f64 v_1102 = (v4f64)((v4i64)(d_t_216 * t_218) & (v4i64)(d_t_216 != 0)); v4f64 v_1103 = (v4f64)((v4i64)(d_t_218 * t_216) & (v4i64)(d_t_218 != 0)); v4f64 v_1104 = (v4f64)(v_1102 + v_1103);
+#line 11
+    v4f64 d_t_219 = v_1104;
+#line 19
+    v4f64 v_1105 = (f64)2.0 - (v4f64){0}; v4f64 v_1106 = (v4f64)(v_1105 * t_209); v4f64 t_220 = v_1106; v4f64 v_1107 = (f64)2.0 - (v4f64){0}; v4f64 v_1108 = (v4f64)(d_t_209 * v_1107);
+#line 19
+    v4f64 d_t_220 = v_1108; v4f64 v_1109 = (v4f64)(t_204 + t_220); v4f64 t_221 = v_1109; v4f64 v_1110 = (v4f64)(d_t_204 + d_t_220); v4f64 d_t_221 = v_1110; v4f64 v_1111 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_1112 = (v4f64)(v_1111 * t_214); v4f64 t_222 = v_1112; v4f64 v_1113 = (f64)2.0 - (v4f64){0}; v4f64 v_1114 = (v4f64)(d_t_214 * v_1113); v4f64 d_t_222 = v_1114;
+#line 19
+    v4f64 v_1115 = (v4f64)(t_221 + t_222); v4f64 t_223 = v_1115; v4f64 v_1116 = (v4f64)(d_t_221 + d_t_222); v4f64 d_t_223 = v_1116; v4f64 v_1117 = (v4f64)(t_223 + t_219); v4f64 t_224 = v_1117;
+#line 19
+    v4f64 v_1118 = (v4f64)(d_t_223 + d_t_219); v4f64 d_t_224 = v_1118; v4f64 v_1119 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1120 = (v4f64)(v_1119 * t_224); v4f64 t_225 = v_1120;
+#line 19
+    v4f64 v_1121 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1122 = (v4f64)(d_t_224 * v_1121); v4f64 d_t_225 = v_1122; v4f64 v_1123 = (v4f64)(y_34 + t_225); v4f64 y_38 = v_1123;
+#line 19
+    v4f64 v_1124 = (v4f64)(d_y_34 + d_t_225); v4f64 d_y_38 = v_1124; v4f64 v_1125 = (v4f64)(y_ + t_225); y_ = v_1125; v4f64 v_1126 = (v4f64)(d_y_ + d_t_225); d_y_ = v_1126;
+#line 11
+    v4f64 v_1127 = (v4f64)(rate_2 * y_38); v4f64 t_226 = v_1127; v4f64 v_1128 = (v4f64)((v4i64)(d_rate_2 * y_38) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1129 = (v4f64)((v4i64)(d_y_38 * rate_2) & (v4i64)(d_y_38 != 0)); v4f64 v_1130 = (v4f64)(v_1128 + v_1129); v4f64 d_t_226 = v_1130; v4f64 v_1131 = (v4f64)(y_38 / capacity_2);
+#line 11
+    v4f64 t_227 = v_1131; v4f64 v_1132 = (f64)1.0 - (v4f64){0}; v4f64 v_1133 = (v4f64)(v_1132 / capacity_2); v4f64 v_1134 = (v4f64)((v4i64)(d_y_38 * v_1133) & (v4i64)(d_y_38 != 0));
+#line 11
+    v4f64 v_1135 = (f64)1.0 - (v4f64){0}; v4f64 v_1136 = (v4f64)(v_1135 / capacity_2); v4f64 v_1137 = (v4f64)((v4i64)(d_capacity_2 * v_1136) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1138 = -t_227;
+#line 11
+    v4f64 v_1139 = (v4f64)((v4i64)(v_1137 * v_1138) & (v4i64)(v_1137 != 0)); v4f64 v_1140 = (v4f64)(v_1134 + v_1139); v4f64 d_t_227 = v_1140; v4f64 v_1141 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1142 = (v4f64)(v_1141 - t_227); v4f64 t_228 = v_1142; v4f64 v_1143 = -d_t_227; v4f64 d_t_228 = v_1143; v4f64 v_1144 = (v4f64)(t_226 * t_228); v4f64 t_229 = v_1144;
+#line 11
+    v4f64 v_1145 = (v4f64)((v4i64)(d_t_226 * t_228) & (v4i64)(d_t_226 != 0)); v4f64 v_1146 = (v4f64)((v4i64)(d_t_228 * t_226) & (v4i64)(d_t_228 != 0)); v4f64 v_1147 = (v4f64)(v_1145 + v_1146);
+#line 11
+    v4f64 d_t_229 = v_1147;
+#line 16
+    v4f64 v_1148 = (f64)0.05 - (v4f64){0}; v4f64 v_1149 = (v4f64)(v_1148 * t_229); v4f64 t_230 = v_1149; v4f64 v_1150 = (f64)0.05 - (v4f64){0}; v4f64 v_1151 = (v4f64)(d_t_229 * v_1150);
+#line 16
+    v4f64 d_t_230 = v_1151; v4f64 v_1152 = (v4f64)(y_38 + t_230); v4f64 y_39 = v_1152; v4f64 v_1153 = (v4f64)(d_y_38 + d_t_230); v4f64 d_y_39 = v_1153;
+#line 11
+    v4f64 v_1154 = (v4f64)(rate_2 * y_39); v4f64 t_231 = v_1154; v4f64 v_1155 = (v4f64)((v4i64)(d_rate_2 * y_39) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1156 = (v4f64)((v4i64)(d_y_39 * rate_2) & (v4i64)(d_y_39 != 0)); v4f64 v_1157 = (v4f64)(v_1155 + v_1156); v4f64 d_t_231 = v_1157; v4f64 v_1158 = (v4f64)(y_39 / capacity_2);
+#line 11
+    v4f64 t_232 = v_1158; v4f64 v_1159 = (f64)1.0 - (v4f64){0}; v4f64 v_1160 = (v4f64)(v_1159 / capacity_2); v4f64 v_1161 = (v4f64)((v4i64)(d_y_39 * v_1160) & (v4i64)(d_y_39 != 0));
+#line 11
+    v4f64 v_1162 = (f64)1.0 - (v4f64){0}; v4f64 v_1163 = (v4f64)(v_1162 / capacity_2); v4f64 v_1164 = (v4f64)((v4i64)(d_capacity_2 * v_1163) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1165 = -t_232;
+#line 11
+    v4f64 v_1166 = (v4f64)((v4i64)(v_1164 * v_1165) & (v4i64)(v_1164 != 0)); v4f64 v_1167 = (v4f64)(v_1161 + v_1166); v4f64 d_t_232 = v_1167; v4f64 v_1168 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1169 = (v4f64)(v_1168 - t_232); v4f64 t_233 = v_1169; v4f64 v_1170 = -d_t_232; v4f64 d_t_233 = v_1170; v4f64 v_1171 = (v4f64)(t_231 * t_233); v4f64 t_234 = v_1171;
+#line 11
+    v4f64 v_1172 = (v4f64)((v4i64)(d_t_231 * t_233) & (v4i64)(d_t_231 != 0)); v4f64 v_1173 = (v4f64)((v4i64)(d_t_233 * t_231) & (v4i64)(d_t_233 != 0)); v4f64 v_1174 = (v4f64)(v_1172 + v_1173);
+#line 11
+    v4f64 d_t_234 = v_1174;
+#line 17
+    v4f64 v_1175 = (f64)0.05 - (v4f64){0}; v4f64 v_1176 = (v4f64)(v_1175 * t_234); v4f64 t_235 = v_1176; v4f64 v_1177 = (f64)0.05 - (v4f64){0}; v4f64 v_1178 = (v4f64)(d_t_234 * v_1177);
+#line 17
+    v4f64 d_t_235 = v_1178; v4f64 v_1179 = (v4f64)(y_38 + t_235); v4f64 y_40 = v_1179; v4f64 v_1180 = (v4f64)(d_y_38 + d_t_235); v4f64 d_y_40 = v_1180;
+#line 11
+    v4f64 v_1181 = (v4f64)(rate_2 * y_40); v4f64 t_236 = v_1181; v4f64 v_1182 = (v4f64)((v4i64)(d_rate_2 * y_40) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1183 = (v4f64)((v4i64)(d_y_40 * rate_2) & (v4i64)(d_y_40 != 0)); v4f64 v_1184 = (v4f64)(v_1182 + v_1183); v4f64 d_t_236 = v_1184; v4f64 v_1185 = (v4f64)(y_40 / capacity_2);
+#line 11
+    v4f64 t_237 = v_1185; v4f64 v_1186 = (f64)1.0 - (v4f64){0}; v4f64 v_1187 = (v4f64)(v_1186 / capacity_2); v4f64 v_1188 = (v4f64)((v4i64)(d_y_40 * v_1187) & (v4i64)(d_y_40 != 0));
+#line 11
+    v4f64 v_1189 = (f64)1.0 - (v4f64){0}; v4f64 v_1190 = (v4f64)(v_1189 / capacity_2); v4f64 v_1191 = (v4f64)((v4i64)(d_capacity_2 * v_1190) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1192 = -t_237;
+#line 11
+    v4f64 v_1193 = (v4f64)((v4i64)(v_1191 * v_1192) & (v4i64)(v_1191 != 0)); v4f64 v_1194 = (v4f64)(v_1188 + v_1193); v4f64 d_t_237 = v_1194; v4f64 v_1195 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1196 = (v4f64)(v_1195 - t_237); v4f64 t_238 = v_1196; v4f64 v_1197 = -d_t_237; v4f64 d_t_238 = v_1197; v4f64 v_1198 = (v4f64)(t_236 * t_238); v4f64 t_239 = v_1198;
+#line 11
+    v4f64 v_1199 = (v4f64)((v4i64)(d_t_236 * t_238) & (v4i64)(d_t_236 != 0)); v4f64 v_1200 = (v4f64)((v4i64)(d_t_238 * t_236) & (v4i64)(d_t_238 != 0)); v4f64 v_1201 = (v4f64)(v_1199 + v_1200);
+#line 11
+    v4f64 d_t_239 = v_1201;
+#line 18
+    v4f64 v_1202 = (f64)0.1 - (v4f64){0}; v4f64 v_1203 = (v4f64)(v_1202 * t_239); v4f64 t_240 = v_1203; v4f64 v_1204 = (f64)0.1 - (v4f64){0}; v4f64 v_1205 = (v4f64)(d_t_239 * v_1204);
+#line 18
+    v4f64 d_t_240 = v_1205; v4f64 v_1206 = (v4f64)(y_38 + t_240); v4f64 y_41 = v_1206; v4f64 v_1207 = (v4f64)(d_y_38 + d_t_240); v4f64 d_y_41 = v_1207;
+#line 11
+    v4f64 v_1208 = (v4f64)(rate_2 * y_41); v4f64 t_241 = v_1208; v4f64 v_1209 = (v4f64)((v4i64)(d_rate_2 * y_41) & (v4i64)(d_rate_2 != 0));
+#line 11
+    v4f64 v_1210 = (v4f64)((v4i64)(d_y_41 * rate_2) & (v4i64)(d_y_41 != 0)); v4f64 v_1211 = (v4f64)(v_1209 + v_1210); v4f64 d_t_241 = v_1211; v4f64 v_1212 = (v4f64)(y_41 / capacity_2);
+#line 11
+    v4f64 t_242 = v_1212; v4f64 v_1213 = (f64)1.0 - (v4f64){0}; v4f64 v_1214 = (v4f64)(v_1213 / capacity_2); v4f64 v_1215 = (v4f64)((v4i64)(d_y_41 * v_1214) & (v4i64)(d_y_41 != 0));
+#line 11
+    v4f64 v_1216 = (f64)1.0 - (v4f64){0}; v4f64 v_1217 = (v4f64)(v_1216 / capacity_2); v4f64 v_1218 = (v4f64)((v4i64)(d_capacity_2 * v_1217) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1219 = -t_242;
+#line 11
+    v4f64 v_1220 = (v4f64)((v4i64)(v_1218 * v_1219) & (v4i64)(v_1218 != 0)); v4f64 v_1221 = (v4f64)(v_1215 + v_1220); v4f64 d_t_242 = v_1221; v4f64 v_1222 = (f64)1.0 - (v4f64){0};
+#line 11
+    v4f64 v_1223 = (v4f64)(v_1222 - t_242); v4f64 t_243 = v_1223; v4f64 v_1224 = -d_t_242; v4f64 d_t_243 = v_1224; v4f64 v_1225 = (v4f64)(t_241 * t_243); v4f64 t_244 = v_1225;
+#line 11
+    v4f64 v_1226 = (v4f64)((v4i64)(d_t_241 * t_243) & (v4i64)(d_t_241 != 0)); v4f64 v_1227 = (v4f64)((v4i64)(d_t_243 * t_241) & (v4i64)(d_t_243 != 0)); v4f64 v_1228 = (v4f64)(v_1226 + v_1227);
+#line 11
+    v4f64 d_t_244 = v_1228;
+#line 19
+    v4f64 v_1229 = (f64)2.0 - (v4f64){0}; v4f64 v_1230 = (v4f64)(v_1229 * t_234); v4f64 t_245 = v_1230; v4f64 v_1231 = (f64)2.0 - (v4f64){0}; v4f64 v_1232 = (v4f64)(d_t_234 * v_1231);
+#line 19
+    v4f64 d_t_245 = v_1232; v4f64 v_1233 = (v4f64)(t_229 + t_245); v4f64 t_246 = v_1233; v4f64 v_1234 = (v4f64)(d_t_229 + d_t_245); v4f64 d_t_246 = v_1234; v4f64 v_1235 = (f64)2.0 - (v4f64){0};
+#line 19
+    v4f64 v_1236 = (v4f64)(v_1235 * t_239); v4f64 t_247 = v_1236; v4f64 v_1237 = (f64)2.0 - (v4f64){0}; v4f64 v_1238 = (v4f64)(d_t_239 * v_1237); v4f64 d_t_247 = v_1238;
+#line 19
+    v4f64 v_1239 = (v4f64)(t_246 + t_247); v4f64 t_248 = v_1239; v4f64 v_1240 = (v4f64)(d_t_246 + d_t_247); v4f64 d_t_248 = v_1240; v4f64 v_1241 = (v4f64)(t_248 + t_244); v4f64 t_249 = v_1241;
+#line 19
+    v4f64 v_1242 = (v4f64)(d_t_248 + d_t_244); v4f64 d_t_249 = v_1242; v4f64 v_1243 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1244 = (v4f64)(v_1243 * t_249); v4f64 t_250 = v_1244;
+#line 19
+    v4f64 v_1245 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1246 = (v4f64)(d_t_249 * v_1245); v4f64 d_t_250 = v_1246; v4f64 v_1247 = (v4f64)(y_38 + t_250); v4f64 t_251 = v_1247;
+#line 19
+    v4f64 v_1248 = (v4f64)(d_y_38 + d_t_250); v4f64 d_t_251 = v_1248; v4f64 v_1249 = (v4f64)(y_ + t_250); y_ = v_1249; v4f64 v_1250 = (v4f64)(d_y_ + d_t_250); d_y_ = v_1250;
+#line 21
+    v4f64 v_1251 = (v4f64)(t_251 - counts_3); v4f64 t_252 = v_1251; v4f64 v_1252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = v_1252;
+#line 21
+    v4f64 v_1253 = (v4f64)((v4i64)(d_t_251 * t_253) & (v4i64)(d_t_251 != 0)); v4f64 v_1254 = (v4f64)((v4i64)(d_t_251 * t_252) & (v4i64)(d_t_251 != 0)); v4f64 v_1255 = (v4f64)(v_1253 + v_1254);
+#line 21
+    v4f64 d_t_252 = v_1255; v4f64 v_1256 = (v4f64)(d_sum_ + d_t_252); d_sum_ = v_1256; } }
+#line 23
+  v4f64 d_sum_2 = d_sum_;
+#line 9
+  *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+static __attribute__((noinline)) i64 XK(misfit_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+#line 9
+  i64 size = (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (!(XK_ROUND(((3.5f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) + (1.625f + XK_ROUND(342.0625f * (f32)(i64)((u64)len_counts_ - 1)))) * 1.15f) < (0.0f + (6.5f + XK_ROUND(1368.25f * (f32)(i64)((u64)len_counts_ - 1))))) || size > 67108864) return -1;
+#line 9
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 9
+  int failed = XK(misfit_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 9
+  return lo; }
+#endif
+XK_FUNC int XK(misfit_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_misfit_forward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(misfit_forward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 9 "growth.go"
-XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+XK_FUNC int XK(misfit_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
   f64 *rate_ = (f64 *)args[1].data; f64 *capacity_ = (f64 *)args[2].data; f64 *d_result_ = (f64 *)args[3].data; f64 *d_rate_ = (f64 *)args[4].data; f64 *d_capacity_ = (f64 *)args[5].data;
 #line 9
@@ -1102,7 +1880,7 @@ XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 13
       (*(addr *)(addr)node_2) = node_; (*(i64 *)((addr)node_2 + (u64)8 * 1)) = from_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); (*(f64 *)((addr)node_2 + (u64)40 * 1)) = y_;
 #line 13
-      (*(f64 *)((addr)node_2 + (u64)48 * 1)) = sum_; i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328);
+      (*(f64 *)((addr)node_2 + (u64)48 * 1)) = sum_; i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328);
 #line 13
       addr mark_2 = thread->top; i64 size_ = (i64)((u64)capacity_3 * 41); f64 *tape_ = xk_reserve(thread, size_, sizeof(f64));
 #line 13
@@ -1114,149 +1892,189 @@ XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 13
         i64 position_ = (i64)((u64)i_ - (u64)from_); f64 counts_3 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_)];
 #line 15
-        f64 y_2 = y_; tape_[(u64)position_ * 41] = y_2; f64 t_ = XK_ROUND(rate_2 * y_2); f64 t_2 = y_2 / capacity_2; tape_[((u64)position_ * 41) + 1] = t_2; f64 t_3 = 1.0 - t_2;
-#line 15
-        f64 call_ = XK_ROUND(t_ * t_3);
-        f64 t_4 = XK_ROUND(0.05 * call_); f64 y_3 = y_2 + t_4; f64 t_5 = XK_ROUND(rate_2 * y_3); f64 t_6 = y_3 / capacity_2; tape_[((u64)position_ * 41) + 2] = t_6; f64 t_7 = 1.0 - t_6;
+        f64 y_2 = y_; tape_[(u64)position_ * 41] = y_2;
+#line 11
+        f64 t_ = XK_ROUND(rate_2 * y_2); f64 t_2 = y_2 / capacity_2; tape_[((u64)position_ * 41) + 1] = t_2; f64 t_3 = 1.0 - t_2; f64 t_4 = XK_ROUND(t_ * t_3);
 #line 16
-        f64 call_2 = XK_ROUND(t_5 * t_7);
-        f64 t_8 = XK_ROUND(0.05 * call_2); f64 y_4 = y_2 + t_8; f64 t_9 = XK_ROUND(rate_2 * y_4); f64 t_10 = y_4 / capacity_2; tape_[((u64)position_ * 41) + 3] = t_10; f64 t_11 = 1.0 - t_10;
+        f64 t_5 = XK_ROUND(0.05 * t_4); f64 y_3 = y_2 + t_5;
+#line 11
+        f64 t_6 = XK_ROUND(rate_2 * y_3); f64 t_7 = y_3 / capacity_2; tape_[((u64)position_ * 41) + 2] = t_7; f64 t_8 = 1.0 - t_7; f64 t_9 = XK_ROUND(t_6 * t_8);
 #line 17
-        f64 call_3 = XK_ROUND(t_9 * t_11);
-        f64 t_12 = XK_ROUND(0.1 * call_3); f64 y_5 = y_2 + t_12; f64 t_13 = XK_ROUND(rate_2 * y_5); f64 t_14 = y_5 / capacity_2; tape_[((u64)position_ * 41) + 4] = t_14; f64 t_15 = 1.0 - t_14;
+        f64 t_10 = XK_ROUND(0.05 * t_9); f64 y_4 = y_2 + t_10;
+#line 11
+        f64 t_11 = XK_ROUND(rate_2 * y_4); f64 t_12 = y_4 / capacity_2; tape_[((u64)position_ * 41) + 3] = t_12; f64 t_13 = 1.0 - t_12; f64 t_14 = XK_ROUND(t_11 * t_13);
 #line 18
-        f64 call_4 = XK_ROUND(t_13 * t_15);
-        f64 t_16 = XK_ROUND(2.0 * call_2); f64 t_17 = call_ + t_16; f64 t_18 = XK_ROUND(2.0 * call_3); f64 t_19 = t_17 + t_18; f64 t_20 = t_19 + call_4;
+        f64 t_15 = XK_ROUND(0.1 * t_14); f64 y_5 = y_2 + t_15;
+#line 11
+        f64 t_16 = XK_ROUND(rate_2 * y_5); f64 t_17 = y_5 / capacity_2; tape_[((u64)position_ * 41) + 4] = t_17; f64 t_18 = 1.0 - t_17; f64 t_19 = XK_ROUND(t_16 * t_18);
 #line 19
-        f64 t_21 = XK_ROUND(0.016666666666666666 * t_20); f64 y_6 = y_2 + t_21; y_ = y_ + t_21;
-#line 15
-        f64 t_22 = XK_ROUND(rate_2 * y_6); f64 t_23 = y_6 / capacity_2; tape_[((u64)position_ * 41) + 5] = t_23; f64 t_24 = 1.0 - t_23; f64 call_5 = XK_ROUND(t_22 * t_24);
-        f64 t_25 = XK_ROUND(0.05 * call_5); f64 y_7 = y_6 + t_25; f64 t_26 = XK_ROUND(rate_2 * y_7); f64 t_27 = y_7 / capacity_2; tape_[((u64)position_ * 41) + 6] = t_27; f64 t_28 = 1.0 - t_27;
+        f64 t_20 = XK_ROUND(2.0 * t_9); f64 t_21 = t_4 + t_20; f64 t_22 = XK_ROUND(2.0 * t_14); f64 t_23 = t_21 + t_22; f64 t_24 = t_23 + t_19; f64 t_25 = XK_ROUND(0.016666666666666666 * t_24);
+#line 19
+        f64 y_6 = y_2 + t_25; y_ = y_ + t_25;
+#line 11
+        f64 t_26 = XK_ROUND(rate_2 * y_6); f64 t_27 = y_6 / capacity_2; tape_[((u64)position_ * 41) + 5] = t_27; f64 t_28 = 1.0 - t_27; f64 t_29 = XK_ROUND(t_26 * t_28);
 #line 16
-        f64 call_6 = XK_ROUND(t_26 * t_28);
-        f64 t_29 = XK_ROUND(0.05 * call_6); f64 y_8 = y_6 + t_29; f64 t_30 = XK_ROUND(rate_2 * y_8); f64 t_31 = y_8 / capacity_2; tape_[((u64)position_ * 41) + 7] = t_31; f64 t_32 = 1.0 - t_31;
+        f64 t_30 = XK_ROUND(0.05 * t_29); f64 y_7 = y_6 + t_30;
+#line 11
+        f64 t_31 = XK_ROUND(rate_2 * y_7); f64 t_32 = y_7 / capacity_2; tape_[((u64)position_ * 41) + 6] = t_32; f64 t_33 = 1.0 - t_32; f64 t_34 = XK_ROUND(t_31 * t_33);
 #line 17
-        f64 call_7 = XK_ROUND(t_30 * t_32);
-        f64 t_33 = XK_ROUND(0.1 * call_7); f64 y_9 = y_6 + t_33; f64 t_34 = XK_ROUND(rate_2 * y_9); f64 t_35 = y_9 / capacity_2; tape_[((u64)position_ * 41) + 8] = t_35; f64 t_36 = 1.0 - t_35;
+        f64 t_35 = XK_ROUND(0.05 * t_34); f64 y_8 = y_6 + t_35;
+#line 11
+        f64 t_36 = XK_ROUND(rate_2 * y_8); f64 t_37 = y_8 / capacity_2; tape_[((u64)position_ * 41) + 7] = t_37; f64 t_38 = 1.0 - t_37; f64 t_39 = XK_ROUND(t_36 * t_38);
 #line 18
-        f64 call_8 = XK_ROUND(t_34 * t_36);
-        f64 t_37 = XK_ROUND(2.0 * call_6); f64 t_38 = call_5 + t_37; f64 t_39 = XK_ROUND(2.0 * call_7); f64 t_40 = t_38 + t_39; f64 t_41 = t_40 + call_8;
+        f64 t_40 = XK_ROUND(0.1 * t_39); f64 y_9 = y_6 + t_40;
+#line 11
+        f64 t_41 = XK_ROUND(rate_2 * y_9); f64 t_42 = y_9 / capacity_2; tape_[((u64)position_ * 41) + 8] = t_42; f64 t_43 = 1.0 - t_42; f64 t_44 = XK_ROUND(t_41 * t_43);
 #line 19
-        f64 t_42 = XK_ROUND(0.016666666666666666 * t_41); f64 y_10 = y_6 + t_42; y_ = y_ + t_42;
-#line 15
-        f64 t_43 = XK_ROUND(rate_2 * y_10); f64 t_44 = y_10 / capacity_2; tape_[((u64)position_ * 41) + 9] = t_44; f64 t_45 = 1.0 - t_44; f64 call_9 = XK_ROUND(t_43 * t_45);
-        f64 t_46 = XK_ROUND(0.05 * call_9); f64 y_11 = y_10 + t_46; f64 t_47 = XK_ROUND(rate_2 * y_11); f64 t_48 = y_11 / capacity_2; tape_[((u64)position_ * 41) + 10] = t_48; f64 t_49 = 1.0 - t_48;
+        f64 t_45 = XK_ROUND(2.0 * t_34); f64 t_46 = t_29 + t_45; f64 t_47 = XK_ROUND(2.0 * t_39); f64 t_48 = t_46 + t_47; f64 t_49 = t_48 + t_44; f64 t_50 = XK_ROUND(0.016666666666666666 * t_49);
+#line 19
+        f64 y_10 = y_6 + t_50; y_ = y_ + t_50;
+#line 11
+        f64 t_51 = XK_ROUND(rate_2 * y_10); f64 t_52 = y_10 / capacity_2; tape_[((u64)position_ * 41) + 9] = t_52; f64 t_53 = 1.0 - t_52; f64 t_54 = XK_ROUND(t_51 * t_53);
 #line 16
-        f64 call_10 = XK_ROUND(t_47 * t_49);
-        f64 t_50 = XK_ROUND(0.05 * call_10); f64 y_12 = y_10 + t_50; f64 t_51 = XK_ROUND(rate_2 * y_12); f64 t_52 = y_12 / capacity_2; tape_[((u64)position_ * 41) + 11] = t_52; f64 t_53 = 1.0 - t_52;
+        f64 t_55 = XK_ROUND(0.05 * t_54); f64 y_11 = y_10 + t_55;
+#line 11
+        f64 t_56 = XK_ROUND(rate_2 * y_11); f64 t_57 = y_11 / capacity_2; tape_[((u64)position_ * 41) + 10] = t_57; f64 t_58 = 1.0 - t_57; f64 t_59 = XK_ROUND(t_56 * t_58);
 #line 17
-        f64 call_11 = XK_ROUND(t_51 * t_53);
-        f64 t_54 = XK_ROUND(0.1 * call_11); f64 y_13 = y_10 + t_54; f64 t_55 = XK_ROUND(rate_2 * y_13); f64 t_56 = y_13 / capacity_2; tape_[((u64)position_ * 41) + 12] = t_56; f64 t_57 = 1.0 - t_56;
+        f64 t_60 = XK_ROUND(0.05 * t_59); f64 y_12 = y_10 + t_60;
+#line 11
+        f64 t_61 = XK_ROUND(rate_2 * y_12); f64 t_62 = y_12 / capacity_2; tape_[((u64)position_ * 41) + 11] = t_62; f64 t_63 = 1.0 - t_62; f64 t_64 = XK_ROUND(t_61 * t_63);
 #line 18
-        f64 call_12 = XK_ROUND(t_55 * t_57);
-        f64 t_58 = XK_ROUND(2.0 * call_10); f64 t_59 = call_9 + t_58; f64 t_60 = XK_ROUND(2.0 * call_11); f64 t_61 = t_59 + t_60; f64 t_62 = t_61 + call_12;
+        f64 t_65 = XK_ROUND(0.1 * t_64); f64 y_13 = y_10 + t_65;
+#line 11
+        f64 t_66 = XK_ROUND(rate_2 * y_13); f64 t_67 = y_13 / capacity_2; tape_[((u64)position_ * 41) + 12] = t_67; f64 t_68 = 1.0 - t_67; f64 t_69 = XK_ROUND(t_66 * t_68);
 #line 19
-        f64 t_63 = XK_ROUND(0.016666666666666666 * t_62); f64 y_14 = y_10 + t_63; y_ = y_ + t_63;
-#line 15
-        f64 t_64 = XK_ROUND(rate_2 * y_14); f64 t_65 = y_14 / capacity_2; tape_[((u64)position_ * 41) + 13] = t_65; f64 t_66 = 1.0 - t_65; f64 call_13 = XK_ROUND(t_64 * t_66);
-        f64 t_67 = XK_ROUND(0.05 * call_13); f64 y_15 = y_14 + t_67; f64 t_68 = XK_ROUND(rate_2 * y_15); f64 t_69 = y_15 / capacity_2; tape_[((u64)position_ * 41) + 14] = t_69; f64 t_70 = 1.0 - t_69;
+        f64 t_70 = XK_ROUND(2.0 * t_59); f64 t_71 = t_54 + t_70; f64 t_72 = XK_ROUND(2.0 * t_64); f64 t_73 = t_71 + t_72; f64 t_74 = t_73 + t_69; f64 t_75 = XK_ROUND(0.016666666666666666 * t_74);
+#line 19
+        f64 y_14 = y_10 + t_75; y_ = y_ + t_75;
+#line 11
+        f64 t_76 = XK_ROUND(rate_2 * y_14); f64 t_77 = y_14 / capacity_2; tape_[((u64)position_ * 41) + 13] = t_77; f64 t_78 = 1.0 - t_77; f64 t_79 = XK_ROUND(t_76 * t_78);
 #line 16
-        f64 call_14 = XK_ROUND(t_68 * t_70);
-        f64 t_71 = XK_ROUND(0.05 * call_14); f64 y_16 = y_14 + t_71; f64 t_72 = XK_ROUND(rate_2 * y_16); f64 t_73 = y_16 / capacity_2; tape_[((u64)position_ * 41) + 15] = t_73; f64 t_74 = 1.0 - t_73;
+        f64 t_80 = XK_ROUND(0.05 * t_79); f64 y_15 = y_14 + t_80;
+#line 11
+        f64 t_81 = XK_ROUND(rate_2 * y_15); f64 t_82 = y_15 / capacity_2; tape_[((u64)position_ * 41) + 14] = t_82; f64 t_83 = 1.0 - t_82; f64 t_84 = XK_ROUND(t_81 * t_83);
 #line 17
-        f64 call_15 = XK_ROUND(t_72 * t_74);
-        f64 t_75 = XK_ROUND(0.1 * call_15); f64 y_17 = y_14 + t_75; f64 t_76 = XK_ROUND(rate_2 * y_17); f64 t_77 = y_17 / capacity_2; tape_[((u64)position_ * 41) + 16] = t_77; f64 t_78 = 1.0 - t_77;
+        f64 t_85 = XK_ROUND(0.05 * t_84); f64 y_16 = y_14 + t_85;
+#line 11
+        f64 t_86 = XK_ROUND(rate_2 * y_16); f64 t_87 = y_16 / capacity_2; tape_[((u64)position_ * 41) + 15] = t_87; f64 t_88 = 1.0 - t_87; f64 t_89 = XK_ROUND(t_86 * t_88);
 #line 18
-        f64 call_16 = XK_ROUND(t_76 * t_78);
-        f64 t_79 = XK_ROUND(2.0 * call_14); f64 t_80 = call_13 + t_79; f64 t_81 = XK_ROUND(2.0 * call_15); f64 t_82 = t_80 + t_81; f64 t_83 = t_82 + call_16;
+        f64 t_90 = XK_ROUND(0.1 * t_89); f64 y_17 = y_14 + t_90;
+#line 11
+        f64 t_91 = XK_ROUND(rate_2 * y_17); f64 t_92 = y_17 / capacity_2; tape_[((u64)position_ * 41) + 16] = t_92; f64 t_93 = 1.0 - t_92; f64 t_94 = XK_ROUND(t_91 * t_93);
 #line 19
-        f64 t_84 = XK_ROUND(0.016666666666666666 * t_83); f64 y_18 = y_14 + t_84; y_ = y_ + t_84;
-#line 15
-        f64 t_85 = XK_ROUND(rate_2 * y_18); f64 t_86 = y_18 / capacity_2; tape_[((u64)position_ * 41) + 17] = t_86; f64 t_87 = 1.0 - t_86; f64 call_17 = XK_ROUND(t_85 * t_87);
-        f64 t_88 = XK_ROUND(0.05 * call_17); f64 y_19 = y_18 + t_88; f64 t_89 = XK_ROUND(rate_2 * y_19); f64 t_90 = y_19 / capacity_2; tape_[((u64)position_ * 41) + 18] = t_90; f64 t_91 = 1.0 - t_90;
+        f64 t_95 = XK_ROUND(2.0 * t_84); f64 t_96 = t_79 + t_95; f64 t_97 = XK_ROUND(2.0 * t_89); f64 t_98 = t_96 + t_97; f64 t_99 = t_98 + t_94; f64 t_100 = XK_ROUND(0.016666666666666666 * t_99);
+#line 19
+        f64 y_18 = y_14 + t_100; y_ = y_ + t_100;
+#line 11
+        f64 t_101 = XK_ROUND(rate_2 * y_18); f64 t_102 = y_18 / capacity_2; tape_[((u64)position_ * 41) + 17] = t_102; f64 t_103 = 1.0 - t_102; f64 t_104 = XK_ROUND(t_101 * t_103);
 #line 16
-        f64 call_18 = XK_ROUND(t_89 * t_91);
-        f64 t_92 = XK_ROUND(0.05 * call_18); f64 y_20 = y_18 + t_92; f64 t_93 = XK_ROUND(rate_2 * y_20); f64 t_94 = y_20 / capacity_2; tape_[((u64)position_ * 41) + 19] = t_94; f64 t_95 = 1.0 - t_94;
+        f64 t_105 = XK_ROUND(0.05 * t_104); f64 y_19 = y_18 + t_105;
+#line 11
+        f64 t_106 = XK_ROUND(rate_2 * y_19); f64 t_107 = y_19 / capacity_2; tape_[((u64)position_ * 41) + 18] = t_107; f64 t_108 = 1.0 - t_107; f64 t_109 = XK_ROUND(t_106 * t_108);
 #line 17
-        f64 call_19 = XK_ROUND(t_93 * t_95);
-        f64 t_96 = XK_ROUND(0.1 * call_19); f64 y_21 = y_18 + t_96; f64 t_97 = XK_ROUND(rate_2 * y_21); f64 t_98 = y_21 / capacity_2; tape_[((u64)position_ * 41) + 20] = t_98; f64 t_99 = 1.0 - t_98;
+        f64 t_110 = XK_ROUND(0.05 * t_109); f64 y_20 = y_18 + t_110;
+#line 11
+        f64 t_111 = XK_ROUND(rate_2 * y_20); f64 t_112 = y_20 / capacity_2; tape_[((u64)position_ * 41) + 19] = t_112; f64 t_113 = 1.0 - t_112; f64 t_114 = XK_ROUND(t_111 * t_113);
 #line 18
-        f64 call_20 = XK_ROUND(t_97 * t_99);
-        f64 t_100 = XK_ROUND(2.0 * call_18); f64 t_101 = call_17 + t_100; f64 t_102 = XK_ROUND(2.0 * call_19); f64 t_103 = t_101 + t_102; f64 t_104 = t_103 + call_20;
+        f64 t_115 = XK_ROUND(0.1 * t_114); f64 y_21 = y_18 + t_115;
+#line 11
+        f64 t_116 = XK_ROUND(rate_2 * y_21); f64 t_117 = y_21 / capacity_2; tape_[((u64)position_ * 41) + 20] = t_117; f64 t_118 = 1.0 - t_117; f64 t_119 = XK_ROUND(t_116 * t_118);
 #line 19
-        f64 t_105 = XK_ROUND(0.016666666666666666 * t_104); f64 y_22 = y_18 + t_105; y_ = y_ + t_105;
-#line 15
-        f64 t_106 = XK_ROUND(rate_2 * y_22); f64 t_107 = y_22 / capacity_2; tape_[((u64)position_ * 41) + 21] = t_107; f64 t_108 = 1.0 - t_107; f64 call_21 = XK_ROUND(t_106 * t_108);
-        f64 t_109 = XK_ROUND(0.05 * call_21); f64 y_23 = y_22 + t_109; f64 t_110 = XK_ROUND(rate_2 * y_23); f64 t_111 = y_23 / capacity_2; tape_[((u64)position_ * 41) + 22] = t_111;
+        f64 t_120 = XK_ROUND(2.0 * t_109); f64 t_121 = t_104 + t_120; f64 t_122 = XK_ROUND(2.0 * t_114); f64 t_123 = t_121 + t_122; f64 t_124 = t_123 + t_119;
+#line 19
+        f64 t_125 = XK_ROUND(0.016666666666666666 * t_124); f64 y_22 = y_18 + t_125; y_ = y_ + t_125;
+#line 11
+        f64 t_126 = XK_ROUND(rate_2 * y_22); f64 t_127 = y_22 / capacity_2; tape_[((u64)position_ * 41) + 21] = t_127; f64 t_128 = 1.0 - t_127; f64 t_129 = XK_ROUND(t_126 * t_128);
 #line 16
-        f64 t_112 = 1.0 - t_111; f64 call_22 = XK_ROUND(t_110 * t_112);
-        f64 t_113 = XK_ROUND(0.05 * call_22); f64 y_24 = y_22 + t_113; f64 t_114 = XK_ROUND(rate_2 * y_24); f64 t_115 = y_24 / capacity_2; tape_[((u64)position_ * 41) + 23] = t_115;
+        f64 t_130 = XK_ROUND(0.05 * t_129); f64 y_23 = y_22 + t_130;
+#line 11
+        f64 t_131 = XK_ROUND(rate_2 * y_23); f64 t_132 = y_23 / capacity_2; tape_[((u64)position_ * 41) + 22] = t_132; f64 t_133 = 1.0 - t_132; f64 t_134 = XK_ROUND(t_131 * t_133);
 #line 17
-        f64 t_116 = 1.0 - t_115; f64 call_23 = XK_ROUND(t_114 * t_116);
-        f64 t_117 = XK_ROUND(0.1 * call_23); f64 y_25 = y_22 + t_117; f64 t_118 = XK_ROUND(rate_2 * y_25); f64 t_119 = y_25 / capacity_2; tape_[((u64)position_ * 41) + 24] = t_119;
+        f64 t_135 = XK_ROUND(0.05 * t_134); f64 y_24 = y_22 + t_135;
+#line 11
+        f64 t_136 = XK_ROUND(rate_2 * y_24); f64 t_137 = y_24 / capacity_2; tape_[((u64)position_ * 41) + 23] = t_137; f64 t_138 = 1.0 - t_137; f64 t_139 = XK_ROUND(t_136 * t_138);
 #line 18
-        f64 t_120 = 1.0 - t_119; f64 call_24 = XK_ROUND(t_118 * t_120);
-        f64 t_121 = XK_ROUND(2.0 * call_22); f64 t_122 = call_21 + t_121; f64 t_123 = XK_ROUND(2.0 * call_23); f64 t_124 = t_122 + t_123; f64 t_125 = t_124 + call_24;
+        f64 t_140 = XK_ROUND(0.1 * t_139); f64 y_25 = y_22 + t_140;
+#line 11
+        f64 t_141 = XK_ROUND(rate_2 * y_25); f64 t_142 = y_25 / capacity_2; tape_[((u64)position_ * 41) + 24] = t_142; f64 t_143 = 1.0 - t_142; f64 t_144 = XK_ROUND(t_141 * t_143);
 #line 19
-        f64 t_126 = XK_ROUND(0.016666666666666666 * t_125); f64 y_26 = y_22 + t_126; y_ = y_ + t_126;
-#line 15
-        f64 t_127 = XK_ROUND(rate_2 * y_26); f64 t_128 = y_26 / capacity_2; tape_[((u64)position_ * 41) + 25] = t_128; f64 t_129 = 1.0 - t_128; f64 call_25 = XK_ROUND(t_127 * t_129);
-        f64 t_130 = XK_ROUND(0.05 * call_25); f64 y_27 = y_26 + t_130; f64 t_131 = XK_ROUND(rate_2 * y_27); f64 t_132 = y_27 / capacity_2; tape_[((u64)position_ * 41) + 26] = t_132;
+        f64 t_145 = XK_ROUND(2.0 * t_134); f64 t_146 = t_129 + t_145; f64 t_147 = XK_ROUND(2.0 * t_139); f64 t_148 = t_146 + t_147; f64 t_149 = t_148 + t_144;
+#line 19
+        f64 t_150 = XK_ROUND(0.016666666666666666 * t_149); f64 y_26 = y_22 + t_150; y_ = y_ + t_150;
+#line 11
+        f64 t_151 = XK_ROUND(rate_2 * y_26); f64 t_152 = y_26 / capacity_2; tape_[((u64)position_ * 41) + 25] = t_152; f64 t_153 = 1.0 - t_152; f64 t_154 = XK_ROUND(t_151 * t_153);
 #line 16
-        f64 t_133 = 1.0 - t_132; f64 call_26 = XK_ROUND(t_131 * t_133);
-        f64 t_134 = XK_ROUND(0.05 * call_26); f64 y_28 = y_26 + t_134; f64 t_135 = XK_ROUND(rate_2 * y_28); f64 t_136 = y_28 / capacity_2; tape_[((u64)position_ * 41) + 27] = t_136;
+        f64 t_155 = XK_ROUND(0.05 * t_154); f64 y_27 = y_26 + t_155;
+#line 11
+        f64 t_156 = XK_ROUND(rate_2 * y_27); f64 t_157 = y_27 / capacity_2; tape_[((u64)position_ * 41) + 26] = t_157; f64 t_158 = 1.0 - t_157; f64 t_159 = XK_ROUND(t_156 * t_158);
 #line 17
-        f64 t_137 = 1.0 - t_136; f64 call_27 = XK_ROUND(t_135 * t_137);
-        f64 t_138 = XK_ROUND(0.1 * call_27); f64 y_29 = y_26 + t_138; f64 t_139 = XK_ROUND(rate_2 * y_29); f64 t_140 = y_29 / capacity_2; tape_[((u64)position_ * 41) + 28] = t_140;
+        f64 t_160 = XK_ROUND(0.05 * t_159); f64 y_28 = y_26 + t_160;
+#line 11
+        f64 t_161 = XK_ROUND(rate_2 * y_28); f64 t_162 = y_28 / capacity_2; tape_[((u64)position_ * 41) + 27] = t_162; f64 t_163 = 1.0 - t_162; f64 t_164 = XK_ROUND(t_161 * t_163);
 #line 18
-        f64 t_141 = 1.0 - t_140; f64 call_28 = XK_ROUND(t_139 * t_141);
-        f64 t_142 = XK_ROUND(2.0 * call_26); f64 t_143 = call_25 + t_142; f64 t_144 = XK_ROUND(2.0 * call_27); f64 t_145 = t_143 + t_144; f64 t_146 = t_145 + call_28;
+        f64 t_165 = XK_ROUND(0.1 * t_164); f64 y_29 = y_26 + t_165;
+#line 11
+        f64 t_166 = XK_ROUND(rate_2 * y_29); f64 t_167 = y_29 / capacity_2; tape_[((u64)position_ * 41) + 28] = t_167; f64 t_168 = 1.0 - t_167; f64 t_169 = XK_ROUND(t_166 * t_168);
 #line 19
-        f64 t_147 = XK_ROUND(0.016666666666666666 * t_146); f64 y_30 = y_26 + t_147; y_ = y_ + t_147;
-#line 15
-        f64 t_148 = XK_ROUND(rate_2 * y_30); f64 t_149 = y_30 / capacity_2; tape_[((u64)position_ * 41) + 29] = t_149; f64 t_150 = 1.0 - t_149; f64 call_29 = XK_ROUND(t_148 * t_150);
-        f64 t_151 = XK_ROUND(0.05 * call_29); f64 y_31 = y_30 + t_151; f64 t_152 = XK_ROUND(rate_2 * y_31); f64 t_153 = y_31 / capacity_2; tape_[((u64)position_ * 41) + 30] = t_153;
+        f64 t_170 = XK_ROUND(2.0 * t_159); f64 t_171 = t_154 + t_170; f64 t_172 = XK_ROUND(2.0 * t_164); f64 t_173 = t_171 + t_172; f64 t_174 = t_173 + t_169;
+#line 19
+        f64 t_175 = XK_ROUND(0.016666666666666666 * t_174); f64 y_30 = y_26 + t_175; y_ = y_ + t_175;
+#line 11
+        f64 t_176 = XK_ROUND(rate_2 * y_30); f64 t_177 = y_30 / capacity_2; tape_[((u64)position_ * 41) + 29] = t_177; f64 t_178 = 1.0 - t_177; f64 t_179 = XK_ROUND(t_176 * t_178);
 #line 16
-        f64 t_154 = 1.0 - t_153; f64 call_30 = XK_ROUND(t_152 * t_154);
-        f64 t_155 = XK_ROUND(0.05 * call_30); f64 y_32 = y_30 + t_155; f64 t_156 = XK_ROUND(rate_2 * y_32); f64 t_157 = y_32 / capacity_2; tape_[((u64)position_ * 41) + 31] = t_157;
+        f64 t_180 = XK_ROUND(0.05 * t_179); f64 y_31 = y_30 + t_180;
+#line 11
+        f64 t_181 = XK_ROUND(rate_2 * y_31); f64 t_182 = y_31 / capacity_2; tape_[((u64)position_ * 41) + 30] = t_182; f64 t_183 = 1.0 - t_182; f64 t_184 = XK_ROUND(t_181 * t_183);
 #line 17
-        f64 t_158 = 1.0 - t_157; f64 call_31 = XK_ROUND(t_156 * t_158);
-        f64 t_159 = XK_ROUND(0.1 * call_31); f64 y_33 = y_30 + t_159; f64 t_160 = XK_ROUND(rate_2 * y_33); f64 t_161 = y_33 / capacity_2; tape_[((u64)position_ * 41) + 32] = t_161;
+        f64 t_185 = XK_ROUND(0.05 * t_184); f64 y_32 = y_30 + t_185;
+#line 11
+        f64 t_186 = XK_ROUND(rate_2 * y_32); f64 t_187 = y_32 / capacity_2; tape_[((u64)position_ * 41) + 31] = t_187; f64 t_188 = 1.0 - t_187; f64 t_189 = XK_ROUND(t_186 * t_188);
 #line 18
-        f64 t_162 = 1.0 - t_161; f64 call_32 = XK_ROUND(t_160 * t_162);
-        f64 t_163 = XK_ROUND(2.0 * call_30); f64 t_164 = call_29 + t_163; f64 t_165 = XK_ROUND(2.0 * call_31); f64 t_166 = t_164 + t_165; f64 t_167 = t_166 + call_32;
+        f64 t_190 = XK_ROUND(0.1 * t_189); f64 y_33 = y_30 + t_190;
+#line 11
+        f64 t_191 = XK_ROUND(rate_2 * y_33); f64 t_192 = y_33 / capacity_2; tape_[((u64)position_ * 41) + 32] = t_192; f64 t_193 = 1.0 - t_192; f64 t_194 = XK_ROUND(t_191 * t_193);
 #line 19
-        f64 t_168 = XK_ROUND(0.016666666666666666 * t_167); f64 y_34 = y_30 + t_168; y_ = y_ + t_168;
-#line 15
-        f64 t_169 = XK_ROUND(rate_2 * y_34); f64 t_170 = y_34 / capacity_2; tape_[((u64)position_ * 41) + 33] = t_170; f64 t_171 = 1.0 - t_170; f64 call_33 = XK_ROUND(t_169 * t_171);
-        f64 t_172 = XK_ROUND(0.05 * call_33); f64 y_35 = y_34 + t_172; f64 t_173 = XK_ROUND(rate_2 * y_35); f64 t_174 = y_35 / capacity_2; tape_[((u64)position_ * 41) + 34] = t_174;
+        f64 t_195 = XK_ROUND(2.0 * t_184); f64 t_196 = t_179 + t_195; f64 t_197 = XK_ROUND(2.0 * t_189); f64 t_198 = t_196 + t_197; f64 t_199 = t_198 + t_194;
+#line 19
+        f64 t_200 = XK_ROUND(0.016666666666666666 * t_199); f64 y_34 = y_30 + t_200; y_ = y_ + t_200;
+#line 11
+        f64 t_201 = XK_ROUND(rate_2 * y_34); f64 t_202 = y_34 / capacity_2; tape_[((u64)position_ * 41) + 33] = t_202; f64 t_203 = 1.0 - t_202; f64 t_204 = XK_ROUND(t_201 * t_203);
 #line 16
-        f64 t_175 = 1.0 - t_174; f64 call_34 = XK_ROUND(t_173 * t_175);
-        f64 t_176 = XK_ROUND(0.05 * call_34); f64 y_36 = y_34 + t_176; f64 t_177 = XK_ROUND(rate_2 * y_36); f64 t_178 = y_36 / capacity_2; tape_[((u64)position_ * 41) + 35] = t_178;
+        f64 t_205 = XK_ROUND(0.05 * t_204); f64 y_35 = y_34 + t_205;
+#line 11
+        f64 t_206 = XK_ROUND(rate_2 * y_35); f64 t_207 = y_35 / capacity_2; tape_[((u64)position_ * 41) + 34] = t_207; f64 t_208 = 1.0 - t_207; f64 t_209 = XK_ROUND(t_206 * t_208);
 #line 17
-        f64 t_179 = 1.0 - t_178; f64 call_35 = XK_ROUND(t_177 * t_179);
-        f64 t_180 = XK_ROUND(0.1 * call_35); f64 y_37 = y_34 + t_180; f64 t_181 = XK_ROUND(rate_2 * y_37); f64 t_182 = y_37 / capacity_2; tape_[((u64)position_ * 41) + 36] = t_182;
+        f64 t_210 = XK_ROUND(0.05 * t_209); f64 y_36 = y_34 + t_210;
+#line 11
+        f64 t_211 = XK_ROUND(rate_2 * y_36); f64 t_212 = y_36 / capacity_2; tape_[((u64)position_ * 41) + 35] = t_212; f64 t_213 = 1.0 - t_212; f64 t_214 = XK_ROUND(t_211 * t_213);
 #line 18
-        f64 t_183 = 1.0 - t_182; f64 call_36 = XK_ROUND(t_181 * t_183);
-        f64 t_184 = XK_ROUND(2.0 * call_34); f64 t_185 = call_33 + t_184; f64 t_186 = XK_ROUND(2.0 * call_35); f64 t_187 = t_185 + t_186; f64 t_188 = t_187 + call_36;
+        f64 t_215 = XK_ROUND(0.1 * t_214); f64 y_37 = y_34 + t_215;
+#line 11
+        f64 t_216 = XK_ROUND(rate_2 * y_37); f64 t_217 = y_37 / capacity_2; tape_[((u64)position_ * 41) + 36] = t_217; f64 t_218 = 1.0 - t_217; f64 t_219 = XK_ROUND(t_216 * t_218);
 #line 19
-        f64 t_189 = XK_ROUND(0.016666666666666666 * t_188); f64 y_38 = y_34 + t_189; y_ = y_ + t_189;
-#line 15
-        f64 t_190 = XK_ROUND(rate_2 * y_38); f64 t_191 = y_38 / capacity_2; tape_[((u64)position_ * 41) + 37] = t_191; f64 t_192 = 1.0 - t_191; f64 call_37 = XK_ROUND(t_190 * t_192);
-        f64 t_193 = XK_ROUND(0.05 * call_37); f64 y_39 = y_38 + t_193; f64 t_194 = XK_ROUND(rate_2 * y_39); f64 t_195 = y_39 / capacity_2; tape_[((u64)position_ * 41) + 38] = t_195;
+        f64 t_220 = XK_ROUND(2.0 * t_209); f64 t_221 = t_204 + t_220; f64 t_222 = XK_ROUND(2.0 * t_214); f64 t_223 = t_221 + t_222; f64 t_224 = t_223 + t_219;
+#line 19
+        f64 t_225 = XK_ROUND(0.016666666666666666 * t_224); f64 y_38 = y_34 + t_225; y_ = y_ + t_225;
+#line 11
+        f64 t_226 = XK_ROUND(rate_2 * y_38); f64 t_227 = y_38 / capacity_2; tape_[((u64)position_ * 41) + 37] = t_227; f64 t_228 = 1.0 - t_227; f64 t_229 = XK_ROUND(t_226 * t_228);
 #line 16
-        f64 t_196 = 1.0 - t_195; f64 call_38 = XK_ROUND(t_194 * t_196);
-        f64 t_197 = XK_ROUND(0.05 * call_38); f64 y_40 = y_38 + t_197; f64 t_198 = XK_ROUND(rate_2 * y_40); f64 t_199 = y_40 / capacity_2; tape_[((u64)position_ * 41) + 39] = t_199;
+        f64 t_230 = XK_ROUND(0.05 * t_229); f64 y_39 = y_38 + t_230;
+#line 11
+        f64 t_231 = XK_ROUND(rate_2 * y_39); f64 t_232 = y_39 / capacity_2; tape_[((u64)position_ * 41) + 38] = t_232; f64 t_233 = 1.0 - t_232; f64 t_234 = XK_ROUND(t_231 * t_233);
 #line 17
-        f64 t_200 = 1.0 - t_199; f64 call_39 = XK_ROUND(t_198 * t_200);
-        f64 t_201 = XK_ROUND(0.1 * call_39); f64 y_41 = y_38 + t_201; f64 t_202 = XK_ROUND(rate_2 * y_41); f64 t_203 = y_41 / capacity_2; tape_[((u64)position_ * 41) + 40] = t_203;
+        f64 t_235 = XK_ROUND(0.05 * t_234); f64 y_40 = y_38 + t_235;
+#line 11
+        f64 t_236 = XK_ROUND(rate_2 * y_40); f64 t_237 = y_40 / capacity_2; tape_[((u64)position_ * 41) + 39] = t_237; f64 t_238 = 1.0 - t_237; f64 t_239 = XK_ROUND(t_236 * t_238);
 #line 18
-        f64 t_204 = 1.0 - t_203; f64 call_40 = XK_ROUND(t_202 * t_204);
-        f64 t_205 = XK_ROUND(2.0 * call_38); f64 t_206 = call_37 + t_205; f64 t_207 = XK_ROUND(2.0 * call_39); f64 t_208 = t_206 + t_207; f64 t_209 = t_208 + call_40;
+        f64 t_240 = XK_ROUND(0.1 * t_239); f64 y_41 = y_38 + t_240;
+#line 11
+        f64 t_241 = XK_ROUND(rate_2 * y_41); f64 t_242 = y_41 / capacity_2; tape_[((u64)position_ * 41) + 40] = t_242; f64 t_243 = 1.0 - t_242; f64 t_244 = XK_ROUND(t_241 * t_243);
 #line 19
-        f64 t_210 = XK_ROUND(0.016666666666666666 * t_209); f64 t_211 = y_38 + t_210; y_ = y_ + t_210;
+        f64 t_245 = XK_ROUND(2.0 * t_234); f64 t_246 = t_229 + t_245; f64 t_247 = XK_ROUND(2.0 * t_239); f64 t_248 = t_246 + t_247; f64 t_249 = t_248 + t_244;
+#line 19
+        f64 t_250 = XK_ROUND(0.016666666666666666 * t_249); f64 t_251 = y_38 + t_250; y_ = y_ + t_250;
 #line 21
-        f64 t_212 = t_211 - counts_3; f64 t_213 = t_211 - counts_3; f64 t_214 = XK_ROUND(t_212 * t_213); sum_ = sum_ + t_214; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_;
+        f64 t_252 = t_251 - counts_3; f64 t_253 = t_251 - counts_3; f64 t_254 = XK_ROUND(t_252 * t_253); sum_ = sum_ + t_254; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_;
 #line 21
       if (stop_ >= len_counts_1_) break; thread->top = mark_2; } addr node_3 = node_;
 #line 9
@@ -1278,147 +2096,187 @@ XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 13
             i64 position_2 = (i64)((u64)i_2 - (u64)saved_);
 #line 15
-            f64 y_43 = y_42; tape_3[(u64)position_2 * 41] = y_43; f64 t_215 = XK_ROUND(rate_2 * y_43); f64 t_216 = y_43 / capacity_2; tape_3[((u64)position_2 * 41) + 1] = t_216;
-#line 15
-            f64 t_217 = 1.0 - t_216; f64 call_41 = XK_ROUND(t_215 * t_217);
-            f64 t_218 = XK_ROUND(0.05 * call_41); f64 y_44 = y_43 + t_218; f64 t_219 = XK_ROUND(rate_2 * y_44); f64 t_220 = y_44 / capacity_2; tape_3[((u64)position_2 * 41) + 2] = t_220;
+            f64 y_43 = y_42; tape_3[(u64)position_2 * 41] = y_43;
+#line 11
+            f64 t_255 = XK_ROUND(rate_2 * y_43); f64 t_256 = y_43 / capacity_2; tape_3[((u64)position_2 * 41) + 1] = t_256; f64 t_257 = 1.0 - t_256; f64 t_258 = XK_ROUND(t_255 * t_257);
 #line 16
-            f64 t_221 = 1.0 - t_220; f64 call_42 = XK_ROUND(t_219 * t_221);
-            f64 t_222 = XK_ROUND(0.05 * call_42); f64 y_45 = y_43 + t_222; f64 t_223 = XK_ROUND(rate_2 * y_45); f64 t_224 = y_45 / capacity_2; tape_3[((u64)position_2 * 41) + 3] = t_224;
+            f64 t_259 = XK_ROUND(0.05 * t_258); f64 y_44 = y_43 + t_259;
+#line 11
+            f64 t_260 = XK_ROUND(rate_2 * y_44); f64 t_261 = y_44 / capacity_2; tape_3[((u64)position_2 * 41) + 2] = t_261; f64 t_262 = 1.0 - t_261; f64 t_263 = XK_ROUND(t_260 * t_262);
 #line 17
-            f64 t_225 = 1.0 - t_224; f64 call_43 = XK_ROUND(t_223 * t_225);
-            f64 t_226 = XK_ROUND(0.1 * call_43); f64 y_46 = y_43 + t_226; f64 t_227 = XK_ROUND(rate_2 * y_46); f64 t_228 = y_46 / capacity_2; tape_3[((u64)position_2 * 41) + 4] = t_228;
+            f64 t_264 = XK_ROUND(0.05 * t_263); f64 y_45 = y_43 + t_264;
+#line 11
+            f64 t_265 = XK_ROUND(rate_2 * y_45); f64 t_266 = y_45 / capacity_2; tape_3[((u64)position_2 * 41) + 3] = t_266; f64 t_267 = 1.0 - t_266; f64 t_268 = XK_ROUND(t_265 * t_267);
 #line 18
-            f64 t_229 = 1.0 - t_228; f64 call_44 = XK_ROUND(t_227 * t_229);
-            f64 t_230 = XK_ROUND(2.0 * call_42); f64 t_231 = call_41 + t_230; f64 t_232 = XK_ROUND(2.0 * call_43); f64 t_233 = t_231 + t_232; f64 t_234 = t_233 + call_44;
+            f64 t_269 = XK_ROUND(0.1 * t_268); f64 y_46 = y_43 + t_269;
+#line 11
+            f64 t_270 = XK_ROUND(rate_2 * y_46); f64 t_271 = y_46 / capacity_2; tape_3[((u64)position_2 * 41) + 4] = t_271; f64 t_272 = 1.0 - t_271; f64 t_273 = XK_ROUND(t_270 * t_272);
 #line 19
-            f64 t_235 = XK_ROUND(0.016666666666666666 * t_234); f64 y_47 = y_43 + t_235; y_42 = y_42 + t_235;
-#line 15
-            f64 t_236 = XK_ROUND(rate_2 * y_47); f64 t_237 = y_47 / capacity_2; tape_3[((u64)position_2 * 41) + 5] = t_237; f64 t_238 = 1.0 - t_237; f64 call_45 = XK_ROUND(t_236 * t_238);
-            f64 t_239 = XK_ROUND(0.05 * call_45); f64 y_48 = y_47 + t_239; f64 t_240 = XK_ROUND(rate_2 * y_48); f64 t_241 = y_48 / capacity_2; tape_3[((u64)position_2 * 41) + 6] = t_241;
+            f64 t_274 = XK_ROUND(2.0 * t_263); f64 t_275 = t_258 + t_274; f64 t_276 = XK_ROUND(2.0 * t_268); f64 t_277 = t_275 + t_276; f64 t_278 = t_277 + t_273;
+#line 19
+            f64 t_279 = XK_ROUND(0.016666666666666666 * t_278); f64 y_47 = y_43 + t_279; y_42 = y_42 + t_279;
+#line 11
+            f64 t_280 = XK_ROUND(rate_2 * y_47); f64 t_281 = y_47 / capacity_2; tape_3[((u64)position_2 * 41) + 5] = t_281; f64 t_282 = 1.0 - t_281; f64 t_283 = XK_ROUND(t_280 * t_282);
 #line 16
-            f64 t_242 = 1.0 - t_241; f64 call_46 = XK_ROUND(t_240 * t_242);
-            f64 t_243 = XK_ROUND(0.05 * call_46); f64 y_49 = y_47 + t_243; f64 t_244 = XK_ROUND(rate_2 * y_49); f64 t_245 = y_49 / capacity_2; tape_3[((u64)position_2 * 41) + 7] = t_245;
+            f64 t_284 = XK_ROUND(0.05 * t_283); f64 y_48 = y_47 + t_284;
+#line 11
+            f64 t_285 = XK_ROUND(rate_2 * y_48); f64 t_286 = y_48 / capacity_2; tape_3[((u64)position_2 * 41) + 6] = t_286; f64 t_287 = 1.0 - t_286; f64 t_288 = XK_ROUND(t_285 * t_287);
 #line 17
-            f64 t_246 = 1.0 - t_245; f64 call_47 = XK_ROUND(t_244 * t_246);
-            f64 t_247 = XK_ROUND(0.1 * call_47); f64 y_50 = y_47 + t_247; f64 t_248 = XK_ROUND(rate_2 * y_50); f64 t_249 = y_50 / capacity_2; tape_3[((u64)position_2 * 41) + 8] = t_249;
+            f64 t_289 = XK_ROUND(0.05 * t_288); f64 y_49 = y_47 + t_289;
+#line 11
+            f64 t_290 = XK_ROUND(rate_2 * y_49); f64 t_291 = y_49 / capacity_2; tape_3[((u64)position_2 * 41) + 7] = t_291; f64 t_292 = 1.0 - t_291; f64 t_293 = XK_ROUND(t_290 * t_292);
 #line 18
-            f64 t_250 = 1.0 - t_249; f64 call_48 = XK_ROUND(t_248 * t_250);
-            f64 t_251 = XK_ROUND(2.0 * call_46); f64 t_252 = call_45 + t_251; f64 t_253 = XK_ROUND(2.0 * call_47); f64 t_254 = t_252 + t_253; f64 t_255 = t_254 + call_48;
+            f64 t_294 = XK_ROUND(0.1 * t_293); f64 y_50 = y_47 + t_294;
+#line 11
+            f64 t_295 = XK_ROUND(rate_2 * y_50); f64 t_296 = y_50 / capacity_2; tape_3[((u64)position_2 * 41) + 8] = t_296; f64 t_297 = 1.0 - t_296; f64 t_298 = XK_ROUND(t_295 * t_297);
 #line 19
-            f64 t_256 = XK_ROUND(0.016666666666666666 * t_255); f64 y_51 = y_47 + t_256; y_42 = y_42 + t_256;
-#line 15
-            f64 t_257 = XK_ROUND(rate_2 * y_51); f64 t_258 = y_51 / capacity_2; tape_3[((u64)position_2 * 41) + 9] = t_258; f64 t_259 = 1.0 - t_258; f64 call_49 = XK_ROUND(t_257 * t_259);
-            f64 t_260 = XK_ROUND(0.05 * call_49); f64 y_52 = y_51 + t_260; f64 t_261 = XK_ROUND(rate_2 * y_52); f64 t_262 = y_52 / capacity_2; tape_3[((u64)position_2 * 41) + 10] = t_262;
+            f64 t_299 = XK_ROUND(2.0 * t_288); f64 t_300 = t_283 + t_299; f64 t_301 = XK_ROUND(2.0 * t_293); f64 t_302 = t_300 + t_301; f64 t_303 = t_302 + t_298;
+#line 19
+            f64 t_304 = XK_ROUND(0.016666666666666666 * t_303); f64 y_51 = y_47 + t_304; y_42 = y_42 + t_304;
+#line 11
+            f64 t_305 = XK_ROUND(rate_2 * y_51); f64 t_306 = y_51 / capacity_2; tape_3[((u64)position_2 * 41) + 9] = t_306; f64 t_307 = 1.0 - t_306; f64 t_308 = XK_ROUND(t_305 * t_307);
 #line 16
-            f64 t_263 = 1.0 - t_262; f64 call_50 = XK_ROUND(t_261 * t_263);
-            f64 t_264 = XK_ROUND(0.05 * call_50); f64 y_53 = y_51 + t_264; f64 t_265 = XK_ROUND(rate_2 * y_53); f64 t_266 = y_53 / capacity_2; tape_3[((u64)position_2 * 41) + 11] = t_266;
+            f64 t_309 = XK_ROUND(0.05 * t_308); f64 y_52 = y_51 + t_309;
+#line 11
+            f64 t_310 = XK_ROUND(rate_2 * y_52); f64 t_311 = y_52 / capacity_2; tape_3[((u64)position_2 * 41) + 10] = t_311; f64 t_312 = 1.0 - t_311; f64 t_313 = XK_ROUND(t_310 * t_312);
 #line 17
-            f64 t_267 = 1.0 - t_266; f64 call_51 = XK_ROUND(t_265 * t_267);
-            f64 t_268 = XK_ROUND(0.1 * call_51); f64 y_54 = y_51 + t_268; f64 t_269 = XK_ROUND(rate_2 * y_54); f64 t_270 = y_54 / capacity_2; tape_3[((u64)position_2 * 41) + 12] = t_270;
+            f64 t_314 = XK_ROUND(0.05 * t_313); f64 y_53 = y_51 + t_314;
+#line 11
+            f64 t_315 = XK_ROUND(rate_2 * y_53); f64 t_316 = y_53 / capacity_2; tape_3[((u64)position_2 * 41) + 11] = t_316; f64 t_317 = 1.0 - t_316; f64 t_318 = XK_ROUND(t_315 * t_317);
 #line 18
-            f64 t_271 = 1.0 - t_270; f64 call_52 = XK_ROUND(t_269 * t_271);
-            f64 t_272 = XK_ROUND(2.0 * call_50); f64 t_273 = call_49 + t_272; f64 t_274 = XK_ROUND(2.0 * call_51); f64 t_275 = t_273 + t_274; f64 t_276 = t_275 + call_52;
+            f64 t_319 = XK_ROUND(0.1 * t_318); f64 y_54 = y_51 + t_319;
+#line 11
+            f64 t_320 = XK_ROUND(rate_2 * y_54); f64 t_321 = y_54 / capacity_2; tape_3[((u64)position_2 * 41) + 12] = t_321; f64 t_322 = 1.0 - t_321; f64 t_323 = XK_ROUND(t_320 * t_322);
 #line 19
-            f64 t_277 = XK_ROUND(0.016666666666666666 * t_276); f64 y_55 = y_51 + t_277; y_42 = y_42 + t_277;
-#line 15
-            f64 t_278 = XK_ROUND(rate_2 * y_55); f64 t_279 = y_55 / capacity_2; tape_3[((u64)position_2 * 41) + 13] = t_279; f64 t_280 = 1.0 - t_279; f64 call_53 = XK_ROUND(t_278 * t_280);
-            f64 t_281 = XK_ROUND(0.05 * call_53); f64 y_56 = y_55 + t_281; f64 t_282 = XK_ROUND(rate_2 * y_56); f64 t_283 = y_56 / capacity_2; tape_3[((u64)position_2 * 41) + 14] = t_283;
+            f64 t_324 = XK_ROUND(2.0 * t_313); f64 t_325 = t_308 + t_324; f64 t_326 = XK_ROUND(2.0 * t_318); f64 t_327 = t_325 + t_326; f64 t_328 = t_327 + t_323;
+#line 19
+            f64 t_329 = XK_ROUND(0.016666666666666666 * t_328); f64 y_55 = y_51 + t_329; y_42 = y_42 + t_329;
+#line 11
+            f64 t_330 = XK_ROUND(rate_2 * y_55); f64 t_331 = y_55 / capacity_2; tape_3[((u64)position_2 * 41) + 13] = t_331; f64 t_332 = 1.0 - t_331; f64 t_333 = XK_ROUND(t_330 * t_332);
 #line 16
-            f64 t_284 = 1.0 - t_283; f64 call_54 = XK_ROUND(t_282 * t_284);
-            f64 t_285 = XK_ROUND(0.05 * call_54); f64 y_57 = y_55 + t_285; f64 t_286 = XK_ROUND(rate_2 * y_57); f64 t_287 = y_57 / capacity_2; tape_3[((u64)position_2 * 41) + 15] = t_287;
+            f64 t_334 = XK_ROUND(0.05 * t_333); f64 y_56 = y_55 + t_334;
+#line 11
+            f64 t_335 = XK_ROUND(rate_2 * y_56); f64 t_336 = y_56 / capacity_2; tape_3[((u64)position_2 * 41) + 14] = t_336; f64 t_337 = 1.0 - t_336; f64 t_338 = XK_ROUND(t_335 * t_337);
 #line 17
-            f64 t_288 = 1.0 - t_287; f64 call_55 = XK_ROUND(t_286 * t_288);
-            f64 t_289 = XK_ROUND(0.1 * call_55); f64 y_58 = y_55 + t_289; f64 t_290 = XK_ROUND(rate_2 * y_58); f64 t_291 = y_58 / capacity_2; tape_3[((u64)position_2 * 41) + 16] = t_291;
+            f64 t_339 = XK_ROUND(0.05 * t_338); f64 y_57 = y_55 + t_339;
+#line 11
+            f64 t_340 = XK_ROUND(rate_2 * y_57); f64 t_341 = y_57 / capacity_2; tape_3[((u64)position_2 * 41) + 15] = t_341; f64 t_342 = 1.0 - t_341; f64 t_343 = XK_ROUND(t_340 * t_342);
 #line 18
-            f64 t_292 = 1.0 - t_291; f64 call_56 = XK_ROUND(t_290 * t_292);
-            f64 t_293 = XK_ROUND(2.0 * call_54); f64 t_294 = call_53 + t_293; f64 t_295 = XK_ROUND(2.0 * call_55); f64 t_296 = t_294 + t_295; f64 t_297 = t_296 + call_56;
+            f64 t_344 = XK_ROUND(0.1 * t_343); f64 y_58 = y_55 + t_344;
+#line 11
+            f64 t_345 = XK_ROUND(rate_2 * y_58); f64 t_346 = y_58 / capacity_2; tape_3[((u64)position_2 * 41) + 16] = t_346; f64 t_347 = 1.0 - t_346; f64 t_348 = XK_ROUND(t_345 * t_347);
 #line 19
-            f64 t_298 = XK_ROUND(0.016666666666666666 * t_297); f64 y_59 = y_55 + t_298; y_42 = y_42 + t_298;
-#line 15
-            f64 t_299 = XK_ROUND(rate_2 * y_59); f64 t_300 = y_59 / capacity_2; tape_3[((u64)position_2 * 41) + 17] = t_300; f64 t_301 = 1.0 - t_300; f64 call_57 = XK_ROUND(t_299 * t_301);
-            f64 t_302 = XK_ROUND(0.05 * call_57); f64 y_60 = y_59 + t_302; f64 t_303 = XK_ROUND(rate_2 * y_60); f64 t_304 = y_60 / capacity_2; tape_3[((u64)position_2 * 41) + 18] = t_304;
+            f64 t_349 = XK_ROUND(2.0 * t_338); f64 t_350 = t_333 + t_349; f64 t_351 = XK_ROUND(2.0 * t_343); f64 t_352 = t_350 + t_351; f64 t_353 = t_352 + t_348;
+#line 19
+            f64 t_354 = XK_ROUND(0.016666666666666666 * t_353); f64 y_59 = y_55 + t_354; y_42 = y_42 + t_354;
+#line 11
+            f64 t_355 = XK_ROUND(rate_2 * y_59); f64 t_356 = y_59 / capacity_2; tape_3[((u64)position_2 * 41) + 17] = t_356; f64 t_357 = 1.0 - t_356; f64 t_358 = XK_ROUND(t_355 * t_357);
 #line 16
-            f64 t_305 = 1.0 - t_304; f64 call_58 = XK_ROUND(t_303 * t_305);
-            f64 t_306 = XK_ROUND(0.05 * call_58); f64 y_61 = y_59 + t_306; f64 t_307 = XK_ROUND(rate_2 * y_61); f64 t_308 = y_61 / capacity_2; tape_3[((u64)position_2 * 41) + 19] = t_308;
+            f64 t_359 = XK_ROUND(0.05 * t_358); f64 y_60 = y_59 + t_359;
+#line 11
+            f64 t_360 = XK_ROUND(rate_2 * y_60); f64 t_361 = y_60 / capacity_2; tape_3[((u64)position_2 * 41) + 18] = t_361; f64 t_362 = 1.0 - t_361; f64 t_363 = XK_ROUND(t_360 * t_362);
 #line 17
-            f64 t_309 = 1.0 - t_308; f64 call_59 = XK_ROUND(t_307 * t_309);
-            f64 t_310 = XK_ROUND(0.1 * call_59); f64 y_62 = y_59 + t_310; f64 t_311 = XK_ROUND(rate_2 * y_62); f64 t_312 = y_62 / capacity_2; tape_3[((u64)position_2 * 41) + 20] = t_312;
+            f64 t_364 = XK_ROUND(0.05 * t_363); f64 y_61 = y_59 + t_364;
+#line 11
+            f64 t_365 = XK_ROUND(rate_2 * y_61); f64 t_366 = y_61 / capacity_2; tape_3[((u64)position_2 * 41) + 19] = t_366; f64 t_367 = 1.0 - t_366; f64 t_368 = XK_ROUND(t_365 * t_367);
 #line 18
-            f64 t_313 = 1.0 - t_312; f64 call_60 = XK_ROUND(t_311 * t_313);
-            f64 t_314 = XK_ROUND(2.0 * call_58); f64 t_315 = call_57 + t_314; f64 t_316 = XK_ROUND(2.0 * call_59); f64 t_317 = t_315 + t_316; f64 t_318 = t_317 + call_60;
+            f64 t_369 = XK_ROUND(0.1 * t_368); f64 y_62 = y_59 + t_369;
+#line 11
+            f64 t_370 = XK_ROUND(rate_2 * y_62); f64 t_371 = y_62 / capacity_2; tape_3[((u64)position_2 * 41) + 20] = t_371; f64 t_372 = 1.0 - t_371; f64 t_373 = XK_ROUND(t_370 * t_372);
 #line 19
-            f64 t_319 = XK_ROUND(0.016666666666666666 * t_318); f64 y_63 = y_59 + t_319; y_42 = y_42 + t_319;
-#line 15
-            f64 t_320 = XK_ROUND(rate_2 * y_63); f64 t_321 = y_63 / capacity_2; tape_3[((u64)position_2 * 41) + 21] = t_321; f64 t_322 = 1.0 - t_321; f64 call_61 = XK_ROUND(t_320 * t_322);
-            f64 t_323 = XK_ROUND(0.05 * call_61); f64 y_64 = y_63 + t_323; f64 t_324 = XK_ROUND(rate_2 * y_64); f64 t_325 = y_64 / capacity_2; tape_3[((u64)position_2 * 41) + 22] = t_325;
+            f64 t_374 = XK_ROUND(2.0 * t_363); f64 t_375 = t_358 + t_374; f64 t_376 = XK_ROUND(2.0 * t_368); f64 t_377 = t_375 + t_376; f64 t_378 = t_377 + t_373;
+#line 19
+            f64 t_379 = XK_ROUND(0.016666666666666666 * t_378); f64 y_63 = y_59 + t_379; y_42 = y_42 + t_379;
+#line 11
+            f64 t_380 = XK_ROUND(rate_2 * y_63); f64 t_381 = y_63 / capacity_2; tape_3[((u64)position_2 * 41) + 21] = t_381; f64 t_382 = 1.0 - t_381; f64 t_383 = XK_ROUND(t_380 * t_382);
 #line 16
-            f64 t_326 = 1.0 - t_325; f64 call_62 = XK_ROUND(t_324 * t_326);
-            f64 t_327 = XK_ROUND(0.05 * call_62); f64 y_65 = y_63 + t_327; f64 t_328 = XK_ROUND(rate_2 * y_65); f64 t_329 = y_65 / capacity_2; tape_3[((u64)position_2 * 41) + 23] = t_329;
+            f64 t_384 = XK_ROUND(0.05 * t_383); f64 y_64 = y_63 + t_384;
+#line 11
+            f64 t_385 = XK_ROUND(rate_2 * y_64); f64 t_386 = y_64 / capacity_2; tape_3[((u64)position_2 * 41) + 22] = t_386; f64 t_387 = 1.0 - t_386; f64 t_388 = XK_ROUND(t_385 * t_387);
 #line 17
-            f64 t_330 = 1.0 - t_329; f64 call_63 = XK_ROUND(t_328 * t_330);
-            f64 t_331 = XK_ROUND(0.1 * call_63); f64 y_66 = y_63 + t_331; f64 t_332 = XK_ROUND(rate_2 * y_66); f64 t_333 = y_66 / capacity_2; tape_3[((u64)position_2 * 41) + 24] = t_333;
+            f64 t_389 = XK_ROUND(0.05 * t_388); f64 y_65 = y_63 + t_389;
+#line 11
+            f64 t_390 = XK_ROUND(rate_2 * y_65); f64 t_391 = y_65 / capacity_2; tape_3[((u64)position_2 * 41) + 23] = t_391; f64 t_392 = 1.0 - t_391; f64 t_393 = XK_ROUND(t_390 * t_392);
 #line 18
-            f64 t_334 = 1.0 - t_333; f64 call_64 = XK_ROUND(t_332 * t_334);
-            f64 t_335 = XK_ROUND(2.0 * call_62); f64 t_336 = call_61 + t_335; f64 t_337 = XK_ROUND(2.0 * call_63); f64 t_338 = t_336 + t_337; f64 t_339 = t_338 + call_64;
+            f64 t_394 = XK_ROUND(0.1 * t_393); f64 y_66 = y_63 + t_394;
+#line 11
+            f64 t_395 = XK_ROUND(rate_2 * y_66); f64 t_396 = y_66 / capacity_2; tape_3[((u64)position_2 * 41) + 24] = t_396; f64 t_397 = 1.0 - t_396; f64 t_398 = XK_ROUND(t_395 * t_397);
 #line 19
-            f64 t_340 = XK_ROUND(0.016666666666666666 * t_339); f64 y_67 = y_63 + t_340; y_42 = y_42 + t_340;
-#line 15
-            f64 t_341 = XK_ROUND(rate_2 * y_67); f64 t_342 = y_67 / capacity_2; tape_3[((u64)position_2 * 41) + 25] = t_342; f64 t_343 = 1.0 - t_342; f64 call_65 = XK_ROUND(t_341 * t_343);
-            f64 t_344 = XK_ROUND(0.05 * call_65); f64 y_68 = y_67 + t_344; f64 t_345 = XK_ROUND(rate_2 * y_68); f64 t_346 = y_68 / capacity_2; tape_3[((u64)position_2 * 41) + 26] = t_346;
+            f64 t_399 = XK_ROUND(2.0 * t_388); f64 t_400 = t_383 + t_399; f64 t_401 = XK_ROUND(2.0 * t_393); f64 t_402 = t_400 + t_401; f64 t_403 = t_402 + t_398;
+#line 19
+            f64 t_404 = XK_ROUND(0.016666666666666666 * t_403); f64 y_67 = y_63 + t_404; y_42 = y_42 + t_404;
+#line 11
+            f64 t_405 = XK_ROUND(rate_2 * y_67); f64 t_406 = y_67 / capacity_2; tape_3[((u64)position_2 * 41) + 25] = t_406; f64 t_407 = 1.0 - t_406; f64 t_408 = XK_ROUND(t_405 * t_407);
 #line 16
-            f64 t_347 = 1.0 - t_346; f64 call_66 = XK_ROUND(t_345 * t_347);
-            f64 t_348 = XK_ROUND(0.05 * call_66); f64 y_69 = y_67 + t_348; f64 t_349 = XK_ROUND(rate_2 * y_69); f64 t_350 = y_69 / capacity_2; tape_3[((u64)position_2 * 41) + 27] = t_350;
+            f64 t_409 = XK_ROUND(0.05 * t_408); f64 y_68 = y_67 + t_409;
+#line 11
+            f64 t_410 = XK_ROUND(rate_2 * y_68); f64 t_411 = y_68 / capacity_2; tape_3[((u64)position_2 * 41) + 26] = t_411; f64 t_412 = 1.0 - t_411; f64 t_413 = XK_ROUND(t_410 * t_412);
 #line 17
-            f64 t_351 = 1.0 - t_350; f64 call_67 = XK_ROUND(t_349 * t_351);
-            f64 t_352 = XK_ROUND(0.1 * call_67); f64 y_70 = y_67 + t_352; f64 t_353 = XK_ROUND(rate_2 * y_70); f64 t_354 = y_70 / capacity_2; tape_3[((u64)position_2 * 41) + 28] = t_354;
+            f64 t_414 = XK_ROUND(0.05 * t_413); f64 y_69 = y_67 + t_414;
+#line 11
+            f64 t_415 = XK_ROUND(rate_2 * y_69); f64 t_416 = y_69 / capacity_2; tape_3[((u64)position_2 * 41) + 27] = t_416; f64 t_417 = 1.0 - t_416; f64 t_418 = XK_ROUND(t_415 * t_417);
 #line 18
-            f64 t_355 = 1.0 - t_354; f64 call_68 = XK_ROUND(t_353 * t_355);
-            f64 t_356 = XK_ROUND(2.0 * call_66); f64 t_357 = call_65 + t_356; f64 t_358 = XK_ROUND(2.0 * call_67); f64 t_359 = t_357 + t_358; f64 t_360 = t_359 + call_68;
+            f64 t_419 = XK_ROUND(0.1 * t_418); f64 y_70 = y_67 + t_419;
+#line 11
+            f64 t_420 = XK_ROUND(rate_2 * y_70); f64 t_421 = y_70 / capacity_2; tape_3[((u64)position_2 * 41) + 28] = t_421; f64 t_422 = 1.0 - t_421; f64 t_423 = XK_ROUND(t_420 * t_422);
 #line 19
-            f64 t_361 = XK_ROUND(0.016666666666666666 * t_360); f64 y_71 = y_67 + t_361; y_42 = y_42 + t_361;
-#line 15
-            f64 t_362 = XK_ROUND(rate_2 * y_71); f64 t_363 = y_71 / capacity_2; tape_3[((u64)position_2 * 41) + 29] = t_363; f64 t_364 = 1.0 - t_363; f64 call_69 = XK_ROUND(t_362 * t_364);
-            f64 t_365 = XK_ROUND(0.05 * call_69); f64 y_72 = y_71 + t_365; f64 t_366 = XK_ROUND(rate_2 * y_72); f64 t_367 = y_72 / capacity_2; tape_3[((u64)position_2 * 41) + 30] = t_367;
+            f64 t_424 = XK_ROUND(2.0 * t_413); f64 t_425 = t_408 + t_424; f64 t_426 = XK_ROUND(2.0 * t_418); f64 t_427 = t_425 + t_426; f64 t_428 = t_427 + t_423;
+#line 19
+            f64 t_429 = XK_ROUND(0.016666666666666666 * t_428); f64 y_71 = y_67 + t_429; y_42 = y_42 + t_429;
+#line 11
+            f64 t_430 = XK_ROUND(rate_2 * y_71); f64 t_431 = y_71 / capacity_2; tape_3[((u64)position_2 * 41) + 29] = t_431; f64 t_432 = 1.0 - t_431; f64 t_433 = XK_ROUND(t_430 * t_432);
 #line 16
-            f64 t_368 = 1.0 - t_367; f64 call_70 = XK_ROUND(t_366 * t_368);
-            f64 t_369 = XK_ROUND(0.05 * call_70); f64 y_73 = y_71 + t_369; f64 t_370 = XK_ROUND(rate_2 * y_73); f64 t_371 = y_73 / capacity_2; tape_3[((u64)position_2 * 41) + 31] = t_371;
+            f64 t_434 = XK_ROUND(0.05 * t_433); f64 y_72 = y_71 + t_434;
+#line 11
+            f64 t_435 = XK_ROUND(rate_2 * y_72); f64 t_436 = y_72 / capacity_2; tape_3[((u64)position_2 * 41) + 30] = t_436; f64 t_437 = 1.0 - t_436; f64 t_438 = XK_ROUND(t_435 * t_437);
 #line 17
-            f64 t_372 = 1.0 - t_371; f64 call_71 = XK_ROUND(t_370 * t_372);
-            f64 t_373 = XK_ROUND(0.1 * call_71); f64 y_74 = y_71 + t_373; f64 t_374 = XK_ROUND(rate_2 * y_74); f64 t_375 = y_74 / capacity_2; tape_3[((u64)position_2 * 41) + 32] = t_375;
+            f64 t_439 = XK_ROUND(0.05 * t_438); f64 y_73 = y_71 + t_439;
+#line 11
+            f64 t_440 = XK_ROUND(rate_2 * y_73); f64 t_441 = y_73 / capacity_2; tape_3[((u64)position_2 * 41) + 31] = t_441; f64 t_442 = 1.0 - t_441; f64 t_443 = XK_ROUND(t_440 * t_442);
 #line 18
-            f64 t_376 = 1.0 - t_375; f64 call_72 = XK_ROUND(t_374 * t_376);
-            f64 t_377 = XK_ROUND(2.0 * call_70); f64 t_378 = call_69 + t_377; f64 t_379 = XK_ROUND(2.0 * call_71); f64 t_380 = t_378 + t_379; f64 t_381 = t_380 + call_72;
+            f64 t_444 = XK_ROUND(0.1 * t_443); f64 y_74 = y_71 + t_444;
+#line 11
+            f64 t_445 = XK_ROUND(rate_2 * y_74); f64 t_446 = y_74 / capacity_2; tape_3[((u64)position_2 * 41) + 32] = t_446; f64 t_447 = 1.0 - t_446; f64 t_448 = XK_ROUND(t_445 * t_447);
 #line 19
-            f64 t_382 = XK_ROUND(0.016666666666666666 * t_381); f64 y_75 = y_71 + t_382; y_42 = y_42 + t_382;
-#line 15
-            f64 t_383 = XK_ROUND(rate_2 * y_75); f64 t_384 = y_75 / capacity_2; tape_3[((u64)position_2 * 41) + 33] = t_384; f64 t_385 = 1.0 - t_384; f64 call_73 = XK_ROUND(t_383 * t_385);
-            f64 t_386 = XK_ROUND(0.05 * call_73); f64 y_76 = y_75 + t_386; f64 t_387 = XK_ROUND(rate_2 * y_76); f64 t_388 = y_76 / capacity_2; tape_3[((u64)position_2 * 41) + 34] = t_388;
+            f64 t_449 = XK_ROUND(2.0 * t_438); f64 t_450 = t_433 + t_449; f64 t_451 = XK_ROUND(2.0 * t_443); f64 t_452 = t_450 + t_451; f64 t_453 = t_452 + t_448;
+#line 19
+            f64 t_454 = XK_ROUND(0.016666666666666666 * t_453); f64 y_75 = y_71 + t_454; y_42 = y_42 + t_454;
+#line 11
+            f64 t_455 = XK_ROUND(rate_2 * y_75); f64 t_456 = y_75 / capacity_2; tape_3[((u64)position_2 * 41) + 33] = t_456; f64 t_457 = 1.0 - t_456; f64 t_458 = XK_ROUND(t_455 * t_457);
 #line 16
-            f64 t_389 = 1.0 - t_388; f64 call_74 = XK_ROUND(t_387 * t_389);
-            f64 t_390 = XK_ROUND(0.05 * call_74); f64 y_77 = y_75 + t_390; f64 t_391 = XK_ROUND(rate_2 * y_77); f64 t_392 = y_77 / capacity_2; tape_3[((u64)position_2 * 41) + 35] = t_392;
+            f64 t_459 = XK_ROUND(0.05 * t_458); f64 y_76 = y_75 + t_459;
+#line 11
+            f64 t_460 = XK_ROUND(rate_2 * y_76); f64 t_461 = y_76 / capacity_2; tape_3[((u64)position_2 * 41) + 34] = t_461; f64 t_462 = 1.0 - t_461; f64 t_463 = XK_ROUND(t_460 * t_462);
 #line 17
-            f64 t_393 = 1.0 - t_392; f64 call_75 = XK_ROUND(t_391 * t_393);
-            f64 t_394 = XK_ROUND(0.1 * call_75); f64 y_78 = y_75 + t_394; f64 t_395 = XK_ROUND(rate_2 * y_78); f64 t_396 = y_78 / capacity_2; tape_3[((u64)position_2 * 41) + 36] = t_396;
+            f64 t_464 = XK_ROUND(0.05 * t_463); f64 y_77 = y_75 + t_464;
+#line 11
+            f64 t_465 = XK_ROUND(rate_2 * y_77); f64 t_466 = y_77 / capacity_2; tape_3[((u64)position_2 * 41) + 35] = t_466; f64 t_467 = 1.0 - t_466; f64 t_468 = XK_ROUND(t_465 * t_467);
 #line 18
-            f64 t_397 = 1.0 - t_396; f64 call_76 = XK_ROUND(t_395 * t_397);
-            f64 t_398 = XK_ROUND(2.0 * call_74); f64 t_399 = call_73 + t_398; f64 t_400 = XK_ROUND(2.0 * call_75); f64 t_401 = t_399 + t_400; f64 t_402 = t_401 + call_76;
+            f64 t_469 = XK_ROUND(0.1 * t_468); f64 y_78 = y_75 + t_469;
+#line 11
+            f64 t_470 = XK_ROUND(rate_2 * y_78); f64 t_471 = y_78 / capacity_2; tape_3[((u64)position_2 * 41) + 36] = t_471; f64 t_472 = 1.0 - t_471; f64 t_473 = XK_ROUND(t_470 * t_472);
 #line 19
-            f64 t_403 = XK_ROUND(0.016666666666666666 * t_402); f64 y_79 = y_75 + t_403; y_42 = y_42 + t_403;
-#line 15
-            f64 t_404 = XK_ROUND(rate_2 * y_79); f64 t_405 = y_79 / capacity_2; tape_3[((u64)position_2 * 41) + 37] = t_405; f64 t_406 = 1.0 - t_405; f64 call_77 = XK_ROUND(t_404 * t_406);
-            f64 t_407 = XK_ROUND(0.05 * call_77); f64 y_80 = y_79 + t_407; f64 t_408 = XK_ROUND(rate_2 * y_80); f64 t_409 = y_80 / capacity_2; tape_3[((u64)position_2 * 41) + 38] = t_409;
+            f64 t_474 = XK_ROUND(2.0 * t_463); f64 t_475 = t_458 + t_474; f64 t_476 = XK_ROUND(2.0 * t_468); f64 t_477 = t_475 + t_476; f64 t_478 = t_477 + t_473;
+#line 19
+            f64 t_479 = XK_ROUND(0.016666666666666666 * t_478); f64 y_79 = y_75 + t_479; y_42 = y_42 + t_479;
+#line 11
+            f64 t_480 = XK_ROUND(rate_2 * y_79); f64 t_481 = y_79 / capacity_2; tape_3[((u64)position_2 * 41) + 37] = t_481; f64 t_482 = 1.0 - t_481; f64 t_483 = XK_ROUND(t_480 * t_482);
 #line 16
-            f64 t_410 = 1.0 - t_409; f64 call_78 = XK_ROUND(t_408 * t_410);
-            f64 t_411 = XK_ROUND(0.05 * call_78); f64 y_81 = y_79 + t_411; f64 t_412 = XK_ROUND(rate_2 * y_81); f64 t_413 = y_81 / capacity_2; tape_3[((u64)position_2 * 41) + 39] = t_413;
+            f64 t_484 = XK_ROUND(0.05 * t_483); f64 y_80 = y_79 + t_484;
+#line 11
+            f64 t_485 = XK_ROUND(rate_2 * y_80); f64 t_486 = y_80 / capacity_2; tape_3[((u64)position_2 * 41) + 38] = t_486; f64 t_487 = 1.0 - t_486; f64 t_488 = XK_ROUND(t_485 * t_487);
 #line 17
-            f64 t_414 = 1.0 - t_413; f64 call_79 = XK_ROUND(t_412 * t_414);
-            f64 t_415 = XK_ROUND(0.1 * call_79); f64 y_82 = y_79 + t_415; f64 t_416 = XK_ROUND(rate_2 * y_82); f64 t_417 = y_82 / capacity_2; tape_3[((u64)position_2 * 41) + 40] = t_417;
+            f64 t_489 = XK_ROUND(0.05 * t_488); f64 y_81 = y_79 + t_489;
+#line 11
+            f64 t_490 = XK_ROUND(rate_2 * y_81); f64 t_491 = y_81 / capacity_2; tape_3[((u64)position_2 * 41) + 39] = t_491; f64 t_492 = 1.0 - t_491; f64 t_493 = XK_ROUND(t_490 * t_492);
 #line 18
-            f64 t_418 = 1.0 - t_417; f64 call_80 = XK_ROUND(t_416 * t_418);
-            f64 t_419 = XK_ROUND(2.0 * call_78); f64 t_420 = call_77 + t_419; f64 t_421 = XK_ROUND(2.0 * call_79); f64 t_422 = t_420 + t_421; f64 t_423 = t_422 + call_80;
+            f64 t_494 = XK_ROUND(0.1 * t_493); f64 y_82 = y_79 + t_494;
+#line 11
+            f64 t_495 = XK_ROUND(rate_2 * y_82); f64 t_496 = y_82 / capacity_2; tape_3[((u64)position_2 * 41) + 40] = t_496; f64 t_497 = 1.0 - t_496; f64 t_498 = XK_ROUND(t_495 * t_497);
 #line 19
-            f64 t_424 = XK_ROUND(0.016666666666666666 * t_423); y_42 = y_42 + t_424; } }
+            f64 t_499 = XK_ROUND(2.0 * t_488); f64 t_500 = t_483 + t_499; f64 t_501 = XK_ROUND(2.0 * t_493); f64 t_502 = t_500 + t_501; f64 t_503 = t_502 + t_498;
+#line 19
+            f64 t_504 = XK_ROUND(0.016666666666666666 * t_503); y_42 = y_42 + t_504; } }
 #line 21
         addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 41); i64 count_ = (i64)((u64)saved_2 - (u64)saved_);
 #line 13
@@ -1426,387 +2284,443 @@ XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 21
         for (i64 i_3 = 0; i_3 < count_; i_3++) { i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); f64 y_83 = tape_5[(u64)position_3 * 41];
 #line 21
-          f64 t_425 = XK_ROUND(rate_2 * y_83); f64 t_426 = tape_5[((u64)position_3 * 41) + 1]; f64 t_427 = 1.0 - t_426; f64 call_81 = XK_ROUND(t_425 * t_427); f64 t_428 = XK_ROUND(0.05 * call_81);
+          f64 t_505 = XK_ROUND(rate_2 * y_83); f64 t_506 = tape_5[((u64)position_3 * 41) + 1]; f64 t_507 = 1.0 - t_506; f64 t_508 = XK_ROUND(t_505 * t_507); f64 t_509 = XK_ROUND(0.05 * t_508);
 #line 21
-          f64 y_84 = y_83 + t_428; f64 t_429 = XK_ROUND(rate_2 * y_84); f64 t_430 = tape_5[((u64)position_3 * 41) + 2]; f64 t_431 = 1.0 - t_430; f64 call_82 = XK_ROUND(t_429 * t_431);
+          f64 y_84 = y_83 + t_509; f64 t_510 = XK_ROUND(rate_2 * y_84); f64 t_511 = tape_5[((u64)position_3 * 41) + 2]; f64 t_512 = 1.0 - t_511; f64 t_513 = XK_ROUND(t_510 * t_512);
 #line 21
-          f64 t_432 = XK_ROUND(2.0 * call_82); f64 t_433 = call_81 + t_432; f64 t_434 = XK_ROUND(0.05 * call_82); f64 y_85 = y_83 + t_434; f64 t_435 = XK_ROUND(rate_2 * y_85);
+          f64 t_514 = XK_ROUND(2.0 * t_513); f64 t_515 = t_508 + t_514; f64 t_516 = XK_ROUND(0.05 * t_513); f64 y_85 = y_83 + t_516; f64 t_517 = XK_ROUND(rate_2 * y_85);
 #line 21
-          f64 t_436 = tape_5[((u64)position_3 * 41) + 3]; f64 t_437 = 1.0 - t_436; f64 call_83 = XK_ROUND(t_435 * t_437); f64 t_438 = XK_ROUND(2.0 * call_83); f64 t_439 = t_433 + t_438;
+          f64 t_518 = tape_5[((u64)position_3 * 41) + 3]; f64 t_519 = 1.0 - t_518; f64 t_520 = XK_ROUND(t_517 * t_519); f64 t_521 = XK_ROUND(2.0 * t_520); f64 t_522 = t_515 + t_521;
 #line 21
-          f64 t_440 = XK_ROUND(0.1 * call_83); f64 y_86 = y_83 + t_440; f64 t_441 = XK_ROUND(rate_2 * y_86); f64 t_442 = tape_5[((u64)position_3 * 41) + 4]; f64 t_443 = 1.0 - t_442;
+          f64 t_523 = XK_ROUND(0.1 * t_520); f64 y_86 = y_83 + t_523; f64 t_524 = XK_ROUND(rate_2 * y_86); f64 t_525 = tape_5[((u64)position_3 * 41) + 4]; f64 t_526 = 1.0 - t_525;
 #line 21
-          f64 call_84 = XK_ROUND(t_441 * t_443); f64 t_444 = t_439 + call_84; f64 t_445 = XK_ROUND(0.016666666666666666 * t_444); f64 y_87 = y_83 + t_445; f64 t_446 = XK_ROUND(rate_2 * y_87);
+          f64 t_527 = XK_ROUND(t_524 * t_526); f64 t_528 = t_522 + t_527; f64 t_529 = XK_ROUND(0.016666666666666666 * t_528); f64 y_87 = y_83 + t_529; f64 t_530 = XK_ROUND(rate_2 * y_87);
 #line 21
-          f64 t_447 = tape_5[((u64)position_3 * 41) + 5]; f64 t_448 = 1.0 - t_447; f64 call_85 = XK_ROUND(t_446 * t_448); f64 t_449 = XK_ROUND(0.05 * call_85); f64 y_88 = y_87 + t_449;
+          f64 t_531 = tape_5[((u64)position_3 * 41) + 5]; f64 t_532 = 1.0 - t_531; f64 t_533 = XK_ROUND(t_530 * t_532); f64 t_534 = XK_ROUND(0.05 * t_533); f64 y_88 = y_87 + t_534;
 #line 21
-          f64 t_450 = XK_ROUND(rate_2 * y_88); f64 t_451 = tape_5[((u64)position_3 * 41) + 6]; f64 t_452 = 1.0 - t_451; f64 call_86 = XK_ROUND(t_450 * t_452); f64 t_453 = XK_ROUND(2.0 * call_86);
+          f64 t_535 = XK_ROUND(rate_2 * y_88); f64 t_536 = tape_5[((u64)position_3 * 41) + 6]; f64 t_537 = 1.0 - t_536; f64 t_538 = XK_ROUND(t_535 * t_537); f64 t_539 = XK_ROUND(2.0 * t_538);
 #line 21
-          f64 t_454 = call_85 + t_453; f64 t_455 = XK_ROUND(0.05 * call_86); f64 y_89 = y_87 + t_455; f64 t_456 = XK_ROUND(rate_2 * y_89); f64 t_457 = tape_5[((u64)position_3 * 41) + 7];
+          f64 t_540 = t_533 + t_539; f64 t_541 = XK_ROUND(0.05 * t_538); f64 y_89 = y_87 + t_541; f64 t_542 = XK_ROUND(rate_2 * y_89); f64 t_543 = tape_5[((u64)position_3 * 41) + 7];
 #line 21
-          f64 t_458 = 1.0 - t_457; f64 call_87 = XK_ROUND(t_456 * t_458); f64 t_459 = XK_ROUND(2.0 * call_87); f64 t_460 = t_454 + t_459; f64 t_461 = XK_ROUND(0.1 * call_87); f64 y_90 = y_87 + t_461;
+          f64 t_544 = 1.0 - t_543; f64 t_545 = XK_ROUND(t_542 * t_544); f64 t_546 = XK_ROUND(2.0 * t_545); f64 t_547 = t_540 + t_546; f64 t_548 = XK_ROUND(0.1 * t_545); f64 y_90 = y_87 + t_548;
 #line 21
-          f64 t_462 = XK_ROUND(rate_2 * y_90); f64 t_463 = tape_5[((u64)position_3 * 41) + 8]; f64 t_464 = 1.0 - t_463; f64 call_88 = XK_ROUND(t_462 * t_464); f64 t_465 = t_460 + call_88;
+          f64 t_549 = XK_ROUND(rate_2 * y_90); f64 t_550 = tape_5[((u64)position_3 * 41) + 8]; f64 t_551 = 1.0 - t_550; f64 t_552 = XK_ROUND(t_549 * t_551); f64 t_553 = t_547 + t_552;
 #line 21
-          f64 t_466 = XK_ROUND(0.016666666666666666 * t_465); f64 y_91 = y_87 + t_466; f64 t_467 = XK_ROUND(rate_2 * y_91); f64 t_468 = tape_5[((u64)position_3 * 41) + 9]; f64 t_469 = 1.0 - t_468;
+          f64 t_554 = XK_ROUND(0.016666666666666666 * t_553); f64 y_91 = y_87 + t_554; f64 t_555 = XK_ROUND(rate_2 * y_91); f64 t_556 = tape_5[((u64)position_3 * 41) + 9]; f64 t_557 = 1.0 - t_556;
 #line 21
-          f64 call_89 = XK_ROUND(t_467 * t_469); f64 t_470 = XK_ROUND(0.05 * call_89); f64 y_92 = y_91 + t_470; f64 t_471 = XK_ROUND(rate_2 * y_92); f64 t_472 = tape_5[((u64)position_3 * 41) + 10];
+          f64 t_558 = XK_ROUND(t_555 * t_557); f64 t_559 = XK_ROUND(0.05 * t_558); f64 y_92 = y_91 + t_559; f64 t_560 = XK_ROUND(rate_2 * y_92); f64 t_561 = tape_5[((u64)position_3 * 41) + 10];
 #line 21
-          f64 t_473 = 1.0 - t_472; f64 call_90 = XK_ROUND(t_471 * t_473); f64 t_474 = XK_ROUND(2.0 * call_90); f64 t_475 = call_89 + t_474; f64 t_476 = XK_ROUND(0.05 * call_90);
+          f64 t_562 = 1.0 - t_561; f64 t_563 = XK_ROUND(t_560 * t_562); f64 t_564 = XK_ROUND(2.0 * t_563); f64 t_565 = t_558 + t_564; f64 t_566 = XK_ROUND(0.05 * t_563); f64 y_93 = y_91 + t_566;
 #line 21
-          f64 y_93 = y_91 + t_476; f64 t_477 = XK_ROUND(rate_2 * y_93); f64 t_478 = tape_5[((u64)position_3 * 41) + 11]; f64 t_479 = 1.0 - t_478; f64 call_91 = XK_ROUND(t_477 * t_479);
+          f64 t_567 = XK_ROUND(rate_2 * y_93); f64 t_568 = tape_5[((u64)position_3 * 41) + 11]; f64 t_569 = 1.0 - t_568; f64 t_570 = XK_ROUND(t_567 * t_569); f64 t_571 = XK_ROUND(2.0 * t_570);
 #line 21
-          f64 t_480 = XK_ROUND(2.0 * call_91); f64 t_481 = t_475 + t_480; f64 t_482 = XK_ROUND(0.1 * call_91); f64 y_94 = y_91 + t_482; f64 t_483 = XK_ROUND(rate_2 * y_94);
+          f64 t_572 = t_565 + t_571; f64 t_573 = XK_ROUND(0.1 * t_570); f64 y_94 = y_91 + t_573; f64 t_574 = XK_ROUND(rate_2 * y_94); f64 t_575 = tape_5[((u64)position_3 * 41) + 12];
 #line 21
-          f64 t_484 = tape_5[((u64)position_3 * 41) + 12]; f64 t_485 = 1.0 - t_484; f64 call_92 = XK_ROUND(t_483 * t_485); f64 t_486 = t_481 + call_92;
+          f64 t_576 = 1.0 - t_575; f64 t_577 = XK_ROUND(t_574 * t_576); f64 t_578 = t_572 + t_577; f64 t_579 = XK_ROUND(0.016666666666666666 * t_578); f64 y_95 = y_91 + t_579;
 #line 21
-          f64 t_487 = XK_ROUND(0.016666666666666666 * t_486); f64 y_95 = y_91 + t_487; f64 t_488 = XK_ROUND(rate_2 * y_95); f64 t_489 = tape_5[((u64)position_3 * 41) + 13]; f64 t_490 = 1.0 - t_489;
+          f64 t_580 = XK_ROUND(rate_2 * y_95); f64 t_581 = tape_5[((u64)position_3 * 41) + 13]; f64 t_582 = 1.0 - t_581; f64 t_583 = XK_ROUND(t_580 * t_582); f64 t_584 = XK_ROUND(0.05 * t_583);
 #line 21
-          f64 call_93 = XK_ROUND(t_488 * t_490); f64 t_491 = XK_ROUND(0.05 * call_93); f64 y_96 = y_95 + t_491; f64 t_492 = XK_ROUND(rate_2 * y_96); f64 t_493 = tape_5[((u64)position_3 * 41) + 14];
+          f64 y_96 = y_95 + t_584; f64 t_585 = XK_ROUND(rate_2 * y_96); f64 t_586 = tape_5[((u64)position_3 * 41) + 14]; f64 t_587 = 1.0 - t_586; f64 t_588 = XK_ROUND(t_585 * t_587);
 #line 21
-          f64 t_494 = 1.0 - t_493; f64 call_94 = XK_ROUND(t_492 * t_494); f64 t_495 = XK_ROUND(2.0 * call_94); f64 t_496 = call_93 + t_495; f64 t_497 = XK_ROUND(0.05 * call_94);
+          f64 t_589 = XK_ROUND(2.0 * t_588); f64 t_590 = t_583 + t_589; f64 t_591 = XK_ROUND(0.05 * t_588); f64 y_97 = y_95 + t_591; f64 t_592 = XK_ROUND(rate_2 * y_97);
 #line 21
-          f64 y_97 = y_95 + t_497; f64 t_498 = XK_ROUND(rate_2 * y_97); f64 t_499 = tape_5[((u64)position_3 * 41) + 15]; f64 t_500 = 1.0 - t_499; f64 call_95 = XK_ROUND(t_498 * t_500);
+          f64 t_593 = tape_5[((u64)position_3 * 41) + 15]; f64 t_594 = 1.0 - t_593; f64 t_595 = XK_ROUND(t_592 * t_594); f64 t_596 = XK_ROUND(2.0 * t_595); f64 t_597 = t_590 + t_596;
 #line 21
-          f64 t_501 = XK_ROUND(2.0 * call_95); f64 t_502 = t_496 + t_501; f64 t_503 = XK_ROUND(0.1 * call_95); f64 y_98 = y_95 + t_503; f64 t_504 = XK_ROUND(rate_2 * y_98);
+          f64 t_598 = XK_ROUND(0.1 * t_595); f64 y_98 = y_95 + t_598; f64 t_599 = XK_ROUND(rate_2 * y_98); f64 t_600 = tape_5[((u64)position_3 * 41) + 16]; f64 t_601 = 1.0 - t_600;
 #line 21
-          f64 t_505 = tape_5[((u64)position_3 * 41) + 16]; f64 t_506 = 1.0 - t_505; f64 call_96 = XK_ROUND(t_504 * t_506); f64 t_507 = t_502 + call_96;
+          f64 t_602 = XK_ROUND(t_599 * t_601); f64 t_603 = t_597 + t_602; f64 t_604 = XK_ROUND(0.016666666666666666 * t_603); f64 y_99 = y_95 + t_604; f64 t_605 = XK_ROUND(rate_2 * y_99);
 #line 21
-          f64 t_508 = XK_ROUND(0.016666666666666666 * t_507); f64 y_99 = y_95 + t_508; f64 t_509 = XK_ROUND(rate_2 * y_99); f64 t_510 = tape_5[((u64)position_3 * 41) + 17]; f64 t_511 = 1.0 - t_510;
+          f64 t_606 = tape_5[((u64)position_3 * 41) + 17]; f64 t_607 = 1.0 - t_606; f64 t_608 = XK_ROUND(t_605 * t_607); f64 t_609 = XK_ROUND(0.05 * t_608); f64 y_100 = y_99 + t_609;
 #line 21
-          f64 call_97 = XK_ROUND(t_509 * t_511); f64 t_512 = XK_ROUND(0.05 * call_97); f64 y_100 = y_99 + t_512; f64 t_513 = XK_ROUND(rate_2 * y_100); f64 t_514 = tape_5[((u64)position_3 * 41) + 18];
+          f64 t_610 = XK_ROUND(rate_2 * y_100); f64 t_611 = tape_5[((u64)position_3 * 41) + 18]; f64 t_612 = 1.0 - t_611; f64 t_613 = XK_ROUND(t_610 * t_612); f64 t_614 = XK_ROUND(2.0 * t_613);
 #line 21
-          f64 t_515 = 1.0 - t_514; f64 call_98 = XK_ROUND(t_513 * t_515); f64 t_516 = XK_ROUND(2.0 * call_98); f64 t_517 = call_97 + t_516; f64 t_518 = XK_ROUND(0.05 * call_98);
+          f64 t_615 = t_608 + t_614; f64 t_616 = XK_ROUND(0.05 * t_613); f64 y_101 = y_99 + t_616; f64 t_617 = XK_ROUND(rate_2 * y_101); f64 t_618 = tape_5[((u64)position_3 * 41) + 19];
 #line 21
-          f64 y_101 = y_99 + t_518; f64 t_519 = XK_ROUND(rate_2 * y_101); f64 t_520 = tape_5[((u64)position_3 * 41) + 19]; f64 t_521 = 1.0 - t_520; f64 call_99 = XK_ROUND(t_519 * t_521);
+          f64 t_619 = 1.0 - t_618; f64 t_620 = XK_ROUND(t_617 * t_619); f64 t_621 = XK_ROUND(2.0 * t_620); f64 t_622 = t_615 + t_621; f64 t_623 = XK_ROUND(0.1 * t_620); f64 y_102 = y_99 + t_623;
 #line 21
-          f64 t_522 = XK_ROUND(2.0 * call_99); f64 t_523 = t_517 + t_522; f64 t_524 = XK_ROUND(0.1 * call_99); f64 y_102 = y_99 + t_524; f64 t_525 = XK_ROUND(rate_2 * y_102);
+          f64 t_624 = XK_ROUND(rate_2 * y_102); f64 t_625 = tape_5[((u64)position_3 * 41) + 20]; f64 t_626 = 1.0 - t_625; f64 t_627 = XK_ROUND(t_624 * t_626); f64 t_628 = t_622 + t_627;
 #line 21
-          f64 t_526 = tape_5[((u64)position_3 * 41) + 20]; f64 t_527 = 1.0 - t_526; f64 call_100 = XK_ROUND(t_525 * t_527); f64 t_528 = t_523 + call_100;
+          f64 t_629 = XK_ROUND(0.016666666666666666 * t_628); f64 y_103 = y_99 + t_629; f64 t_630 = XK_ROUND(rate_2 * y_103); f64 t_631 = tape_5[((u64)position_3 * 41) + 21]; f64 t_632 = 1.0 - t_631;
 #line 21
-          f64 t_529 = XK_ROUND(0.016666666666666666 * t_528); f64 y_103 = y_99 + t_529; f64 t_530 = XK_ROUND(rate_2 * y_103); f64 t_531 = tape_5[((u64)position_3 * 41) + 21]; f64 t_532 = 1.0 - t_531;
+          f64 t_633 = XK_ROUND(t_630 * t_632); f64 t_634 = XK_ROUND(0.05 * t_633); f64 y_104 = y_103 + t_634; f64 t_635 = XK_ROUND(rate_2 * y_104); f64 t_636 = tape_5[((u64)position_3 * 41) + 22];
 #line 21
-          f64 call_101 = XK_ROUND(t_530 * t_532); f64 t_533 = XK_ROUND(0.05 * call_101); f64 y_104 = y_103 + t_533; f64 t_534 = XK_ROUND(rate_2 * y_104);
+          f64 t_637 = 1.0 - t_636; f64 t_638 = XK_ROUND(t_635 * t_637); f64 t_639 = XK_ROUND(2.0 * t_638); f64 t_640 = t_633 + t_639; f64 t_641 = XK_ROUND(0.05 * t_638); f64 y_105 = y_103 + t_641;
 #line 21
-          f64 t_535 = tape_5[((u64)position_3 * 41) + 22]; f64 t_536 = 1.0 - t_535; f64 call_102 = XK_ROUND(t_534 * t_536); f64 t_537 = XK_ROUND(2.0 * call_102); f64 t_538 = call_101 + t_537;
+          f64 t_642 = XK_ROUND(rate_2 * y_105); f64 t_643 = tape_5[((u64)position_3 * 41) + 23]; f64 t_644 = 1.0 - t_643; f64 t_645 = XK_ROUND(t_642 * t_644); f64 t_646 = XK_ROUND(2.0 * t_645);
 #line 21
-          f64 t_539 = XK_ROUND(0.05 * call_102); f64 y_105 = y_103 + t_539; f64 t_540 = XK_ROUND(rate_2 * y_105); f64 t_541 = tape_5[((u64)position_3 * 41) + 23]; f64 t_542 = 1.0 - t_541;
+          f64 t_647 = t_640 + t_646; f64 t_648 = XK_ROUND(0.1 * t_645); f64 y_106 = y_103 + t_648; f64 t_649 = XK_ROUND(rate_2 * y_106); f64 t_650 = tape_5[((u64)position_3 * 41) + 24];
 #line 21
-          f64 call_103 = XK_ROUND(t_540 * t_542); f64 t_543 = XK_ROUND(2.0 * call_103); f64 t_544 = t_538 + t_543; f64 t_545 = XK_ROUND(0.1 * call_103); f64 y_106 = y_103 + t_545;
+          f64 t_651 = 1.0 - t_650; f64 t_652 = XK_ROUND(t_649 * t_651); f64 t_653 = t_647 + t_652; f64 t_654 = XK_ROUND(0.016666666666666666 * t_653); f64 y_107 = y_103 + t_654;
 #line 21
-          f64 t_546 = XK_ROUND(rate_2 * y_106); f64 t_547 = tape_5[((u64)position_3 * 41) + 24]; f64 t_548 = 1.0 - t_547; f64 call_104 = XK_ROUND(t_546 * t_548); f64 t_549 = t_544 + call_104;
+          f64 t_655 = XK_ROUND(rate_2 * y_107); f64 t_656 = tape_5[((u64)position_3 * 41) + 25]; f64 t_657 = 1.0 - t_656; f64 t_658 = XK_ROUND(t_655 * t_657); f64 t_659 = XK_ROUND(0.05 * t_658);
 #line 21
-          f64 t_550 = XK_ROUND(0.016666666666666666 * t_549); f64 y_107 = y_103 + t_550; f64 t_551 = XK_ROUND(rate_2 * y_107); f64 t_552 = tape_5[((u64)position_3 * 41) + 25]; f64 t_553 = 1.0 - t_552;
+          f64 y_108 = y_107 + t_659; f64 t_660 = XK_ROUND(rate_2 * y_108); f64 t_661 = tape_5[((u64)position_3 * 41) + 26]; f64 t_662 = 1.0 - t_661; f64 t_663 = XK_ROUND(t_660 * t_662);
 #line 21
-          f64 call_105 = XK_ROUND(t_551 * t_553); f64 t_554 = XK_ROUND(0.05 * call_105); f64 y_108 = y_107 + t_554; f64 t_555 = XK_ROUND(rate_2 * y_108);
+          f64 t_664 = XK_ROUND(2.0 * t_663); f64 t_665 = t_658 + t_664; f64 t_666 = XK_ROUND(0.05 * t_663); f64 y_109 = y_107 + t_666; f64 t_667 = XK_ROUND(rate_2 * y_109);
 #line 21
-          f64 t_556 = tape_5[((u64)position_3 * 41) + 26]; f64 t_557 = 1.0 - t_556; f64 call_106 = XK_ROUND(t_555 * t_557); f64 t_558 = XK_ROUND(2.0 * call_106); f64 t_559 = call_105 + t_558;
+          f64 t_668 = tape_5[((u64)position_3 * 41) + 27]; f64 t_669 = 1.0 - t_668; f64 t_670 = XK_ROUND(t_667 * t_669); f64 t_671 = XK_ROUND(2.0 * t_670); f64 t_672 = t_665 + t_671;
 #line 21
-          f64 t_560 = XK_ROUND(0.05 * call_106); f64 y_109 = y_107 + t_560; f64 t_561 = XK_ROUND(rate_2 * y_109); f64 t_562 = tape_5[((u64)position_3 * 41) + 27]; f64 t_563 = 1.0 - t_562;
+          f64 t_673 = XK_ROUND(0.1 * t_670); f64 y_110 = y_107 + t_673; f64 t_674 = XK_ROUND(rate_2 * y_110); f64 t_675 = tape_5[((u64)position_3 * 41) + 28]; f64 t_676 = 1.0 - t_675;
 #line 21
-          f64 call_107 = XK_ROUND(t_561 * t_563); f64 t_564 = XK_ROUND(2.0 * call_107); f64 t_565 = t_559 + t_564; f64 t_566 = XK_ROUND(0.1 * call_107); f64 y_110 = y_107 + t_566;
+          f64 t_677 = XK_ROUND(t_674 * t_676); f64 t_678 = t_672 + t_677; f64 t_679 = XK_ROUND(0.016666666666666666 * t_678); f64 y_111 = y_107 + t_679; f64 t_680 = XK_ROUND(rate_2 * y_111);
 #line 21
-          f64 t_567 = XK_ROUND(rate_2 * y_110); f64 t_568 = tape_5[((u64)position_3 * 41) + 28]; f64 t_569 = 1.0 - t_568; f64 call_108 = XK_ROUND(t_567 * t_569); f64 t_570 = t_565 + call_108;
+          f64 t_681 = tape_5[((u64)position_3 * 41) + 29]; f64 t_682 = 1.0 - t_681; f64 t_683 = XK_ROUND(t_680 * t_682); f64 t_684 = XK_ROUND(0.05 * t_683); f64 y_112 = y_111 + t_684;
 #line 21
-          f64 t_571 = XK_ROUND(0.016666666666666666 * t_570); f64 y_111 = y_107 + t_571; f64 t_572 = XK_ROUND(rate_2 * y_111); f64 t_573 = tape_5[((u64)position_3 * 41) + 29]; f64 t_574 = 1.0 - t_573;
+          f64 t_685 = XK_ROUND(rate_2 * y_112); f64 t_686 = tape_5[((u64)position_3 * 41) + 30]; f64 t_687 = 1.0 - t_686; f64 t_688 = XK_ROUND(t_685 * t_687); f64 t_689 = XK_ROUND(2.0 * t_688);
 #line 21
-          f64 call_109 = XK_ROUND(t_572 * t_574); f64 t_575 = XK_ROUND(0.05 * call_109); f64 y_112 = y_111 + t_575; f64 t_576 = XK_ROUND(rate_2 * y_112);
+          f64 t_690 = t_683 + t_689; f64 t_691 = XK_ROUND(0.05 * t_688); f64 y_113 = y_111 + t_691; f64 t_692 = XK_ROUND(rate_2 * y_113); f64 t_693 = tape_5[((u64)position_3 * 41) + 31];
 #line 21
-          f64 t_577 = tape_5[((u64)position_3 * 41) + 30]; f64 t_578 = 1.0 - t_577; f64 call_110 = XK_ROUND(t_576 * t_578); f64 t_579 = XK_ROUND(2.0 * call_110); f64 t_580 = call_109 + t_579;
+          f64 t_694 = 1.0 - t_693; f64 t_695 = XK_ROUND(t_692 * t_694); f64 t_696 = XK_ROUND(2.0 * t_695); f64 t_697 = t_690 + t_696; f64 t_698 = XK_ROUND(0.1 * t_695); f64 y_114 = y_111 + t_698;
 #line 21
-          f64 t_581 = XK_ROUND(0.05 * call_110); f64 y_113 = y_111 + t_581; f64 t_582 = XK_ROUND(rate_2 * y_113); f64 t_583 = tape_5[((u64)position_3 * 41) + 31]; f64 t_584 = 1.0 - t_583;
+          f64 t_699 = XK_ROUND(rate_2 * y_114); f64 t_700 = tape_5[((u64)position_3 * 41) + 32]; f64 t_701 = 1.0 - t_700; f64 t_702 = XK_ROUND(t_699 * t_701); f64 t_703 = t_697 + t_702;
 #line 21
-          f64 call_111 = XK_ROUND(t_582 * t_584); f64 t_585 = XK_ROUND(2.0 * call_111); f64 t_586 = t_580 + t_585; f64 t_587 = XK_ROUND(0.1 * call_111); f64 y_114 = y_111 + t_587;
+          f64 t_704 = XK_ROUND(0.016666666666666666 * t_703); f64 y_115 = y_111 + t_704; f64 t_705 = XK_ROUND(rate_2 * y_115); f64 t_706 = tape_5[((u64)position_3 * 41) + 33]; f64 t_707 = 1.0 - t_706;
 #line 21
-          f64 t_588 = XK_ROUND(rate_2 * y_114); f64 t_589 = tape_5[((u64)position_3 * 41) + 32]; f64 t_590 = 1.0 - t_589; f64 call_112 = XK_ROUND(t_588 * t_590); f64 t_591 = t_586 + call_112;
+          f64 t_708 = XK_ROUND(t_705 * t_707); f64 t_709 = XK_ROUND(0.05 * t_708); f64 y_116 = y_115 + t_709; f64 t_710 = XK_ROUND(rate_2 * y_116); f64 t_711 = tape_5[((u64)position_3 * 41) + 34];
 #line 21
-          f64 t_592 = XK_ROUND(0.016666666666666666 * t_591); f64 y_115 = y_111 + t_592; f64 t_593 = XK_ROUND(rate_2 * y_115); f64 t_594 = tape_5[((u64)position_3 * 41) + 33]; f64 t_595 = 1.0 - t_594;
+          f64 t_712 = 1.0 - t_711; f64 t_713 = XK_ROUND(t_710 * t_712); f64 t_714 = XK_ROUND(2.0 * t_713); f64 t_715 = t_708 + t_714; f64 t_716 = XK_ROUND(0.05 * t_713); f64 y_117 = y_115 + t_716;
 #line 21
-          f64 call_113 = XK_ROUND(t_593 * t_595); f64 t_596 = XK_ROUND(0.05 * call_113); f64 y_116 = y_115 + t_596; f64 t_597 = XK_ROUND(rate_2 * y_116);
+          f64 t_717 = XK_ROUND(rate_2 * y_117); f64 t_718 = tape_5[((u64)position_3 * 41) + 35]; f64 t_719 = 1.0 - t_718; f64 t_720 = XK_ROUND(t_717 * t_719); f64 t_721 = XK_ROUND(2.0 * t_720);
 #line 21
-          f64 t_598 = tape_5[((u64)position_3 * 41) + 34]; f64 t_599 = 1.0 - t_598; f64 call_114 = XK_ROUND(t_597 * t_599); f64 t_600 = XK_ROUND(2.0 * call_114); f64 t_601 = call_113 + t_600;
+          f64 t_722 = t_715 + t_721; f64 t_723 = XK_ROUND(0.1 * t_720); f64 y_118 = y_115 + t_723; f64 t_724 = XK_ROUND(rate_2 * y_118); f64 t_725 = tape_5[((u64)position_3 * 41) + 36];
 #line 21
-          f64 t_602 = XK_ROUND(0.05 * call_114); f64 y_117 = y_115 + t_602; f64 t_603 = XK_ROUND(rate_2 * y_117); f64 t_604 = tape_5[((u64)position_3 * 41) + 35]; f64 t_605 = 1.0 - t_604;
+          f64 t_726 = 1.0 - t_725; f64 t_727 = XK_ROUND(t_724 * t_726); f64 t_728 = t_722 + t_727; f64 t_729 = XK_ROUND(0.016666666666666666 * t_728); f64 y_119 = y_115 + t_729;
 #line 21
-          f64 call_115 = XK_ROUND(t_603 * t_605); f64 t_606 = XK_ROUND(2.0 * call_115); f64 t_607 = t_601 + t_606; f64 t_608 = XK_ROUND(0.1 * call_115); f64 y_118 = y_115 + t_608;
+          f64 t_730 = XK_ROUND(rate_2 * y_119); f64 t_731 = tape_5[((u64)position_3 * 41) + 37]; f64 t_732 = 1.0 - t_731; f64 t_733 = XK_ROUND(t_730 * t_732); f64 t_734 = XK_ROUND(0.05 * t_733);
 #line 21
-          f64 t_609 = XK_ROUND(rate_2 * y_118); f64 t_610 = tape_5[((u64)position_3 * 41) + 36]; f64 t_611 = 1.0 - t_610; f64 call_116 = XK_ROUND(t_609 * t_611); f64 t_612 = t_607 + call_116;
+          f64 y_120 = y_119 + t_734; f64 t_735 = XK_ROUND(rate_2 * y_120); f64 t_736 = tape_5[((u64)position_3 * 41) + 38]; f64 t_737 = 1.0 - t_736; f64 t_738 = XK_ROUND(t_735 * t_737);
 #line 21
-          f64 t_613 = XK_ROUND(0.016666666666666666 * t_612); f64 y_119 = y_115 + t_613; f64 t_614 = XK_ROUND(rate_2 * y_119); f64 t_615 = tape_5[((u64)position_3 * 41) + 37]; f64 t_616 = 1.0 - t_615;
+          f64 t_739 = XK_ROUND(2.0 * t_738); f64 t_740 = t_733 + t_739; f64 t_741 = XK_ROUND(0.05 * t_738); f64 y_121 = y_119 + t_741; f64 t_742 = XK_ROUND(rate_2 * y_121);
 #line 21
-          f64 call_117 = XK_ROUND(t_614 * t_616); f64 t_617 = XK_ROUND(0.05 * call_117); f64 y_120 = y_119 + t_617; f64 t_618 = XK_ROUND(rate_2 * y_120);
+          f64 t_743 = tape_5[((u64)position_3 * 41) + 39]; f64 t_744 = 1.0 - t_743; f64 t_745 = XK_ROUND(t_742 * t_744); f64 t_746 = XK_ROUND(2.0 * t_745); f64 t_747 = t_740 + t_746;
 #line 21
-          f64 t_619 = tape_5[((u64)position_3 * 41) + 38]; f64 t_620 = 1.0 - t_619; f64 call_118 = XK_ROUND(t_618 * t_620); f64 t_621 = XK_ROUND(2.0 * call_118); f64 t_622 = call_117 + t_621;
+          f64 t_748 = XK_ROUND(0.1 * t_745); f64 y_122 = y_119 + t_748; f64 t_749 = XK_ROUND(rate_2 * y_122); f64 t_750 = tape_5[((u64)position_3 * 41) + 40]; f64 t_751 = 1.0 - t_750;
 #line 21
-          f64 t_623 = XK_ROUND(0.05 * call_118); f64 y_121 = y_119 + t_623; f64 t_624 = XK_ROUND(rate_2 * y_121); f64 t_625 = tape_5[((u64)position_3 * 41) + 39]; f64 t_626 = 1.0 - t_625;
+          f64 t_752 = XK_ROUND(t_749 * t_751); f64 t_753 = t_747 + t_752; f64 t_754 = XK_ROUND(0.016666666666666666 * t_753); f64 t_755 = y_119 + t_754;
 #line 21
-          f64 call_119 = XK_ROUND(t_624 * t_626); f64 t_627 = XK_ROUND(2.0 * call_119); f64 t_628 = t_622 + t_627; f64 t_629 = XK_ROUND(0.1 * call_119); f64 y_122 = y_119 + t_629;
+          f64 counts_4 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_4)]; f64 t_756 = t_755 - counts_4; f64 d_t_ = xk_scale_f64(d_result_2, t_756); f64 t_757 = t_755 - counts_4;
 #line 21
-          f64 t_630 = XK_ROUND(rate_2 * y_122); f64 t_631 = tape_5[((u64)position_3 * 41) + 40]; f64 t_632 = 1.0 - t_631; f64 call_120 = XK_ROUND(t_630 * t_632); f64 t_633 = t_628 + call_120;
-#line 21
-          f64 t_634 = XK_ROUND(0.016666666666666666 * t_633); f64 t_635 = y_119 + t_634; f64 counts_4 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_4)]; f64 t_636 = t_635 - counts_4;
-#line 21
-          f64 d_t_ = xk_scale_f64(d_result_2, t_636); f64 t_637 = t_635 - counts_4; f64 d_t_2 = xk_scale_f64(d_result_2, t_637); f64 d_t_3 = d_t_2 + d_t_;
+          f64 d_t_2 = xk_scale_f64(d_result_2, t_757); f64 d_t_3 = d_t_2 + d_t_;
 #line 19
-          f64 d_y_2 = d_y_; f64 d_t_4 = d_y_2 + d_t_3; f64 d_t_5 = XK_ROUND(d_t_4 * 0.016666666666666666); f64 d_call_ = XK_ROUND(d_t_5 * 2.0); f64 d_call_2 = XK_ROUND(d_t_5 * 2.0);
+          f64 d_y_2 = d_y_; f64 d_t_4 = d_y_2 + d_t_3; f64 d_t_5 = XK_ROUND(d_t_4 * 0.016666666666666666); f64 d_t_6 = XK_ROUND(d_t_5 * 2.0); f64 d_t_7 = XK_ROUND(d_t_5 * 2.0);
+#line 11
+          f64 d_t_8 = xk_scale_f64(d_t_5, t_751); f64 d_t_9 = xk_scale_f64(d_t_5, t_749); f64 d_t_10 = -d_t_9; f64 d_y_3 = xk_scale_f64(d_t_10, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_10, 1.0 / capacity_2), -t_750); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_8, y_122); f64 d_y_4 = d_y_3 + xk_scale_f64(d_t_8, rate_2);
 #line 18
-          f64 d_t_6 = xk_scale_f64(d_t_5, t_632); f64 d_t_7 = xk_scale_f64(d_t_5, t_630); f64 d_t_8 = -d_t_7; f64 d_y_3 = xk_scale_f64(d_t_8, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_8, 1.0 / capacity_2), -t_631); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_6, y_122); f64 d_y_4 = d_y_3 + xk_scale_f64(d_t_6, rate_2);
-#line 18
-          f64 d_y_5 = d_t_3 + d_y_4; f64 d_call_3 = d_call_ + XK_ROUND(d_y_4 * 0.1);
+          f64 d_y_5 = d_t_3 + d_y_4; f64 d_t_11 = d_t_6 + XK_ROUND(d_y_4 * 0.1);
+#line 11
+          f64 d_t_12 = xk_scale_f64(d_t_11, t_744); f64 d_t_13 = xk_scale_f64(d_t_11, t_742); f64 d_t_14 = -d_t_13; f64 d_y_6 = xk_scale_f64(d_t_14, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_14, 1.0 / capacity_2), -t_743); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_12, y_121);
+#line 11
+          f64 d_y_7 = d_y_6 + xk_scale_f64(d_t_12, rate_2);
 #line 17
-          f64 d_t_9 = xk_scale_f64(d_call_3, t_626); f64 d_t_10 = xk_scale_f64(d_call_3, t_624); f64 d_t_11 = -d_t_10; f64 d_y_6 = xk_scale_f64(d_t_11, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_11, 1.0 / capacity_2), -t_625); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_9, y_121); f64 d_y_7 = d_y_6 + xk_scale_f64(d_t_9, rate_2);
-#line 17
-          f64 d_y_8 = d_y_5 + d_y_7; f64 d_call_4 = d_call_2 + XK_ROUND(d_y_7 * 0.05);
+          f64 d_y_8 = d_y_5 + d_y_7; f64 d_t_15 = d_t_7 + XK_ROUND(d_y_7 * 0.05);
+#line 11
+          f64 d_t_16 = xk_scale_f64(d_t_15, t_737); f64 d_t_17 = xk_scale_f64(d_t_15, t_735); f64 d_t_18 = -d_t_17; f64 d_y_9 = xk_scale_f64(d_t_18, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_18, 1.0 / capacity_2), -t_736); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_16, y_120);
+#line 11
+          f64 d_y_10 = d_y_9 + xk_scale_f64(d_t_16, rate_2);
 #line 16
-          f64 d_t_12 = xk_scale_f64(d_call_4, t_620); f64 d_t_13 = xk_scale_f64(d_call_4, t_618); f64 d_t_14 = -d_t_13; f64 d_y_9 = xk_scale_f64(d_t_14, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_14, 1.0 / capacity_2), -t_619); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_12, y_120);
-#line 16
-          f64 d_y_10 = d_y_9 + xk_scale_f64(d_t_12, rate_2); f64 d_y_11 = d_y_8 + d_y_10; f64 d_call_5 = d_t_5 + XK_ROUND(d_y_10 * 0.05);
-#line 15
-          f64 d_t_15 = xk_scale_f64(d_call_5, t_616); f64 d_t_16 = xk_scale_f64(d_call_5, t_614); f64 d_t_17 = -d_t_16; f64 d_y_12 = d_y_11 + xk_scale_f64(d_t_17, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / capacity_2), -t_615); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_15, y_119);
-#line 15
-          f64 d_y_13 = d_y_12 + xk_scale_f64(d_t_15, rate_2);
+          f64 d_y_11 = d_y_8 + d_y_10; f64 d_t_19 = d_t_5 + XK_ROUND(d_y_10 * 0.05);
+#line 11
+          f64 d_t_20 = xk_scale_f64(d_t_19, t_732); f64 d_t_21 = xk_scale_f64(d_t_19, t_730); f64 d_t_22 = -d_t_21; f64 d_y_12 = d_y_11 + xk_scale_f64(d_t_22, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_22, 1.0 / capacity_2), -t_731); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_20, y_119);
+#line 11
+          f64 d_y_13 = d_y_12 + xk_scale_f64(d_t_20, rate_2);
 #line 19
-          f64 d_y_14 = d_y_; f64 d_t_18 = d_y_14 + d_y_13; f64 d_t_19 = XK_ROUND(d_t_18 * 0.016666666666666666); f64 d_call_6 = XK_ROUND(d_t_19 * 2.0); f64 d_call_7 = XK_ROUND(d_t_19 * 2.0);
+          f64 d_y_14 = d_y_; f64 d_t_23 = d_y_14 + d_y_13; f64 d_t_24 = XK_ROUND(d_t_23 * 0.016666666666666666); f64 d_t_25 = XK_ROUND(d_t_24 * 2.0); f64 d_t_26 = XK_ROUND(d_t_24 * 2.0);
+#line 11
+          f64 d_t_27 = xk_scale_f64(d_t_24, t_726); f64 d_t_28 = xk_scale_f64(d_t_24, t_724); f64 d_t_29 = -d_t_28; f64 d_y_15 = xk_scale_f64(d_t_29, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_29, 1.0 / capacity_2), -t_725); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_27, y_118);
+#line 11
+          f64 d_y_16 = d_y_15 + xk_scale_f64(d_t_27, rate_2);
 #line 18
-          f64 d_t_20 = xk_scale_f64(d_t_19, t_611); f64 d_t_21 = xk_scale_f64(d_t_19, t_609); f64 d_t_22 = -d_t_21; f64 d_y_15 = xk_scale_f64(d_t_22, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_22, 1.0 / capacity_2), -t_610); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_20, y_118);
-#line 18
-          f64 d_y_16 = d_y_15 + xk_scale_f64(d_t_20, rate_2); f64 d_y_17 = d_y_13 + d_y_16; f64 d_call_8 = d_call_6 + XK_ROUND(d_y_16 * 0.1);
+          f64 d_y_17 = d_y_13 + d_y_16; f64 d_t_30 = d_t_25 + XK_ROUND(d_y_16 * 0.1);
+#line 11
+          f64 d_t_31 = xk_scale_f64(d_t_30, t_719); f64 d_t_32 = xk_scale_f64(d_t_30, t_717); f64 d_t_33 = -d_t_32; f64 d_y_18 = xk_scale_f64(d_t_33, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_33, 1.0 / capacity_2), -t_718); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_31, y_117);
+#line 11
+          f64 d_y_19 = d_y_18 + xk_scale_f64(d_t_31, rate_2);
 #line 17
-          f64 d_t_23 = xk_scale_f64(d_call_8, t_605); f64 d_t_24 = xk_scale_f64(d_call_8, t_603); f64 d_t_25 = -d_t_24; f64 d_y_18 = xk_scale_f64(d_t_25, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_25, 1.0 / capacity_2), -t_604); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_23, y_117);
-#line 17
-          f64 d_y_19 = d_y_18 + xk_scale_f64(d_t_23, rate_2); f64 d_y_20 = d_y_17 + d_y_19; f64 d_call_9 = d_call_7 + XK_ROUND(d_y_19 * 0.05);
+          f64 d_y_20 = d_y_17 + d_y_19; f64 d_t_34 = d_t_26 + XK_ROUND(d_y_19 * 0.05);
+#line 11
+          f64 d_t_35 = xk_scale_f64(d_t_34, t_712); f64 d_t_36 = xk_scale_f64(d_t_34, t_710); f64 d_t_37 = -d_t_36; f64 d_y_21 = xk_scale_f64(d_t_37, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_37, 1.0 / capacity_2), -t_711); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_35, y_116);
+#line 11
+          f64 d_y_22 = d_y_21 + xk_scale_f64(d_t_35, rate_2);
 #line 16
-          f64 d_t_26 = xk_scale_f64(d_call_9, t_599); f64 d_t_27 = xk_scale_f64(d_call_9, t_597); f64 d_t_28 = -d_t_27; f64 d_y_21 = xk_scale_f64(d_t_28, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_28, 1.0 / capacity_2), -t_598); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_26, y_116);
-#line 16
-          f64 d_y_22 = d_y_21 + xk_scale_f64(d_t_26, rate_2); f64 d_y_23 = d_y_20 + d_y_22; f64 d_call_10 = d_t_19 + XK_ROUND(d_y_22 * 0.05);
-#line 15
-          f64 d_t_29 = xk_scale_f64(d_call_10, t_595); f64 d_t_30 = xk_scale_f64(d_call_10, t_593); f64 d_t_31 = -d_t_30; f64 d_y_24 = d_y_23 + xk_scale_f64(d_t_31, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_31, 1.0 / capacity_2), -t_594); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_29, y_115);
-#line 15
-          f64 d_y_25 = d_y_24 + xk_scale_f64(d_t_29, rate_2);
+          f64 d_y_23 = d_y_20 + d_y_22; f64 d_t_38 = d_t_24 + XK_ROUND(d_y_22 * 0.05);
+#line 11
+          f64 d_t_39 = xk_scale_f64(d_t_38, t_707); f64 d_t_40 = xk_scale_f64(d_t_38, t_705); f64 d_t_41 = -d_t_40; f64 d_y_24 = d_y_23 + xk_scale_f64(d_t_41, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_41, 1.0 / capacity_2), -t_706); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_39, y_115);
+#line 11
+          f64 d_y_25 = d_y_24 + xk_scale_f64(d_t_39, rate_2);
 #line 19
-          f64 d_y_26 = d_y_; f64 d_t_32 = d_y_26 + d_y_25; f64 d_t_33 = XK_ROUND(d_t_32 * 0.016666666666666666); f64 d_call_11 = XK_ROUND(d_t_33 * 2.0); f64 d_call_12 = XK_ROUND(d_t_33 * 2.0);
+          f64 d_y_26 = d_y_; f64 d_t_42 = d_y_26 + d_y_25; f64 d_t_43 = XK_ROUND(d_t_42 * 0.016666666666666666); f64 d_t_44 = XK_ROUND(d_t_43 * 2.0); f64 d_t_45 = XK_ROUND(d_t_43 * 2.0);
+#line 11
+          f64 d_t_46 = xk_scale_f64(d_t_43, t_701); f64 d_t_47 = xk_scale_f64(d_t_43, t_699); f64 d_t_48 = -d_t_47; f64 d_y_27 = xk_scale_f64(d_t_48, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_48, 1.0 / capacity_2), -t_700); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_46, y_114);
+#line 11
+          f64 d_y_28 = d_y_27 + xk_scale_f64(d_t_46, rate_2);
 #line 18
-          f64 d_t_34 = xk_scale_f64(d_t_33, t_590); f64 d_t_35 = xk_scale_f64(d_t_33, t_588); f64 d_t_36 = -d_t_35; f64 d_y_27 = xk_scale_f64(d_t_36, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_36, 1.0 / capacity_2), -t_589); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_34, y_114);
-#line 18
-          f64 d_y_28 = d_y_27 + xk_scale_f64(d_t_34, rate_2); f64 d_y_29 = d_y_25 + d_y_28; f64 d_call_13 = d_call_11 + XK_ROUND(d_y_28 * 0.1);
+          f64 d_y_29 = d_y_25 + d_y_28; f64 d_t_49 = d_t_44 + XK_ROUND(d_y_28 * 0.1);
+#line 11
+          f64 d_t_50 = xk_scale_f64(d_t_49, t_694); f64 d_t_51 = xk_scale_f64(d_t_49, t_692); f64 d_t_52 = -d_t_51; f64 d_y_30 = xk_scale_f64(d_t_52, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_52, 1.0 / capacity_2), -t_693); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_50, y_113);
+#line 11
+          f64 d_y_31 = d_y_30 + xk_scale_f64(d_t_50, rate_2);
 #line 17
-          f64 d_t_37 = xk_scale_f64(d_call_13, t_584); f64 d_t_38 = xk_scale_f64(d_call_13, t_582); f64 d_t_39 = -d_t_38; f64 d_y_30 = xk_scale_f64(d_t_39, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_39, 1.0 / capacity_2), -t_583); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_37, y_113);
-#line 17
-          f64 d_y_31 = d_y_30 + xk_scale_f64(d_t_37, rate_2); f64 d_y_32 = d_y_29 + d_y_31; f64 d_call_14 = d_call_12 + XK_ROUND(d_y_31 * 0.05);
+          f64 d_y_32 = d_y_29 + d_y_31; f64 d_t_53 = d_t_45 + XK_ROUND(d_y_31 * 0.05);
+#line 11
+          f64 d_t_54 = xk_scale_f64(d_t_53, t_687); f64 d_t_55 = xk_scale_f64(d_t_53, t_685); f64 d_t_56 = -d_t_55; f64 d_y_33 = xk_scale_f64(d_t_56, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_56, 1.0 / capacity_2), -t_686); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_54, y_112);
+#line 11
+          f64 d_y_34 = d_y_33 + xk_scale_f64(d_t_54, rate_2);
 #line 16
-          f64 d_t_40 = xk_scale_f64(d_call_14, t_578); f64 d_t_41 = xk_scale_f64(d_call_14, t_576); f64 d_t_42 = -d_t_41; f64 d_y_33 = xk_scale_f64(d_t_42, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_42, 1.0 / capacity_2), -t_577); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_40, y_112);
-#line 16
-          f64 d_y_34 = d_y_33 + xk_scale_f64(d_t_40, rate_2); f64 d_y_35 = d_y_32 + d_y_34; f64 d_call_15 = d_t_33 + XK_ROUND(d_y_34 * 0.05);
-#line 15
-          f64 d_t_43 = xk_scale_f64(d_call_15, t_574); f64 d_t_44 = xk_scale_f64(d_call_15, t_572); f64 d_t_45 = -d_t_44; f64 d_y_36 = d_y_35 + xk_scale_f64(d_t_45, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_45, 1.0 / capacity_2), -t_573); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_43, y_111);
-#line 15
-          f64 d_y_37 = d_y_36 + xk_scale_f64(d_t_43, rate_2);
+          f64 d_y_35 = d_y_32 + d_y_34; f64 d_t_57 = d_t_43 + XK_ROUND(d_y_34 * 0.05);
+#line 11
+          f64 d_t_58 = xk_scale_f64(d_t_57, t_682); f64 d_t_59 = xk_scale_f64(d_t_57, t_680); f64 d_t_60 = -d_t_59; f64 d_y_36 = d_y_35 + xk_scale_f64(d_t_60, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_60, 1.0 / capacity_2), -t_681); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_58, y_111);
+#line 11
+          f64 d_y_37 = d_y_36 + xk_scale_f64(d_t_58, rate_2);
 #line 19
-          f64 d_y_38 = d_y_; f64 d_t_46 = d_y_38 + d_y_37; f64 d_t_47 = XK_ROUND(d_t_46 * 0.016666666666666666); f64 d_call_16 = XK_ROUND(d_t_47 * 2.0); f64 d_call_17 = XK_ROUND(d_t_47 * 2.0);
+          f64 d_y_38 = d_y_; f64 d_t_61 = d_y_38 + d_y_37; f64 d_t_62 = XK_ROUND(d_t_61 * 0.016666666666666666); f64 d_t_63 = XK_ROUND(d_t_62 * 2.0); f64 d_t_64 = XK_ROUND(d_t_62 * 2.0);
+#line 11
+          f64 d_t_65 = xk_scale_f64(d_t_62, t_676); f64 d_t_66 = xk_scale_f64(d_t_62, t_674); f64 d_t_67 = -d_t_66; f64 d_y_39 = xk_scale_f64(d_t_67, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_67, 1.0 / capacity_2), -t_675); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_65, y_110);
+#line 11
+          f64 d_y_40 = d_y_39 + xk_scale_f64(d_t_65, rate_2);
 #line 18
-          f64 d_t_48 = xk_scale_f64(d_t_47, t_569); f64 d_t_49 = xk_scale_f64(d_t_47, t_567); f64 d_t_50 = -d_t_49; f64 d_y_39 = xk_scale_f64(d_t_50, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_50, 1.0 / capacity_2), -t_568); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_48, y_110);
-#line 18
-          f64 d_y_40 = d_y_39 + xk_scale_f64(d_t_48, rate_2); f64 d_y_41 = d_y_37 + d_y_40; f64 d_call_18 = d_call_16 + XK_ROUND(d_y_40 * 0.1);
+          f64 d_y_41 = d_y_37 + d_y_40; f64 d_t_68 = d_t_63 + XK_ROUND(d_y_40 * 0.1);
+#line 11
+          f64 d_t_69 = xk_scale_f64(d_t_68, t_669); f64 d_t_70 = xk_scale_f64(d_t_68, t_667); f64 d_t_71 = -d_t_70; f64 d_y_42 = xk_scale_f64(d_t_71, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_71, 1.0 / capacity_2), -t_668); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_69, y_109);
+#line 11
+          f64 d_y_43 = d_y_42 + xk_scale_f64(d_t_69, rate_2);
 #line 17
-          f64 d_t_51 = xk_scale_f64(d_call_18, t_563); f64 d_t_52 = xk_scale_f64(d_call_18, t_561); f64 d_t_53 = -d_t_52; f64 d_y_42 = xk_scale_f64(d_t_53, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_53, 1.0 / capacity_2), -t_562); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_51, y_109);
-#line 17
-          f64 d_y_43 = d_y_42 + xk_scale_f64(d_t_51, rate_2); f64 d_y_44 = d_y_41 + d_y_43; f64 d_call_19 = d_call_17 + XK_ROUND(d_y_43 * 0.05);
+          f64 d_y_44 = d_y_41 + d_y_43; f64 d_t_72 = d_t_64 + XK_ROUND(d_y_43 * 0.05);
+#line 11
+          f64 d_t_73 = xk_scale_f64(d_t_72, t_662); f64 d_t_74 = xk_scale_f64(d_t_72, t_660); f64 d_t_75 = -d_t_74; f64 d_y_45 = xk_scale_f64(d_t_75, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_75, 1.0 / capacity_2), -t_661); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_73, y_108);
+#line 11
+          f64 d_y_46 = d_y_45 + xk_scale_f64(d_t_73, rate_2);
 #line 16
-          f64 d_t_54 = xk_scale_f64(d_call_19, t_557); f64 d_t_55 = xk_scale_f64(d_call_19, t_555); f64 d_t_56 = -d_t_55; f64 d_y_45 = xk_scale_f64(d_t_56, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_56, 1.0 / capacity_2), -t_556); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_54, y_108);
-#line 16
-          f64 d_y_46 = d_y_45 + xk_scale_f64(d_t_54, rate_2); f64 d_y_47 = d_y_44 + d_y_46; f64 d_call_20 = d_t_47 + XK_ROUND(d_y_46 * 0.05);
-#line 15
-          f64 d_t_57 = xk_scale_f64(d_call_20, t_553); f64 d_t_58 = xk_scale_f64(d_call_20, t_551); f64 d_t_59 = -d_t_58; f64 d_y_48 = d_y_47 + xk_scale_f64(d_t_59, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_59, 1.0 / capacity_2), -t_552); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_57, y_107);
-#line 15
-          f64 d_y_49 = d_y_48 + xk_scale_f64(d_t_57, rate_2);
+          f64 d_y_47 = d_y_44 + d_y_46; f64 d_t_76 = d_t_62 + XK_ROUND(d_y_46 * 0.05);
+#line 11
+          f64 d_t_77 = xk_scale_f64(d_t_76, t_657); f64 d_t_78 = xk_scale_f64(d_t_76, t_655); f64 d_t_79 = -d_t_78; f64 d_y_48 = d_y_47 + xk_scale_f64(d_t_79, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_79, 1.0 / capacity_2), -t_656); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_77, y_107);
+#line 11
+          f64 d_y_49 = d_y_48 + xk_scale_f64(d_t_77, rate_2);
 #line 19
-          f64 d_y_50 = d_y_; f64 d_t_60 = d_y_50 + d_y_49; f64 d_t_61 = XK_ROUND(d_t_60 * 0.016666666666666666); f64 d_call_21 = XK_ROUND(d_t_61 * 2.0); f64 d_call_22 = XK_ROUND(d_t_61 * 2.0);
+          f64 d_y_50 = d_y_; f64 d_t_80 = d_y_50 + d_y_49; f64 d_t_81 = XK_ROUND(d_t_80 * 0.016666666666666666); f64 d_t_82 = XK_ROUND(d_t_81 * 2.0); f64 d_t_83 = XK_ROUND(d_t_81 * 2.0);
+#line 11
+          f64 d_t_84 = xk_scale_f64(d_t_81, t_651); f64 d_t_85 = xk_scale_f64(d_t_81, t_649); f64 d_t_86 = -d_t_85; f64 d_y_51 = xk_scale_f64(d_t_86, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_86, 1.0 / capacity_2), -t_650); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_84, y_106);
+#line 11
+          f64 d_y_52 = d_y_51 + xk_scale_f64(d_t_84, rate_2);
 #line 18
-          f64 d_t_62 = xk_scale_f64(d_t_61, t_548); f64 d_t_63 = xk_scale_f64(d_t_61, t_546); f64 d_t_64 = -d_t_63; f64 d_y_51 = xk_scale_f64(d_t_64, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_64, 1.0 / capacity_2), -t_547); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_62, y_106);
-#line 18
-          f64 d_y_52 = d_y_51 + xk_scale_f64(d_t_62, rate_2); f64 d_y_53 = d_y_49 + d_y_52; f64 d_call_23 = d_call_21 + XK_ROUND(d_y_52 * 0.1);
+          f64 d_y_53 = d_y_49 + d_y_52; f64 d_t_87 = d_t_82 + XK_ROUND(d_y_52 * 0.1);
+#line 11
+          f64 d_t_88 = xk_scale_f64(d_t_87, t_644); f64 d_t_89 = xk_scale_f64(d_t_87, t_642); f64 d_t_90 = -d_t_89; f64 d_y_54 = xk_scale_f64(d_t_90, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_90, 1.0 / capacity_2), -t_643); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_88, y_105);
+#line 11
+          f64 d_y_55 = d_y_54 + xk_scale_f64(d_t_88, rate_2);
 #line 17
-          f64 d_t_65 = xk_scale_f64(d_call_23, t_542); f64 d_t_66 = xk_scale_f64(d_call_23, t_540); f64 d_t_67 = -d_t_66; f64 d_y_54 = xk_scale_f64(d_t_67, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_67, 1.0 / capacity_2), -t_541); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_65, y_105);
-#line 17
-          f64 d_y_55 = d_y_54 + xk_scale_f64(d_t_65, rate_2); f64 d_y_56 = d_y_53 + d_y_55; f64 d_call_24 = d_call_22 + XK_ROUND(d_y_55 * 0.05);
+          f64 d_y_56 = d_y_53 + d_y_55; f64 d_t_91 = d_t_83 + XK_ROUND(d_y_55 * 0.05);
+#line 11
+          f64 d_t_92 = xk_scale_f64(d_t_91, t_637); f64 d_t_93 = xk_scale_f64(d_t_91, t_635); f64 d_t_94 = -d_t_93; f64 d_y_57 = xk_scale_f64(d_t_94, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_94, 1.0 / capacity_2), -t_636); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_92, y_104);
+#line 11
+          f64 d_y_58 = d_y_57 + xk_scale_f64(d_t_92, rate_2);
 #line 16
-          f64 d_t_68 = xk_scale_f64(d_call_24, t_536); f64 d_t_69 = xk_scale_f64(d_call_24, t_534); f64 d_t_70 = -d_t_69; f64 d_y_57 = xk_scale_f64(d_t_70, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_70, 1.0 / capacity_2), -t_535); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_68, y_104);
-#line 16
-          f64 d_y_58 = d_y_57 + xk_scale_f64(d_t_68, rate_2); f64 d_y_59 = d_y_56 + d_y_58; f64 d_call_25 = d_t_61 + XK_ROUND(d_y_58 * 0.05);
-#line 15
-          f64 d_t_71 = xk_scale_f64(d_call_25, t_532); f64 d_t_72 = xk_scale_f64(d_call_25, t_530); f64 d_t_73 = -d_t_72; f64 d_y_60 = d_y_59 + xk_scale_f64(d_t_73, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_73, 1.0 / capacity_2), -t_531); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_71, y_103);
-#line 15
-          f64 d_y_61 = d_y_60 + xk_scale_f64(d_t_71, rate_2);
+          f64 d_y_59 = d_y_56 + d_y_58; f64 d_t_95 = d_t_81 + XK_ROUND(d_y_58 * 0.05);
+#line 11
+          f64 d_t_96 = xk_scale_f64(d_t_95, t_632); f64 d_t_97 = xk_scale_f64(d_t_95, t_630); f64 d_t_98 = -d_t_97; f64 d_y_60 = d_y_59 + xk_scale_f64(d_t_98, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_98, 1.0 / capacity_2), -t_631); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_96, y_103);
+#line 11
+          f64 d_y_61 = d_y_60 + xk_scale_f64(d_t_96, rate_2);
 #line 19
-          f64 d_y_62 = d_y_; f64 d_t_74 = d_y_62 + d_y_61; f64 d_t_75 = XK_ROUND(d_t_74 * 0.016666666666666666); f64 d_call_26 = XK_ROUND(d_t_75 * 2.0); f64 d_call_27 = XK_ROUND(d_t_75 * 2.0);
+          f64 d_y_62 = d_y_; f64 d_t_99 = d_y_62 + d_y_61; f64 d_t_100 = XK_ROUND(d_t_99 * 0.016666666666666666); f64 d_t_101 = XK_ROUND(d_t_100 * 2.0); f64 d_t_102 = XK_ROUND(d_t_100 * 2.0);
+#line 11
+          f64 d_t_103 = xk_scale_f64(d_t_100, t_626); f64 d_t_104 = xk_scale_f64(d_t_100, t_624); f64 d_t_105 = -d_t_104; f64 d_y_63 = xk_scale_f64(d_t_105, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_105, 1.0 / capacity_2), -t_625); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_103, y_102);
+#line 11
+          f64 d_y_64 = d_y_63 + xk_scale_f64(d_t_103, rate_2);
 #line 18
-          f64 d_t_76 = xk_scale_f64(d_t_75, t_527); f64 d_t_77 = xk_scale_f64(d_t_75, t_525); f64 d_t_78 = -d_t_77; f64 d_y_63 = xk_scale_f64(d_t_78, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_78, 1.0 / capacity_2), -t_526); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_76, y_102);
-#line 18
-          f64 d_y_64 = d_y_63 + xk_scale_f64(d_t_76, rate_2); f64 d_y_65 = d_y_61 + d_y_64; f64 d_call_28 = d_call_26 + XK_ROUND(d_y_64 * 0.1);
+          f64 d_y_65 = d_y_61 + d_y_64; f64 d_t_106 = d_t_101 + XK_ROUND(d_y_64 * 0.1);
+#line 11
+          f64 d_t_107 = xk_scale_f64(d_t_106, t_619); f64 d_t_108 = xk_scale_f64(d_t_106, t_617); f64 d_t_109 = -d_t_108; f64 d_y_66 = xk_scale_f64(d_t_109, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_109, 1.0 / capacity_2), -t_618); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_107, y_101);
+#line 11
+          f64 d_y_67 = d_y_66 + xk_scale_f64(d_t_107, rate_2);
 #line 17
-          f64 d_t_79 = xk_scale_f64(d_call_28, t_521); f64 d_t_80 = xk_scale_f64(d_call_28, t_519); f64 d_t_81 = -d_t_80; f64 d_y_66 = xk_scale_f64(d_t_81, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_81, 1.0 / capacity_2), -t_520); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_79, y_101);
-#line 17
-          f64 d_y_67 = d_y_66 + xk_scale_f64(d_t_79, rate_2); f64 d_y_68 = d_y_65 + d_y_67; f64 d_call_29 = d_call_27 + XK_ROUND(d_y_67 * 0.05);
+          f64 d_y_68 = d_y_65 + d_y_67; f64 d_t_110 = d_t_102 + XK_ROUND(d_y_67 * 0.05);
+#line 11
+          f64 d_t_111 = xk_scale_f64(d_t_110, t_612); f64 d_t_112 = xk_scale_f64(d_t_110, t_610); f64 d_t_113 = -d_t_112; f64 d_y_69 = xk_scale_f64(d_t_113, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_113, 1.0 / capacity_2), -t_611); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_111, y_100);
+#line 11
+          f64 d_y_70 = d_y_69 + xk_scale_f64(d_t_111, rate_2);
 #line 16
-          f64 d_t_82 = xk_scale_f64(d_call_29, t_515); f64 d_t_83 = xk_scale_f64(d_call_29, t_513); f64 d_t_84 = -d_t_83; f64 d_y_69 = xk_scale_f64(d_t_84, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_84, 1.0 / capacity_2), -t_514); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_82, y_100);
-#line 16
-          f64 d_y_70 = d_y_69 + xk_scale_f64(d_t_82, rate_2); f64 d_y_71 = d_y_68 + d_y_70; f64 d_call_30 = d_t_75 + XK_ROUND(d_y_70 * 0.05);
-#line 15
-          f64 d_t_85 = xk_scale_f64(d_call_30, t_511); f64 d_t_86 = xk_scale_f64(d_call_30, t_509); f64 d_t_87 = -d_t_86; f64 d_y_72 = d_y_71 + xk_scale_f64(d_t_87, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_87, 1.0 / capacity_2), -t_510); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_85, y_99);
-#line 15
-          f64 d_y_73 = d_y_72 + xk_scale_f64(d_t_85, rate_2);
+          f64 d_y_71 = d_y_68 + d_y_70; f64 d_t_114 = d_t_100 + XK_ROUND(d_y_70 * 0.05);
+#line 11
+          f64 d_t_115 = xk_scale_f64(d_t_114, t_607); f64 d_t_116 = xk_scale_f64(d_t_114, t_605); f64 d_t_117 = -d_t_116; f64 d_y_72 = d_y_71 + xk_scale_f64(d_t_117, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_117, 1.0 / capacity_2), -t_606); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_115, y_99);
+#line 11
+          f64 d_y_73 = d_y_72 + xk_scale_f64(d_t_115, rate_2);
 #line 19
-          f64 d_y_74 = d_y_; f64 d_t_88 = d_y_74 + d_y_73; f64 d_t_89 = XK_ROUND(d_t_88 * 0.016666666666666666); f64 d_call_31 = XK_ROUND(d_t_89 * 2.0); f64 d_call_32 = XK_ROUND(d_t_89 * 2.0);
+          f64 d_y_74 = d_y_; f64 d_t_118 = d_y_74 + d_y_73; f64 d_t_119 = XK_ROUND(d_t_118 * 0.016666666666666666); f64 d_t_120 = XK_ROUND(d_t_119 * 2.0); f64 d_t_121 = XK_ROUND(d_t_119 * 2.0);
+#line 11
+          f64 d_t_122 = xk_scale_f64(d_t_119, t_601); f64 d_t_123 = xk_scale_f64(d_t_119, t_599); f64 d_t_124 = -d_t_123; f64 d_y_75 = xk_scale_f64(d_t_124, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_124, 1.0 / capacity_2), -t_600); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_122, y_98);
+#line 11
+          f64 d_y_76 = d_y_75 + xk_scale_f64(d_t_122, rate_2);
 #line 18
-          f64 d_t_90 = xk_scale_f64(d_t_89, t_506); f64 d_t_91 = xk_scale_f64(d_t_89, t_504); f64 d_t_92 = -d_t_91; f64 d_y_75 = xk_scale_f64(d_t_92, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_92, 1.0 / capacity_2), -t_505); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_90, y_98);
-#line 18
-          f64 d_y_76 = d_y_75 + xk_scale_f64(d_t_90, rate_2); f64 d_y_77 = d_y_73 + d_y_76; f64 d_call_33 = d_call_31 + XK_ROUND(d_y_76 * 0.1);
+          f64 d_y_77 = d_y_73 + d_y_76; f64 d_t_125 = d_t_120 + XK_ROUND(d_y_76 * 0.1);
+#line 11
+          f64 d_t_126 = xk_scale_f64(d_t_125, t_594); f64 d_t_127 = xk_scale_f64(d_t_125, t_592); f64 d_t_128 = -d_t_127; f64 d_y_78 = xk_scale_f64(d_t_128, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_128, 1.0 / capacity_2), -t_593); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_126, y_97);
+#line 11
+          f64 d_y_79 = d_y_78 + xk_scale_f64(d_t_126, rate_2);
 #line 17
-          f64 d_t_93 = xk_scale_f64(d_call_33, t_500); f64 d_t_94 = xk_scale_f64(d_call_33, t_498); f64 d_t_95 = -d_t_94; f64 d_y_78 = xk_scale_f64(d_t_95, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_95, 1.0 / capacity_2), -t_499); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_93, y_97);
-#line 17
-          f64 d_y_79 = d_y_78 + xk_scale_f64(d_t_93, rate_2); f64 d_y_80 = d_y_77 + d_y_79; f64 d_call_34 = d_call_32 + XK_ROUND(d_y_79 * 0.05);
+          f64 d_y_80 = d_y_77 + d_y_79; f64 d_t_129 = d_t_121 + XK_ROUND(d_y_79 * 0.05);
+#line 11
+          f64 d_t_130 = xk_scale_f64(d_t_129, t_587); f64 d_t_131 = xk_scale_f64(d_t_129, t_585); f64 d_t_132 = -d_t_131; f64 d_y_81 = xk_scale_f64(d_t_132, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_132, 1.0 / capacity_2), -t_586); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_130, y_96);
+#line 11
+          f64 d_y_82 = d_y_81 + xk_scale_f64(d_t_130, rate_2);
 #line 16
-          f64 d_t_96 = xk_scale_f64(d_call_34, t_494); f64 d_t_97 = xk_scale_f64(d_call_34, t_492); f64 d_t_98 = -d_t_97; f64 d_y_81 = xk_scale_f64(d_t_98, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_98, 1.0 / capacity_2), -t_493); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_96, y_96);
-#line 16
-          f64 d_y_82 = d_y_81 + xk_scale_f64(d_t_96, rate_2); f64 d_y_83 = d_y_80 + d_y_82; f64 d_call_35 = d_t_89 + XK_ROUND(d_y_82 * 0.05);
-#line 15
-          f64 d_t_99 = xk_scale_f64(d_call_35, t_490); f64 d_t_100 = xk_scale_f64(d_call_35, t_488); f64 d_t_101 = -d_t_100; f64 d_y_84 = d_y_83 + xk_scale_f64(d_t_101, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_101, 1.0 / capacity_2), -t_489); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_99, y_95);
-#line 15
-          f64 d_y_85 = d_y_84 + xk_scale_f64(d_t_99, rate_2);
+          f64 d_y_83 = d_y_80 + d_y_82; f64 d_t_133 = d_t_119 + XK_ROUND(d_y_82 * 0.05);
+#line 11
+          f64 d_t_134 = xk_scale_f64(d_t_133, t_582); f64 d_t_135 = xk_scale_f64(d_t_133, t_580); f64 d_t_136 = -d_t_135; f64 d_y_84 = d_y_83 + xk_scale_f64(d_t_136, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_136, 1.0 / capacity_2), -t_581); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_134, y_95);
+#line 11
+          f64 d_y_85 = d_y_84 + xk_scale_f64(d_t_134, rate_2);
 #line 19
-          f64 d_y_86 = d_y_; f64 d_t_102 = d_y_86 + d_y_85; f64 d_t_103 = XK_ROUND(d_t_102 * 0.016666666666666666); f64 d_call_36 = XK_ROUND(d_t_103 * 2.0); f64 d_call_37 = XK_ROUND(d_t_103 * 2.0);
+          f64 d_y_86 = d_y_; f64 d_t_137 = d_y_86 + d_y_85; f64 d_t_138 = XK_ROUND(d_t_137 * 0.016666666666666666); f64 d_t_139 = XK_ROUND(d_t_138 * 2.0); f64 d_t_140 = XK_ROUND(d_t_138 * 2.0);
+#line 11
+          f64 d_t_141 = xk_scale_f64(d_t_138, t_576); f64 d_t_142 = xk_scale_f64(d_t_138, t_574); f64 d_t_143 = -d_t_142; f64 d_y_87 = xk_scale_f64(d_t_143, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_143, 1.0 / capacity_2), -t_575); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_141, y_94);
+#line 11
+          f64 d_y_88 = d_y_87 + xk_scale_f64(d_t_141, rate_2);
 #line 18
-          f64 d_t_104 = xk_scale_f64(d_t_103, t_485); f64 d_t_105 = xk_scale_f64(d_t_103, t_483); f64 d_t_106 = -d_t_105; f64 d_y_87 = xk_scale_f64(d_t_106, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_106, 1.0 / capacity_2), -t_484); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_104, y_94);
-#line 18
-          f64 d_y_88 = d_y_87 + xk_scale_f64(d_t_104, rate_2); f64 d_y_89 = d_y_85 + d_y_88; f64 d_call_38 = d_call_36 + XK_ROUND(d_y_88 * 0.1);
+          f64 d_y_89 = d_y_85 + d_y_88; f64 d_t_144 = d_t_139 + XK_ROUND(d_y_88 * 0.1);
+#line 11
+          f64 d_t_145 = xk_scale_f64(d_t_144, t_569); f64 d_t_146 = xk_scale_f64(d_t_144, t_567); f64 d_t_147 = -d_t_146; f64 d_y_90 = xk_scale_f64(d_t_147, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_147, 1.0 / capacity_2), -t_568); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_145, y_93);
+#line 11
+          f64 d_y_91 = d_y_90 + xk_scale_f64(d_t_145, rate_2);
 #line 17
-          f64 d_t_107 = xk_scale_f64(d_call_38, t_479); f64 d_t_108 = xk_scale_f64(d_call_38, t_477); f64 d_t_109 = -d_t_108; f64 d_y_90 = xk_scale_f64(d_t_109, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_109, 1.0 / capacity_2), -t_478); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_107, y_93);
-#line 17
-          f64 d_y_91 = d_y_90 + xk_scale_f64(d_t_107, rate_2); f64 d_y_92 = d_y_89 + d_y_91; f64 d_call_39 = d_call_37 + XK_ROUND(d_y_91 * 0.05);
+          f64 d_y_92 = d_y_89 + d_y_91; f64 d_t_148 = d_t_140 + XK_ROUND(d_y_91 * 0.05);
+#line 11
+          f64 d_t_149 = xk_scale_f64(d_t_148, t_562); f64 d_t_150 = xk_scale_f64(d_t_148, t_560); f64 d_t_151 = -d_t_150; f64 d_y_93 = xk_scale_f64(d_t_151, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_151, 1.0 / capacity_2), -t_561); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_149, y_92);
+#line 11
+          f64 d_y_94 = d_y_93 + xk_scale_f64(d_t_149, rate_2);
 #line 16
-          f64 d_t_110 = xk_scale_f64(d_call_39, t_473); f64 d_t_111 = xk_scale_f64(d_call_39, t_471); f64 d_t_112 = -d_t_111; f64 d_y_93 = xk_scale_f64(d_t_112, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_112, 1.0 / capacity_2), -t_472); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_110, y_92);
-#line 16
-          f64 d_y_94 = d_y_93 + xk_scale_f64(d_t_110, rate_2); f64 d_y_95 = d_y_92 + d_y_94; f64 d_call_40 = d_t_103 + XK_ROUND(d_y_94 * 0.05);
-#line 15
-          f64 d_t_113 = xk_scale_f64(d_call_40, t_469); f64 d_t_114 = xk_scale_f64(d_call_40, t_467); f64 d_t_115 = -d_t_114; f64 d_y_96 = d_y_95 + xk_scale_f64(d_t_115, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_115, 1.0 / capacity_2), -t_468); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_113, y_91);
-#line 15
-          f64 d_y_97 = d_y_96 + xk_scale_f64(d_t_113, rate_2);
+          f64 d_y_95 = d_y_92 + d_y_94; f64 d_t_152 = d_t_138 + XK_ROUND(d_y_94 * 0.05);
+#line 11
+          f64 d_t_153 = xk_scale_f64(d_t_152, t_557); f64 d_t_154 = xk_scale_f64(d_t_152, t_555); f64 d_t_155 = -d_t_154; f64 d_y_96 = d_y_95 + xk_scale_f64(d_t_155, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_155, 1.0 / capacity_2), -t_556); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_153, y_91);
+#line 11
+          f64 d_y_97 = d_y_96 + xk_scale_f64(d_t_153, rate_2);
 #line 19
-          f64 d_y_98 = d_y_; f64 d_t_116 = d_y_98 + d_y_97; f64 d_t_117 = XK_ROUND(d_t_116 * 0.016666666666666666); f64 d_call_41 = XK_ROUND(d_t_117 * 2.0); f64 d_call_42 = XK_ROUND(d_t_117 * 2.0);
+          f64 d_y_98 = d_y_; f64 d_t_156 = d_y_98 + d_y_97; f64 d_t_157 = XK_ROUND(d_t_156 * 0.016666666666666666); f64 d_t_158 = XK_ROUND(d_t_157 * 2.0); f64 d_t_159 = XK_ROUND(d_t_157 * 2.0);
+#line 11
+          f64 d_t_160 = xk_scale_f64(d_t_157, t_551); f64 d_t_161 = xk_scale_f64(d_t_157, t_549); f64 d_t_162 = -d_t_161; f64 d_y_99 = xk_scale_f64(d_t_162, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_162, 1.0 / capacity_2), -t_550); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_160, y_90);
+#line 11
+          f64 d_y_100 = d_y_99 + xk_scale_f64(d_t_160, rate_2);
 #line 18
-          f64 d_t_118 = xk_scale_f64(d_t_117, t_464); f64 d_t_119 = xk_scale_f64(d_t_117, t_462); f64 d_t_120 = -d_t_119; f64 d_y_99 = xk_scale_f64(d_t_120, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_120, 1.0 / capacity_2), -t_463); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_118, y_90);
-#line 18
-          f64 d_y_100 = d_y_99 + xk_scale_f64(d_t_118, rate_2); f64 d_y_101 = d_y_97 + d_y_100; f64 d_call_43 = d_call_41 + XK_ROUND(d_y_100 * 0.1);
+          f64 d_y_101 = d_y_97 + d_y_100; f64 d_t_163 = d_t_158 + XK_ROUND(d_y_100 * 0.1);
+#line 11
+          f64 d_t_164 = xk_scale_f64(d_t_163, t_544); f64 d_t_165 = xk_scale_f64(d_t_163, t_542); f64 d_t_166 = -d_t_165; f64 d_y_102 = xk_scale_f64(d_t_166, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_166, 1.0 / capacity_2), -t_543); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_164, y_89);
+#line 11
+          f64 d_y_103 = d_y_102 + xk_scale_f64(d_t_164, rate_2);
 #line 17
-          f64 d_t_121 = xk_scale_f64(d_call_43, t_458); f64 d_t_122 = xk_scale_f64(d_call_43, t_456); f64 d_t_123 = -d_t_122; f64 d_y_102 = xk_scale_f64(d_t_123, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_123, 1.0 / capacity_2), -t_457); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_121, y_89);
-#line 17
-          f64 d_y_103 = d_y_102 + xk_scale_f64(d_t_121, rate_2); f64 d_y_104 = d_y_101 + d_y_103; f64 d_call_44 = d_call_42 + XK_ROUND(d_y_103 * 0.05);
+          f64 d_y_104 = d_y_101 + d_y_103; f64 d_t_167 = d_t_159 + XK_ROUND(d_y_103 * 0.05);
+#line 11
+          f64 d_t_168 = xk_scale_f64(d_t_167, t_537); f64 d_t_169 = xk_scale_f64(d_t_167, t_535); f64 d_t_170 = -d_t_169; f64 d_y_105 = xk_scale_f64(d_t_170, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_170, 1.0 / capacity_2), -t_536); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_168, y_88);
+#line 11
+          f64 d_y_106 = d_y_105 + xk_scale_f64(d_t_168, rate_2);
 #line 16
-          f64 d_t_124 = xk_scale_f64(d_call_44, t_452); f64 d_t_125 = xk_scale_f64(d_call_44, t_450); f64 d_t_126 = -d_t_125; f64 d_y_105 = xk_scale_f64(d_t_126, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_126, 1.0 / capacity_2), -t_451); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_124, y_88);
-#line 16
-          f64 d_y_106 = d_y_105 + xk_scale_f64(d_t_124, rate_2); f64 d_y_107 = d_y_104 + d_y_106; f64 d_call_45 = d_t_117 + XK_ROUND(d_y_106 * 0.05);
-#line 15
-          f64 d_t_127 = xk_scale_f64(d_call_45, t_448); f64 d_t_128 = xk_scale_f64(d_call_45, t_446); f64 d_t_129 = -d_t_128; f64 d_y_108 = d_y_107 + xk_scale_f64(d_t_129, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_129, 1.0 / capacity_2), -t_447); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_127, y_87);
-#line 15
-          f64 d_y_109 = d_y_108 + xk_scale_f64(d_t_127, rate_2);
+          f64 d_y_107 = d_y_104 + d_y_106; f64 d_t_171 = d_t_157 + XK_ROUND(d_y_106 * 0.05);
+#line 11
+          f64 d_t_172 = xk_scale_f64(d_t_171, t_532); f64 d_t_173 = xk_scale_f64(d_t_171, t_530); f64 d_t_174 = -d_t_173; f64 d_y_108 = d_y_107 + xk_scale_f64(d_t_174, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_174, 1.0 / capacity_2), -t_531); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_172, y_87);
+#line 11
+          f64 d_y_109 = d_y_108 + xk_scale_f64(d_t_172, rate_2);
 #line 19
-          f64 d_y_110 = d_y_; f64 d_t_130 = d_y_110 + d_y_109; f64 d_t_131 = XK_ROUND(d_t_130 * 0.016666666666666666); f64 d_call_46 = XK_ROUND(d_t_131 * 2.0); f64 d_call_47 = XK_ROUND(d_t_131 * 2.0);
+          f64 d_y_110 = d_y_; f64 d_t_175 = d_y_110 + d_y_109; f64 d_t_176 = XK_ROUND(d_t_175 * 0.016666666666666666); f64 d_t_177 = XK_ROUND(d_t_176 * 2.0); f64 d_t_178 = XK_ROUND(d_t_176 * 2.0);
+#line 11
+          f64 d_t_179 = xk_scale_f64(d_t_176, t_526); f64 d_t_180 = xk_scale_f64(d_t_176, t_524); f64 d_t_181 = -d_t_180; f64 d_y_111 = xk_scale_f64(d_t_181, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_181, 1.0 / capacity_2), -t_525); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_179, y_86);
+#line 11
+          f64 d_y_112 = d_y_111 + xk_scale_f64(d_t_179, rate_2);
 #line 18
-          f64 d_t_132 = xk_scale_f64(d_t_131, t_443); f64 d_t_133 = xk_scale_f64(d_t_131, t_441); f64 d_t_134 = -d_t_133; f64 d_y_111 = xk_scale_f64(d_t_134, 1.0 / capacity_2);
-#line 18
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_134, 1.0 / capacity_2), -t_442); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_132, y_86);
-#line 18
-          f64 d_y_112 = d_y_111 + xk_scale_f64(d_t_132, rate_2); f64 d_y_113 = d_y_109 + d_y_112; f64 d_call_48 = d_call_46 + XK_ROUND(d_y_112 * 0.1);
+          f64 d_y_113 = d_y_109 + d_y_112; f64 d_t_182 = d_t_177 + XK_ROUND(d_y_112 * 0.1);
+#line 11
+          f64 d_t_183 = xk_scale_f64(d_t_182, t_519); f64 d_t_184 = xk_scale_f64(d_t_182, t_517); f64 d_t_185 = -d_t_184; f64 d_y_114 = xk_scale_f64(d_t_185, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_185, 1.0 / capacity_2), -t_518); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_183, y_85);
+#line 11
+          f64 d_y_115 = d_y_114 + xk_scale_f64(d_t_183, rate_2);
 #line 17
-          f64 d_t_135 = xk_scale_f64(d_call_48, t_437); f64 d_t_136 = xk_scale_f64(d_call_48, t_435); f64 d_t_137 = -d_t_136; f64 d_y_114 = xk_scale_f64(d_t_137, 1.0 / capacity_2);
-#line 17
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_137, 1.0 / capacity_2), -t_436); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_135, y_85);
-#line 17
-          f64 d_y_115 = d_y_114 + xk_scale_f64(d_t_135, rate_2); f64 d_y_116 = d_y_113 + d_y_115; f64 d_call_49 = d_call_47 + XK_ROUND(d_y_115 * 0.05);
+          f64 d_y_116 = d_y_113 + d_y_115; f64 d_t_186 = d_t_178 + XK_ROUND(d_y_115 * 0.05);
+#line 11
+          f64 d_t_187 = xk_scale_f64(d_t_186, t_512); f64 d_t_188 = xk_scale_f64(d_t_186, t_510); f64 d_t_189 = -d_t_188; f64 d_y_117 = xk_scale_f64(d_t_189, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_189, 1.0 / capacity_2), -t_511); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_187, y_84);
+#line 11
+          f64 d_y_118 = d_y_117 + xk_scale_f64(d_t_187, rate_2);
 #line 16
-          f64 d_t_138 = xk_scale_f64(d_call_49, t_431); f64 d_t_139 = xk_scale_f64(d_call_49, t_429); f64 d_t_140 = -d_t_139; f64 d_y_117 = xk_scale_f64(d_t_140, 1.0 / capacity_2);
-#line 16
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_140, 1.0 / capacity_2), -t_430); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_138, y_84);
-#line 16
-          f64 d_y_118 = d_y_117 + xk_scale_f64(d_t_138, rate_2); f64 d_y_119 = d_y_116 + d_y_118; f64 d_call_50 = d_t_131 + XK_ROUND(d_y_118 * 0.05);
+          f64 d_y_119 = d_y_116 + d_y_118; f64 d_t_190 = d_t_176 + XK_ROUND(d_y_118 * 0.05);
+#line 11
+          f64 d_t_191 = xk_scale_f64(d_t_190, t_507); f64 d_t_192 = xk_scale_f64(d_t_190, t_505); f64 d_t_193 = -d_t_192; f64 d_y_120 = d_y_119 + xk_scale_f64(d_t_193, 1.0 / capacity_2);
+#line 11
+          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_193, 1.0 / capacity_2), -t_506); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_191, y_83);
+#line 11
+          f64 d_y_121 = d_y_120 + xk_scale_f64(d_t_191, rate_2);
 #line 15
-          f64 d_t_141 = xk_scale_f64(d_call_50, t_427); f64 d_t_142 = xk_scale_f64(d_call_50, t_425); f64 d_t_143 = -d_t_142; f64 d_y_120 = d_y_119 + xk_scale_f64(d_t_143, 1.0 / capacity_2);
-#line 15
-          d_capacity_3 = d_capacity_3 + xk_scale_f64(xk_scale_f64(d_t_143, 1.0 / capacity_2), -t_426); d_rate_3 = d_rate_3 + xk_scale_f64(d_t_141, y_83);
-#line 15
-          f64 d_y_121 = d_y_120 + xk_scale_f64(d_t_141, rate_2); d_y_ = d_y_ + d_y_121; }
+          d_y_ = d_y_ + d_y_121; }
 #line 21
         addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) goto break_; } }
 #line 13
@@ -1815,17 +2729,1700 @@ XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
     f64 d_capacity_4 = d_capacity_3; d_capacity_2 = 0.0 + d_capacity_4; f64 d_rate_4 = d_rate_3; d_rate_2 = 0.0 + d_rate_4; d_rate_[member_] = d_rate_2; d_capacity_[member_] = d_capacity_2; }
 #line 9
   return 0; }
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+#line 9
+  i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
+#line 9
+  f64 *d_result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; f64 *d_rate_ = (f64 *)args[4].data; i64 len_rate_2 = args[4].len; f64 *d_capacity_ = (f64 *)args[5].data;
+#line 9
+  i64 len_capacity_2 = args[5].len; counts_ += lo * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+#line 9
+  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+#line 9
+  d_result_ += lo * 1; f64 d_result_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_result_tile_, d_result_, 1, 1, count, 4); d_rate_ += lo * 1;
+#line 9
+  f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; v4f64 v_ = (f64)0.0 - (v4f64){0};
+#line 9
+  v4f64 d_rate_2 = v_; v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 d_capacity_2 = v_2; v4f64 v_3 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_3; v4f64 v_4 = *(v4f64 *)&capacity_tile_[0 * 4];
+#line 9
+  v4f64 capacity_2 = v_4;
+#line 12
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_5; if (counts_step_) v_5 = *(v4f64 *)&counts_tile_[0 * 4]; else v_5 = (f64)counts_[0] - (v4f64){0}; v4f64 v_6 = v_5;
+#line 12
+  v4f64 counts_2 = v_6; v4f64 y_ = counts_2; v4f64 v_7 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_7;
+  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
+#line 21
+  { for (;;) { {
+#line 13
+      raw *node_2 = xk_reserve(thread, 56, 4); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v4i64 v_8 = (i64)from_ - (v4i64){0};
+#line 13
+      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 4)) = v_8; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)40 * 4)) = y_;
+#line 13
+      *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)48 * 4)) = sum_; i64 budget_ = xk_max_i64(spent_, 1048576);
+#line 13
+      i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328); addr mark_ = thread->top; i64 size_ = (i64)((u64)capacity_3 * 41);
+#line 13
+      f64 *tape_ = xk_reserve(thread, size_, 32); if (XK_UNLIKELY(!tape_)) return 1; v4i64 v_9 = (i64)capacity_3 - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 4)) = v_9;
+#line 13
+      (*(addr *)((addr)node_2 + (u64)32 * 4)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_3); next_ = stop_;
+#line 21
+      for (i64 i_ = from_; i_ < stop_; i_++) { {
+#line 13
+        i64 position_ = (i64)((u64)i_ - (u64)from_);
+#line 13
+        v4f64 v_10; if (counts_step_) v_10 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_10 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 v_11 = v_10;
+#line 13
+        v4f64 counts_3 = v_11;
+#line 15
+        v4f64 y_2 = y_; *(v4f64 *)&tape_[(i64)((u64)position_ * 41) * 4] = y_2;
+#line 11
+        v4f64 v_12 = (v4f64)(rate_2 * y_2); v4f64 t_ = v_12; v4f64 v_13 = (v4f64)(y_2 / capacity_2); v4f64 t_2 = v_13; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 1) * 4] = t_2;
+#line 11
+        v4f64 v_14 = (f64)1.0 - (v4f64){0}; v4f64 v_15 = (v4f64)(v_14 - t_2); v4f64 t_3 = v_15; v4f64 v_16 = (v4f64)(t_ * t_3); v4f64 t_4 = v_16;
+#line 16
+        v4f64 v_17 = (f64)0.05 - (v4f64){0}; v4f64 v_18 = (v4f64)(v_17 * t_4); v4f64 t_5 = v_18; v4f64 v_19 = (v4f64)(y_2 + t_5); v4f64 y_3 = v_19;
+#line 11
+        v4f64 v_20 = (v4f64)(rate_2 * y_3); v4f64 t_6 = v_20; v4f64 v_21 = (v4f64)(y_3 / capacity_2); v4f64 t_7 = v_21; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 2) * 4] = t_7;
+#line 11
+        v4f64 v_22 = (f64)1.0 - (v4f64){0}; v4f64 v_23 = (v4f64)(v_22 - t_7); v4f64 t_8 = v_23; v4f64 v_24 = (v4f64)(t_6 * t_8); v4f64 t_9 = v_24;
+#line 17
+        v4f64 v_25 = (f64)0.05 - (v4f64){0}; v4f64 v_26 = (v4f64)(v_25 * t_9); v4f64 t_10 = v_26; v4f64 v_27 = (v4f64)(y_2 + t_10); v4f64 y_4 = v_27;
+#line 11
+        v4f64 v_28 = (v4f64)(rate_2 * y_4); v4f64 t_11 = v_28; v4f64 v_29 = (v4f64)(y_4 / capacity_2); v4f64 t_12 = v_29; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 3) * 4] = t_12;
+#line 11
+        v4f64 v_30 = (f64)1.0 - (v4f64){0}; v4f64 v_31 = (v4f64)(v_30 - t_12); v4f64 t_13 = v_31; v4f64 v_32 = (v4f64)(t_11 * t_13); v4f64 t_14 = v_32;
+#line 18
+        v4f64 v_33 = (f64)0.1 - (v4f64){0}; v4f64 v_34 = (v4f64)(v_33 * t_14); v4f64 t_15 = v_34; v4f64 v_35 = (v4f64)(y_2 + t_15); v4f64 y_5 = v_35;
+#line 11
+        v4f64 v_36 = (v4f64)(rate_2 * y_5); v4f64 t_16 = v_36; v4f64 v_37 = (v4f64)(y_5 / capacity_2); v4f64 t_17 = v_37; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 4) * 4] = t_17;
+#line 11
+        v4f64 v_38 = (f64)1.0 - (v4f64){0}; v4f64 v_39 = (v4f64)(v_38 - t_17); v4f64 t_18 = v_39; v4f64 v_40 = (v4f64)(t_16 * t_18); v4f64 t_19 = v_40;
+#line 19
+        v4f64 v_41 = (f64)2.0 - (v4f64){0}; v4f64 v_42 = (v4f64)(v_41 * t_9); v4f64 t_20 = v_42; v4f64 v_43 = (v4f64)(t_4 + t_20); v4f64 t_21 = v_43; v4f64 v_44 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_45 = (v4f64)(v_44 * t_14); v4f64 t_22 = v_45; v4f64 v_46 = (v4f64)(t_21 + t_22); v4f64 t_23 = v_46; v4f64 v_47 = (v4f64)(t_23 + t_19); v4f64 t_24 = v_47;
+#line 19
+        v4f64 v_48 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_49 = (v4f64)(v_48 * t_24); v4f64 t_25 = v_49; v4f64 v_50 = (v4f64)(y_2 + t_25); v4f64 y_6 = v_50; v4f64 v_51 = (v4f64)(y_ + t_25);
+#line 19
+        y_ = v_51;
+#line 11
+        v4f64 v_52 = (v4f64)(rate_2 * y_6); v4f64 t_26 = v_52; v4f64 v_53 = (v4f64)(y_6 / capacity_2); v4f64 t_27 = v_53; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 5) * 4] = t_27;
+#line 11
+        v4f64 v_54 = (f64)1.0 - (v4f64){0}; v4f64 v_55 = (v4f64)(v_54 - t_27); v4f64 t_28 = v_55; v4f64 v_56 = (v4f64)(t_26 * t_28); v4f64 t_29 = v_56;
+#line 16
+        v4f64 v_57 = (f64)0.05 - (v4f64){0}; v4f64 v_58 = (v4f64)(v_57 * t_29); v4f64 t_30 = v_58; v4f64 v_59 = (v4f64)(y_6 + t_30); v4f64 y_7 = v_59;
+#line 11
+        v4f64 v_60 = (v4f64)(rate_2 * y_7); v4f64 t_31 = v_60; v4f64 v_61 = (v4f64)(y_7 / capacity_2); v4f64 t_32 = v_61; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 6) * 4] = t_32;
+#line 11
+        v4f64 v_62 = (f64)1.0 - (v4f64){0}; v4f64 v_63 = (v4f64)(v_62 - t_32); v4f64 t_33 = v_63; v4f64 v_64 = (v4f64)(t_31 * t_33); v4f64 t_34 = v_64;
+#line 17
+        v4f64 v_65 = (f64)0.05 - (v4f64){0}; v4f64 v_66 = (v4f64)(v_65 * t_34); v4f64 t_35 = v_66; v4f64 v_67 = (v4f64)(y_6 + t_35); v4f64 y_8 = v_67;
+#line 11
+        v4f64 v_68 = (v4f64)(rate_2 * y_8); v4f64 t_36 = v_68; v4f64 v_69 = (v4f64)(y_8 / capacity_2); v4f64 t_37 = v_69; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 7) * 4] = t_37;
+#line 11
+        v4f64 v_70 = (f64)1.0 - (v4f64){0}; v4f64 v_71 = (v4f64)(v_70 - t_37); v4f64 t_38 = v_71; v4f64 v_72 = (v4f64)(t_36 * t_38); v4f64 t_39 = v_72;
+#line 18
+        v4f64 v_73 = (f64)0.1 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 * t_39); v4f64 t_40 = v_74; v4f64 v_75 = (v4f64)(y_6 + t_40); v4f64 y_9 = v_75;
+#line 11
+        v4f64 v_76 = (v4f64)(rate_2 * y_9); v4f64 t_41 = v_76; v4f64 v_77 = (v4f64)(y_9 / capacity_2); v4f64 t_42 = v_77; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 8) * 4] = t_42;
+#line 11
+        v4f64 v_78 = (f64)1.0 - (v4f64){0}; v4f64 v_79 = (v4f64)(v_78 - t_42); v4f64 t_43 = v_79; v4f64 v_80 = (v4f64)(t_41 * t_43); v4f64 t_44 = v_80;
+#line 19
+        v4f64 v_81 = (f64)2.0 - (v4f64){0}; v4f64 v_82 = (v4f64)(v_81 * t_34); v4f64 t_45 = v_82; v4f64 v_83 = (v4f64)(t_29 + t_45); v4f64 t_46 = v_83; v4f64 v_84 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_85 = (v4f64)(v_84 * t_39); v4f64 t_47 = v_85; v4f64 v_86 = (v4f64)(t_46 + t_47); v4f64 t_48 = v_86; v4f64 v_87 = (v4f64)(t_48 + t_44); v4f64 t_49 = v_87;
+#line 19
+        v4f64 v_88 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_89 = (v4f64)(v_88 * t_49); v4f64 t_50 = v_89; v4f64 v_90 = (v4f64)(y_6 + t_50); v4f64 y_10 = v_90; v4f64 v_91 = (v4f64)(y_ + t_50);
+#line 19
+        y_ = v_91;
+#line 11
+        v4f64 v_92 = (v4f64)(rate_2 * y_10); v4f64 t_51 = v_92; v4f64 v_93 = (v4f64)(y_10 / capacity_2); v4f64 t_52 = v_93; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 9) * 4] = t_52;
+#line 11
+        v4f64 v_94 = (f64)1.0 - (v4f64){0}; v4f64 v_95 = (v4f64)(v_94 - t_52); v4f64 t_53 = v_95; v4f64 v_96 = (v4f64)(t_51 * t_53); v4f64 t_54 = v_96;
+#line 16
+        v4f64 v_97 = (f64)0.05 - (v4f64){0}; v4f64 v_98 = (v4f64)(v_97 * t_54); v4f64 t_55 = v_98; v4f64 v_99 = (v4f64)(y_10 + t_55); v4f64 y_11 = v_99;
+#line 11
+        v4f64 v_100 = (v4f64)(rate_2 * y_11); v4f64 t_56 = v_100; v4f64 v_101 = (v4f64)(y_11 / capacity_2); v4f64 t_57 = v_101; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 10) * 4] = t_57;
+#line 11
+        v4f64 v_102 = (f64)1.0 - (v4f64){0}; v4f64 v_103 = (v4f64)(v_102 - t_57); v4f64 t_58 = v_103; v4f64 v_104 = (v4f64)(t_56 * t_58); v4f64 t_59 = v_104;
+#line 17
+        v4f64 v_105 = (f64)0.05 - (v4f64){0}; v4f64 v_106 = (v4f64)(v_105 * t_59); v4f64 t_60 = v_106; v4f64 v_107 = (v4f64)(y_10 + t_60); v4f64 y_12 = v_107;
+#line 11
+        v4f64 v_108 = (v4f64)(rate_2 * y_12); v4f64 t_61 = v_108; v4f64 v_109 = (v4f64)(y_12 / capacity_2); v4f64 t_62 = v_109; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 11) * 4] = t_62;
+#line 11
+        v4f64 v_110 = (f64)1.0 - (v4f64){0}; v4f64 v_111 = (v4f64)(v_110 - t_62); v4f64 t_63 = v_111; v4f64 v_112 = (v4f64)(t_61 * t_63); v4f64 t_64 = v_112;
+#line 18
+        v4f64 v_113 = (f64)0.1 - (v4f64){0}; v4f64 v_114 = (v4f64)(v_113 * t_64); v4f64 t_65 = v_114; v4f64 v_115 = (v4f64)(y_10 + t_65); v4f64 y_13 = v_115;
+#line 11
+        v4f64 v_116 = (v4f64)(rate_2 * y_13); v4f64 t_66 = v_116; v4f64 v_117 = (v4f64)(y_13 / capacity_2); v4f64 t_67 = v_117; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 12) * 4] = t_67;
+#line 11
+        v4f64 v_118 = (f64)1.0 - (v4f64){0}; v4f64 v_119 = (v4f64)(v_118 - t_67); v4f64 t_68 = v_119; v4f64 v_120 = (v4f64)(t_66 * t_68); v4f64 t_69 = v_120;
+#line 19
+        v4f64 v_121 = (f64)2.0 - (v4f64){0}; v4f64 v_122 = (v4f64)(v_121 * t_59); v4f64 t_70 = v_122; v4f64 v_123 = (v4f64)(t_54 + t_70); v4f64 t_71 = v_123; v4f64 v_124 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_125 = (v4f64)(v_124 * t_64); v4f64 t_72 = v_125; v4f64 v_126 = (v4f64)(t_71 + t_72); v4f64 t_73 = v_126; v4f64 v_127 = (v4f64)(t_73 + t_69); v4f64 t_74 = v_127;
+#line 19
+        v4f64 v_128 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_129 = (v4f64)(v_128 * t_74); v4f64 t_75 = v_129; v4f64 v_130 = (v4f64)(y_10 + t_75); v4f64 y_14 = v_130;
+#line 19
+        v4f64 v_131 = (v4f64)(y_ + t_75); y_ = v_131;
+#line 11
+        v4f64 v_132 = (v4f64)(rate_2 * y_14); v4f64 t_76 = v_132; v4f64 v_133 = (v4f64)(y_14 / capacity_2); v4f64 t_77 = v_133; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 13) * 4] = t_77;
+#line 11
+        v4f64 v_134 = (f64)1.0 - (v4f64){0}; v4f64 v_135 = (v4f64)(v_134 - t_77); v4f64 t_78 = v_135; v4f64 v_136 = (v4f64)(t_76 * t_78); v4f64 t_79 = v_136;
+#line 16
+        v4f64 v_137 = (f64)0.05 - (v4f64){0}; v4f64 v_138 = (v4f64)(v_137 * t_79); v4f64 t_80 = v_138; v4f64 v_139 = (v4f64)(y_14 + t_80); v4f64 y_15 = v_139;
+#line 11
+        v4f64 v_140 = (v4f64)(rate_2 * y_15); v4f64 t_81 = v_140; v4f64 v_141 = (v4f64)(y_15 / capacity_2); v4f64 t_82 = v_141; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 14) * 4] = t_82;
+#line 11
+        v4f64 v_142 = (f64)1.0 - (v4f64){0}; v4f64 v_143 = (v4f64)(v_142 - t_82); v4f64 t_83 = v_143; v4f64 v_144 = (v4f64)(t_81 * t_83); v4f64 t_84 = v_144;
+#line 17
+        v4f64 v_145 = (f64)0.05 - (v4f64){0}; v4f64 v_146 = (v4f64)(v_145 * t_84); v4f64 t_85 = v_146; v4f64 v_147 = (v4f64)(y_14 + t_85); v4f64 y_16 = v_147;
+#line 11
+        v4f64 v_148 = (v4f64)(rate_2 * y_16); v4f64 t_86 = v_148; v4f64 v_149 = (v4f64)(y_16 / capacity_2); v4f64 t_87 = v_149; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 15) * 4] = t_87;
+#line 11
+        v4f64 v_150 = (f64)1.0 - (v4f64){0}; v4f64 v_151 = (v4f64)(v_150 - t_87); v4f64 t_88 = v_151; v4f64 v_152 = (v4f64)(t_86 * t_88); v4f64 t_89 = v_152;
+#line 18
+        v4f64 v_153 = (f64)0.1 - (v4f64){0}; v4f64 v_154 = (v4f64)(v_153 * t_89); v4f64 t_90 = v_154; v4f64 v_155 = (v4f64)(y_14 + t_90); v4f64 y_17 = v_155;
+#line 11
+        v4f64 v_156 = (v4f64)(rate_2 * y_17); v4f64 t_91 = v_156; v4f64 v_157 = (v4f64)(y_17 / capacity_2); v4f64 t_92 = v_157; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 16) * 4] = t_92;
+#line 11
+        v4f64 v_158 = (f64)1.0 - (v4f64){0}; v4f64 v_159 = (v4f64)(v_158 - t_92); v4f64 t_93 = v_159; v4f64 v_160 = (v4f64)(t_91 * t_93); v4f64 t_94 = v_160;
+#line 19
+        v4f64 v_161 = (f64)2.0 - (v4f64){0}; v4f64 v_162 = (v4f64)(v_161 * t_84); v4f64 t_95 = v_162; v4f64 v_163 = (v4f64)(t_79 + t_95); v4f64 t_96 = v_163; v4f64 v_164 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_165 = (v4f64)(v_164 * t_89); v4f64 t_97 = v_165; v4f64 v_166 = (v4f64)(t_96 + t_97); v4f64 t_98 = v_166; v4f64 v_167 = (v4f64)(t_98 + t_94); v4f64 t_99 = v_167;
+#line 19
+        v4f64 v_168 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_169 = (v4f64)(v_168 * t_99); v4f64 t_100 = v_169; v4f64 v_170 = (v4f64)(y_14 + t_100); v4f64 y_18 = v_170;
+#line 19
+        v4f64 v_171 = (v4f64)(y_ + t_100); y_ = v_171;
+#line 11
+        v4f64 v_172 = (v4f64)(rate_2 * y_18); v4f64 t_101 = v_172; v4f64 v_173 = (v4f64)(y_18 / capacity_2); v4f64 t_102 = v_173; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 17) * 4] = t_102;
+#line 11
+        v4f64 v_174 = (f64)1.0 - (v4f64){0}; v4f64 v_175 = (v4f64)(v_174 - t_102); v4f64 t_103 = v_175; v4f64 v_176 = (v4f64)(t_101 * t_103); v4f64 t_104 = v_176;
+#line 16
+        v4f64 v_177 = (f64)0.05 - (v4f64){0}; v4f64 v_178 = (v4f64)(v_177 * t_104); v4f64 t_105 = v_178; v4f64 v_179 = (v4f64)(y_18 + t_105); v4f64 y_19 = v_179;
+#line 11
+        v4f64 v_180 = (v4f64)(rate_2 * y_19); v4f64 t_106 = v_180; v4f64 v_181 = (v4f64)(y_19 / capacity_2); v4f64 t_107 = v_181; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 18) * 4] = t_107;
+#line 11
+        v4f64 v_182 = (f64)1.0 - (v4f64){0}; v4f64 v_183 = (v4f64)(v_182 - t_107); v4f64 t_108 = v_183; v4f64 v_184 = (v4f64)(t_106 * t_108); v4f64 t_109 = v_184;
+#line 17
+        v4f64 v_185 = (f64)0.05 - (v4f64){0}; v4f64 v_186 = (v4f64)(v_185 * t_109); v4f64 t_110 = v_186; v4f64 v_187 = (v4f64)(y_18 + t_110); v4f64 y_20 = v_187;
+#line 11
+        v4f64 v_188 = (v4f64)(rate_2 * y_20); v4f64 t_111 = v_188; v4f64 v_189 = (v4f64)(y_20 / capacity_2); v4f64 t_112 = v_189; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 19) * 4] = t_112;
+#line 11
+        v4f64 v_190 = (f64)1.0 - (v4f64){0}; v4f64 v_191 = (v4f64)(v_190 - t_112); v4f64 t_113 = v_191; v4f64 v_192 = (v4f64)(t_111 * t_113); v4f64 t_114 = v_192;
+#line 18
+        v4f64 v_193 = (f64)0.1 - (v4f64){0}; v4f64 v_194 = (v4f64)(v_193 * t_114); v4f64 t_115 = v_194; v4f64 v_195 = (v4f64)(y_18 + t_115); v4f64 y_21 = v_195;
+#line 11
+        v4f64 v_196 = (v4f64)(rate_2 * y_21); v4f64 t_116 = v_196; v4f64 v_197 = (v4f64)(y_21 / capacity_2); v4f64 t_117 = v_197; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 20) * 4] = t_117;
+#line 11
+        v4f64 v_198 = (f64)1.0 - (v4f64){0}; v4f64 v_199 = (v4f64)(v_198 - t_117); v4f64 t_118 = v_199; v4f64 v_200 = (v4f64)(t_116 * t_118); v4f64 t_119 = v_200;
+#line 19
+        v4f64 v_201 = (f64)2.0 - (v4f64){0}; v4f64 v_202 = (v4f64)(v_201 * t_109); v4f64 t_120 = v_202; v4f64 v_203 = (v4f64)(t_104 + t_120); v4f64 t_121 = v_203; v4f64 v_204 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_205 = (v4f64)(v_204 * t_114); v4f64 t_122 = v_205; v4f64 v_206 = (v4f64)(t_121 + t_122); v4f64 t_123 = v_206; v4f64 v_207 = (v4f64)(t_123 + t_119); v4f64 t_124 = v_207;
+#line 19
+        v4f64 v_208 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_209 = (v4f64)(v_208 * t_124); v4f64 t_125 = v_209; v4f64 v_210 = (v4f64)(y_18 + t_125); v4f64 y_22 = v_210;
+#line 19
+        v4f64 v_211 = (v4f64)(y_ + t_125); y_ = v_211;
+#line 11
+        v4f64 v_212 = (v4f64)(rate_2 * y_22); v4f64 t_126 = v_212; v4f64 v_213 = (v4f64)(y_22 / capacity_2); v4f64 t_127 = v_213; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 21) * 4] = t_127;
+#line 11
+        v4f64 v_214 = (f64)1.0 - (v4f64){0}; v4f64 v_215 = (v4f64)(v_214 - t_127); v4f64 t_128 = v_215; v4f64 v_216 = (v4f64)(t_126 * t_128); v4f64 t_129 = v_216;
+#line 16
+        v4f64 v_217 = (f64)0.05 - (v4f64){0}; v4f64 v_218 = (v4f64)(v_217 * t_129); v4f64 t_130 = v_218; v4f64 v_219 = (v4f64)(y_22 + t_130); v4f64 y_23 = v_219;
+#line 11
+        v4f64 v_220 = (v4f64)(rate_2 * y_23); v4f64 t_131 = v_220; v4f64 v_221 = (v4f64)(y_23 / capacity_2); v4f64 t_132 = v_221; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 22) * 4] = t_132;
+#line 11
+        v4f64 v_222 = (f64)1.0 - (v4f64){0}; v4f64 v_223 = (v4f64)(v_222 - t_132); v4f64 t_133 = v_223; v4f64 v_224 = (v4f64)(t_131 * t_133); v4f64 t_134 = v_224;
+#line 17
+        v4f64 v_225 = (f64)0.05 - (v4f64){0}; v4f64 v_226 = (v4f64)(v_225 * t_134); v4f64 t_135 = v_226; v4f64 v_227 = (v4f64)(y_22 + t_135); v4f64 y_24 = v_227;
+#line 11
+        v4f64 v_228 = (v4f64)(rate_2 * y_24); v4f64 t_136 = v_228; v4f64 v_229 = (v4f64)(y_24 / capacity_2); v4f64 t_137 = v_229; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 23) * 4] = t_137;
+#line 11
+        v4f64 v_230 = (f64)1.0 - (v4f64){0}; v4f64 v_231 = (v4f64)(v_230 - t_137); v4f64 t_138 = v_231; v4f64 v_232 = (v4f64)(t_136 * t_138); v4f64 t_139 = v_232;
+#line 18
+        v4f64 v_233 = (f64)0.1 - (v4f64){0}; v4f64 v_234 = (v4f64)(v_233 * t_139); v4f64 t_140 = v_234; v4f64 v_235 = (v4f64)(y_22 + t_140); v4f64 y_25 = v_235;
+#line 11
+        v4f64 v_236 = (v4f64)(rate_2 * y_25); v4f64 t_141 = v_236; v4f64 v_237 = (v4f64)(y_25 / capacity_2); v4f64 t_142 = v_237; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 24) * 4] = t_142;
+#line 11
+        v4f64 v_238 = (f64)1.0 - (v4f64){0}; v4f64 v_239 = (v4f64)(v_238 - t_142); v4f64 t_143 = v_239; v4f64 v_240 = (v4f64)(t_141 * t_143); v4f64 t_144 = v_240;
+#line 19
+        v4f64 v_241 = (f64)2.0 - (v4f64){0}; v4f64 v_242 = (v4f64)(v_241 * t_134); v4f64 t_145 = v_242; v4f64 v_243 = (v4f64)(t_129 + t_145); v4f64 t_146 = v_243; v4f64 v_244 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_245 = (v4f64)(v_244 * t_139); v4f64 t_147 = v_245; v4f64 v_246 = (v4f64)(t_146 + t_147); v4f64 t_148 = v_246; v4f64 v_247 = (v4f64)(t_148 + t_144); v4f64 t_149 = v_247;
+#line 19
+        v4f64 v_248 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_249 = (v4f64)(v_248 * t_149); v4f64 t_150 = v_249; v4f64 v_250 = (v4f64)(y_22 + t_150); v4f64 y_26 = v_250;
+#line 19
+        v4f64 v_251 = (v4f64)(y_ + t_150); y_ = v_251;
+#line 11
+        v4f64 v_252 = (v4f64)(rate_2 * y_26); v4f64 t_151 = v_252; v4f64 v_253 = (v4f64)(y_26 / capacity_2); v4f64 t_152 = v_253; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 25) * 4] = t_152;
+#line 11
+        v4f64 v_254 = (f64)1.0 - (v4f64){0}; v4f64 v_255 = (v4f64)(v_254 - t_152); v4f64 t_153 = v_255; v4f64 v_256 = (v4f64)(t_151 * t_153); v4f64 t_154 = v_256;
+#line 16
+        v4f64 v_257 = (f64)0.05 - (v4f64){0}; v4f64 v_258 = (v4f64)(v_257 * t_154); v4f64 t_155 = v_258; v4f64 v_259 = (v4f64)(y_26 + t_155); v4f64 y_27 = v_259;
+#line 11
+        v4f64 v_260 = (v4f64)(rate_2 * y_27); v4f64 t_156 = v_260; v4f64 v_261 = (v4f64)(y_27 / capacity_2); v4f64 t_157 = v_261; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 26) * 4] = t_157;
+#line 11
+        v4f64 v_262 = (f64)1.0 - (v4f64){0}; v4f64 v_263 = (v4f64)(v_262 - t_157); v4f64 t_158 = v_263; v4f64 v_264 = (v4f64)(t_156 * t_158); v4f64 t_159 = v_264;
+#line 17
+        v4f64 v_265 = (f64)0.05 - (v4f64){0}; v4f64 v_266 = (v4f64)(v_265 * t_159); v4f64 t_160 = v_266; v4f64 v_267 = (v4f64)(y_26 + t_160); v4f64 y_28 = v_267;
+#line 11
+        v4f64 v_268 = (v4f64)(rate_2 * y_28); v4f64 t_161 = v_268; v4f64 v_269 = (v4f64)(y_28 / capacity_2); v4f64 t_162 = v_269; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 27) * 4] = t_162;
+#line 11
+        v4f64 v_270 = (f64)1.0 - (v4f64){0}; v4f64 v_271 = (v4f64)(v_270 - t_162); v4f64 t_163 = v_271; v4f64 v_272 = (v4f64)(t_161 * t_163); v4f64 t_164 = v_272;
+#line 18
+        v4f64 v_273 = (f64)0.1 - (v4f64){0}; v4f64 v_274 = (v4f64)(v_273 * t_164); v4f64 t_165 = v_274; v4f64 v_275 = (v4f64)(y_26 + t_165); v4f64 y_29 = v_275;
+#line 11
+        v4f64 v_276 = (v4f64)(rate_2 * y_29); v4f64 t_166 = v_276; v4f64 v_277 = (v4f64)(y_29 / capacity_2); v4f64 t_167 = v_277; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 28) * 4] = t_167;
+#line 11
+        v4f64 v_278 = (f64)1.0 - (v4f64){0}; v4f64 v_279 = (v4f64)(v_278 - t_167); v4f64 t_168 = v_279; v4f64 v_280 = (v4f64)(t_166 * t_168); v4f64 t_169 = v_280;
+#line 19
+        v4f64 v_281 = (f64)2.0 - (v4f64){0}; v4f64 v_282 = (v4f64)(v_281 * t_159); v4f64 t_170 = v_282; v4f64 v_283 = (v4f64)(t_154 + t_170); v4f64 t_171 = v_283; v4f64 v_284 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_285 = (v4f64)(v_284 * t_164); v4f64 t_172 = v_285; v4f64 v_286 = (v4f64)(t_171 + t_172); v4f64 t_173 = v_286; v4f64 v_287 = (v4f64)(t_173 + t_169); v4f64 t_174 = v_287;
+#line 19
+        v4f64 v_288 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_289 = (v4f64)(v_288 * t_174); v4f64 t_175 = v_289; v4f64 v_290 = (v4f64)(y_26 + t_175); v4f64 y_30 = v_290;
+#line 19
+        v4f64 v_291 = (v4f64)(y_ + t_175); y_ = v_291;
+#line 11
+        v4f64 v_292 = (v4f64)(rate_2 * y_30); v4f64 t_176 = v_292; v4f64 v_293 = (v4f64)(y_30 / capacity_2); v4f64 t_177 = v_293; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 29) * 4] = t_177;
+#line 11
+        v4f64 v_294 = (f64)1.0 - (v4f64){0}; v4f64 v_295 = (v4f64)(v_294 - t_177); v4f64 t_178 = v_295; v4f64 v_296 = (v4f64)(t_176 * t_178); v4f64 t_179 = v_296;
+#line 16
+        v4f64 v_297 = (f64)0.05 - (v4f64){0}; v4f64 v_298 = (v4f64)(v_297 * t_179); v4f64 t_180 = v_298; v4f64 v_299 = (v4f64)(y_30 + t_180); v4f64 y_31 = v_299;
+#line 11
+        v4f64 v_300 = (v4f64)(rate_2 * y_31); v4f64 t_181 = v_300; v4f64 v_301 = (v4f64)(y_31 / capacity_2); v4f64 t_182 = v_301; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 30) * 4] = t_182;
+#line 11
+        v4f64 v_302 = (f64)1.0 - (v4f64){0}; v4f64 v_303 = (v4f64)(v_302 - t_182); v4f64 t_183 = v_303; v4f64 v_304 = (v4f64)(t_181 * t_183); v4f64 t_184 = v_304;
+#line 17
+        v4f64 v_305 = (f64)0.05 - (v4f64){0}; v4f64 v_306 = (v4f64)(v_305 * t_184); v4f64 t_185 = v_306; v4f64 v_307 = (v4f64)(y_30 + t_185); v4f64 y_32 = v_307;
+#line 11
+        v4f64 v_308 = (v4f64)(rate_2 * y_32); v4f64 t_186 = v_308; v4f64 v_309 = (v4f64)(y_32 / capacity_2); v4f64 t_187 = v_309; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 31) * 4] = t_187;
+#line 11
+        v4f64 v_310 = (f64)1.0 - (v4f64){0}; v4f64 v_311 = (v4f64)(v_310 - t_187); v4f64 t_188 = v_311; v4f64 v_312 = (v4f64)(t_186 * t_188); v4f64 t_189 = v_312;
+#line 18
+        v4f64 v_313 = (f64)0.1 - (v4f64){0}; v4f64 v_314 = (v4f64)(v_313 * t_189); v4f64 t_190 = v_314; v4f64 v_315 = (v4f64)(y_30 + t_190); v4f64 y_33 = v_315;
+#line 11
+        v4f64 v_316 = (v4f64)(rate_2 * y_33); v4f64 t_191 = v_316; v4f64 v_317 = (v4f64)(y_33 / capacity_2); v4f64 t_192 = v_317; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 32) * 4] = t_192;
+#line 11
+        v4f64 v_318 = (f64)1.0 - (v4f64){0}; v4f64 v_319 = (v4f64)(v_318 - t_192); v4f64 t_193 = v_319; v4f64 v_320 = (v4f64)(t_191 * t_193); v4f64 t_194 = v_320;
+#line 19
+        v4f64 v_321 = (f64)2.0 - (v4f64){0}; v4f64 v_322 = (v4f64)(v_321 * t_184); v4f64 t_195 = v_322; v4f64 v_323 = (v4f64)(t_179 + t_195); v4f64 t_196 = v_323; v4f64 v_324 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_325 = (v4f64)(v_324 * t_189); v4f64 t_197 = v_325; v4f64 v_326 = (v4f64)(t_196 + t_197); v4f64 t_198 = v_326; v4f64 v_327 = (v4f64)(t_198 + t_194); v4f64 t_199 = v_327;
+#line 19
+        v4f64 v_328 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_329 = (v4f64)(v_328 * t_199); v4f64 t_200 = v_329; v4f64 v_330 = (v4f64)(y_30 + t_200); v4f64 y_34 = v_330;
+#line 19
+        v4f64 v_331 = (v4f64)(y_ + t_200); y_ = v_331;
+#line 11
+        v4f64 v_332 = (v4f64)(rate_2 * y_34); v4f64 t_201 = v_332; v4f64 v_333 = (v4f64)(y_34 / capacity_2); v4f64 t_202 = v_333; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 33) * 4] = t_202;
+#line 11
+        v4f64 v_334 = (f64)1.0 - (v4f64){0}; v4f64 v_335 = (v4f64)(v_334 - t_202); v4f64 t_203 = v_335; v4f64 v_336 = (v4f64)(t_201 * t_203); v4f64 t_204 = v_336;
+#line 16
+        v4f64 v_337 = (f64)0.05 - (v4f64){0}; v4f64 v_338 = (v4f64)(v_337 * t_204); v4f64 t_205 = v_338; v4f64 v_339 = (v4f64)(y_34 + t_205); v4f64 y_35 = v_339;
+#line 11
+        v4f64 v_340 = (v4f64)(rate_2 * y_35); v4f64 t_206 = v_340; v4f64 v_341 = (v4f64)(y_35 / capacity_2); v4f64 t_207 = v_341; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 34) * 4] = t_207;
+#line 11
+        v4f64 v_342 = (f64)1.0 - (v4f64){0}; v4f64 v_343 = (v4f64)(v_342 - t_207); v4f64 t_208 = v_343; v4f64 v_344 = (v4f64)(t_206 * t_208); v4f64 t_209 = v_344;
+#line 17
+        v4f64 v_345 = (f64)0.05 - (v4f64){0}; v4f64 v_346 = (v4f64)(v_345 * t_209); v4f64 t_210 = v_346; v4f64 v_347 = (v4f64)(y_34 + t_210); v4f64 y_36 = v_347;
+#line 11
+        v4f64 v_348 = (v4f64)(rate_2 * y_36); v4f64 t_211 = v_348; v4f64 v_349 = (v4f64)(y_36 / capacity_2); v4f64 t_212 = v_349; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 35) * 4] = t_212;
+#line 11
+        v4f64 v_350 = (f64)1.0 - (v4f64){0}; v4f64 v_351 = (v4f64)(v_350 - t_212); v4f64 t_213 = v_351; v4f64 v_352 = (v4f64)(t_211 * t_213); v4f64 t_214 = v_352;
+#line 18
+        v4f64 v_353 = (f64)0.1 - (v4f64){0}; v4f64 v_354 = (v4f64)(v_353 * t_214); v4f64 t_215 = v_354; v4f64 v_355 = (v4f64)(y_34 + t_215); v4f64 y_37 = v_355;
+#line 11
+        v4f64 v_356 = (v4f64)(rate_2 * y_37); v4f64 t_216 = v_356; v4f64 v_357 = (v4f64)(y_37 / capacity_2); v4f64 t_217 = v_357; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 36) * 4] = t_217;
+#line 11
+        v4f64 v_358 = (f64)1.0 - (v4f64){0}; v4f64 v_359 = (v4f64)(v_358 - t_217); v4f64 t_218 = v_359; v4f64 v_360 = (v4f64)(t_216 * t_218); v4f64 t_219 = v_360;
+#line 19
+        v4f64 v_361 = (f64)2.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 * t_209); v4f64 t_220 = v_362; v4f64 v_363 = (v4f64)(t_204 + t_220); v4f64 t_221 = v_363; v4f64 v_364 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_365 = (v4f64)(v_364 * t_214); v4f64 t_222 = v_365; v4f64 v_366 = (v4f64)(t_221 + t_222); v4f64 t_223 = v_366; v4f64 v_367 = (v4f64)(t_223 + t_219); v4f64 t_224 = v_367;
+#line 19
+        v4f64 v_368 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_369 = (v4f64)(v_368 * t_224); v4f64 t_225 = v_369; v4f64 v_370 = (v4f64)(y_34 + t_225); v4f64 y_38 = v_370;
+#line 19
+        v4f64 v_371 = (v4f64)(y_ + t_225); y_ = v_371;
+#line 11
+        v4f64 v_372 = (v4f64)(rate_2 * y_38); v4f64 t_226 = v_372; v4f64 v_373 = (v4f64)(y_38 / capacity_2); v4f64 t_227 = v_373; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 37) * 4] = t_227;
+#line 11
+        v4f64 v_374 = (f64)1.0 - (v4f64){0}; v4f64 v_375 = (v4f64)(v_374 - t_227); v4f64 t_228 = v_375; v4f64 v_376 = (v4f64)(t_226 * t_228); v4f64 t_229 = v_376;
+#line 16
+        v4f64 v_377 = (f64)0.05 - (v4f64){0}; v4f64 v_378 = (v4f64)(v_377 * t_229); v4f64 t_230 = v_378; v4f64 v_379 = (v4f64)(y_38 + t_230); v4f64 y_39 = v_379;
+#line 11
+        v4f64 v_380 = (v4f64)(rate_2 * y_39); v4f64 t_231 = v_380; v4f64 v_381 = (v4f64)(y_39 / capacity_2); v4f64 t_232 = v_381; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 38) * 4] = t_232;
+#line 11
+        v4f64 v_382 = (f64)1.0 - (v4f64){0}; v4f64 v_383 = (v4f64)(v_382 - t_232); v4f64 t_233 = v_383; v4f64 v_384 = (v4f64)(t_231 * t_233); v4f64 t_234 = v_384;
+#line 17
+        v4f64 v_385 = (f64)0.05 - (v4f64){0}; v4f64 v_386 = (v4f64)(v_385 * t_234); v4f64 t_235 = v_386; v4f64 v_387 = (v4f64)(y_38 + t_235); v4f64 y_40 = v_387;
+#line 11
+        v4f64 v_388 = (v4f64)(rate_2 * y_40); v4f64 t_236 = v_388; v4f64 v_389 = (v4f64)(y_40 / capacity_2); v4f64 t_237 = v_389; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 39) * 4] = t_237;
+#line 11
+        v4f64 v_390 = (f64)1.0 - (v4f64){0}; v4f64 v_391 = (v4f64)(v_390 - t_237); v4f64 t_238 = v_391; v4f64 v_392 = (v4f64)(t_236 * t_238); v4f64 t_239 = v_392;
+#line 18
+        v4f64 v_393 = (f64)0.1 - (v4f64){0}; v4f64 v_394 = (v4f64)(v_393 * t_239); v4f64 t_240 = v_394; v4f64 v_395 = (v4f64)(y_38 + t_240); v4f64 y_41 = v_395;
+#line 11
+        v4f64 v_396 = (v4f64)(rate_2 * y_41); v4f64 t_241 = v_396; v4f64 v_397 = (v4f64)(y_41 / capacity_2); v4f64 t_242 = v_397; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 40) * 4] = t_242;
+#line 11
+        v4f64 v_398 = (f64)1.0 - (v4f64){0}; v4f64 v_399 = (v4f64)(v_398 - t_242); v4f64 t_243 = v_399; v4f64 v_400 = (v4f64)(t_241 * t_243); v4f64 t_244 = v_400;
+#line 19
+        v4f64 v_401 = (f64)2.0 - (v4f64){0}; v4f64 v_402 = (v4f64)(v_401 * t_234); v4f64 t_245 = v_402; v4f64 v_403 = (v4f64)(t_229 + t_245); v4f64 t_246 = v_403; v4f64 v_404 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_405 = (v4f64)(v_404 * t_239); v4f64 t_247 = v_405; v4f64 v_406 = (v4f64)(t_246 + t_247); v4f64 t_248 = v_406; v4f64 v_407 = (v4f64)(t_248 + t_244); v4f64 t_249 = v_407;
+#line 19
+        v4f64 v_408 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_409 = (v4f64)(v_408 * t_249); v4f64 t_250 = v_409; v4f64 v_410 = (v4f64)(y_38 + t_250); v4f64 t_251 = v_410;
+#line 19
+        v4f64 v_411 = (v4f64)(y_ + t_250); y_ = v_411;
+#line 21
+        v4f64 v_412 = (v4f64)(t_251 - counts_3); v4f64 t_252 = v_412; v4f64 v_413 = (v4f64)(t_251 - counts_3); v4f64 t_253 = v_413; v4f64 v_414 = (v4f64)(t_252 * t_253); v4f64 t_254 = v_414;
+#line 21
+        v4f64 v_415 = (v4f64)(sum_ + t_254); sum_ = v_415; } } v4i64 v_416 = (i64)stop_ - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 4)) = v_416; if (stop_ >= len_counts_1_) {
+#line 21
+        goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
+#line 9
+  v4f64 v_417 = *(v4f64 *)&d_result_tile_[0 * 4]; v4f64 d_result_2 = v_417;
+#line 13
+  v4f64 v_418 = (f64)(-0.0) - (v4f64){0}; v4f64 d_y_ = v_418; v4f64 v_419 = (f64)(-0.0) - (v4f64){0}; v4f64 d_capacity_3 = v_419; v4f64 v_420 = (f64)(-0.0) - (v4f64){0}; v4f64 d_rate_3 = v_420;
+#line 13
+  addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 4));
+#line 13
+      i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 4)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 4)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 4)); addr tape_2 = saved_4;
+#line 21
+      if (node_5 != node_3) {
+#line 13
+        v4f64 v_421 = *(v4f64 *)&(*(f64 *)(node_5 + (u64)40 * 4)); v4f64 saved_5 = v_421; v4f64 y_42 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 41); f64 *tape_3 = xk_reserve(thread, size_2, 32);
+#line 13
+        if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
+#line 21
+        for (i64 i_2 = saved_; i_2 < saved_2; i_2++) { {
+#line 13
+          i64 position_2 = (i64)((u64)i_2 - (u64)saved_);
+#line 15
+          v4f64 y_43 = y_42; *(v4f64 *)&tape_3[(i64)((u64)position_2 * 41) * 4] = y_43;
+#line 11
+          v4f64 v_422 = (v4f64)(rate_2 * y_43); v4f64 t_255 = v_422; v4f64 v_423 = (v4f64)(y_43 / capacity_2); v4f64 t_256 = v_423; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 1) * 4] = t_256;
+#line 11
+          v4f64 v_424 = (f64)1.0 - (v4f64){0}; v4f64 v_425 = (v4f64)(v_424 - t_256); v4f64 t_257 = v_425; v4f64 v_426 = (v4f64)(t_255 * t_257); v4f64 t_258 = v_426;
+#line 16
+          v4f64 v_427 = (f64)0.05 - (v4f64){0}; v4f64 v_428 = (v4f64)(v_427 * t_258); v4f64 t_259 = v_428; v4f64 v_429 = (v4f64)(y_43 + t_259); v4f64 y_44 = v_429;
+#line 11
+          v4f64 v_430 = (v4f64)(rate_2 * y_44); v4f64 t_260 = v_430; v4f64 v_431 = (v4f64)(y_44 / capacity_2); v4f64 t_261 = v_431; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 2) * 4] = t_261;
+#line 11
+          v4f64 v_432 = (f64)1.0 - (v4f64){0}; v4f64 v_433 = (v4f64)(v_432 - t_261); v4f64 t_262 = v_433; v4f64 v_434 = (v4f64)(t_260 * t_262); v4f64 t_263 = v_434;
+#line 17
+          v4f64 v_435 = (f64)0.05 - (v4f64){0}; v4f64 v_436 = (v4f64)(v_435 * t_263); v4f64 t_264 = v_436; v4f64 v_437 = (v4f64)(y_43 + t_264); v4f64 y_45 = v_437;
+#line 11
+          v4f64 v_438 = (v4f64)(rate_2 * y_45); v4f64 t_265 = v_438; v4f64 v_439 = (v4f64)(y_45 / capacity_2); v4f64 t_266 = v_439; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 3) * 4] = t_266;
+#line 11
+          v4f64 v_440 = (f64)1.0 - (v4f64){0}; v4f64 v_441 = (v4f64)(v_440 - t_266); v4f64 t_267 = v_441; v4f64 v_442 = (v4f64)(t_265 * t_267); v4f64 t_268 = v_442;
+#line 18
+          v4f64 v_443 = (f64)0.1 - (v4f64){0}; v4f64 v_444 = (v4f64)(v_443 * t_268); v4f64 t_269 = v_444; v4f64 v_445 = (v4f64)(y_43 + t_269); v4f64 y_46 = v_445;
+#line 11
+          v4f64 v_446 = (v4f64)(rate_2 * y_46); v4f64 t_270 = v_446; v4f64 v_447 = (v4f64)(y_46 / capacity_2); v4f64 t_271 = v_447; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 4) * 4] = t_271;
+#line 11
+          v4f64 v_448 = (f64)1.0 - (v4f64){0}; v4f64 v_449 = (v4f64)(v_448 - t_271); v4f64 t_272 = v_449; v4f64 v_450 = (v4f64)(t_270 * t_272); v4f64 t_273 = v_450;
+#line 19
+          v4f64 v_451 = (f64)2.0 - (v4f64){0}; v4f64 v_452 = (v4f64)(v_451 * t_263); v4f64 t_274 = v_452; v4f64 v_453 = (v4f64)(t_258 + t_274); v4f64 t_275 = v_453;
+#line 19
+          v4f64 v_454 = (f64)2.0 - (v4f64){0}; v4f64 v_455 = (v4f64)(v_454 * t_268); v4f64 t_276 = v_455; v4f64 v_456 = (v4f64)(t_275 + t_276); v4f64 t_277 = v_456;
+#line 19
+          v4f64 v_457 = (v4f64)(t_277 + t_273); v4f64 t_278 = v_457; v4f64 v_458 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_459 = (v4f64)(v_458 * t_278); v4f64 t_279 = v_459;
+#line 19
+          v4f64 v_460 = (v4f64)(y_43 + t_279); v4f64 y_47 = v_460; v4f64 v_461 = (v4f64)(y_42 + t_279); y_42 = v_461;
+#line 11
+          v4f64 v_462 = (v4f64)(rate_2 * y_47); v4f64 t_280 = v_462; v4f64 v_463 = (v4f64)(y_47 / capacity_2); v4f64 t_281 = v_463; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 5) * 4] = t_281;
+#line 11
+          v4f64 v_464 = (f64)1.0 - (v4f64){0}; v4f64 v_465 = (v4f64)(v_464 - t_281); v4f64 t_282 = v_465; v4f64 v_466 = (v4f64)(t_280 * t_282); v4f64 t_283 = v_466;
+#line 16
+          v4f64 v_467 = (f64)0.05 - (v4f64){0}; v4f64 v_468 = (v4f64)(v_467 * t_283); v4f64 t_284 = v_468; v4f64 v_469 = (v4f64)(y_47 + t_284); v4f64 y_48 = v_469;
+#line 11
+          v4f64 v_470 = (v4f64)(rate_2 * y_48); v4f64 t_285 = v_470; v4f64 v_471 = (v4f64)(y_48 / capacity_2); v4f64 t_286 = v_471; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 6) * 4] = t_286;
+#line 11
+          v4f64 v_472 = (f64)1.0 - (v4f64){0}; v4f64 v_473 = (v4f64)(v_472 - t_286); v4f64 t_287 = v_473; v4f64 v_474 = (v4f64)(t_285 * t_287); v4f64 t_288 = v_474;
+#line 17
+          v4f64 v_475 = (f64)0.05 - (v4f64){0}; v4f64 v_476 = (v4f64)(v_475 * t_288); v4f64 t_289 = v_476; v4f64 v_477 = (v4f64)(y_47 + t_289); v4f64 y_49 = v_477;
+#line 11
+          v4f64 v_478 = (v4f64)(rate_2 * y_49); v4f64 t_290 = v_478; v4f64 v_479 = (v4f64)(y_49 / capacity_2); v4f64 t_291 = v_479; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 7) * 4] = t_291;
+#line 11
+          v4f64 v_480 = (f64)1.0 - (v4f64){0}; v4f64 v_481 = (v4f64)(v_480 - t_291); v4f64 t_292 = v_481; v4f64 v_482 = (v4f64)(t_290 * t_292); v4f64 t_293 = v_482;
+#line 18
+          v4f64 v_483 = (f64)0.1 - (v4f64){0}; v4f64 v_484 = (v4f64)(v_483 * t_293); v4f64 t_294 = v_484; v4f64 v_485 = (v4f64)(y_47 + t_294); v4f64 y_50 = v_485;
+#line 11
+          v4f64 v_486 = (v4f64)(rate_2 * y_50); v4f64 t_295 = v_486; v4f64 v_487 = (v4f64)(y_50 / capacity_2); v4f64 t_296 = v_487; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 8) * 4] = t_296;
+#line 11
+          v4f64 v_488 = (f64)1.0 - (v4f64){0}; v4f64 v_489 = (v4f64)(v_488 - t_296); v4f64 t_297 = v_489; v4f64 v_490 = (v4f64)(t_295 * t_297); v4f64 t_298 = v_490;
+#line 19
+          v4f64 v_491 = (f64)2.0 - (v4f64){0}; v4f64 v_492 = (v4f64)(v_491 * t_288); v4f64 t_299 = v_492; v4f64 v_493 = (v4f64)(t_283 + t_299); v4f64 t_300 = v_493;
+#line 19
+          v4f64 v_494 = (f64)2.0 - (v4f64){0}; v4f64 v_495 = (v4f64)(v_494 * t_293); v4f64 t_301 = v_495; v4f64 v_496 = (v4f64)(t_300 + t_301); v4f64 t_302 = v_496;
+#line 19
+          v4f64 v_497 = (v4f64)(t_302 + t_298); v4f64 t_303 = v_497; v4f64 v_498 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_499 = (v4f64)(v_498 * t_303); v4f64 t_304 = v_499;
+#line 19
+          v4f64 v_500 = (v4f64)(y_47 + t_304); v4f64 y_51 = v_500; v4f64 v_501 = (v4f64)(y_42 + t_304); y_42 = v_501;
+#line 11
+          v4f64 v_502 = (v4f64)(rate_2 * y_51); v4f64 t_305 = v_502; v4f64 v_503 = (v4f64)(y_51 / capacity_2); v4f64 t_306 = v_503; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 9) * 4] = t_306;
+#line 11
+          v4f64 v_504 = (f64)1.0 - (v4f64){0}; v4f64 v_505 = (v4f64)(v_504 - t_306); v4f64 t_307 = v_505; v4f64 v_506 = (v4f64)(t_305 * t_307); v4f64 t_308 = v_506;
+#line 16
+          v4f64 v_507 = (f64)0.05 - (v4f64){0}; v4f64 v_508 = (v4f64)(v_507 * t_308); v4f64 t_309 = v_508; v4f64 v_509 = (v4f64)(y_51 + t_309); v4f64 y_52 = v_509;
+#line 11
+          v4f64 v_510 = (v4f64)(rate_2 * y_52); v4f64 t_310 = v_510; v4f64 v_511 = (v4f64)(y_52 / capacity_2); v4f64 t_311 = v_511; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 10) * 4] = t_311;
+#line 11
+          v4f64 v_512 = (f64)1.0 - (v4f64){0}; v4f64 v_513 = (v4f64)(v_512 - t_311); v4f64 t_312 = v_513; v4f64 v_514 = (v4f64)(t_310 * t_312); v4f64 t_313 = v_514;
+#line 17
+          v4f64 v_515 = (f64)0.05 - (v4f64){0}; v4f64 v_516 = (v4f64)(v_515 * t_313); v4f64 t_314 = v_516; v4f64 v_517 = (v4f64)(y_51 + t_314); v4f64 y_53 = v_517;
+#line 11
+          v4f64 v_518 = (v4f64)(rate_2 * y_53); v4f64 t_315 = v_518; v4f64 v_519 = (v4f64)(y_53 / capacity_2); v4f64 t_316 = v_519; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 11) * 4] = t_316;
+#line 11
+          v4f64 v_520 = (f64)1.0 - (v4f64){0}; v4f64 v_521 = (v4f64)(v_520 - t_316); v4f64 t_317 = v_521; v4f64 v_522 = (v4f64)(t_315 * t_317); v4f64 t_318 = v_522;
+#line 18
+          v4f64 v_523 = (f64)0.1 - (v4f64){0}; v4f64 v_524 = (v4f64)(v_523 * t_318); v4f64 t_319 = v_524; v4f64 v_525 = (v4f64)(y_51 + t_319); v4f64 y_54 = v_525;
+#line 11
+          v4f64 v_526 = (v4f64)(rate_2 * y_54); v4f64 t_320 = v_526; v4f64 v_527 = (v4f64)(y_54 / capacity_2); v4f64 t_321 = v_527; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 12) * 4] = t_321;
+#line 11
+          v4f64 v_528 = (f64)1.0 - (v4f64){0}; v4f64 v_529 = (v4f64)(v_528 - t_321); v4f64 t_322 = v_529; v4f64 v_530 = (v4f64)(t_320 * t_322); v4f64 t_323 = v_530;
+#line 19
+          v4f64 v_531 = (f64)2.0 - (v4f64){0}; v4f64 v_532 = (v4f64)(v_531 * t_313); v4f64 t_324 = v_532; v4f64 v_533 = (v4f64)(t_308 + t_324); v4f64 t_325 = v_533;
+#line 19
+          v4f64 v_534 = (f64)2.0 - (v4f64){0}; v4f64 v_535 = (v4f64)(v_534 * t_318); v4f64 t_326 = v_535; v4f64 v_536 = (v4f64)(t_325 + t_326); v4f64 t_327 = v_536;
+#line 19
+          v4f64 v_537 = (v4f64)(t_327 + t_323); v4f64 t_328 = v_537; v4f64 v_538 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_539 = (v4f64)(v_538 * t_328); v4f64 t_329 = v_539;
+#line 19
+          v4f64 v_540 = (v4f64)(y_51 + t_329); v4f64 y_55 = v_540; v4f64 v_541 = (v4f64)(y_42 + t_329); y_42 = v_541;
+#line 11
+          v4f64 v_542 = (v4f64)(rate_2 * y_55); v4f64 t_330 = v_542; v4f64 v_543 = (v4f64)(y_55 / capacity_2); v4f64 t_331 = v_543; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 13) * 4] = t_331;
+#line 11
+          v4f64 v_544 = (f64)1.0 - (v4f64){0}; v4f64 v_545 = (v4f64)(v_544 - t_331); v4f64 t_332 = v_545; v4f64 v_546 = (v4f64)(t_330 * t_332); v4f64 t_333 = v_546;
+#line 16
+          v4f64 v_547 = (f64)0.05 - (v4f64){0}; v4f64 v_548 = (v4f64)(v_547 * t_333); v4f64 t_334 = v_548; v4f64 v_549 = (v4f64)(y_55 + t_334); v4f64 y_56 = v_549;
+#line 11
+          v4f64 v_550 = (v4f64)(rate_2 * y_56); v4f64 t_335 = v_550; v4f64 v_551 = (v4f64)(y_56 / capacity_2); v4f64 t_336 = v_551; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 14) * 4] = t_336;
+#line 11
+          v4f64 v_552 = (f64)1.0 - (v4f64){0}; v4f64 v_553 = (v4f64)(v_552 - t_336); v4f64 t_337 = v_553; v4f64 v_554 = (v4f64)(t_335 * t_337); v4f64 t_338 = v_554;
+#line 17
+          v4f64 v_555 = (f64)0.05 - (v4f64){0}; v4f64 v_556 = (v4f64)(v_555 * t_338); v4f64 t_339 = v_556; v4f64 v_557 = (v4f64)(y_55 + t_339); v4f64 y_57 = v_557;
+#line 11
+          v4f64 v_558 = (v4f64)(rate_2 * y_57); v4f64 t_340 = v_558; v4f64 v_559 = (v4f64)(y_57 / capacity_2); v4f64 t_341 = v_559; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 15) * 4] = t_341;
+#line 11
+          v4f64 v_560 = (f64)1.0 - (v4f64){0}; v4f64 v_561 = (v4f64)(v_560 - t_341); v4f64 t_342 = v_561; v4f64 v_562 = (v4f64)(t_340 * t_342); v4f64 t_343 = v_562;
+#line 18
+          v4f64 v_563 = (f64)0.1 - (v4f64){0}; v4f64 v_564 = (v4f64)(v_563 * t_343); v4f64 t_344 = v_564; v4f64 v_565 = (v4f64)(y_55 + t_344); v4f64 y_58 = v_565;
+#line 11
+          v4f64 v_566 = (v4f64)(rate_2 * y_58); v4f64 t_345 = v_566; v4f64 v_567 = (v4f64)(y_58 / capacity_2); v4f64 t_346 = v_567; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 16) * 4] = t_346;
+#line 11
+          v4f64 v_568 = (f64)1.0 - (v4f64){0}; v4f64 v_569 = (v4f64)(v_568 - t_346); v4f64 t_347 = v_569; v4f64 v_570 = (v4f64)(t_345 * t_347); v4f64 t_348 = v_570;
+#line 19
+          v4f64 v_571 = (f64)2.0 - (v4f64){0}; v4f64 v_572 = (v4f64)(v_571 * t_338); v4f64 t_349 = v_572; v4f64 v_573 = (v4f64)(t_333 + t_349); v4f64 t_350 = v_573;
+#line 19
+          v4f64 v_574 = (f64)2.0 - (v4f64){0}; v4f64 v_575 = (v4f64)(v_574 * t_343); v4f64 t_351 = v_575; v4f64 v_576 = (v4f64)(t_350 + t_351); v4f64 t_352 = v_576;
+#line 19
+          v4f64 v_577 = (v4f64)(t_352 + t_348); v4f64 t_353 = v_577; v4f64 v_578 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_579 = (v4f64)(v_578 * t_353); v4f64 t_354 = v_579;
+#line 19
+          v4f64 v_580 = (v4f64)(y_55 + t_354); v4f64 y_59 = v_580; v4f64 v_581 = (v4f64)(y_42 + t_354); y_42 = v_581;
+#line 11
+          v4f64 v_582 = (v4f64)(rate_2 * y_59); v4f64 t_355 = v_582; v4f64 v_583 = (v4f64)(y_59 / capacity_2); v4f64 t_356 = v_583; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 17) * 4] = t_356;
+#line 11
+          v4f64 v_584 = (f64)1.0 - (v4f64){0}; v4f64 v_585 = (v4f64)(v_584 - t_356); v4f64 t_357 = v_585; v4f64 v_586 = (v4f64)(t_355 * t_357); v4f64 t_358 = v_586;
+#line 16
+          v4f64 v_587 = (f64)0.05 - (v4f64){0}; v4f64 v_588 = (v4f64)(v_587 * t_358); v4f64 t_359 = v_588; v4f64 v_589 = (v4f64)(y_59 + t_359); v4f64 y_60 = v_589;
+#line 11
+          v4f64 v_590 = (v4f64)(rate_2 * y_60); v4f64 t_360 = v_590; v4f64 v_591 = (v4f64)(y_60 / capacity_2); v4f64 t_361 = v_591; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 18) * 4] = t_361;
+#line 11
+          v4f64 v_592 = (f64)1.0 - (v4f64){0}; v4f64 v_593 = (v4f64)(v_592 - t_361); v4f64 t_362 = v_593; v4f64 v_594 = (v4f64)(t_360 * t_362); v4f64 t_363 = v_594;
+#line 17
+          v4f64 v_595 = (f64)0.05 - (v4f64){0}; v4f64 v_596 = (v4f64)(v_595 * t_363); v4f64 t_364 = v_596; v4f64 v_597 = (v4f64)(y_59 + t_364); v4f64 y_61 = v_597;
+#line 11
+          v4f64 v_598 = (v4f64)(rate_2 * y_61); v4f64 t_365 = v_598; v4f64 v_599 = (v4f64)(y_61 / capacity_2); v4f64 t_366 = v_599; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 19) * 4] = t_366;
+#line 11
+          v4f64 v_600 = (f64)1.0 - (v4f64){0}; v4f64 v_601 = (v4f64)(v_600 - t_366); v4f64 t_367 = v_601; v4f64 v_602 = (v4f64)(t_365 * t_367); v4f64 t_368 = v_602;
+#line 18
+          v4f64 v_603 = (f64)0.1 - (v4f64){0}; v4f64 v_604 = (v4f64)(v_603 * t_368); v4f64 t_369 = v_604; v4f64 v_605 = (v4f64)(y_59 + t_369); v4f64 y_62 = v_605;
+#line 11
+          v4f64 v_606 = (v4f64)(rate_2 * y_62); v4f64 t_370 = v_606; v4f64 v_607 = (v4f64)(y_62 / capacity_2); v4f64 t_371 = v_607; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 20) * 4] = t_371;
+#line 11
+          v4f64 v_608 = (f64)1.0 - (v4f64){0}; v4f64 v_609 = (v4f64)(v_608 - t_371); v4f64 t_372 = v_609; v4f64 v_610 = (v4f64)(t_370 * t_372); v4f64 t_373 = v_610;
+#line 19
+          v4f64 v_611 = (f64)2.0 - (v4f64){0}; v4f64 v_612 = (v4f64)(v_611 * t_363); v4f64 t_374 = v_612; v4f64 v_613 = (v4f64)(t_358 + t_374); v4f64 t_375 = v_613;
+#line 19
+          v4f64 v_614 = (f64)2.0 - (v4f64){0}; v4f64 v_615 = (v4f64)(v_614 * t_368); v4f64 t_376 = v_615; v4f64 v_616 = (v4f64)(t_375 + t_376); v4f64 t_377 = v_616;
+#line 19
+          v4f64 v_617 = (v4f64)(t_377 + t_373); v4f64 t_378 = v_617; v4f64 v_618 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_619 = (v4f64)(v_618 * t_378); v4f64 t_379 = v_619;
+#line 19
+          v4f64 v_620 = (v4f64)(y_59 + t_379); v4f64 y_63 = v_620; v4f64 v_621 = (v4f64)(y_42 + t_379); y_42 = v_621;
+#line 11
+          v4f64 v_622 = (v4f64)(rate_2 * y_63); v4f64 t_380 = v_622; v4f64 v_623 = (v4f64)(y_63 / capacity_2); v4f64 t_381 = v_623; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 21) * 4] = t_381;
+#line 11
+          v4f64 v_624 = (f64)1.0 - (v4f64){0}; v4f64 v_625 = (v4f64)(v_624 - t_381); v4f64 t_382 = v_625; v4f64 v_626 = (v4f64)(t_380 * t_382); v4f64 t_383 = v_626;
+#line 16
+          v4f64 v_627 = (f64)0.05 - (v4f64){0}; v4f64 v_628 = (v4f64)(v_627 * t_383); v4f64 t_384 = v_628; v4f64 v_629 = (v4f64)(y_63 + t_384); v4f64 y_64 = v_629;
+#line 11
+          v4f64 v_630 = (v4f64)(rate_2 * y_64); v4f64 t_385 = v_630; v4f64 v_631 = (v4f64)(y_64 / capacity_2); v4f64 t_386 = v_631; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 22) * 4] = t_386;
+#line 11
+          v4f64 v_632 = (f64)1.0 - (v4f64){0}; v4f64 v_633 = (v4f64)(v_632 - t_386); v4f64 t_387 = v_633; v4f64 v_634 = (v4f64)(t_385 * t_387); v4f64 t_388 = v_634;
+#line 17
+          v4f64 v_635 = (f64)0.05 - (v4f64){0}; v4f64 v_636 = (v4f64)(v_635 * t_388); v4f64 t_389 = v_636; v4f64 v_637 = (v4f64)(y_63 + t_389); v4f64 y_65 = v_637;
+#line 11
+          v4f64 v_638 = (v4f64)(rate_2 * y_65); v4f64 t_390 = v_638; v4f64 v_639 = (v4f64)(y_65 / capacity_2); v4f64 t_391 = v_639; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 23) * 4] = t_391;
+#line 11
+          v4f64 v_640 = (f64)1.0 - (v4f64){0}; v4f64 v_641 = (v4f64)(v_640 - t_391); v4f64 t_392 = v_641; v4f64 v_642 = (v4f64)(t_390 * t_392); v4f64 t_393 = v_642;
+#line 18
+          v4f64 v_643 = (f64)0.1 - (v4f64){0}; v4f64 v_644 = (v4f64)(v_643 * t_393); v4f64 t_394 = v_644; v4f64 v_645 = (v4f64)(y_63 + t_394); v4f64 y_66 = v_645;
+#line 11
+          v4f64 v_646 = (v4f64)(rate_2 * y_66); v4f64 t_395 = v_646; v4f64 v_647 = (v4f64)(y_66 / capacity_2); v4f64 t_396 = v_647; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 24) * 4] = t_396;
+#line 11
+          v4f64 v_648 = (f64)1.0 - (v4f64){0}; v4f64 v_649 = (v4f64)(v_648 - t_396); v4f64 t_397 = v_649; v4f64 v_650 = (v4f64)(t_395 * t_397); v4f64 t_398 = v_650;
+#line 19
+          v4f64 v_651 = (f64)2.0 - (v4f64){0}; v4f64 v_652 = (v4f64)(v_651 * t_388); v4f64 t_399 = v_652; v4f64 v_653 = (v4f64)(t_383 + t_399); v4f64 t_400 = v_653;
+#line 19
+          v4f64 v_654 = (f64)2.0 - (v4f64){0}; v4f64 v_655 = (v4f64)(v_654 * t_393); v4f64 t_401 = v_655; v4f64 v_656 = (v4f64)(t_400 + t_401); v4f64 t_402 = v_656;
+#line 19
+          v4f64 v_657 = (v4f64)(t_402 + t_398); v4f64 t_403 = v_657; v4f64 v_658 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_659 = (v4f64)(v_658 * t_403); v4f64 t_404 = v_659;
+#line 19
+          v4f64 v_660 = (v4f64)(y_63 + t_404); v4f64 y_67 = v_660; v4f64 v_661 = (v4f64)(y_42 + t_404); y_42 = v_661;
+#line 11
+          v4f64 v_662 = (v4f64)(rate_2 * y_67); v4f64 t_405 = v_662; v4f64 v_663 = (v4f64)(y_67 / capacity_2); v4f64 t_406 = v_663; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 25) * 4] = t_406;
+#line 11
+          v4f64 v_664 = (f64)1.0 - (v4f64){0}; v4f64 v_665 = (v4f64)(v_664 - t_406); v4f64 t_407 = v_665; v4f64 v_666 = (v4f64)(t_405 * t_407); v4f64 t_408 = v_666;
+#line 16
+          v4f64 v_667 = (f64)0.05 - (v4f64){0}; v4f64 v_668 = (v4f64)(v_667 * t_408); v4f64 t_409 = v_668; v4f64 v_669 = (v4f64)(y_67 + t_409); v4f64 y_68 = v_669;
+#line 11
+          v4f64 v_670 = (v4f64)(rate_2 * y_68); v4f64 t_410 = v_670; v4f64 v_671 = (v4f64)(y_68 / capacity_2); v4f64 t_411 = v_671; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 26) * 4] = t_411;
+#line 11
+          v4f64 v_672 = (f64)1.0 - (v4f64){0}; v4f64 v_673 = (v4f64)(v_672 - t_411); v4f64 t_412 = v_673; v4f64 v_674 = (v4f64)(t_410 * t_412); v4f64 t_413 = v_674;
+#line 17
+          v4f64 v_675 = (f64)0.05 - (v4f64){0}; v4f64 v_676 = (v4f64)(v_675 * t_413); v4f64 t_414 = v_676; v4f64 v_677 = (v4f64)(y_67 + t_414); v4f64 y_69 = v_677;
+#line 11
+          v4f64 v_678 = (v4f64)(rate_2 * y_69); v4f64 t_415 = v_678; v4f64 v_679 = (v4f64)(y_69 / capacity_2); v4f64 t_416 = v_679; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 27) * 4] = t_416;
+#line 11
+          v4f64 v_680 = (f64)1.0 - (v4f64){0}; v4f64 v_681 = (v4f64)(v_680 - t_416); v4f64 t_417 = v_681; v4f64 v_682 = (v4f64)(t_415 * t_417); v4f64 t_418 = v_682;
+#line 18
+          v4f64 v_683 = (f64)0.1 - (v4f64){0}; v4f64 v_684 = (v4f64)(v_683 * t_418); v4f64 t_419 = v_684; v4f64 v_685 = (v4f64)(y_67 + t_419); v4f64 y_70 = v_685;
+#line 11
+          v4f64 v_686 = (v4f64)(rate_2 * y_70); v4f64 t_420 = v_686; v4f64 v_687 = (v4f64)(y_70 / capacity_2); v4f64 t_421 = v_687; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 28) * 4] = t_421;
+#line 11
+          v4f64 v_688 = (f64)1.0 - (v4f64){0}; v4f64 v_689 = (v4f64)(v_688 - t_421); v4f64 t_422 = v_689; v4f64 v_690 = (v4f64)(t_420 * t_422); v4f64 t_423 = v_690;
+#line 19
+          v4f64 v_691 = (f64)2.0 - (v4f64){0}; v4f64 v_692 = (v4f64)(v_691 * t_413); v4f64 t_424 = v_692; v4f64 v_693 = (v4f64)(t_408 + t_424); v4f64 t_425 = v_693;
+#line 19
+          v4f64 v_694 = (f64)2.0 - (v4f64){0}; v4f64 v_695 = (v4f64)(v_694 * t_418); v4f64 t_426 = v_695; v4f64 v_696 = (v4f64)(t_425 + t_426); v4f64 t_427 = v_696;
+#line 19
+          v4f64 v_697 = (v4f64)(t_427 + t_423); v4f64 t_428 = v_697; v4f64 v_698 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_699 = (v4f64)(v_698 * t_428); v4f64 t_429 = v_699;
+#line 19
+          v4f64 v_700 = (v4f64)(y_67 + t_429); v4f64 y_71 = v_700; v4f64 v_701 = (v4f64)(y_42 + t_429); y_42 = v_701;
+#line 11
+          v4f64 v_702 = (v4f64)(rate_2 * y_71); v4f64 t_430 = v_702; v4f64 v_703 = (v4f64)(y_71 / capacity_2); v4f64 t_431 = v_703; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 29) * 4] = t_431;
+#line 11
+          v4f64 v_704 = (f64)1.0 - (v4f64){0}; v4f64 v_705 = (v4f64)(v_704 - t_431); v4f64 t_432 = v_705; v4f64 v_706 = (v4f64)(t_430 * t_432); v4f64 t_433 = v_706;
+#line 16
+          v4f64 v_707 = (f64)0.05 - (v4f64){0}; v4f64 v_708 = (v4f64)(v_707 * t_433); v4f64 t_434 = v_708; v4f64 v_709 = (v4f64)(y_71 + t_434); v4f64 y_72 = v_709;
+#line 11
+          v4f64 v_710 = (v4f64)(rate_2 * y_72); v4f64 t_435 = v_710; v4f64 v_711 = (v4f64)(y_72 / capacity_2); v4f64 t_436 = v_711; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 30) * 4] = t_436;
+#line 11
+          v4f64 v_712 = (f64)1.0 - (v4f64){0}; v4f64 v_713 = (v4f64)(v_712 - t_436); v4f64 t_437 = v_713; v4f64 v_714 = (v4f64)(t_435 * t_437); v4f64 t_438 = v_714;
+#line 17
+          v4f64 v_715 = (f64)0.05 - (v4f64){0}; v4f64 v_716 = (v4f64)(v_715 * t_438); v4f64 t_439 = v_716; v4f64 v_717 = (v4f64)(y_71 + t_439); v4f64 y_73 = v_717;
+#line 11
+          v4f64 v_718 = (v4f64)(rate_2 * y_73); v4f64 t_440 = v_718; v4f64 v_719 = (v4f64)(y_73 / capacity_2); v4f64 t_441 = v_719; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 31) * 4] = t_441;
+#line 11
+          v4f64 v_720 = (f64)1.0 - (v4f64){0}; v4f64 v_721 = (v4f64)(v_720 - t_441); v4f64 t_442 = v_721; v4f64 v_722 = (v4f64)(t_440 * t_442); v4f64 t_443 = v_722;
+#line 18
+          v4f64 v_723 = (f64)0.1 - (v4f64){0}; v4f64 v_724 = (v4f64)(v_723 * t_443); v4f64 t_444 = v_724; v4f64 v_725 = (v4f64)(y_71 + t_444); v4f64 y_74 = v_725;
+#line 11
+          v4f64 v_726 = (v4f64)(rate_2 * y_74); v4f64 t_445 = v_726; v4f64 v_727 = (v4f64)(y_74 / capacity_2); v4f64 t_446 = v_727; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 32) * 4] = t_446;
+#line 11
+          v4f64 v_728 = (f64)1.0 - (v4f64){0}; v4f64 v_729 = (v4f64)(v_728 - t_446); v4f64 t_447 = v_729; v4f64 v_730 = (v4f64)(t_445 * t_447); v4f64 t_448 = v_730;
+#line 19
+          v4f64 v_731 = (f64)2.0 - (v4f64){0}; v4f64 v_732 = (v4f64)(v_731 * t_438); v4f64 t_449 = v_732; v4f64 v_733 = (v4f64)(t_433 + t_449); v4f64 t_450 = v_733;
+#line 19
+          v4f64 v_734 = (f64)2.0 - (v4f64){0}; v4f64 v_735 = (v4f64)(v_734 * t_443); v4f64 t_451 = v_735; v4f64 v_736 = (v4f64)(t_450 + t_451); v4f64 t_452 = v_736;
+#line 19
+          v4f64 v_737 = (v4f64)(t_452 + t_448); v4f64 t_453 = v_737; v4f64 v_738 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_739 = (v4f64)(v_738 * t_453); v4f64 t_454 = v_739;
+#line 19
+          v4f64 v_740 = (v4f64)(y_71 + t_454); v4f64 y_75 = v_740; v4f64 v_741 = (v4f64)(y_42 + t_454); y_42 = v_741;
+#line 11
+          v4f64 v_742 = (v4f64)(rate_2 * y_75); v4f64 t_455 = v_742; v4f64 v_743 = (v4f64)(y_75 / capacity_2); v4f64 t_456 = v_743; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 33) * 4] = t_456;
+#line 11
+          v4f64 v_744 = (f64)1.0 - (v4f64){0}; v4f64 v_745 = (v4f64)(v_744 - t_456); v4f64 t_457 = v_745; v4f64 v_746 = (v4f64)(t_455 * t_457); v4f64 t_458 = v_746;
+#line 16
+          v4f64 v_747 = (f64)0.05 - (v4f64){0}; v4f64 v_748 = (v4f64)(v_747 * t_458); v4f64 t_459 = v_748; v4f64 v_749 = (v4f64)(y_75 + t_459); v4f64 y_76 = v_749;
+#line 11
+          v4f64 v_750 = (v4f64)(rate_2 * y_76); v4f64 t_460 = v_750; v4f64 v_751 = (v4f64)(y_76 / capacity_2); v4f64 t_461 = v_751; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 34) * 4] = t_461;
+#line 11
+          v4f64 v_752 = (f64)1.0 - (v4f64){0}; v4f64 v_753 = (v4f64)(v_752 - t_461); v4f64 t_462 = v_753; v4f64 v_754 = (v4f64)(t_460 * t_462); v4f64 t_463 = v_754;
+#line 17
+          v4f64 v_755 = (f64)0.05 - (v4f64){0}; v4f64 v_756 = (v4f64)(v_755 * t_463); v4f64 t_464 = v_756; v4f64 v_757 = (v4f64)(y_75 + t_464); v4f64 y_77 = v_757;
+#line 11
+          v4f64 v_758 = (v4f64)(rate_2 * y_77); v4f64 t_465 = v_758; v4f64 v_759 = (v4f64)(y_77 / capacity_2); v4f64 t_466 = v_759; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 35) * 4] = t_466;
+#line 11
+          v4f64 v_760 = (f64)1.0 - (v4f64){0}; v4f64 v_761 = (v4f64)(v_760 - t_466); v4f64 t_467 = v_761; v4f64 v_762 = (v4f64)(t_465 * t_467); v4f64 t_468 = v_762;
+#line 18
+          v4f64 v_763 = (f64)0.1 - (v4f64){0}; v4f64 v_764 = (v4f64)(v_763 * t_468); v4f64 t_469 = v_764; v4f64 v_765 = (v4f64)(y_75 + t_469); v4f64 y_78 = v_765;
+#line 11
+          v4f64 v_766 = (v4f64)(rate_2 * y_78); v4f64 t_470 = v_766; v4f64 v_767 = (v4f64)(y_78 / capacity_2); v4f64 t_471 = v_767; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 36) * 4] = t_471;
+#line 11
+          v4f64 v_768 = (f64)1.0 - (v4f64){0}; v4f64 v_769 = (v4f64)(v_768 - t_471); v4f64 t_472 = v_769; v4f64 v_770 = (v4f64)(t_470 * t_472); v4f64 t_473 = v_770;
+#line 19
+          v4f64 v_771 = (f64)2.0 - (v4f64){0}; v4f64 v_772 = (v4f64)(v_771 * t_463); v4f64 t_474 = v_772; v4f64 v_773 = (v4f64)(t_458 + t_474); v4f64 t_475 = v_773;
+#line 19
+          v4f64 v_774 = (f64)2.0 - (v4f64){0}; v4f64 v_775 = (v4f64)(v_774 * t_468); v4f64 t_476 = v_775; v4f64 v_776 = (v4f64)(t_475 + t_476); v4f64 t_477 = v_776;
+#line 19
+          v4f64 v_777 = (v4f64)(t_477 + t_473); v4f64 t_478 = v_777; v4f64 v_778 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_779 = (v4f64)(v_778 * t_478); v4f64 t_479 = v_779;
+#line 19
+          v4f64 v_780 = (v4f64)(y_75 + t_479); v4f64 y_79 = v_780; v4f64 v_781 = (v4f64)(y_42 + t_479); y_42 = v_781;
+#line 11
+          v4f64 v_782 = (v4f64)(rate_2 * y_79); v4f64 t_480 = v_782; v4f64 v_783 = (v4f64)(y_79 / capacity_2); v4f64 t_481 = v_783; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 37) * 4] = t_481;
+#line 11
+          v4f64 v_784 = (f64)1.0 - (v4f64){0}; v4f64 v_785 = (v4f64)(v_784 - t_481); v4f64 t_482 = v_785; v4f64 v_786 = (v4f64)(t_480 * t_482); v4f64 t_483 = v_786;
+#line 16
+          v4f64 v_787 = (f64)0.05 - (v4f64){0}; v4f64 v_788 = (v4f64)(v_787 * t_483); v4f64 t_484 = v_788; v4f64 v_789 = (v4f64)(y_79 + t_484); v4f64 y_80 = v_789;
+#line 11
+          v4f64 v_790 = (v4f64)(rate_2 * y_80); v4f64 t_485 = v_790; v4f64 v_791 = (v4f64)(y_80 / capacity_2); v4f64 t_486 = v_791; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 38) * 4] = t_486;
+#line 11
+          v4f64 v_792 = (f64)1.0 - (v4f64){0}; v4f64 v_793 = (v4f64)(v_792 - t_486); v4f64 t_487 = v_793; v4f64 v_794 = (v4f64)(t_485 * t_487); v4f64 t_488 = v_794;
+#line 17
+          v4f64 v_795 = (f64)0.05 - (v4f64){0}; v4f64 v_796 = (v4f64)(v_795 * t_488); v4f64 t_489 = v_796; v4f64 v_797 = (v4f64)(y_79 + t_489); v4f64 y_81 = v_797;
+#line 11
+          v4f64 v_798 = (v4f64)(rate_2 * y_81); v4f64 t_490 = v_798; v4f64 v_799 = (v4f64)(y_81 / capacity_2); v4f64 t_491 = v_799; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 39) * 4] = t_491;
+#line 11
+          v4f64 v_800 = (f64)1.0 - (v4f64){0}; v4f64 v_801 = (v4f64)(v_800 - t_491); v4f64 t_492 = v_801; v4f64 v_802 = (v4f64)(t_490 * t_492); v4f64 t_493 = v_802;
+#line 18
+          v4f64 v_803 = (f64)0.1 - (v4f64){0}; v4f64 v_804 = (v4f64)(v_803 * t_493); v4f64 t_494 = v_804; v4f64 v_805 = (v4f64)(y_79 + t_494); v4f64 y_82 = v_805;
+#line 11
+          v4f64 v_806 = (v4f64)(rate_2 * y_82); v4f64 t_495 = v_806; v4f64 v_807 = (v4f64)(y_82 / capacity_2); v4f64 t_496 = v_807; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 40) * 4] = t_496;
+#line 11
+          v4f64 v_808 = (f64)1.0 - (v4f64){0}; v4f64 v_809 = (v4f64)(v_808 - t_496); v4f64 t_497 = v_809; v4f64 v_810 = (v4f64)(t_495 * t_497); v4f64 t_498 = v_810;
+#line 19
+          v4f64 v_811 = (f64)2.0 - (v4f64){0}; v4f64 v_812 = (v4f64)(v_811 * t_488); v4f64 t_499 = v_812; v4f64 v_813 = (v4f64)(t_483 + t_499); v4f64 t_500 = v_813;
+#line 19
+          v4f64 v_814 = (f64)2.0 - (v4f64){0}; v4f64 v_815 = (v4f64)(v_814 * t_493); v4f64 t_501 = v_815; v4f64 v_816 = (v4f64)(t_500 + t_501); v4f64 t_502 = v_816;
+#line 19
+          v4f64 v_817 = (v4f64)(t_502 + t_498); v4f64 t_503 = v_817; v4f64 v_818 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_819 = (v4f64)(v_818 * t_503); v4f64 t_504 = v_819;
+#line 19
+          v4f64 v_820 = (v4f64)(y_42 + t_504); y_42 = v_820; } } }
+#line 21
+      addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 41); i64 count_ = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
+#line 21
+        i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); v4f64 v_821 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)((u64)position_3 * 41) * 32));
+#line 21
+        v4f64 y_83 = v_821; v4f64 v_822 = (v4f64)(rate_2 * y_83); v4f64 t_505 = v_822; v4f64 v_823 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 1) * 32)); v4f64 t_506 = v_823;
+#line 21
+        v4f64 v_824 = (f64)1.0 - (v4f64){0}; v4f64 v_825 = (v4f64)(v_824 - t_506); v4f64 t_507 = v_825; v4f64 v_826 = (v4f64)(t_505 * t_507); v4f64 t_508 = v_826; v4f64 v_827 = (f64)0.05 - (v4f64){0};
+#line 21
+        v4f64 v_828 = (v4f64)(v_827 * t_508); v4f64 t_509 = v_828; v4f64 v_829 = (v4f64)(y_83 + t_509); v4f64 y_84 = v_829; v4f64 v_830 = (v4f64)(rate_2 * y_84); v4f64 t_510 = v_830;
+#line 21
+        v4f64 v_831 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 2) * 32)); v4f64 t_511 = v_831; v4f64 v_832 = (f64)1.0 - (v4f64){0}; v4f64 v_833 = (v4f64)(v_832 - t_511);
+#line 21
+        v4f64 t_512 = v_833; v4f64 v_834 = (v4f64)(t_510 * t_512); v4f64 t_513 = v_834; v4f64 v_835 = (f64)2.0 - (v4f64){0}; v4f64 v_836 = (v4f64)(v_835 * t_513); v4f64 t_514 = v_836;
+#line 21
+        v4f64 v_837 = (v4f64)(t_508 + t_514); v4f64 t_515 = v_837; v4f64 v_838 = (f64)0.05 - (v4f64){0}; v4f64 v_839 = (v4f64)(v_838 * t_513); v4f64 t_516 = v_839; v4f64 v_840 = (v4f64)(y_83 + t_516);
+#line 21
+        v4f64 y_85 = v_840; v4f64 v_841 = (v4f64)(rate_2 * y_85); v4f64 t_517 = v_841; v4f64 v_842 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 3) * 32)); v4f64 t_518 = v_842;
+#line 21
+        v4f64 v_843 = (f64)1.0 - (v4f64){0}; v4f64 v_844 = (v4f64)(v_843 - t_518); v4f64 t_519 = v_844; v4f64 v_845 = (v4f64)(t_517 * t_519); v4f64 t_520 = v_845; v4f64 v_846 = (f64)2.0 - (v4f64){0};
+#line 21
+        v4f64 v_847 = (v4f64)(v_846 * t_520); v4f64 t_521 = v_847; v4f64 v_848 = (v4f64)(t_515 + t_521); v4f64 t_522 = v_848; v4f64 v_849 = (f64)0.1 - (v4f64){0}; v4f64 v_850 = (v4f64)(v_849 * t_520);
+#line 21
+        v4f64 t_523 = v_850; v4f64 v_851 = (v4f64)(y_83 + t_523); v4f64 y_86 = v_851; v4f64 v_852 = (v4f64)(rate_2 * y_86); v4f64 t_524 = v_852;
+#line 21
+        v4f64 v_853 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 4) * 32)); v4f64 t_525 = v_853; v4f64 v_854 = (f64)1.0 - (v4f64){0}; v4f64 v_855 = (v4f64)(v_854 - t_525);
+#line 21
+        v4f64 t_526 = v_855; v4f64 v_856 = (v4f64)(t_524 * t_526); v4f64 t_527 = v_856; v4f64 v_857 = (v4f64)(t_522 + t_527); v4f64 t_528 = v_857; v4f64 v_858 = (f64)0.016666666666666666 - (v4f64){0};
+#line 21
+        v4f64 v_859 = (v4f64)(v_858 * t_528); v4f64 t_529 = v_859; v4f64 v_860 = (v4f64)(y_83 + t_529); v4f64 y_87 = v_860; v4f64 v_861 = (v4f64)(rate_2 * y_87); v4f64 t_530 = v_861;
+#line 21
+        v4f64 v_862 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 5) * 32)); v4f64 t_531 = v_862; v4f64 v_863 = (f64)1.0 - (v4f64){0}; v4f64 v_864 = (v4f64)(v_863 - t_531);
+#line 21
+        v4f64 t_532 = v_864; v4f64 v_865 = (v4f64)(t_530 * t_532); v4f64 t_533 = v_865; v4f64 v_866 = (f64)0.05 - (v4f64){0}; v4f64 v_867 = (v4f64)(v_866 * t_533); v4f64 t_534 = v_867;
+#line 21
+        v4f64 v_868 = (v4f64)(y_87 + t_534); v4f64 y_88 = v_868; v4f64 v_869 = (v4f64)(rate_2 * y_88); v4f64 t_535 = v_869;
+#line 21
+        v4f64 v_870 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 6) * 32)); v4f64 t_536 = v_870; v4f64 v_871 = (f64)1.0 - (v4f64){0}; v4f64 v_872 = (v4f64)(v_871 - t_536);
+#line 21
+        v4f64 t_537 = v_872; v4f64 v_873 = (v4f64)(t_535 * t_537); v4f64 t_538 = v_873; v4f64 v_874 = (f64)2.0 - (v4f64){0}; v4f64 v_875 = (v4f64)(v_874 * t_538); v4f64 t_539 = v_875;
+#line 21
+        v4f64 v_876 = (v4f64)(t_533 + t_539); v4f64 t_540 = v_876; v4f64 v_877 = (f64)0.05 - (v4f64){0}; v4f64 v_878 = (v4f64)(v_877 * t_538); v4f64 t_541 = v_878; v4f64 v_879 = (v4f64)(y_87 + t_541);
+#line 21
+        v4f64 y_89 = v_879; v4f64 v_880 = (v4f64)(rate_2 * y_89); v4f64 t_542 = v_880; v4f64 v_881 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 7) * 32)); v4f64 t_543 = v_881;
+#line 21
+        v4f64 v_882 = (f64)1.0 - (v4f64){0}; v4f64 v_883 = (v4f64)(v_882 - t_543); v4f64 t_544 = v_883; v4f64 v_884 = (v4f64)(t_542 * t_544); v4f64 t_545 = v_884; v4f64 v_885 = (f64)2.0 - (v4f64){0};
+#line 21
+        v4f64 v_886 = (v4f64)(v_885 * t_545); v4f64 t_546 = v_886; v4f64 v_887 = (v4f64)(t_540 + t_546); v4f64 t_547 = v_887; v4f64 v_888 = (f64)0.1 - (v4f64){0}; v4f64 v_889 = (v4f64)(v_888 * t_545);
+#line 21
+        v4f64 t_548 = v_889; v4f64 v_890 = (v4f64)(y_87 + t_548); v4f64 y_90 = v_890; v4f64 v_891 = (v4f64)(rate_2 * y_90); v4f64 t_549 = v_891;
+#line 21
+        v4f64 v_892 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 8) * 32)); v4f64 t_550 = v_892; v4f64 v_893 = (f64)1.0 - (v4f64){0}; v4f64 v_894 = (v4f64)(v_893 - t_550);
+#line 21
+        v4f64 t_551 = v_894; v4f64 v_895 = (v4f64)(t_549 * t_551); v4f64 t_552 = v_895; v4f64 v_896 = (v4f64)(t_547 + t_552); v4f64 t_553 = v_896; v4f64 v_897 = (f64)0.016666666666666666 - (v4f64){0};
+#line 21
+        v4f64 v_898 = (v4f64)(v_897 * t_553); v4f64 t_554 = v_898; v4f64 v_899 = (v4f64)(y_87 + t_554); v4f64 y_91 = v_899; v4f64 v_900 = (v4f64)(rate_2 * y_91); v4f64 t_555 = v_900;
+#line 21
+        v4f64 v_901 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 9) * 32)); v4f64 t_556 = v_901; v4f64 v_902 = (f64)1.0 - (v4f64){0}; v4f64 v_903 = (v4f64)(v_902 - t_556);
+#line 21
+        v4f64 t_557 = v_903; v4f64 v_904 = (v4f64)(t_555 * t_557); v4f64 t_558 = v_904; v4f64 v_905 = (f64)0.05 - (v4f64){0}; v4f64 v_906 = (v4f64)(v_905 * t_558); v4f64 t_559 = v_906;
+#line 21
+        v4f64 v_907 = (v4f64)(y_91 + t_559); v4f64 y_92 = v_907; v4f64 v_908 = (v4f64)(rate_2 * y_92); v4f64 t_560 = v_908;
+#line 21
+        v4f64 v_909 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 10) * 32)); v4f64 t_561 = v_909; v4f64 v_910 = (f64)1.0 - (v4f64){0}; v4f64 v_911 = (v4f64)(v_910 - t_561);
+#line 21
+        v4f64 t_562 = v_911; v4f64 v_912 = (v4f64)(t_560 * t_562); v4f64 t_563 = v_912; v4f64 v_913 = (f64)2.0 - (v4f64){0}; v4f64 v_914 = (v4f64)(v_913 * t_563); v4f64 t_564 = v_914;
+#line 21
+        v4f64 v_915 = (v4f64)(t_558 + t_564); v4f64 t_565 = v_915; v4f64 v_916 = (f64)0.05 - (v4f64){0}; v4f64 v_917 = (v4f64)(v_916 * t_563); v4f64 t_566 = v_917; v4f64 v_918 = (v4f64)(y_91 + t_566);
+#line 21
+        v4f64 y_93 = v_918; v4f64 v_919 = (v4f64)(rate_2 * y_93); v4f64 t_567 = v_919; v4f64 v_920 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 11) * 32)); v4f64 t_568 = v_920;
+#line 21
+        v4f64 v_921 = (f64)1.0 - (v4f64){0}; v4f64 v_922 = (v4f64)(v_921 - t_568); v4f64 t_569 = v_922; v4f64 v_923 = (v4f64)(t_567 * t_569); v4f64 t_570 = v_923; v4f64 v_924 = (f64)2.0 - (v4f64){0};
+#line 21
+        v4f64 v_925 = (v4f64)(v_924 * t_570); v4f64 t_571 = v_925; v4f64 v_926 = (v4f64)(t_565 + t_571); v4f64 t_572 = v_926; v4f64 v_927 = (f64)0.1 - (v4f64){0}; v4f64 v_928 = (v4f64)(v_927 * t_570);
+#line 21
+        v4f64 t_573 = v_928; v4f64 v_929 = (v4f64)(y_91 + t_573); v4f64 y_94 = v_929; v4f64 v_930 = (v4f64)(rate_2 * y_94); v4f64 t_574 = v_930;
+#line 21
+        v4f64 v_931 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 12) * 32)); v4f64 t_575 = v_931; v4f64 v_932 = (f64)1.0 - (v4f64){0}; v4f64 v_933 = (v4f64)(v_932 - t_575);
+#line 21
+        v4f64 t_576 = v_933; v4f64 v_934 = (v4f64)(t_574 * t_576); v4f64 t_577 = v_934; v4f64 v_935 = (v4f64)(t_572 + t_577); v4f64 t_578 = v_935; v4f64 v_936 = (f64)0.016666666666666666 - (v4f64){0};
+#line 21
+        v4f64 v_937 = (v4f64)(v_936 * t_578); v4f64 t_579 = v_937; v4f64 v_938 = (v4f64)(y_91 + t_579); v4f64 y_95 = v_938; v4f64 v_939 = (v4f64)(rate_2 * y_95); v4f64 t_580 = v_939;
+#line 21
+        v4f64 v_940 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 13) * 32)); v4f64 t_581 = v_940; v4f64 v_941 = (f64)1.0 - (v4f64){0}; v4f64 v_942 = (v4f64)(v_941 - t_581);
+#line 21
+        v4f64 t_582 = v_942; v4f64 v_943 = (v4f64)(t_580 * t_582); v4f64 t_583 = v_943; v4f64 v_944 = (f64)0.05 - (v4f64){0}; v4f64 v_945 = (v4f64)(v_944 * t_583); v4f64 t_584 = v_945;
+#line 21
+        v4f64 v_946 = (v4f64)(y_95 + t_584); v4f64 y_96 = v_946; v4f64 v_947 = (v4f64)(rate_2 * y_96); v4f64 t_585 = v_947;
+#line 21
+        v4f64 v_948 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 14) * 32)); v4f64 t_586 = v_948; v4f64 v_949 = (f64)1.0 - (v4f64){0}; v4f64 v_950 = (v4f64)(v_949 - t_586);
+#line 21
+        v4f64 t_587 = v_950; v4f64 v_951 = (v4f64)(t_585 * t_587); v4f64 t_588 = v_951; v4f64 v_952 = (f64)2.0 - (v4f64){0}; v4f64 v_953 = (v4f64)(v_952 * t_588); v4f64 t_589 = v_953;
+#line 21
+        v4f64 v_954 = (v4f64)(t_583 + t_589); v4f64 t_590 = v_954; v4f64 v_955 = (f64)0.05 - (v4f64){0}; v4f64 v_956 = (v4f64)(v_955 * t_588); v4f64 t_591 = v_956; v4f64 v_957 = (v4f64)(y_95 + t_591);
+#line 21
+        v4f64 y_97 = v_957; v4f64 v_958 = (v4f64)(rate_2 * y_97); v4f64 t_592 = v_958; v4f64 v_959 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 15) * 32)); v4f64 t_593 = v_959;
+#line 21
+        v4f64 v_960 = (f64)1.0 - (v4f64){0}; v4f64 v_961 = (v4f64)(v_960 - t_593); v4f64 t_594 = v_961; v4f64 v_962 = (v4f64)(t_592 * t_594); v4f64 t_595 = v_962; v4f64 v_963 = (f64)2.0 - (v4f64){0};
+#line 21
+        v4f64 v_964 = (v4f64)(v_963 * t_595); v4f64 t_596 = v_964; v4f64 v_965 = (v4f64)(t_590 + t_596); v4f64 t_597 = v_965; v4f64 v_966 = (f64)0.1 - (v4f64){0}; v4f64 v_967 = (v4f64)(v_966 * t_595);
+#line 21
+        v4f64 t_598 = v_967; v4f64 v_968 = (v4f64)(y_95 + t_598); v4f64 y_98 = v_968; v4f64 v_969 = (v4f64)(rate_2 * y_98); v4f64 t_599 = v_969;
+#line 21
+        v4f64 v_970 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 16) * 32)); v4f64 t_600 = v_970; v4f64 v_971 = (f64)1.0 - (v4f64){0}; v4f64 v_972 = (v4f64)(v_971 - t_600);
+#line 21
+        v4f64 t_601 = v_972; v4f64 v_973 = (v4f64)(t_599 * t_601); v4f64 t_602 = v_973; v4f64 v_974 = (v4f64)(t_597 + t_602); v4f64 t_603 = v_974; v4f64 v_975 = (f64)0.016666666666666666 - (v4f64){0};
+#line 21
+        v4f64 v_976 = (v4f64)(v_975 * t_603); v4f64 t_604 = v_976; v4f64 v_977 = (v4f64)(y_95 + t_604); v4f64 y_99 = v_977; v4f64 v_978 = (v4f64)(rate_2 * y_99); v4f64 t_605 = v_978;
+#line 21
+        v4f64 v_979 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 17) * 32)); v4f64 t_606 = v_979; v4f64 v_980 = (f64)1.0 - (v4f64){0}; v4f64 v_981 = (v4f64)(v_980 - t_606);
+#line 21
+        v4f64 t_607 = v_981; v4f64 v_982 = (v4f64)(t_605 * t_607); v4f64 t_608 = v_982; v4f64 v_983 = (f64)0.05 - (v4f64){0}; v4f64 v_984 = (v4f64)(v_983 * t_608); v4f64 t_609 = v_984;
+#line 21
+        v4f64 v_985 = (v4f64)(y_99 + t_609); v4f64 y_100 = v_985; v4f64 v_986 = (v4f64)(rate_2 * y_100); v4f64 t_610 = v_986;
+#line 21
+        v4f64 v_987 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 18) * 32)); v4f64 t_611 = v_987; v4f64 v_988 = (f64)1.0 - (v4f64){0}; v4f64 v_989 = (v4f64)(v_988 - t_611);
+#line 21
+        v4f64 t_612 = v_989; v4f64 v_990 = (v4f64)(t_610 * t_612); v4f64 t_613 = v_990; v4f64 v_991 = (f64)2.0 - (v4f64){0}; v4f64 v_992 = (v4f64)(v_991 * t_613); v4f64 t_614 = v_992;
+#line 21
+        v4f64 v_993 = (v4f64)(t_608 + t_614); v4f64 t_615 = v_993; v4f64 v_994 = (f64)0.05 - (v4f64){0}; v4f64 v_995 = (v4f64)(v_994 * t_613); v4f64 t_616 = v_995; v4f64 v_996 = (v4f64)(y_99 + t_616);
+#line 21
+        v4f64 y_101 = v_996; v4f64 v_997 = (v4f64)(rate_2 * y_101); v4f64 t_617 = v_997; v4f64 v_998 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 19) * 32));
+#line 21
+        v4f64 t_618 = v_998; v4f64 v_999 = (f64)1.0 - (v4f64){0}; v4f64 v_1000 = (v4f64)(v_999 - t_618); v4f64 t_619 = v_1000; v4f64 v_1001 = (v4f64)(t_617 * t_619); v4f64 t_620 = v_1001;
+#line 21
+        v4f64 v_1002 = (f64)2.0 - (v4f64){0}; v4f64 v_1003 = (v4f64)(v_1002 * t_620); v4f64 t_621 = v_1003; v4f64 v_1004 = (v4f64)(t_615 + t_621); v4f64 t_622 = v_1004;
+#line 21
+        v4f64 v_1005 = (f64)0.1 - (v4f64){0}; v4f64 v_1006 = (v4f64)(v_1005 * t_620); v4f64 t_623 = v_1006; v4f64 v_1007 = (v4f64)(y_99 + t_623); v4f64 y_102 = v_1007;
+#line 21
+        v4f64 v_1008 = (v4f64)(rate_2 * y_102); v4f64 t_624 = v_1008; v4f64 v_1009 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 20) * 32)); v4f64 t_625 = v_1009;
+#line 21
+        v4f64 v_1010 = (f64)1.0 - (v4f64){0}; v4f64 v_1011 = (v4f64)(v_1010 - t_625); v4f64 t_626 = v_1011; v4f64 v_1012 = (v4f64)(t_624 * t_626); v4f64 t_627 = v_1012;
+#line 21
+        v4f64 v_1013 = (v4f64)(t_622 + t_627); v4f64 t_628 = v_1013; v4f64 v_1014 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1015 = (v4f64)(v_1014 * t_628); v4f64 t_629 = v_1015;
+#line 21
+        v4f64 v_1016 = (v4f64)(y_99 + t_629); v4f64 y_103 = v_1016; v4f64 v_1017 = (v4f64)(rate_2 * y_103); v4f64 t_630 = v_1017;
+#line 21
+        v4f64 v_1018 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 21) * 32)); v4f64 t_631 = v_1018; v4f64 v_1019 = (f64)1.0 - (v4f64){0}; v4f64 v_1020 = (v4f64)(v_1019 - t_631);
+#line 21
+        v4f64 t_632 = v_1020; v4f64 v_1021 = (v4f64)(t_630 * t_632); v4f64 t_633 = v_1021; v4f64 v_1022 = (f64)0.05 - (v4f64){0}; v4f64 v_1023 = (v4f64)(v_1022 * t_633); v4f64 t_634 = v_1023;
+#line 21
+        v4f64 v_1024 = (v4f64)(y_103 + t_634); v4f64 y_104 = v_1024; v4f64 v_1025 = (v4f64)(rate_2 * y_104); v4f64 t_635 = v_1025;
+#line 21
+        v4f64 v_1026 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 22) * 32)); v4f64 t_636 = v_1026; v4f64 v_1027 = (f64)1.0 - (v4f64){0}; v4f64 v_1028 = (v4f64)(v_1027 - t_636);
+#line 21
+        v4f64 t_637 = v_1028; v4f64 v_1029 = (v4f64)(t_635 * t_637); v4f64 t_638 = v_1029; v4f64 v_1030 = (f64)2.0 - (v4f64){0}; v4f64 v_1031 = (v4f64)(v_1030 * t_638); v4f64 t_639 = v_1031;
+#line 21
+        v4f64 v_1032 = (v4f64)(t_633 + t_639); v4f64 t_640 = v_1032; v4f64 v_1033 = (f64)0.05 - (v4f64){0}; v4f64 v_1034 = (v4f64)(v_1033 * t_638); v4f64 t_641 = v_1034;
+#line 21
+        v4f64 v_1035 = (v4f64)(y_103 + t_641); v4f64 y_105 = v_1035; v4f64 v_1036 = (v4f64)(rate_2 * y_105); v4f64 t_642 = v_1036;
+#line 21
+        v4f64 v_1037 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 23) * 32)); v4f64 t_643 = v_1037; v4f64 v_1038 = (f64)1.0 - (v4f64){0}; v4f64 v_1039 = (v4f64)(v_1038 - t_643);
+#line 21
+        v4f64 t_644 = v_1039; v4f64 v_1040 = (v4f64)(t_642 * t_644); v4f64 t_645 = v_1040; v4f64 v_1041 = (f64)2.0 - (v4f64){0}; v4f64 v_1042 = (v4f64)(v_1041 * t_645); v4f64 t_646 = v_1042;
+#line 21
+        v4f64 v_1043 = (v4f64)(t_640 + t_646); v4f64 t_647 = v_1043; v4f64 v_1044 = (f64)0.1 - (v4f64){0}; v4f64 v_1045 = (v4f64)(v_1044 * t_645); v4f64 t_648 = v_1045;
+#line 21
+        v4f64 v_1046 = (v4f64)(y_103 + t_648); v4f64 y_106 = v_1046; v4f64 v_1047 = (v4f64)(rate_2 * y_106); v4f64 t_649 = v_1047;
+#line 21
+        v4f64 v_1048 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 24) * 32)); v4f64 t_650 = v_1048; v4f64 v_1049 = (f64)1.0 - (v4f64){0}; v4f64 v_1050 = (v4f64)(v_1049 - t_650);
+#line 21
+        v4f64 t_651 = v_1050; v4f64 v_1051 = (v4f64)(t_649 * t_651); v4f64 t_652 = v_1051; v4f64 v_1052 = (v4f64)(t_647 + t_652); v4f64 t_653 = v_1052;
+#line 21
+        v4f64 v_1053 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1054 = (v4f64)(v_1053 * t_653); v4f64 t_654 = v_1054; v4f64 v_1055 = (v4f64)(y_103 + t_654); v4f64 y_107 = v_1055;
+#line 21
+        v4f64 v_1056 = (v4f64)(rate_2 * y_107); v4f64 t_655 = v_1056; v4f64 v_1057 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 25) * 32)); v4f64 t_656 = v_1057;
+#line 21
+        v4f64 v_1058 = (f64)1.0 - (v4f64){0}; v4f64 v_1059 = (v4f64)(v_1058 - t_656); v4f64 t_657 = v_1059; v4f64 v_1060 = (v4f64)(t_655 * t_657); v4f64 t_658 = v_1060;
+#line 21
+        v4f64 v_1061 = (f64)0.05 - (v4f64){0}; v4f64 v_1062 = (v4f64)(v_1061 * t_658); v4f64 t_659 = v_1062; v4f64 v_1063 = (v4f64)(y_107 + t_659); v4f64 y_108 = v_1063;
+#line 21
+        v4f64 v_1064 = (v4f64)(rate_2 * y_108); v4f64 t_660 = v_1064; v4f64 v_1065 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 26) * 32)); v4f64 t_661 = v_1065;
+#line 21
+        v4f64 v_1066 = (f64)1.0 - (v4f64){0}; v4f64 v_1067 = (v4f64)(v_1066 - t_661); v4f64 t_662 = v_1067; v4f64 v_1068 = (v4f64)(t_660 * t_662); v4f64 t_663 = v_1068;
+#line 21
+        v4f64 v_1069 = (f64)2.0 - (v4f64){0}; v4f64 v_1070 = (v4f64)(v_1069 * t_663); v4f64 t_664 = v_1070; v4f64 v_1071 = (v4f64)(t_658 + t_664); v4f64 t_665 = v_1071;
+#line 21
+        v4f64 v_1072 = (f64)0.05 - (v4f64){0}; v4f64 v_1073 = (v4f64)(v_1072 * t_663); v4f64 t_666 = v_1073; v4f64 v_1074 = (v4f64)(y_107 + t_666); v4f64 y_109 = v_1074;
+#line 21
+        v4f64 v_1075 = (v4f64)(rate_2 * y_109); v4f64 t_667 = v_1075; v4f64 v_1076 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 27) * 32)); v4f64 t_668 = v_1076;
+#line 21
+        v4f64 v_1077 = (f64)1.0 - (v4f64){0}; v4f64 v_1078 = (v4f64)(v_1077 - t_668); v4f64 t_669 = v_1078; v4f64 v_1079 = (v4f64)(t_667 * t_669); v4f64 t_670 = v_1079;
+#line 21
+        v4f64 v_1080 = (f64)2.0 - (v4f64){0}; v4f64 v_1081 = (v4f64)(v_1080 * t_670); v4f64 t_671 = v_1081; v4f64 v_1082 = (v4f64)(t_665 + t_671); v4f64 t_672 = v_1082;
+#line 21
+        v4f64 v_1083 = (f64)0.1 - (v4f64){0}; v4f64 v_1084 = (v4f64)(v_1083 * t_670); v4f64 t_673 = v_1084; v4f64 v_1085 = (v4f64)(y_107 + t_673); v4f64 y_110 = v_1085;
+#line 21
+        v4f64 v_1086 = (v4f64)(rate_2 * y_110); v4f64 t_674 = v_1086; v4f64 v_1087 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 28) * 32)); v4f64 t_675 = v_1087;
+#line 21
+        v4f64 v_1088 = (f64)1.0 - (v4f64){0}; v4f64 v_1089 = (v4f64)(v_1088 - t_675); v4f64 t_676 = v_1089; v4f64 v_1090 = (v4f64)(t_674 * t_676); v4f64 t_677 = v_1090;
+#line 21
+        v4f64 v_1091 = (v4f64)(t_672 + t_677); v4f64 t_678 = v_1091; v4f64 v_1092 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1093 = (v4f64)(v_1092 * t_678); v4f64 t_679 = v_1093;
+#line 21
+        v4f64 v_1094 = (v4f64)(y_107 + t_679); v4f64 y_111 = v_1094; v4f64 v_1095 = (v4f64)(rate_2 * y_111); v4f64 t_680 = v_1095;
+#line 21
+        v4f64 v_1096 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 29) * 32)); v4f64 t_681 = v_1096; v4f64 v_1097 = (f64)1.0 - (v4f64){0}; v4f64 v_1098 = (v4f64)(v_1097 - t_681);
+#line 21
+        v4f64 t_682 = v_1098; v4f64 v_1099 = (v4f64)(t_680 * t_682); v4f64 t_683 = v_1099; v4f64 v_1100 = (f64)0.05 - (v4f64){0}; v4f64 v_1101 = (v4f64)(v_1100 * t_683); v4f64 t_684 = v_1101;
+#line 21
+        v4f64 v_1102 = (v4f64)(y_111 + t_684); v4f64 y_112 = v_1102; v4f64 v_1103 = (v4f64)(rate_2 * y_112); v4f64 t_685 = v_1103;
+#line 21
+        v4f64 v_1104 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 30) * 32)); v4f64 t_686 = v_1104; v4f64 v_1105 = (f64)1.0 - (v4f64){0}; v4f64 v_1106 = (v4f64)(v_1105 - t_686);
+#line 21
+        v4f64 t_687 = v_1106; v4f64 v_1107 = (v4f64)(t_685 * t_687); v4f64 t_688 = v_1107; v4f64 v_1108 = (f64)2.0 - (v4f64){0}; v4f64 v_1109 = (v4f64)(v_1108 * t_688); v4f64 t_689 = v_1109;
+#line 21
+        v4f64 v_1110 = (v4f64)(t_683 + t_689); v4f64 t_690 = v_1110; v4f64 v_1111 = (f64)0.05 - (v4f64){0}; v4f64 v_1112 = (v4f64)(v_1111 * t_688); v4f64 t_691 = v_1112;
+#line 21
+        v4f64 v_1113 = (v4f64)(y_111 + t_691); v4f64 y_113 = v_1113; v4f64 v_1114 = (v4f64)(rate_2 * y_113); v4f64 t_692 = v_1114;
+#line 21
+        v4f64 v_1115 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 31) * 32)); v4f64 t_693 = v_1115; v4f64 v_1116 = (f64)1.0 - (v4f64){0}; v4f64 v_1117 = (v4f64)(v_1116 - t_693);
+#line 21
+        v4f64 t_694 = v_1117; v4f64 v_1118 = (v4f64)(t_692 * t_694); v4f64 t_695 = v_1118; v4f64 v_1119 = (f64)2.0 - (v4f64){0}; v4f64 v_1120 = (v4f64)(v_1119 * t_695); v4f64 t_696 = v_1120;
+#line 21
+        v4f64 v_1121 = (v4f64)(t_690 + t_696); v4f64 t_697 = v_1121; v4f64 v_1122 = (f64)0.1 - (v4f64){0}; v4f64 v_1123 = (v4f64)(v_1122 * t_695); v4f64 t_698 = v_1123;
+#line 21
+        v4f64 v_1124 = (v4f64)(y_111 + t_698); v4f64 y_114 = v_1124; v4f64 v_1125 = (v4f64)(rate_2 * y_114); v4f64 t_699 = v_1125;
+#line 21
+        v4f64 v_1126 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 32) * 32)); v4f64 t_700 = v_1126; v4f64 v_1127 = (f64)1.0 - (v4f64){0}; v4f64 v_1128 = (v4f64)(v_1127 - t_700);
+#line 21
+        v4f64 t_701 = v_1128; v4f64 v_1129 = (v4f64)(t_699 * t_701); v4f64 t_702 = v_1129; v4f64 v_1130 = (v4f64)(t_697 + t_702); v4f64 t_703 = v_1130;
+#line 21
+        v4f64 v_1131 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1132 = (v4f64)(v_1131 * t_703); v4f64 t_704 = v_1132; v4f64 v_1133 = (v4f64)(y_111 + t_704); v4f64 y_115 = v_1133;
+#line 21
+        v4f64 v_1134 = (v4f64)(rate_2 * y_115); v4f64 t_705 = v_1134; v4f64 v_1135 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 33) * 32)); v4f64 t_706 = v_1135;
+#line 21
+        v4f64 v_1136 = (f64)1.0 - (v4f64){0}; v4f64 v_1137 = (v4f64)(v_1136 - t_706); v4f64 t_707 = v_1137; v4f64 v_1138 = (v4f64)(t_705 * t_707); v4f64 t_708 = v_1138;
+#line 21
+        v4f64 v_1139 = (f64)0.05 - (v4f64){0}; v4f64 v_1140 = (v4f64)(v_1139 * t_708); v4f64 t_709 = v_1140; v4f64 v_1141 = (v4f64)(y_115 + t_709); v4f64 y_116 = v_1141;
+#line 21
+        v4f64 v_1142 = (v4f64)(rate_2 * y_116); v4f64 t_710 = v_1142; v4f64 v_1143 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 34) * 32)); v4f64 t_711 = v_1143;
+#line 21
+        v4f64 v_1144 = (f64)1.0 - (v4f64){0}; v4f64 v_1145 = (v4f64)(v_1144 - t_711); v4f64 t_712 = v_1145; v4f64 v_1146 = (v4f64)(t_710 * t_712); v4f64 t_713 = v_1146;
+#line 21
+        v4f64 v_1147 = (f64)2.0 - (v4f64){0}; v4f64 v_1148 = (v4f64)(v_1147 * t_713); v4f64 t_714 = v_1148; v4f64 v_1149 = (v4f64)(t_708 + t_714); v4f64 t_715 = v_1149;
+#line 21
+        v4f64 v_1150 = (f64)0.05 - (v4f64){0}; v4f64 v_1151 = (v4f64)(v_1150 * t_713); v4f64 t_716 = v_1151; v4f64 v_1152 = (v4f64)(y_115 + t_716); v4f64 y_117 = v_1152;
+#line 21
+        v4f64 v_1153 = (v4f64)(rate_2 * y_117); v4f64 t_717 = v_1153; v4f64 v_1154 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 35) * 32)); v4f64 t_718 = v_1154;
+#line 21
+        v4f64 v_1155 = (f64)1.0 - (v4f64){0}; v4f64 v_1156 = (v4f64)(v_1155 - t_718); v4f64 t_719 = v_1156; v4f64 v_1157 = (v4f64)(t_717 * t_719); v4f64 t_720 = v_1157;
+#line 21
+        v4f64 v_1158 = (f64)2.0 - (v4f64){0}; v4f64 v_1159 = (v4f64)(v_1158 * t_720); v4f64 t_721 = v_1159; v4f64 v_1160 = (v4f64)(t_715 + t_721); v4f64 t_722 = v_1160;
+#line 21
+        v4f64 v_1161 = (f64)0.1 - (v4f64){0}; v4f64 v_1162 = (v4f64)(v_1161 * t_720); v4f64 t_723 = v_1162; v4f64 v_1163 = (v4f64)(y_115 + t_723); v4f64 y_118 = v_1163;
+#line 21
+        v4f64 v_1164 = (v4f64)(rate_2 * y_118); v4f64 t_724 = v_1164; v4f64 v_1165 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 36) * 32)); v4f64 t_725 = v_1165;
+#line 21
+        v4f64 v_1166 = (f64)1.0 - (v4f64){0}; v4f64 v_1167 = (v4f64)(v_1166 - t_725); v4f64 t_726 = v_1167; v4f64 v_1168 = (v4f64)(t_724 * t_726); v4f64 t_727 = v_1168;
+#line 21
+        v4f64 v_1169 = (v4f64)(t_722 + t_727); v4f64 t_728 = v_1169; v4f64 v_1170 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1171 = (v4f64)(v_1170 * t_728); v4f64 t_729 = v_1171;
+#line 21
+        v4f64 v_1172 = (v4f64)(y_115 + t_729); v4f64 y_119 = v_1172; v4f64 v_1173 = (v4f64)(rate_2 * y_119); v4f64 t_730 = v_1173;
+#line 21
+        v4f64 v_1174 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 37) * 32)); v4f64 t_731 = v_1174; v4f64 v_1175 = (f64)1.0 - (v4f64){0}; v4f64 v_1176 = (v4f64)(v_1175 - t_731);
+#line 21
+        v4f64 t_732 = v_1176; v4f64 v_1177 = (v4f64)(t_730 * t_732); v4f64 t_733 = v_1177; v4f64 v_1178 = (f64)0.05 - (v4f64){0}; v4f64 v_1179 = (v4f64)(v_1178 * t_733); v4f64 t_734 = v_1179;
+#line 21
+        v4f64 v_1180 = (v4f64)(y_119 + t_734); v4f64 y_120 = v_1180; v4f64 v_1181 = (v4f64)(rate_2 * y_120); v4f64 t_735 = v_1181;
+#line 21
+        v4f64 v_1182 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 38) * 32)); v4f64 t_736 = v_1182; v4f64 v_1183 = (f64)1.0 - (v4f64){0}; v4f64 v_1184 = (v4f64)(v_1183 - t_736);
+#line 21
+        v4f64 t_737 = v_1184; v4f64 v_1185 = (v4f64)(t_735 * t_737); v4f64 t_738 = v_1185; v4f64 v_1186 = (f64)2.0 - (v4f64){0}; v4f64 v_1187 = (v4f64)(v_1186 * t_738); v4f64 t_739 = v_1187;
+#line 21
+        v4f64 v_1188 = (v4f64)(t_733 + t_739); v4f64 t_740 = v_1188; v4f64 v_1189 = (f64)0.05 - (v4f64){0}; v4f64 v_1190 = (v4f64)(v_1189 * t_738); v4f64 t_741 = v_1190;
+#line 21
+        v4f64 v_1191 = (v4f64)(y_119 + t_741); v4f64 y_121 = v_1191; v4f64 v_1192 = (v4f64)(rate_2 * y_121); v4f64 t_742 = v_1192;
+#line 21
+        v4f64 v_1193 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 39) * 32)); v4f64 t_743 = v_1193; v4f64 v_1194 = (f64)1.0 - (v4f64){0}; v4f64 v_1195 = (v4f64)(v_1194 - t_743);
+#line 21
+        v4f64 t_744 = v_1195; v4f64 v_1196 = (v4f64)(t_742 * t_744); v4f64 t_745 = v_1196; v4f64 v_1197 = (f64)2.0 - (v4f64){0}; v4f64 v_1198 = (v4f64)(v_1197 * t_745); v4f64 t_746 = v_1198;
+#line 21
+        v4f64 v_1199 = (v4f64)(t_740 + t_746); v4f64 t_747 = v_1199; v4f64 v_1200 = (f64)0.1 - (v4f64){0}; v4f64 v_1201 = (v4f64)(v_1200 * t_745); v4f64 t_748 = v_1201;
+#line 21
+        v4f64 v_1202 = (v4f64)(y_119 + t_748); v4f64 y_122 = v_1202; v4f64 v_1203 = (v4f64)(rate_2 * y_122); v4f64 t_749 = v_1203;
+#line 21
+        v4f64 v_1204 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 40) * 32)); v4f64 t_750 = v_1204; v4f64 v_1205 = (f64)1.0 - (v4f64){0}; v4f64 v_1206 = (v4f64)(v_1205 - t_750);
+#line 21
+        v4f64 t_751 = v_1206; v4f64 v_1207 = (v4f64)(t_749 * t_751); v4f64 t_752 = v_1207; v4f64 v_1208 = (v4f64)(t_747 + t_752); v4f64 t_753 = v_1208;
+#line 21
+        v4f64 v_1209 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1210 = (v4f64)(v_1209 * t_753); v4f64 t_754 = v_1210; v4f64 v_1211 = (v4f64)(y_119 + t_754); v4f64 t_755 = v_1211;
+#line 21
+        v4f64 v_1212; if (counts_step_) v_1212 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_4) * 4]; else v_1212 = (f64)counts_[(i64)((u64)1 + (u64)i_4)] - (v4f64){0}; v4f64 v_1213 = v_1212;
+#line 21
+        v4f64 counts_4 = v_1213; v4f64 v_1214 = (v4f64)(t_755 - counts_4); v4f64 t_756 = v_1214; v4f64 v_1215 = (v4f64)((v4i64)(d_result_2 * t_756) & (v4i64)(d_result_2 != 0)); v4f64 d_t_ = v_1215;
+#line 21
+        v4f64 v_1216 = (v4f64)(t_755 - counts_4); v4f64 t_757 = v_1216; v4f64 v_1217 = (v4f64)((v4i64)(d_result_2 * t_757) & (v4i64)(d_result_2 != 0)); v4f64 d_t_2 = v_1217;
+#line 21
+        v4f64 v_1218 = (v4f64)(d_t_2 + d_t_); v4f64 d_t_3 = v_1218;
+#line 19
+        v4f64 d_y_2 = d_y_; v4f64 v_1219 = (v4f64)(d_y_2 + d_t_3); v4f64 d_t_4 = v_1219; v4f64 v_1220 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1221 = (v4f64)(d_t_4 * v_1220);
+#line 19
+        v4f64 d_t_5 = v_1221; v4f64 v_1222 = (f64)2.0 - (v4f64){0}; v4f64 v_1223 = (v4f64)(d_t_5 * v_1222); v4f64 d_t_6 = v_1223; v4f64 v_1224 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1225 = (v4f64)(d_t_5 * v_1224); v4f64 d_t_7 = v_1225;
+#line 11
+        v4f64 v_1226 = (v4f64)((v4i64)(d_t_5 * t_751) & (v4i64)(d_t_5 != 0)); v4f64 d_t_8 = v_1226; v4f64 v_1227 = (v4f64)((v4i64)(d_t_5 * t_749) & (v4i64)(d_t_5 != 0)); v4f64 d_t_9 = v_1227;
+#line 11
+        v4f64 v_1228 = -d_t_9; v4f64 d_t_10 = v_1228; v4f64 v_1229 = (f64)1.0 - (v4f64){0}; v4f64 v_1230 = (v4f64)(v_1229 / capacity_2);
+#line 11
+        v4f64 v_1231 = (v4f64)((v4i64)(d_t_10 * v_1230) & (v4i64)(d_t_10 != 0)); v4f64 d_y_3 = v_1231; v4f64 v_1232 = (f64)1.0 - (v4f64){0}; v4f64 v_1233 = (v4f64)(v_1232 / capacity_2);
+#line 11
+        v4f64 v_1234 = (v4f64)((v4i64)(d_t_10 * v_1233) & (v4i64)(d_t_10 != 0)); v4f64 v_1235 = -t_750; v4f64 v_1236 = (v4f64)((v4i64)(v_1234 * v_1235) & (v4i64)(v_1234 != 0));
+#line 11
+        v4f64 v_1237 = (v4f64)(d_capacity_3 + v_1236); d_capacity_3 = v_1237; v4f64 v_1238 = (v4f64)((v4i64)(d_t_8 * y_122) & (v4i64)(d_t_8 != 0)); v4f64 v_1239 = (v4f64)(d_rate_3 + v_1238);
+#line 11
+        d_rate_3 = v_1239; v4f64 v_1240 = (v4f64)((v4i64)(d_t_8 * rate_2) & (v4i64)(d_t_8 != 0)); v4f64 v_1241 = (v4f64)(d_y_3 + v_1240); v4f64 d_y_4 = v_1241;
+#line 18
+        v4f64 v_1242 = (v4f64)(d_t_3 + d_y_4); v4f64 d_y_5 = v_1242; v4f64 v_1243 = (f64)0.1 - (v4f64){0}; v4f64 v_1244 = (v4f64)(d_y_4 * v_1243); v4f64 v_1245 = (v4f64)(d_t_6 + v_1244);
+#line 18
+        v4f64 d_t_11 = v_1245;
+#line 11
+        v4f64 v_1246 = (v4f64)((v4i64)(d_t_11 * t_744) & (v4i64)(d_t_11 != 0)); v4f64 d_t_12 = v_1246; v4f64 v_1247 = (v4f64)((v4i64)(d_t_11 * t_742) & (v4i64)(d_t_11 != 0)); v4f64 d_t_13 = v_1247;
+#line 11
+        v4f64 v_1248 = -d_t_13; v4f64 d_t_14 = v_1248; v4f64 v_1249 = (f64)1.0 - (v4f64){0}; v4f64 v_1250 = (v4f64)(v_1249 / capacity_2);
+#line 11
+        v4f64 v_1251 = (v4f64)((v4i64)(d_t_14 * v_1250) & (v4i64)(d_t_14 != 0)); v4f64 d_y_6 = v_1251; v4f64 v_1252 = (f64)1.0 - (v4f64){0}; v4f64 v_1253 = (v4f64)(v_1252 / capacity_2);
+#line 11
+        v4f64 v_1254 = (v4f64)((v4i64)(d_t_14 * v_1253) & (v4i64)(d_t_14 != 0)); v4f64 v_1255 = -t_743; v4f64 v_1256 = (v4f64)((v4i64)(v_1254 * v_1255) & (v4i64)(v_1254 != 0));
+#line 11
+        v4f64 v_1257 = (v4f64)(d_capacity_3 + v_1256); d_capacity_3 = v_1257; v4f64 v_1258 = (v4f64)((v4i64)(d_t_12 * y_121) & (v4i64)(d_t_12 != 0)); v4f64 v_1259 = (v4f64)(d_rate_3 + v_1258);
+#line 11
+        d_rate_3 = v_1259; v4f64 v_1260 = (v4f64)((v4i64)(d_t_12 * rate_2) & (v4i64)(d_t_12 != 0)); v4f64 v_1261 = (v4f64)(d_y_6 + v_1260); v4f64 d_y_7 = v_1261;
+#line 17
+        v4f64 v_1262 = (v4f64)(d_y_5 + d_y_7); v4f64 d_y_8 = v_1262; v4f64 v_1263 = (f64)0.05 - (v4f64){0}; v4f64 v_1264 = (v4f64)(d_y_7 * v_1263); v4f64 v_1265 = (v4f64)(d_t_7 + v_1264);
+#line 17
+        v4f64 d_t_15 = v_1265;
+#line 11
+        v4f64 v_1266 = (v4f64)((v4i64)(d_t_15 * t_737) & (v4i64)(d_t_15 != 0)); v4f64 d_t_16 = v_1266; v4f64 v_1267 = (v4f64)((v4i64)(d_t_15 * t_735) & (v4i64)(d_t_15 != 0)); v4f64 d_t_17 = v_1267;
+#line 11
+        v4f64 v_1268 = -d_t_17; v4f64 d_t_18 = v_1268; v4f64 v_1269 = (f64)1.0 - (v4f64){0}; v4f64 v_1270 = (v4f64)(v_1269 / capacity_2);
+#line 11
+        v4f64 v_1271 = (v4f64)((v4i64)(d_t_18 * v_1270) & (v4i64)(d_t_18 != 0)); v4f64 d_y_9 = v_1271; v4f64 v_1272 = (f64)1.0 - (v4f64){0}; v4f64 v_1273 = (v4f64)(v_1272 / capacity_2);
+#line 11
+        v4f64 v_1274 = (v4f64)((v4i64)(d_t_18 * v_1273) & (v4i64)(d_t_18 != 0)); v4f64 v_1275 = -t_736; v4f64 v_1276 = (v4f64)((v4i64)(v_1274 * v_1275) & (v4i64)(v_1274 != 0));
+#line 11
+        v4f64 v_1277 = (v4f64)(d_capacity_3 + v_1276); d_capacity_3 = v_1277; v4f64 v_1278 = (v4f64)((v4i64)(d_t_16 * y_120) & (v4i64)(d_t_16 != 0)); v4f64 v_1279 = (v4f64)(d_rate_3 + v_1278);
+#line 11
+        d_rate_3 = v_1279; v4f64 v_1280 = (v4f64)((v4i64)(d_t_16 * rate_2) & (v4i64)(d_t_16 != 0)); v4f64 v_1281 = (v4f64)(d_y_9 + v_1280); v4f64 d_y_10 = v_1281;
+#line 16
+        v4f64 v_1282 = (v4f64)(d_y_8 + d_y_10); v4f64 d_y_11 = v_1282; v4f64 v_1283 = (f64)0.05 - (v4f64){0}; v4f64 v_1284 = (v4f64)(d_y_10 * v_1283); v4f64 v_1285 = (v4f64)(d_t_5 + v_1284);
+#line 16
+        v4f64 d_t_19 = v_1285;
+#line 11
+        v4f64 v_1286 = (v4f64)((v4i64)(d_t_19 * t_732) & (v4i64)(d_t_19 != 0)); v4f64 d_t_20 = v_1286; v4f64 v_1287 = (v4f64)((v4i64)(d_t_19 * t_730) & (v4i64)(d_t_19 != 0)); v4f64 d_t_21 = v_1287;
+#line 11
+        v4f64 v_1288 = -d_t_21; v4f64 d_t_22 = v_1288; v4f64 v_1289 = (f64)1.0 - (v4f64){0}; v4f64 v_1290 = (v4f64)(v_1289 / capacity_2);
+#line 11
+        v4f64 v_1291 = (v4f64)((v4i64)(d_t_22 * v_1290) & (v4i64)(d_t_22 != 0)); v4f64 v_1292 = (v4f64)(d_y_11 + v_1291); v4f64 d_y_12 = v_1292; v4f64 v_1293 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1294 = (v4f64)(v_1293 / capacity_2); v4f64 v_1295 = (v4f64)((v4i64)(d_t_22 * v_1294) & (v4i64)(d_t_22 != 0)); v4f64 v_1296 = -t_731;
+#line 11
+        v4f64 v_1297 = (v4f64)((v4i64)(v_1295 * v_1296) & (v4i64)(v_1295 != 0)); v4f64 v_1298 = (v4f64)(d_capacity_3 + v_1297); d_capacity_3 = v_1298;
+#line 11
+        v4f64 v_1299 = (v4f64)((v4i64)(d_t_20 * y_119) & (v4i64)(d_t_20 != 0)); v4f64 v_1300 = (v4f64)(d_rate_3 + v_1299); d_rate_3 = v_1300;
+#line 11
+        v4f64 v_1301 = (v4f64)((v4i64)(d_t_20 * rate_2) & (v4i64)(d_t_20 != 0)); v4f64 v_1302 = (v4f64)(d_y_12 + v_1301); v4f64 d_y_13 = v_1302;
+#line 19
+        v4f64 d_y_14 = d_y_; v4f64 v_1303 = (v4f64)(d_y_14 + d_y_13); v4f64 d_t_23 = v_1303; v4f64 v_1304 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1305 = (v4f64)(d_t_23 * v_1304);
+#line 19
+        v4f64 d_t_24 = v_1305; v4f64 v_1306 = (f64)2.0 - (v4f64){0}; v4f64 v_1307 = (v4f64)(d_t_24 * v_1306); v4f64 d_t_25 = v_1307; v4f64 v_1308 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1309 = (v4f64)(d_t_24 * v_1308); v4f64 d_t_26 = v_1309;
+#line 11
+        v4f64 v_1310 = (v4f64)((v4i64)(d_t_24 * t_726) & (v4i64)(d_t_24 != 0)); v4f64 d_t_27 = v_1310; v4f64 v_1311 = (v4f64)((v4i64)(d_t_24 * t_724) & (v4i64)(d_t_24 != 0)); v4f64 d_t_28 = v_1311;
+#line 11
+        v4f64 v_1312 = -d_t_28; v4f64 d_t_29 = v_1312; v4f64 v_1313 = (f64)1.0 - (v4f64){0}; v4f64 v_1314 = (v4f64)(v_1313 / capacity_2);
+#line 11
+        v4f64 v_1315 = (v4f64)((v4i64)(d_t_29 * v_1314) & (v4i64)(d_t_29 != 0)); v4f64 d_y_15 = v_1315; v4f64 v_1316 = (f64)1.0 - (v4f64){0}; v4f64 v_1317 = (v4f64)(v_1316 / capacity_2);
+#line 11
+        v4f64 v_1318 = (v4f64)((v4i64)(d_t_29 * v_1317) & (v4i64)(d_t_29 != 0)); v4f64 v_1319 = -t_725; v4f64 v_1320 = (v4f64)((v4i64)(v_1318 * v_1319) & (v4i64)(v_1318 != 0));
+#line 11
+        v4f64 v_1321 = (v4f64)(d_capacity_3 + v_1320); d_capacity_3 = v_1321; v4f64 v_1322 = (v4f64)((v4i64)(d_t_27 * y_118) & (v4i64)(d_t_27 != 0)); v4f64 v_1323 = (v4f64)(d_rate_3 + v_1322);
+#line 11
+        d_rate_3 = v_1323; v4f64 v_1324 = (v4f64)((v4i64)(d_t_27 * rate_2) & (v4i64)(d_t_27 != 0)); v4f64 v_1325 = (v4f64)(d_y_15 + v_1324); v4f64 d_y_16 = v_1325;
+#line 18
+        v4f64 v_1326 = (v4f64)(d_y_13 + d_y_16); v4f64 d_y_17 = v_1326; v4f64 v_1327 = (f64)0.1 - (v4f64){0}; v4f64 v_1328 = (v4f64)(d_y_16 * v_1327); v4f64 v_1329 = (v4f64)(d_t_25 + v_1328);
+#line 18
+        v4f64 d_t_30 = v_1329;
+#line 11
+        v4f64 v_1330 = (v4f64)((v4i64)(d_t_30 * t_719) & (v4i64)(d_t_30 != 0)); v4f64 d_t_31 = v_1330; v4f64 v_1331 = (v4f64)((v4i64)(d_t_30 * t_717) & (v4i64)(d_t_30 != 0)); v4f64 d_t_32 = v_1331;
+#line 11
+        v4f64 v_1332 = -d_t_32; v4f64 d_t_33 = v_1332; v4f64 v_1333 = (f64)1.0 - (v4f64){0}; v4f64 v_1334 = (v4f64)(v_1333 / capacity_2);
+#line 11
+        v4f64 v_1335 = (v4f64)((v4i64)(d_t_33 * v_1334) & (v4i64)(d_t_33 != 0)); v4f64 d_y_18 = v_1335; v4f64 v_1336 = (f64)1.0 - (v4f64){0}; v4f64 v_1337 = (v4f64)(v_1336 / capacity_2);
+#line 11
+        v4f64 v_1338 = (v4f64)((v4i64)(d_t_33 * v_1337) & (v4i64)(d_t_33 != 0)); v4f64 v_1339 = -t_718; v4f64 v_1340 = (v4f64)((v4i64)(v_1338 * v_1339) & (v4i64)(v_1338 != 0));
+#line 11
+        v4f64 v_1341 = (v4f64)(d_capacity_3 + v_1340); d_capacity_3 = v_1341; v4f64 v_1342 = (v4f64)((v4i64)(d_t_31 * y_117) & (v4i64)(d_t_31 != 0)); v4f64 v_1343 = (v4f64)(d_rate_3 + v_1342);
+#line 11
+        d_rate_3 = v_1343; v4f64 v_1344 = (v4f64)((v4i64)(d_t_31 * rate_2) & (v4i64)(d_t_31 != 0)); v4f64 v_1345 = (v4f64)(d_y_18 + v_1344); v4f64 d_y_19 = v_1345;
+#line 17
+        v4f64 v_1346 = (v4f64)(d_y_17 + d_y_19); v4f64 d_y_20 = v_1346; v4f64 v_1347 = (f64)0.05 - (v4f64){0}; v4f64 v_1348 = (v4f64)(d_y_19 * v_1347); v4f64 v_1349 = (v4f64)(d_t_26 + v_1348);
+#line 17
+        v4f64 d_t_34 = v_1349;
+#line 11
+        v4f64 v_1350 = (v4f64)((v4i64)(d_t_34 * t_712) & (v4i64)(d_t_34 != 0)); v4f64 d_t_35 = v_1350; v4f64 v_1351 = (v4f64)((v4i64)(d_t_34 * t_710) & (v4i64)(d_t_34 != 0)); v4f64 d_t_36 = v_1351;
+#line 11
+        v4f64 v_1352 = -d_t_36; v4f64 d_t_37 = v_1352; v4f64 v_1353 = (f64)1.0 - (v4f64){0}; v4f64 v_1354 = (v4f64)(v_1353 / capacity_2);
+#line 11
+        v4f64 v_1355 = (v4f64)((v4i64)(d_t_37 * v_1354) & (v4i64)(d_t_37 != 0)); v4f64 d_y_21 = v_1355; v4f64 v_1356 = (f64)1.0 - (v4f64){0}; v4f64 v_1357 = (v4f64)(v_1356 / capacity_2);
+#line 11
+        v4f64 v_1358 = (v4f64)((v4i64)(d_t_37 * v_1357) & (v4i64)(d_t_37 != 0)); v4f64 v_1359 = -t_711; v4f64 v_1360 = (v4f64)((v4i64)(v_1358 * v_1359) & (v4i64)(v_1358 != 0));
+#line 11
+        v4f64 v_1361 = (v4f64)(d_capacity_3 + v_1360); d_capacity_3 = v_1361; v4f64 v_1362 = (v4f64)((v4i64)(d_t_35 * y_116) & (v4i64)(d_t_35 != 0)); v4f64 v_1363 = (v4f64)(d_rate_3 + v_1362);
+#line 11
+        d_rate_3 = v_1363; v4f64 v_1364 = (v4f64)((v4i64)(d_t_35 * rate_2) & (v4i64)(d_t_35 != 0)); v4f64 v_1365 = (v4f64)(d_y_21 + v_1364); v4f64 d_y_22 = v_1365;
+#line 16
+        v4f64 v_1366 = (v4f64)(d_y_20 + d_y_22); v4f64 d_y_23 = v_1366; v4f64 v_1367 = (f64)0.05 - (v4f64){0}; v4f64 v_1368 = (v4f64)(d_y_22 * v_1367); v4f64 v_1369 = (v4f64)(d_t_24 + v_1368);
+#line 16
+        v4f64 d_t_38 = v_1369;
+#line 11
+        v4f64 v_1370 = (v4f64)((v4i64)(d_t_38 * t_707) & (v4i64)(d_t_38 != 0)); v4f64 d_t_39 = v_1370; v4f64 v_1371 = (v4f64)((v4i64)(d_t_38 * t_705) & (v4i64)(d_t_38 != 0)); v4f64 d_t_40 = v_1371;
+#line 11
+        v4f64 v_1372 = -d_t_40; v4f64 d_t_41 = v_1372; v4f64 v_1373 = (f64)1.0 - (v4f64){0}; v4f64 v_1374 = (v4f64)(v_1373 / capacity_2);
+#line 11
+        v4f64 v_1375 = (v4f64)((v4i64)(d_t_41 * v_1374) & (v4i64)(d_t_41 != 0)); v4f64 v_1376 = (v4f64)(d_y_23 + v_1375); v4f64 d_y_24 = v_1376; v4f64 v_1377 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1378 = (v4f64)(v_1377 / capacity_2); v4f64 v_1379 = (v4f64)((v4i64)(d_t_41 * v_1378) & (v4i64)(d_t_41 != 0)); v4f64 v_1380 = -t_706;
+#line 11
+        v4f64 v_1381 = (v4f64)((v4i64)(v_1379 * v_1380) & (v4i64)(v_1379 != 0)); v4f64 v_1382 = (v4f64)(d_capacity_3 + v_1381); d_capacity_3 = v_1382;
+#line 11
+        v4f64 v_1383 = (v4f64)((v4i64)(d_t_39 * y_115) & (v4i64)(d_t_39 != 0)); v4f64 v_1384 = (v4f64)(d_rate_3 + v_1383); d_rate_3 = v_1384;
+#line 11
+        v4f64 v_1385 = (v4f64)((v4i64)(d_t_39 * rate_2) & (v4i64)(d_t_39 != 0)); v4f64 v_1386 = (v4f64)(d_y_24 + v_1385); v4f64 d_y_25 = v_1386;
+#line 19
+        v4f64 d_y_26 = d_y_; v4f64 v_1387 = (v4f64)(d_y_26 + d_y_25); v4f64 d_t_42 = v_1387; v4f64 v_1388 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1389 = (v4f64)(d_t_42 * v_1388);
+#line 19
+        v4f64 d_t_43 = v_1389; v4f64 v_1390 = (f64)2.0 - (v4f64){0}; v4f64 v_1391 = (v4f64)(d_t_43 * v_1390); v4f64 d_t_44 = v_1391; v4f64 v_1392 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1393 = (v4f64)(d_t_43 * v_1392); v4f64 d_t_45 = v_1393;
+#line 11
+        v4f64 v_1394 = (v4f64)((v4i64)(d_t_43 * t_701) & (v4i64)(d_t_43 != 0)); v4f64 d_t_46 = v_1394; v4f64 v_1395 = (v4f64)((v4i64)(d_t_43 * t_699) & (v4i64)(d_t_43 != 0)); v4f64 d_t_47 = v_1395;
+#line 11
+        v4f64 v_1396 = -d_t_47; v4f64 d_t_48 = v_1396; v4f64 v_1397 = (f64)1.0 - (v4f64){0}; v4f64 v_1398 = (v4f64)(v_1397 / capacity_2);
+#line 11
+        v4f64 v_1399 = (v4f64)((v4i64)(d_t_48 * v_1398) & (v4i64)(d_t_48 != 0)); v4f64 d_y_27 = v_1399; v4f64 v_1400 = (f64)1.0 - (v4f64){0}; v4f64 v_1401 = (v4f64)(v_1400 / capacity_2);
+#line 11
+        v4f64 v_1402 = (v4f64)((v4i64)(d_t_48 * v_1401) & (v4i64)(d_t_48 != 0)); v4f64 v_1403 = -t_700; v4f64 v_1404 = (v4f64)((v4i64)(v_1402 * v_1403) & (v4i64)(v_1402 != 0));
+#line 11
+        v4f64 v_1405 = (v4f64)(d_capacity_3 + v_1404); d_capacity_3 = v_1405; v4f64 v_1406 = (v4f64)((v4i64)(d_t_46 * y_114) & (v4i64)(d_t_46 != 0)); v4f64 v_1407 = (v4f64)(d_rate_3 + v_1406);
+#line 11
+        d_rate_3 = v_1407; v4f64 v_1408 = (v4f64)((v4i64)(d_t_46 * rate_2) & (v4i64)(d_t_46 != 0)); v4f64 v_1409 = (v4f64)(d_y_27 + v_1408); v4f64 d_y_28 = v_1409;
+#line 18
+        v4f64 v_1410 = (v4f64)(d_y_25 + d_y_28); v4f64 d_y_29 = v_1410; v4f64 v_1411 = (f64)0.1 - (v4f64){0}; v4f64 v_1412 = (v4f64)(d_y_28 * v_1411); v4f64 v_1413 = (v4f64)(d_t_44 + v_1412);
+#line 18
+        v4f64 d_t_49 = v_1413;
+#line 11
+        v4f64 v_1414 = (v4f64)((v4i64)(d_t_49 * t_694) & (v4i64)(d_t_49 != 0)); v4f64 d_t_50 = v_1414; v4f64 v_1415 = (v4f64)((v4i64)(d_t_49 * t_692) & (v4i64)(d_t_49 != 0)); v4f64 d_t_51 = v_1415;
+#line 11
+        v4f64 v_1416 = -d_t_51; v4f64 d_t_52 = v_1416; v4f64 v_1417 = (f64)1.0 - (v4f64){0}; v4f64 v_1418 = (v4f64)(v_1417 / capacity_2);
+#line 11
+        v4f64 v_1419 = (v4f64)((v4i64)(d_t_52 * v_1418) & (v4i64)(d_t_52 != 0)); v4f64 d_y_30 = v_1419; v4f64 v_1420 = (f64)1.0 - (v4f64){0}; v4f64 v_1421 = (v4f64)(v_1420 / capacity_2);
+#line 11
+        v4f64 v_1422 = (v4f64)((v4i64)(d_t_52 * v_1421) & (v4i64)(d_t_52 != 0)); v4f64 v_1423 = -t_693; v4f64 v_1424 = (v4f64)((v4i64)(v_1422 * v_1423) & (v4i64)(v_1422 != 0));
+#line 11
+        v4f64 v_1425 = (v4f64)(d_capacity_3 + v_1424); d_capacity_3 = v_1425; v4f64 v_1426 = (v4f64)((v4i64)(d_t_50 * y_113) & (v4i64)(d_t_50 != 0)); v4f64 v_1427 = (v4f64)(d_rate_3 + v_1426);
+#line 11
+        d_rate_3 = v_1427; v4f64 v_1428 = (v4f64)((v4i64)(d_t_50 * rate_2) & (v4i64)(d_t_50 != 0)); v4f64 v_1429 = (v4f64)(d_y_30 + v_1428); v4f64 d_y_31 = v_1429;
+#line 17
+        v4f64 v_1430 = (v4f64)(d_y_29 + d_y_31); v4f64 d_y_32 = v_1430; v4f64 v_1431 = (f64)0.05 - (v4f64){0}; v4f64 v_1432 = (v4f64)(d_y_31 * v_1431); v4f64 v_1433 = (v4f64)(d_t_45 + v_1432);
+#line 17
+        v4f64 d_t_53 = v_1433;
+#line 11
+        v4f64 v_1434 = (v4f64)((v4i64)(d_t_53 * t_687) & (v4i64)(d_t_53 != 0)); v4f64 d_t_54 = v_1434; v4f64 v_1435 = (v4f64)((v4i64)(d_t_53 * t_685) & (v4i64)(d_t_53 != 0)); v4f64 d_t_55 = v_1435;
+#line 11
+        v4f64 v_1436 = -d_t_55; v4f64 d_t_56 = v_1436; v4f64 v_1437 = (f64)1.0 - (v4f64){0}; v4f64 v_1438 = (v4f64)(v_1437 / capacity_2);
+#line 11
+        v4f64 v_1439 = (v4f64)((v4i64)(d_t_56 * v_1438) & (v4i64)(d_t_56 != 0)); v4f64 d_y_33 = v_1439; v4f64 v_1440 = (f64)1.0 - (v4f64){0}; v4f64 v_1441 = (v4f64)(v_1440 / capacity_2);
+#line 11
+        v4f64 v_1442 = (v4f64)((v4i64)(d_t_56 * v_1441) & (v4i64)(d_t_56 != 0)); v4f64 v_1443 = -t_686; v4f64 v_1444 = (v4f64)((v4i64)(v_1442 * v_1443) & (v4i64)(v_1442 != 0));
+#line 11
+        v4f64 v_1445 = (v4f64)(d_capacity_3 + v_1444); d_capacity_3 = v_1445; v4f64 v_1446 = (v4f64)((v4i64)(d_t_54 * y_112) & (v4i64)(d_t_54 != 0)); v4f64 v_1447 = (v4f64)(d_rate_3 + v_1446);
+#line 11
+        d_rate_3 = v_1447; v4f64 v_1448 = (v4f64)((v4i64)(d_t_54 * rate_2) & (v4i64)(d_t_54 != 0)); v4f64 v_1449 = (v4f64)(d_y_33 + v_1448); v4f64 d_y_34 = v_1449;
+#line 16
+        v4f64 v_1450 = (v4f64)(d_y_32 + d_y_34); v4f64 d_y_35 = v_1450; v4f64 v_1451 = (f64)0.05 - (v4f64){0}; v4f64 v_1452 = (v4f64)(d_y_34 * v_1451); v4f64 v_1453 = (v4f64)(d_t_43 + v_1452);
+#line 16
+        v4f64 d_t_57 = v_1453;
+#line 11
+        v4f64 v_1454 = (v4f64)((v4i64)(d_t_57 * t_682) & (v4i64)(d_t_57 != 0)); v4f64 d_t_58 = v_1454; v4f64 v_1455 = (v4f64)((v4i64)(d_t_57 * t_680) & (v4i64)(d_t_57 != 0)); v4f64 d_t_59 = v_1455;
+#line 11
+        v4f64 v_1456 = -d_t_59; v4f64 d_t_60 = v_1456; v4f64 v_1457 = (f64)1.0 - (v4f64){0}; v4f64 v_1458 = (v4f64)(v_1457 / capacity_2);
+#line 11
+        v4f64 v_1459 = (v4f64)((v4i64)(d_t_60 * v_1458) & (v4i64)(d_t_60 != 0)); v4f64 v_1460 = (v4f64)(d_y_35 + v_1459); v4f64 d_y_36 = v_1460; v4f64 v_1461 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1462 = (v4f64)(v_1461 / capacity_2); v4f64 v_1463 = (v4f64)((v4i64)(d_t_60 * v_1462) & (v4i64)(d_t_60 != 0)); v4f64 v_1464 = -t_681;
+#line 11
+        v4f64 v_1465 = (v4f64)((v4i64)(v_1463 * v_1464) & (v4i64)(v_1463 != 0)); v4f64 v_1466 = (v4f64)(d_capacity_3 + v_1465); d_capacity_3 = v_1466;
+#line 11
+        v4f64 v_1467 = (v4f64)((v4i64)(d_t_58 * y_111) & (v4i64)(d_t_58 != 0)); v4f64 v_1468 = (v4f64)(d_rate_3 + v_1467); d_rate_3 = v_1468;
+#line 11
+        v4f64 v_1469 = (v4f64)((v4i64)(d_t_58 * rate_2) & (v4i64)(d_t_58 != 0)); v4f64 v_1470 = (v4f64)(d_y_36 + v_1469); v4f64 d_y_37 = v_1470;
+#line 19
+        v4f64 d_y_38 = d_y_; v4f64 v_1471 = (v4f64)(d_y_38 + d_y_37); v4f64 d_t_61 = v_1471; v4f64 v_1472 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1473 = (v4f64)(d_t_61 * v_1472);
+#line 19
+        v4f64 d_t_62 = v_1473; v4f64 v_1474 = (f64)2.0 - (v4f64){0}; v4f64 v_1475 = (v4f64)(d_t_62 * v_1474); v4f64 d_t_63 = v_1475; v4f64 v_1476 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1477 = (v4f64)(d_t_62 * v_1476); v4f64 d_t_64 = v_1477;
+#line 11
+        v4f64 v_1478 = (v4f64)((v4i64)(d_t_62 * t_676) & (v4i64)(d_t_62 != 0)); v4f64 d_t_65 = v_1478; v4f64 v_1479 = (v4f64)((v4i64)(d_t_62 * t_674) & (v4i64)(d_t_62 != 0)); v4f64 d_t_66 = v_1479;
+#line 11
+        v4f64 v_1480 = -d_t_66; v4f64 d_t_67 = v_1480; v4f64 v_1481 = (f64)1.0 - (v4f64){0}; v4f64 v_1482 = (v4f64)(v_1481 / capacity_2);
+#line 11
+        v4f64 v_1483 = (v4f64)((v4i64)(d_t_67 * v_1482) & (v4i64)(d_t_67 != 0)); v4f64 d_y_39 = v_1483; v4f64 v_1484 = (f64)1.0 - (v4f64){0}; v4f64 v_1485 = (v4f64)(v_1484 / capacity_2);
+#line 11
+        v4f64 v_1486 = (v4f64)((v4i64)(d_t_67 * v_1485) & (v4i64)(d_t_67 != 0)); v4f64 v_1487 = -t_675; v4f64 v_1488 = (v4f64)((v4i64)(v_1486 * v_1487) & (v4i64)(v_1486 != 0));
+#line 11
+        v4f64 v_1489 = (v4f64)(d_capacity_3 + v_1488); d_capacity_3 = v_1489; v4f64 v_1490 = (v4f64)((v4i64)(d_t_65 * y_110) & (v4i64)(d_t_65 != 0)); v4f64 v_1491 = (v4f64)(d_rate_3 + v_1490);
+#line 11
+        d_rate_3 = v_1491; v4f64 v_1492 = (v4f64)((v4i64)(d_t_65 * rate_2) & (v4i64)(d_t_65 != 0)); v4f64 v_1493 = (v4f64)(d_y_39 + v_1492); v4f64 d_y_40 = v_1493;
+#line 18
+        v4f64 v_1494 = (v4f64)(d_y_37 + d_y_40); v4f64 d_y_41 = v_1494; v4f64 v_1495 = (f64)0.1 - (v4f64){0}; v4f64 v_1496 = (v4f64)(d_y_40 * v_1495); v4f64 v_1497 = (v4f64)(d_t_63 + v_1496);
+#line 18
+        v4f64 d_t_68 = v_1497;
+#line 11
+        v4f64 v_1498 = (v4f64)((v4i64)(d_t_68 * t_669) & (v4i64)(d_t_68 != 0)); v4f64 d_t_69 = v_1498; v4f64 v_1499 = (v4f64)((v4i64)(d_t_68 * t_667) & (v4i64)(d_t_68 != 0)); v4f64 d_t_70 = v_1499;
+#line 11
+        v4f64 v_1500 = -d_t_70; v4f64 d_t_71 = v_1500; v4f64 v_1501 = (f64)1.0 - (v4f64){0}; v4f64 v_1502 = (v4f64)(v_1501 / capacity_2);
+#line 11
+        v4f64 v_1503 = (v4f64)((v4i64)(d_t_71 * v_1502) & (v4i64)(d_t_71 != 0)); v4f64 d_y_42 = v_1503; v4f64 v_1504 = (f64)1.0 - (v4f64){0}; v4f64 v_1505 = (v4f64)(v_1504 / capacity_2);
+#line 11
+        v4f64 v_1506 = (v4f64)((v4i64)(d_t_71 * v_1505) & (v4i64)(d_t_71 != 0)); v4f64 v_1507 = -t_668; v4f64 v_1508 = (v4f64)((v4i64)(v_1506 * v_1507) & (v4i64)(v_1506 != 0));
+#line 11
+        v4f64 v_1509 = (v4f64)(d_capacity_3 + v_1508); d_capacity_3 = v_1509; v4f64 v_1510 = (v4f64)((v4i64)(d_t_69 * y_109) & (v4i64)(d_t_69 != 0)); v4f64 v_1511 = (v4f64)(d_rate_3 + v_1510);
+#line 11
+        d_rate_3 = v_1511; v4f64 v_1512 = (v4f64)((v4i64)(d_t_69 * rate_2) & (v4i64)(d_t_69 != 0)); v4f64 v_1513 = (v4f64)(d_y_42 + v_1512); v4f64 d_y_43 = v_1513;
+#line 17
+        v4f64 v_1514 = (v4f64)(d_y_41 + d_y_43); v4f64 d_y_44 = v_1514; v4f64 v_1515 = (f64)0.05 - (v4f64){0}; v4f64 v_1516 = (v4f64)(d_y_43 * v_1515); v4f64 v_1517 = (v4f64)(d_t_64 + v_1516);
+#line 17
+        v4f64 d_t_72 = v_1517;
+#line 11
+        v4f64 v_1518 = (v4f64)((v4i64)(d_t_72 * t_662) & (v4i64)(d_t_72 != 0)); v4f64 d_t_73 = v_1518; v4f64 v_1519 = (v4f64)((v4i64)(d_t_72 * t_660) & (v4i64)(d_t_72 != 0)); v4f64 d_t_74 = v_1519;
+#line 11
+        v4f64 v_1520 = -d_t_74; v4f64 d_t_75 = v_1520; v4f64 v_1521 = (f64)1.0 - (v4f64){0}; v4f64 v_1522 = (v4f64)(v_1521 / capacity_2);
+#line 11
+        v4f64 v_1523 = (v4f64)((v4i64)(d_t_75 * v_1522) & (v4i64)(d_t_75 != 0)); v4f64 d_y_45 = v_1523; v4f64 v_1524 = (f64)1.0 - (v4f64){0}; v4f64 v_1525 = (v4f64)(v_1524 / capacity_2);
+#line 11
+        v4f64 v_1526 = (v4f64)((v4i64)(d_t_75 * v_1525) & (v4i64)(d_t_75 != 0)); v4f64 v_1527 = -t_661; v4f64 v_1528 = (v4f64)((v4i64)(v_1526 * v_1527) & (v4i64)(v_1526 != 0));
+#line 11
+        v4f64 v_1529 = (v4f64)(d_capacity_3 + v_1528); d_capacity_3 = v_1529; v4f64 v_1530 = (v4f64)((v4i64)(d_t_73 * y_108) & (v4i64)(d_t_73 != 0)); v4f64 v_1531 = (v4f64)(d_rate_3 + v_1530);
+#line 11
+        d_rate_3 = v_1531; v4f64 v_1532 = (v4f64)((v4i64)(d_t_73 * rate_2) & (v4i64)(d_t_73 != 0)); v4f64 v_1533 = (v4f64)(d_y_45 + v_1532); v4f64 d_y_46 = v_1533;
+#line 16
+        v4f64 v_1534 = (v4f64)(d_y_44 + d_y_46); v4f64 d_y_47 = v_1534; v4f64 v_1535 = (f64)0.05 - (v4f64){0}; v4f64 v_1536 = (v4f64)(d_y_46 * v_1535); v4f64 v_1537 = (v4f64)(d_t_62 + v_1536);
+#line 16
+        v4f64 d_t_76 = v_1537;
+#line 11
+        v4f64 v_1538 = (v4f64)((v4i64)(d_t_76 * t_657) & (v4i64)(d_t_76 != 0)); v4f64 d_t_77 = v_1538; v4f64 v_1539 = (v4f64)((v4i64)(d_t_76 * t_655) & (v4i64)(d_t_76 != 0)); v4f64 d_t_78 = v_1539;
+#line 11
+        v4f64 v_1540 = -d_t_78; v4f64 d_t_79 = v_1540; v4f64 v_1541 = (f64)1.0 - (v4f64){0}; v4f64 v_1542 = (v4f64)(v_1541 / capacity_2);
+#line 11
+        v4f64 v_1543 = (v4f64)((v4i64)(d_t_79 * v_1542) & (v4i64)(d_t_79 != 0)); v4f64 v_1544 = (v4f64)(d_y_47 + v_1543); v4f64 d_y_48 = v_1544; v4f64 v_1545 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1546 = (v4f64)(v_1545 / capacity_2); v4f64 v_1547 = (v4f64)((v4i64)(d_t_79 * v_1546) & (v4i64)(d_t_79 != 0)); v4f64 v_1548 = -t_656;
+#line 11
+        v4f64 v_1549 = (v4f64)((v4i64)(v_1547 * v_1548) & (v4i64)(v_1547 != 0)); v4f64 v_1550 = (v4f64)(d_capacity_3 + v_1549); d_capacity_3 = v_1550;
+#line 11
+        v4f64 v_1551 = (v4f64)((v4i64)(d_t_77 * y_107) & (v4i64)(d_t_77 != 0)); v4f64 v_1552 = (v4f64)(d_rate_3 + v_1551); d_rate_3 = v_1552;
+#line 11
+        v4f64 v_1553 = (v4f64)((v4i64)(d_t_77 * rate_2) & (v4i64)(d_t_77 != 0)); v4f64 v_1554 = (v4f64)(d_y_48 + v_1553); v4f64 d_y_49 = v_1554;
+#line 19
+        v4f64 d_y_50 = d_y_; v4f64 v_1555 = (v4f64)(d_y_50 + d_y_49); v4f64 d_t_80 = v_1555; v4f64 v_1556 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1557 = (v4f64)(d_t_80 * v_1556);
+#line 19
+        v4f64 d_t_81 = v_1557; v4f64 v_1558 = (f64)2.0 - (v4f64){0}; v4f64 v_1559 = (v4f64)(d_t_81 * v_1558); v4f64 d_t_82 = v_1559; v4f64 v_1560 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1561 = (v4f64)(d_t_81 * v_1560); v4f64 d_t_83 = v_1561;
+#line 11
+        v4f64 v_1562 = (v4f64)((v4i64)(d_t_81 * t_651) & (v4i64)(d_t_81 != 0)); v4f64 d_t_84 = v_1562; v4f64 v_1563 = (v4f64)((v4i64)(d_t_81 * t_649) & (v4i64)(d_t_81 != 0)); v4f64 d_t_85 = v_1563;
+#line 11
+        v4f64 v_1564 = -d_t_85; v4f64 d_t_86 = v_1564; v4f64 v_1565 = (f64)1.0 - (v4f64){0}; v4f64 v_1566 = (v4f64)(v_1565 / capacity_2);
+#line 11
+        v4f64 v_1567 = (v4f64)((v4i64)(d_t_86 * v_1566) & (v4i64)(d_t_86 != 0)); v4f64 d_y_51 = v_1567; v4f64 v_1568 = (f64)1.0 - (v4f64){0}; v4f64 v_1569 = (v4f64)(v_1568 / capacity_2);
+#line 11
+        v4f64 v_1570 = (v4f64)((v4i64)(d_t_86 * v_1569) & (v4i64)(d_t_86 != 0)); v4f64 v_1571 = -t_650; v4f64 v_1572 = (v4f64)((v4i64)(v_1570 * v_1571) & (v4i64)(v_1570 != 0));
+#line 11
+        v4f64 v_1573 = (v4f64)(d_capacity_3 + v_1572); d_capacity_3 = v_1573; v4f64 v_1574 = (v4f64)((v4i64)(d_t_84 * y_106) & (v4i64)(d_t_84 != 0)); v4f64 v_1575 = (v4f64)(d_rate_3 + v_1574);
+#line 11
+        d_rate_3 = v_1575; v4f64 v_1576 = (v4f64)((v4i64)(d_t_84 * rate_2) & (v4i64)(d_t_84 != 0)); v4f64 v_1577 = (v4f64)(d_y_51 + v_1576); v4f64 d_y_52 = v_1577;
+#line 18
+        v4f64 v_1578 = (v4f64)(d_y_49 + d_y_52); v4f64 d_y_53 = v_1578; v4f64 v_1579 = (f64)0.1 - (v4f64){0}; v4f64 v_1580 = (v4f64)(d_y_52 * v_1579); v4f64 v_1581 = (v4f64)(d_t_82 + v_1580);
+#line 18
+        v4f64 d_t_87 = v_1581;
+#line 11
+        v4f64 v_1582 = (v4f64)((v4i64)(d_t_87 * t_644) & (v4i64)(d_t_87 != 0)); v4f64 d_t_88 = v_1582; v4f64 v_1583 = (v4f64)((v4i64)(d_t_87 * t_642) & (v4i64)(d_t_87 != 0)); v4f64 d_t_89 = v_1583;
+#line 11
+        v4f64 v_1584 = -d_t_89; v4f64 d_t_90 = v_1584; v4f64 v_1585 = (f64)1.0 - (v4f64){0}; v4f64 v_1586 = (v4f64)(v_1585 / capacity_2);
+#line 11
+        v4f64 v_1587 = (v4f64)((v4i64)(d_t_90 * v_1586) & (v4i64)(d_t_90 != 0)); v4f64 d_y_54 = v_1587; v4f64 v_1588 = (f64)1.0 - (v4f64){0}; v4f64 v_1589 = (v4f64)(v_1588 / capacity_2);
+#line 11
+        v4f64 v_1590 = (v4f64)((v4i64)(d_t_90 * v_1589) & (v4i64)(d_t_90 != 0)); v4f64 v_1591 = -t_643; v4f64 v_1592 = (v4f64)((v4i64)(v_1590 * v_1591) & (v4i64)(v_1590 != 0));
+#line 11
+        v4f64 v_1593 = (v4f64)(d_capacity_3 + v_1592); d_capacity_3 = v_1593; v4f64 v_1594 = (v4f64)((v4i64)(d_t_88 * y_105) & (v4i64)(d_t_88 != 0)); v4f64 v_1595 = (v4f64)(d_rate_3 + v_1594);
+#line 11
+        d_rate_3 = v_1595; v4f64 v_1596 = (v4f64)((v4i64)(d_t_88 * rate_2) & (v4i64)(d_t_88 != 0)); v4f64 v_1597 = (v4f64)(d_y_54 + v_1596); v4f64 d_y_55 = v_1597;
+#line 17
+        v4f64 v_1598 = (v4f64)(d_y_53 + d_y_55); v4f64 d_y_56 = v_1598; v4f64 v_1599 = (f64)0.05 - (v4f64){0}; v4f64 v_1600 = (v4f64)(d_y_55 * v_1599); v4f64 v_1601 = (v4f64)(d_t_83 + v_1600);
+#line 17
+        v4f64 d_t_91 = v_1601;
+#line 11
+        v4f64 v_1602 = (v4f64)((v4i64)(d_t_91 * t_637) & (v4i64)(d_t_91 != 0)); v4f64 d_t_92 = v_1602; v4f64 v_1603 = (v4f64)((v4i64)(d_t_91 * t_635) & (v4i64)(d_t_91 != 0)); v4f64 d_t_93 = v_1603;
+#line 11
+        v4f64 v_1604 = -d_t_93; v4f64 d_t_94 = v_1604; v4f64 v_1605 = (f64)1.0 - (v4f64){0}; v4f64 v_1606 = (v4f64)(v_1605 / capacity_2);
+#line 11
+        v4f64 v_1607 = (v4f64)((v4i64)(d_t_94 * v_1606) & (v4i64)(d_t_94 != 0)); v4f64 d_y_57 = v_1607; v4f64 v_1608 = (f64)1.0 - (v4f64){0}; v4f64 v_1609 = (v4f64)(v_1608 / capacity_2);
+#line 11
+        v4f64 v_1610 = (v4f64)((v4i64)(d_t_94 * v_1609) & (v4i64)(d_t_94 != 0)); v4f64 v_1611 = -t_636; v4f64 v_1612 = (v4f64)((v4i64)(v_1610 * v_1611) & (v4i64)(v_1610 != 0));
+#line 11
+        v4f64 v_1613 = (v4f64)(d_capacity_3 + v_1612); d_capacity_3 = v_1613; v4f64 v_1614 = (v4f64)((v4i64)(d_t_92 * y_104) & (v4i64)(d_t_92 != 0)); v4f64 v_1615 = (v4f64)(d_rate_3 + v_1614);
+#line 11
+        d_rate_3 = v_1615; v4f64 v_1616 = (v4f64)((v4i64)(d_t_92 * rate_2) & (v4i64)(d_t_92 != 0)); v4f64 v_1617 = (v4f64)(d_y_57 + v_1616); v4f64 d_y_58 = v_1617;
+#line 16
+        v4f64 v_1618 = (v4f64)(d_y_56 + d_y_58); v4f64 d_y_59 = v_1618; v4f64 v_1619 = (f64)0.05 - (v4f64){0}; v4f64 v_1620 = (v4f64)(d_y_58 * v_1619); v4f64 v_1621 = (v4f64)(d_t_81 + v_1620);
+#line 16
+        v4f64 d_t_95 = v_1621;
+#line 11
+        v4f64 v_1622 = (v4f64)((v4i64)(d_t_95 * t_632) & (v4i64)(d_t_95 != 0)); v4f64 d_t_96 = v_1622; v4f64 v_1623 = (v4f64)((v4i64)(d_t_95 * t_630) & (v4i64)(d_t_95 != 0)); v4f64 d_t_97 = v_1623;
+#line 11
+        v4f64 v_1624 = -d_t_97; v4f64 d_t_98 = v_1624; v4f64 v_1625 = (f64)1.0 - (v4f64){0}; v4f64 v_1626 = (v4f64)(v_1625 / capacity_2);
+#line 11
+        v4f64 v_1627 = (v4f64)((v4i64)(d_t_98 * v_1626) & (v4i64)(d_t_98 != 0)); v4f64 v_1628 = (v4f64)(d_y_59 + v_1627); v4f64 d_y_60 = v_1628; v4f64 v_1629 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1630 = (v4f64)(v_1629 / capacity_2); v4f64 v_1631 = (v4f64)((v4i64)(d_t_98 * v_1630) & (v4i64)(d_t_98 != 0)); v4f64 v_1632 = -t_631;
+#line 11
+        v4f64 v_1633 = (v4f64)((v4i64)(v_1631 * v_1632) & (v4i64)(v_1631 != 0)); v4f64 v_1634 = (v4f64)(d_capacity_3 + v_1633); d_capacity_3 = v_1634;
+#line 11
+        v4f64 v_1635 = (v4f64)((v4i64)(d_t_96 * y_103) & (v4i64)(d_t_96 != 0)); v4f64 v_1636 = (v4f64)(d_rate_3 + v_1635); d_rate_3 = v_1636;
+#line 11
+        v4f64 v_1637 = (v4f64)((v4i64)(d_t_96 * rate_2) & (v4i64)(d_t_96 != 0)); v4f64 v_1638 = (v4f64)(d_y_60 + v_1637); v4f64 d_y_61 = v_1638;
+#line 19
+        v4f64 d_y_62 = d_y_; v4f64 v_1639 = (v4f64)(d_y_62 + d_y_61); v4f64 d_t_99 = v_1639; v4f64 v_1640 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1641 = (v4f64)(d_t_99 * v_1640);
+#line 19
+        v4f64 d_t_100 = v_1641; v4f64 v_1642 = (f64)2.0 - (v4f64){0}; v4f64 v_1643 = (v4f64)(d_t_100 * v_1642); v4f64 d_t_101 = v_1643; v4f64 v_1644 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1645 = (v4f64)(d_t_100 * v_1644); v4f64 d_t_102 = v_1645;
+#line 11
+        v4f64 v_1646 = (v4f64)((v4i64)(d_t_100 * t_626) & (v4i64)(d_t_100 != 0)); v4f64 d_t_103 = v_1646; v4f64 v_1647 = (v4f64)((v4i64)(d_t_100 * t_624) & (v4i64)(d_t_100 != 0));
+#line 11
+        v4f64 d_t_104 = v_1647; v4f64 v_1648 = -d_t_104; v4f64 d_t_105 = v_1648; v4f64 v_1649 = (f64)1.0 - (v4f64){0}; v4f64 v_1650 = (v4f64)(v_1649 / capacity_2);
+#line 11
+        v4f64 v_1651 = (v4f64)((v4i64)(d_t_105 * v_1650) & (v4i64)(d_t_105 != 0)); v4f64 d_y_63 = v_1651; v4f64 v_1652 = (f64)1.0 - (v4f64){0}; v4f64 v_1653 = (v4f64)(v_1652 / capacity_2);
+#line 11
+        v4f64 v_1654 = (v4f64)((v4i64)(d_t_105 * v_1653) & (v4i64)(d_t_105 != 0)); v4f64 v_1655 = -t_625; v4f64 v_1656 = (v4f64)((v4i64)(v_1654 * v_1655) & (v4i64)(v_1654 != 0));
+#line 11
+        v4f64 v_1657 = (v4f64)(d_capacity_3 + v_1656); d_capacity_3 = v_1657; v4f64 v_1658 = (v4f64)((v4i64)(d_t_103 * y_102) & (v4i64)(d_t_103 != 0)); v4f64 v_1659 = (v4f64)(d_rate_3 + v_1658);
+#line 11
+        d_rate_3 = v_1659; v4f64 v_1660 = (v4f64)((v4i64)(d_t_103 * rate_2) & (v4i64)(d_t_103 != 0)); v4f64 v_1661 = (v4f64)(d_y_63 + v_1660); v4f64 d_y_64 = v_1661;
+#line 18
+        v4f64 v_1662 = (v4f64)(d_y_61 + d_y_64); v4f64 d_y_65 = v_1662; v4f64 v_1663 = (f64)0.1 - (v4f64){0}; v4f64 v_1664 = (v4f64)(d_y_64 * v_1663); v4f64 v_1665 = (v4f64)(d_t_101 + v_1664);
+#line 18
+        v4f64 d_t_106 = v_1665;
+#line 11
+        v4f64 v_1666 = (v4f64)((v4i64)(d_t_106 * t_619) & (v4i64)(d_t_106 != 0)); v4f64 d_t_107 = v_1666; v4f64 v_1667 = (v4f64)((v4i64)(d_t_106 * t_617) & (v4i64)(d_t_106 != 0));
+#line 11
+        v4f64 d_t_108 = v_1667; v4f64 v_1668 = -d_t_108; v4f64 d_t_109 = v_1668; v4f64 v_1669 = (f64)1.0 - (v4f64){0}; v4f64 v_1670 = (v4f64)(v_1669 / capacity_2);
+#line 11
+        v4f64 v_1671 = (v4f64)((v4i64)(d_t_109 * v_1670) & (v4i64)(d_t_109 != 0)); v4f64 d_y_66 = v_1671; v4f64 v_1672 = (f64)1.0 - (v4f64){0}; v4f64 v_1673 = (v4f64)(v_1672 / capacity_2);
+#line 11
+        v4f64 v_1674 = (v4f64)((v4i64)(d_t_109 * v_1673) & (v4i64)(d_t_109 != 0)); v4f64 v_1675 = -t_618; v4f64 v_1676 = (v4f64)((v4i64)(v_1674 * v_1675) & (v4i64)(v_1674 != 0));
+#line 11
+        v4f64 v_1677 = (v4f64)(d_capacity_3 + v_1676); d_capacity_3 = v_1677; v4f64 v_1678 = (v4f64)((v4i64)(d_t_107 * y_101) & (v4i64)(d_t_107 != 0)); v4f64 v_1679 = (v4f64)(d_rate_3 + v_1678);
+#line 11
+        d_rate_3 = v_1679; v4f64 v_1680 = (v4f64)((v4i64)(d_t_107 * rate_2) & (v4i64)(d_t_107 != 0)); v4f64 v_1681 = (v4f64)(d_y_66 + v_1680); v4f64 d_y_67 = v_1681;
+#line 17
+        v4f64 v_1682 = (v4f64)(d_y_65 + d_y_67); v4f64 d_y_68 = v_1682; v4f64 v_1683 = (f64)0.05 - (v4f64){0}; v4f64 v_1684 = (v4f64)(d_y_67 * v_1683); v4f64 v_1685 = (v4f64)(d_t_102 + v_1684);
+#line 17
+        v4f64 d_t_110 = v_1685;
+#line 11
+        v4f64 v_1686 = (v4f64)((v4i64)(d_t_110 * t_612) & (v4i64)(d_t_110 != 0)); v4f64 d_t_111 = v_1686; v4f64 v_1687 = (v4f64)((v4i64)(d_t_110 * t_610) & (v4i64)(d_t_110 != 0));
+#line 11
+        v4f64 d_t_112 = v_1687; v4f64 v_1688 = -d_t_112; v4f64 d_t_113 = v_1688; v4f64 v_1689 = (f64)1.0 - (v4f64){0}; v4f64 v_1690 = (v4f64)(v_1689 / capacity_2);
+#line 11
+        v4f64 v_1691 = (v4f64)((v4i64)(d_t_113 * v_1690) & (v4i64)(d_t_113 != 0)); v4f64 d_y_69 = v_1691; v4f64 v_1692 = (f64)1.0 - (v4f64){0}; v4f64 v_1693 = (v4f64)(v_1692 / capacity_2);
+#line 11
+        v4f64 v_1694 = (v4f64)((v4i64)(d_t_113 * v_1693) & (v4i64)(d_t_113 != 0)); v4f64 v_1695 = -t_611; v4f64 v_1696 = (v4f64)((v4i64)(v_1694 * v_1695) & (v4i64)(v_1694 != 0));
+#line 11
+        v4f64 v_1697 = (v4f64)(d_capacity_3 + v_1696); d_capacity_3 = v_1697; v4f64 v_1698 = (v4f64)((v4i64)(d_t_111 * y_100) & (v4i64)(d_t_111 != 0)); v4f64 v_1699 = (v4f64)(d_rate_3 + v_1698);
+#line 11
+        d_rate_3 = v_1699; v4f64 v_1700 = (v4f64)((v4i64)(d_t_111 * rate_2) & (v4i64)(d_t_111 != 0)); v4f64 v_1701 = (v4f64)(d_y_69 + v_1700); v4f64 d_y_70 = v_1701;
+#line 16
+        v4f64 v_1702 = (v4f64)(d_y_68 + d_y_70); v4f64 d_y_71 = v_1702; v4f64 v_1703 = (f64)0.05 - (v4f64){0}; v4f64 v_1704 = (v4f64)(d_y_70 * v_1703); v4f64 v_1705 = (v4f64)(d_t_100 + v_1704);
+#line 16
+        v4f64 d_t_114 = v_1705;
+#line 11
+        v4f64 v_1706 = (v4f64)((v4i64)(d_t_114 * t_607) & (v4i64)(d_t_114 != 0)); v4f64 d_t_115 = v_1706; v4f64 v_1707 = (v4f64)((v4i64)(d_t_114 * t_605) & (v4i64)(d_t_114 != 0));
+#line 11
+        v4f64 d_t_116 = v_1707; v4f64 v_1708 = -d_t_116; v4f64 d_t_117 = v_1708; v4f64 v_1709 = (f64)1.0 - (v4f64){0}; v4f64 v_1710 = (v4f64)(v_1709 / capacity_2);
+#line 11
+        v4f64 v_1711 = (v4f64)((v4i64)(d_t_117 * v_1710) & (v4i64)(d_t_117 != 0)); v4f64 v_1712 = (v4f64)(d_y_71 + v_1711); v4f64 d_y_72 = v_1712; v4f64 v_1713 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1714 = (v4f64)(v_1713 / capacity_2); v4f64 v_1715 = (v4f64)((v4i64)(d_t_117 * v_1714) & (v4i64)(d_t_117 != 0)); v4f64 v_1716 = -t_606;
+#line 11
+        v4f64 v_1717 = (v4f64)((v4i64)(v_1715 * v_1716) & (v4i64)(v_1715 != 0)); v4f64 v_1718 = (v4f64)(d_capacity_3 + v_1717); d_capacity_3 = v_1718;
+#line 11
+        v4f64 v_1719 = (v4f64)((v4i64)(d_t_115 * y_99) & (v4i64)(d_t_115 != 0)); v4f64 v_1720 = (v4f64)(d_rate_3 + v_1719); d_rate_3 = v_1720;
+#line 11
+        v4f64 v_1721 = (v4f64)((v4i64)(d_t_115 * rate_2) & (v4i64)(d_t_115 != 0)); v4f64 v_1722 = (v4f64)(d_y_72 + v_1721); v4f64 d_y_73 = v_1722;
+#line 19
+        v4f64 d_y_74 = d_y_; v4f64 v_1723 = (v4f64)(d_y_74 + d_y_73); v4f64 d_t_118 = v_1723; v4f64 v_1724 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1725 = (v4f64)(d_t_118 * v_1724);
+#line 19
+        v4f64 d_t_119 = v_1725; v4f64 v_1726 = (f64)2.0 - (v4f64){0}; v4f64 v_1727 = (v4f64)(d_t_119 * v_1726); v4f64 d_t_120 = v_1727; v4f64 v_1728 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1729 = (v4f64)(d_t_119 * v_1728); v4f64 d_t_121 = v_1729;
+#line 11
+        v4f64 v_1730 = (v4f64)((v4i64)(d_t_119 * t_601) & (v4i64)(d_t_119 != 0)); v4f64 d_t_122 = v_1730; v4f64 v_1731 = (v4f64)((v4i64)(d_t_119 * t_599) & (v4i64)(d_t_119 != 0));
+#line 11
+        v4f64 d_t_123 = v_1731; v4f64 v_1732 = -d_t_123; v4f64 d_t_124 = v_1732; v4f64 v_1733 = (f64)1.0 - (v4f64){0}; v4f64 v_1734 = (v4f64)(v_1733 / capacity_2);
+#line 11
+        v4f64 v_1735 = (v4f64)((v4i64)(d_t_124 * v_1734) & (v4i64)(d_t_124 != 0)); v4f64 d_y_75 = v_1735; v4f64 v_1736 = (f64)1.0 - (v4f64){0}; v4f64 v_1737 = (v4f64)(v_1736 / capacity_2);
+#line 11
+        v4f64 v_1738 = (v4f64)((v4i64)(d_t_124 * v_1737) & (v4i64)(d_t_124 != 0)); v4f64 v_1739 = -t_600; v4f64 v_1740 = (v4f64)((v4i64)(v_1738 * v_1739) & (v4i64)(v_1738 != 0));
+#line 11
+        v4f64 v_1741 = (v4f64)(d_capacity_3 + v_1740); d_capacity_3 = v_1741; v4f64 v_1742 = (v4f64)((v4i64)(d_t_122 * y_98) & (v4i64)(d_t_122 != 0)); v4f64 v_1743 = (v4f64)(d_rate_3 + v_1742);
+#line 11
+        d_rate_3 = v_1743; v4f64 v_1744 = (v4f64)((v4i64)(d_t_122 * rate_2) & (v4i64)(d_t_122 != 0)); v4f64 v_1745 = (v4f64)(d_y_75 + v_1744); v4f64 d_y_76 = v_1745;
+#line 18
+        v4f64 v_1746 = (v4f64)(d_y_73 + d_y_76); v4f64 d_y_77 = v_1746; v4f64 v_1747 = (f64)0.1 - (v4f64){0}; v4f64 v_1748 = (v4f64)(d_y_76 * v_1747); v4f64 v_1749 = (v4f64)(d_t_120 + v_1748);
+#line 18
+        v4f64 d_t_125 = v_1749;
+#line 11
+        v4f64 v_1750 = (v4f64)((v4i64)(d_t_125 * t_594) & (v4i64)(d_t_125 != 0)); v4f64 d_t_126 = v_1750; v4f64 v_1751 = (v4f64)((v4i64)(d_t_125 * t_592) & (v4i64)(d_t_125 != 0));
+#line 11
+        v4f64 d_t_127 = v_1751; v4f64 v_1752 = -d_t_127; v4f64 d_t_128 = v_1752; v4f64 v_1753 = (f64)1.0 - (v4f64){0}; v4f64 v_1754 = (v4f64)(v_1753 / capacity_2);
+#line 11
+        v4f64 v_1755 = (v4f64)((v4i64)(d_t_128 * v_1754) & (v4i64)(d_t_128 != 0)); v4f64 d_y_78 = v_1755; v4f64 v_1756 = (f64)1.0 - (v4f64){0}; v4f64 v_1757 = (v4f64)(v_1756 / capacity_2);
+#line 11
+        v4f64 v_1758 = (v4f64)((v4i64)(d_t_128 * v_1757) & (v4i64)(d_t_128 != 0)); v4f64 v_1759 = -t_593; v4f64 v_1760 = (v4f64)((v4i64)(v_1758 * v_1759) & (v4i64)(v_1758 != 0));
+#line 11
+        v4f64 v_1761 = (v4f64)(d_capacity_3 + v_1760); d_capacity_3 = v_1761; v4f64 v_1762 = (v4f64)((v4i64)(d_t_126 * y_97) & (v4i64)(d_t_126 != 0)); v4f64 v_1763 = (v4f64)(d_rate_3 + v_1762);
+#line 11
+        d_rate_3 = v_1763; v4f64 v_1764 = (v4f64)((v4i64)(d_t_126 * rate_2) & (v4i64)(d_t_126 != 0)); v4f64 v_1765 = (v4f64)(d_y_78 + v_1764); v4f64 d_y_79 = v_1765;
+#line 17
+        v4f64 v_1766 = (v4f64)(d_y_77 + d_y_79); v4f64 d_y_80 = v_1766; v4f64 v_1767 = (f64)0.05 - (v4f64){0}; v4f64 v_1768 = (v4f64)(d_y_79 * v_1767); v4f64 v_1769 = (v4f64)(d_t_121 + v_1768);
+#line 17
+        v4f64 d_t_129 = v_1769;
+#line 11
+        v4f64 v_1770 = (v4f64)((v4i64)(d_t_129 * t_587) & (v4i64)(d_t_129 != 0)); v4f64 d_t_130 = v_1770; v4f64 v_1771 = (v4f64)((v4i64)(d_t_129 * t_585) & (v4i64)(d_t_129 != 0));
+#line 11
+        v4f64 d_t_131 = v_1771; v4f64 v_1772 = -d_t_131; v4f64 d_t_132 = v_1772; v4f64 v_1773 = (f64)1.0 - (v4f64){0}; v4f64 v_1774 = (v4f64)(v_1773 / capacity_2);
+#line 11
+        v4f64 v_1775 = (v4f64)((v4i64)(d_t_132 * v_1774) & (v4i64)(d_t_132 != 0)); v4f64 d_y_81 = v_1775; v4f64 v_1776 = (f64)1.0 - (v4f64){0}; v4f64 v_1777 = (v4f64)(v_1776 / capacity_2);
+#line 11
+        v4f64 v_1778 = (v4f64)((v4i64)(d_t_132 * v_1777) & (v4i64)(d_t_132 != 0)); v4f64 v_1779 = -t_586; v4f64 v_1780 = (v4f64)((v4i64)(v_1778 * v_1779) & (v4i64)(v_1778 != 0));
+#line 11
+        v4f64 v_1781 = (v4f64)(d_capacity_3 + v_1780); d_capacity_3 = v_1781; v4f64 v_1782 = (v4f64)((v4i64)(d_t_130 * y_96) & (v4i64)(d_t_130 != 0)); v4f64 v_1783 = (v4f64)(d_rate_3 + v_1782);
+#line 11
+        d_rate_3 = v_1783; v4f64 v_1784 = (v4f64)((v4i64)(d_t_130 * rate_2) & (v4i64)(d_t_130 != 0)); v4f64 v_1785 = (v4f64)(d_y_81 + v_1784); v4f64 d_y_82 = v_1785;
+#line 16
+        v4f64 v_1786 = (v4f64)(d_y_80 + d_y_82); v4f64 d_y_83 = v_1786; v4f64 v_1787 = (f64)0.05 - (v4f64){0}; v4f64 v_1788 = (v4f64)(d_y_82 * v_1787); v4f64 v_1789 = (v4f64)(d_t_119 + v_1788);
+#line 16
+        v4f64 d_t_133 = v_1789;
+#line 11
+        v4f64 v_1790 = (v4f64)((v4i64)(d_t_133 * t_582) & (v4i64)(d_t_133 != 0)); v4f64 d_t_134 = v_1790; v4f64 v_1791 = (v4f64)((v4i64)(d_t_133 * t_580) & (v4i64)(d_t_133 != 0));
+#line 11
+        v4f64 d_t_135 = v_1791; v4f64 v_1792 = -d_t_135; v4f64 d_t_136 = v_1792; v4f64 v_1793 = (f64)1.0 - (v4f64){0}; v4f64 v_1794 = (v4f64)(v_1793 / capacity_2);
+#line 11
+        v4f64 v_1795 = (v4f64)((v4i64)(d_t_136 * v_1794) & (v4i64)(d_t_136 != 0)); v4f64 v_1796 = (v4f64)(d_y_83 + v_1795); v4f64 d_y_84 = v_1796; v4f64 v_1797 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1798 = (v4f64)(v_1797 / capacity_2); v4f64 v_1799 = (v4f64)((v4i64)(d_t_136 * v_1798) & (v4i64)(d_t_136 != 0)); v4f64 v_1800 = -t_581;
+#line 11
+        v4f64 v_1801 = (v4f64)((v4i64)(v_1799 * v_1800) & (v4i64)(v_1799 != 0)); v4f64 v_1802 = (v4f64)(d_capacity_3 + v_1801); d_capacity_3 = v_1802;
+#line 11
+        v4f64 v_1803 = (v4f64)((v4i64)(d_t_134 * y_95) & (v4i64)(d_t_134 != 0)); v4f64 v_1804 = (v4f64)(d_rate_3 + v_1803); d_rate_3 = v_1804;
+#line 11
+        v4f64 v_1805 = (v4f64)((v4i64)(d_t_134 * rate_2) & (v4i64)(d_t_134 != 0)); v4f64 v_1806 = (v4f64)(d_y_84 + v_1805); v4f64 d_y_85 = v_1806;
+#line 19
+        v4f64 d_y_86 = d_y_; v4f64 v_1807 = (v4f64)(d_y_86 + d_y_85); v4f64 d_t_137 = v_1807; v4f64 v_1808 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1809 = (v4f64)(d_t_137 * v_1808);
+#line 19
+        v4f64 d_t_138 = v_1809; v4f64 v_1810 = (f64)2.0 - (v4f64){0}; v4f64 v_1811 = (v4f64)(d_t_138 * v_1810); v4f64 d_t_139 = v_1811; v4f64 v_1812 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1813 = (v4f64)(d_t_138 * v_1812); v4f64 d_t_140 = v_1813;
+#line 11
+        v4f64 v_1814 = (v4f64)((v4i64)(d_t_138 * t_576) & (v4i64)(d_t_138 != 0)); v4f64 d_t_141 = v_1814; v4f64 v_1815 = (v4f64)((v4i64)(d_t_138 * t_574) & (v4i64)(d_t_138 != 0));
+#line 11
+        v4f64 d_t_142 = v_1815; v4f64 v_1816 = -d_t_142; v4f64 d_t_143 = v_1816; v4f64 v_1817 = (f64)1.0 - (v4f64){0}; v4f64 v_1818 = (v4f64)(v_1817 / capacity_2);
+#line 11
+        v4f64 v_1819 = (v4f64)((v4i64)(d_t_143 * v_1818) & (v4i64)(d_t_143 != 0)); v4f64 d_y_87 = v_1819; v4f64 v_1820 = (f64)1.0 - (v4f64){0}; v4f64 v_1821 = (v4f64)(v_1820 / capacity_2);
+#line 11
+        v4f64 v_1822 = (v4f64)((v4i64)(d_t_143 * v_1821) & (v4i64)(d_t_143 != 0)); v4f64 v_1823 = -t_575; v4f64 v_1824 = (v4f64)((v4i64)(v_1822 * v_1823) & (v4i64)(v_1822 != 0));
+#line 11
+        v4f64 v_1825 = (v4f64)(d_capacity_3 + v_1824); d_capacity_3 = v_1825; v4f64 v_1826 = (v4f64)((v4i64)(d_t_141 * y_94) & (v4i64)(d_t_141 != 0)); v4f64 v_1827 = (v4f64)(d_rate_3 + v_1826);
+#line 11
+        d_rate_3 = v_1827; v4f64 v_1828 = (v4f64)((v4i64)(d_t_141 * rate_2) & (v4i64)(d_t_141 != 0)); v4f64 v_1829 = (v4f64)(d_y_87 + v_1828); v4f64 d_y_88 = v_1829;
+#line 18
+        v4f64 v_1830 = (v4f64)(d_y_85 + d_y_88); v4f64 d_y_89 = v_1830; v4f64 v_1831 = (f64)0.1 - (v4f64){0}; v4f64 v_1832 = (v4f64)(d_y_88 * v_1831); v4f64 v_1833 = (v4f64)(d_t_139 + v_1832);
+#line 18
+        v4f64 d_t_144 = v_1833;
+#line 11
+        v4f64 v_1834 = (v4f64)((v4i64)(d_t_144 * t_569) & (v4i64)(d_t_144 != 0)); v4f64 d_t_145 = v_1834; v4f64 v_1835 = (v4f64)((v4i64)(d_t_144 * t_567) & (v4i64)(d_t_144 != 0));
+#line 11
+        v4f64 d_t_146 = v_1835; v4f64 v_1836 = -d_t_146; v4f64 d_t_147 = v_1836; v4f64 v_1837 = (f64)1.0 - (v4f64){0}; v4f64 v_1838 = (v4f64)(v_1837 / capacity_2);
+#line 11
+        v4f64 v_1839 = (v4f64)((v4i64)(d_t_147 * v_1838) & (v4i64)(d_t_147 != 0)); v4f64 d_y_90 = v_1839; v4f64 v_1840 = (f64)1.0 - (v4f64){0}; v4f64 v_1841 = (v4f64)(v_1840 / capacity_2);
+#line 11
+        v4f64 v_1842 = (v4f64)((v4i64)(d_t_147 * v_1841) & (v4i64)(d_t_147 != 0)); v4f64 v_1843 = -t_568; v4f64 v_1844 = (v4f64)((v4i64)(v_1842 * v_1843) & (v4i64)(v_1842 != 0));
+#line 11
+        v4f64 v_1845 = (v4f64)(d_capacity_3 + v_1844); d_capacity_3 = v_1845; v4f64 v_1846 = (v4f64)((v4i64)(d_t_145 * y_93) & (v4i64)(d_t_145 != 0)); v4f64 v_1847 = (v4f64)(d_rate_3 + v_1846);
+#line 11
+        d_rate_3 = v_1847; v4f64 v_1848 = (v4f64)((v4i64)(d_t_145 * rate_2) & (v4i64)(d_t_145 != 0)); v4f64 v_1849 = (v4f64)(d_y_90 + v_1848); v4f64 d_y_91 = v_1849;
+#line 17
+        v4f64 v_1850 = (v4f64)(d_y_89 + d_y_91); v4f64 d_y_92 = v_1850; v4f64 v_1851 = (f64)0.05 - (v4f64){0}; v4f64 v_1852 = (v4f64)(d_y_91 * v_1851); v4f64 v_1853 = (v4f64)(d_t_140 + v_1852);
+#line 17
+        v4f64 d_t_148 = v_1853;
+#line 11
+        v4f64 v_1854 = (v4f64)((v4i64)(d_t_148 * t_562) & (v4i64)(d_t_148 != 0)); v4f64 d_t_149 = v_1854; v4f64 v_1855 = (v4f64)((v4i64)(d_t_148 * t_560) & (v4i64)(d_t_148 != 0));
+#line 11
+        v4f64 d_t_150 = v_1855; v4f64 v_1856 = -d_t_150; v4f64 d_t_151 = v_1856; v4f64 v_1857 = (f64)1.0 - (v4f64){0}; v4f64 v_1858 = (v4f64)(v_1857 / capacity_2);
+#line 11
+        v4f64 v_1859 = (v4f64)((v4i64)(d_t_151 * v_1858) & (v4i64)(d_t_151 != 0)); v4f64 d_y_93 = v_1859; v4f64 v_1860 = (f64)1.0 - (v4f64){0}; v4f64 v_1861 = (v4f64)(v_1860 / capacity_2);
+#line 11
+        v4f64 v_1862 = (v4f64)((v4i64)(d_t_151 * v_1861) & (v4i64)(d_t_151 != 0)); v4f64 v_1863 = -t_561; v4f64 v_1864 = (v4f64)((v4i64)(v_1862 * v_1863) & (v4i64)(v_1862 != 0));
+#line 11
+        v4f64 v_1865 = (v4f64)(d_capacity_3 + v_1864); d_capacity_3 = v_1865; v4f64 v_1866 = (v4f64)((v4i64)(d_t_149 * y_92) & (v4i64)(d_t_149 != 0)); v4f64 v_1867 = (v4f64)(d_rate_3 + v_1866);
+#line 11
+        d_rate_3 = v_1867; v4f64 v_1868 = (v4f64)((v4i64)(d_t_149 * rate_2) & (v4i64)(d_t_149 != 0)); v4f64 v_1869 = (v4f64)(d_y_93 + v_1868); v4f64 d_y_94 = v_1869;
+#line 16
+        v4f64 v_1870 = (v4f64)(d_y_92 + d_y_94); v4f64 d_y_95 = v_1870; v4f64 v_1871 = (f64)0.05 - (v4f64){0}; v4f64 v_1872 = (v4f64)(d_y_94 * v_1871); v4f64 v_1873 = (v4f64)(d_t_138 + v_1872);
+#line 16
+        v4f64 d_t_152 = v_1873;
+#line 11
+        v4f64 v_1874 = (v4f64)((v4i64)(d_t_152 * t_557) & (v4i64)(d_t_152 != 0)); v4f64 d_t_153 = v_1874; v4f64 v_1875 = (v4f64)((v4i64)(d_t_152 * t_555) & (v4i64)(d_t_152 != 0));
+#line 11
+        v4f64 d_t_154 = v_1875; v4f64 v_1876 = -d_t_154; v4f64 d_t_155 = v_1876; v4f64 v_1877 = (f64)1.0 - (v4f64){0}; v4f64 v_1878 = (v4f64)(v_1877 / capacity_2);
+#line 11
+        v4f64 v_1879 = (v4f64)((v4i64)(d_t_155 * v_1878) & (v4i64)(d_t_155 != 0)); v4f64 v_1880 = (v4f64)(d_y_95 + v_1879); v4f64 d_y_96 = v_1880; v4f64 v_1881 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1882 = (v4f64)(v_1881 / capacity_2); v4f64 v_1883 = (v4f64)((v4i64)(d_t_155 * v_1882) & (v4i64)(d_t_155 != 0)); v4f64 v_1884 = -t_556;
+#line 11
+        v4f64 v_1885 = (v4f64)((v4i64)(v_1883 * v_1884) & (v4i64)(v_1883 != 0)); v4f64 v_1886 = (v4f64)(d_capacity_3 + v_1885); d_capacity_3 = v_1886;
+#line 11
+        v4f64 v_1887 = (v4f64)((v4i64)(d_t_153 * y_91) & (v4i64)(d_t_153 != 0)); v4f64 v_1888 = (v4f64)(d_rate_3 + v_1887); d_rate_3 = v_1888;
+#line 11
+        v4f64 v_1889 = (v4f64)((v4i64)(d_t_153 * rate_2) & (v4i64)(d_t_153 != 0)); v4f64 v_1890 = (v4f64)(d_y_96 + v_1889); v4f64 d_y_97 = v_1890;
+#line 19
+        v4f64 d_y_98 = d_y_; v4f64 v_1891 = (v4f64)(d_y_98 + d_y_97); v4f64 d_t_156 = v_1891; v4f64 v_1892 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1893 = (v4f64)(d_t_156 * v_1892);
+#line 19
+        v4f64 d_t_157 = v_1893; v4f64 v_1894 = (f64)2.0 - (v4f64){0}; v4f64 v_1895 = (v4f64)(d_t_157 * v_1894); v4f64 d_t_158 = v_1895; v4f64 v_1896 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1897 = (v4f64)(d_t_157 * v_1896); v4f64 d_t_159 = v_1897;
+#line 11
+        v4f64 v_1898 = (v4f64)((v4i64)(d_t_157 * t_551) & (v4i64)(d_t_157 != 0)); v4f64 d_t_160 = v_1898; v4f64 v_1899 = (v4f64)((v4i64)(d_t_157 * t_549) & (v4i64)(d_t_157 != 0));
+#line 11
+        v4f64 d_t_161 = v_1899; v4f64 v_1900 = -d_t_161; v4f64 d_t_162 = v_1900; v4f64 v_1901 = (f64)1.0 - (v4f64){0}; v4f64 v_1902 = (v4f64)(v_1901 / capacity_2);
+#line 11
+        v4f64 v_1903 = (v4f64)((v4i64)(d_t_162 * v_1902) & (v4i64)(d_t_162 != 0)); v4f64 d_y_99 = v_1903; v4f64 v_1904 = (f64)1.0 - (v4f64){0}; v4f64 v_1905 = (v4f64)(v_1904 / capacity_2);
+#line 11
+        v4f64 v_1906 = (v4f64)((v4i64)(d_t_162 * v_1905) & (v4i64)(d_t_162 != 0)); v4f64 v_1907 = -t_550; v4f64 v_1908 = (v4f64)((v4i64)(v_1906 * v_1907) & (v4i64)(v_1906 != 0));
+#line 11
+        v4f64 v_1909 = (v4f64)(d_capacity_3 + v_1908); d_capacity_3 = v_1909; v4f64 v_1910 = (v4f64)((v4i64)(d_t_160 * y_90) & (v4i64)(d_t_160 != 0)); v4f64 v_1911 = (v4f64)(d_rate_3 + v_1910);
+#line 11
+        d_rate_3 = v_1911; v4f64 v_1912 = (v4f64)((v4i64)(d_t_160 * rate_2) & (v4i64)(d_t_160 != 0)); v4f64 v_1913 = (v4f64)(d_y_99 + v_1912); v4f64 d_y_100 = v_1913;
+#line 18
+        v4f64 v_1914 = (v4f64)(d_y_97 + d_y_100); v4f64 d_y_101 = v_1914; v4f64 v_1915 = (f64)0.1 - (v4f64){0}; v4f64 v_1916 = (v4f64)(d_y_100 * v_1915); v4f64 v_1917 = (v4f64)(d_t_158 + v_1916);
+#line 18
+        v4f64 d_t_163 = v_1917;
+#line 11
+        v4f64 v_1918 = (v4f64)((v4i64)(d_t_163 * t_544) & (v4i64)(d_t_163 != 0)); v4f64 d_t_164 = v_1918; v4f64 v_1919 = (v4f64)((v4i64)(d_t_163 * t_542) & (v4i64)(d_t_163 != 0));
+#line 11
+        v4f64 d_t_165 = v_1919; v4f64 v_1920 = -d_t_165; v4f64 d_t_166 = v_1920; v4f64 v_1921 = (f64)1.0 - (v4f64){0}; v4f64 v_1922 = (v4f64)(v_1921 / capacity_2);
+#line 11
+        v4f64 v_1923 = (v4f64)((v4i64)(d_t_166 * v_1922) & (v4i64)(d_t_166 != 0)); v4f64 d_y_102 = v_1923; v4f64 v_1924 = (f64)1.0 - (v4f64){0}; v4f64 v_1925 = (v4f64)(v_1924 / capacity_2);
+#line 11
+        v4f64 v_1926 = (v4f64)((v4i64)(d_t_166 * v_1925) & (v4i64)(d_t_166 != 0)); v4f64 v_1927 = -t_543; v4f64 v_1928 = (v4f64)((v4i64)(v_1926 * v_1927) & (v4i64)(v_1926 != 0));
+#line 11
+        v4f64 v_1929 = (v4f64)(d_capacity_3 + v_1928); d_capacity_3 = v_1929; v4f64 v_1930 = (v4f64)((v4i64)(d_t_164 * y_89) & (v4i64)(d_t_164 != 0)); v4f64 v_1931 = (v4f64)(d_rate_3 + v_1930);
+#line 11
+        d_rate_3 = v_1931; v4f64 v_1932 = (v4f64)((v4i64)(d_t_164 * rate_2) & (v4i64)(d_t_164 != 0)); v4f64 v_1933 = (v4f64)(d_y_102 + v_1932); v4f64 d_y_103 = v_1933;
+#line 17
+        v4f64 v_1934 = (v4f64)(d_y_101 + d_y_103); v4f64 d_y_104 = v_1934; v4f64 v_1935 = (f64)0.05 - (v4f64){0}; v4f64 v_1936 = (v4f64)(d_y_103 * v_1935); v4f64 v_1937 = (v4f64)(d_t_159 + v_1936);
+#line 17
+        v4f64 d_t_167 = v_1937;
+#line 11
+        v4f64 v_1938 = (v4f64)((v4i64)(d_t_167 * t_537) & (v4i64)(d_t_167 != 0)); v4f64 d_t_168 = v_1938; v4f64 v_1939 = (v4f64)((v4i64)(d_t_167 * t_535) & (v4i64)(d_t_167 != 0));
+#line 11
+        v4f64 d_t_169 = v_1939; v4f64 v_1940 = -d_t_169; v4f64 d_t_170 = v_1940; v4f64 v_1941 = (f64)1.0 - (v4f64){0}; v4f64 v_1942 = (v4f64)(v_1941 / capacity_2);
+#line 11
+        v4f64 v_1943 = (v4f64)((v4i64)(d_t_170 * v_1942) & (v4i64)(d_t_170 != 0)); v4f64 d_y_105 = v_1943; v4f64 v_1944 = (f64)1.0 - (v4f64){0}; v4f64 v_1945 = (v4f64)(v_1944 / capacity_2);
+#line 11
+        v4f64 v_1946 = (v4f64)((v4i64)(d_t_170 * v_1945) & (v4i64)(d_t_170 != 0)); v4f64 v_1947 = -t_536; v4f64 v_1948 = (v4f64)((v4i64)(v_1946 * v_1947) & (v4i64)(v_1946 != 0));
+#line 11
+        v4f64 v_1949 = (v4f64)(d_capacity_3 + v_1948); d_capacity_3 = v_1949; v4f64 v_1950 = (v4f64)((v4i64)(d_t_168 * y_88) & (v4i64)(d_t_168 != 0)); v4f64 v_1951 = (v4f64)(d_rate_3 + v_1950);
+#line 11
+        d_rate_3 = v_1951; v4f64 v_1952 = (v4f64)((v4i64)(d_t_168 * rate_2) & (v4i64)(d_t_168 != 0)); v4f64 v_1953 = (v4f64)(d_y_105 + v_1952); v4f64 d_y_106 = v_1953;
+#line 16
+        v4f64 v_1954 = (v4f64)(d_y_104 + d_y_106); v4f64 d_y_107 = v_1954; v4f64 v_1955 = (f64)0.05 - (v4f64){0}; v4f64 v_1956 = (v4f64)(d_y_106 * v_1955); v4f64 v_1957 = (v4f64)(d_t_157 + v_1956);
+#line 16
+        v4f64 d_t_171 = v_1957;
+#line 11
+        v4f64 v_1958 = (v4f64)((v4i64)(d_t_171 * t_532) & (v4i64)(d_t_171 != 0)); v4f64 d_t_172 = v_1958; v4f64 v_1959 = (v4f64)((v4i64)(d_t_171 * t_530) & (v4i64)(d_t_171 != 0));
+#line 11
+        v4f64 d_t_173 = v_1959; v4f64 v_1960 = -d_t_173; v4f64 d_t_174 = v_1960; v4f64 v_1961 = (f64)1.0 - (v4f64){0}; v4f64 v_1962 = (v4f64)(v_1961 / capacity_2);
+#line 11
+        v4f64 v_1963 = (v4f64)((v4i64)(d_t_174 * v_1962) & (v4i64)(d_t_174 != 0)); v4f64 v_1964 = (v4f64)(d_y_107 + v_1963); v4f64 d_y_108 = v_1964; v4f64 v_1965 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_1966 = (v4f64)(v_1965 / capacity_2); v4f64 v_1967 = (v4f64)((v4i64)(d_t_174 * v_1966) & (v4i64)(d_t_174 != 0)); v4f64 v_1968 = -t_531;
+#line 11
+        v4f64 v_1969 = (v4f64)((v4i64)(v_1967 * v_1968) & (v4i64)(v_1967 != 0)); v4f64 v_1970 = (v4f64)(d_capacity_3 + v_1969); d_capacity_3 = v_1970;
+#line 11
+        v4f64 v_1971 = (v4f64)((v4i64)(d_t_172 * y_87) & (v4i64)(d_t_172 != 0)); v4f64 v_1972 = (v4f64)(d_rate_3 + v_1971); d_rate_3 = v_1972;
+#line 11
+        v4f64 v_1973 = (v4f64)((v4i64)(d_t_172 * rate_2) & (v4i64)(d_t_172 != 0)); v4f64 v_1974 = (v4f64)(d_y_108 + v_1973); v4f64 d_y_109 = v_1974;
+#line 19
+        v4f64 d_y_110 = d_y_; v4f64 v_1975 = (v4f64)(d_y_110 + d_y_109); v4f64 d_t_175 = v_1975; v4f64 v_1976 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1977 = (v4f64)(d_t_175 * v_1976);
+#line 19
+        v4f64 d_t_176 = v_1977; v4f64 v_1978 = (f64)2.0 - (v4f64){0}; v4f64 v_1979 = (v4f64)(d_t_176 * v_1978); v4f64 d_t_177 = v_1979; v4f64 v_1980 = (f64)2.0 - (v4f64){0};
+#line 19
+        v4f64 v_1981 = (v4f64)(d_t_176 * v_1980); v4f64 d_t_178 = v_1981;
+#line 11
+        v4f64 v_1982 = (v4f64)((v4i64)(d_t_176 * t_526) & (v4i64)(d_t_176 != 0)); v4f64 d_t_179 = v_1982; v4f64 v_1983 = (v4f64)((v4i64)(d_t_176 * t_524) & (v4i64)(d_t_176 != 0));
+#line 11
+        v4f64 d_t_180 = v_1983; v4f64 v_1984 = -d_t_180; v4f64 d_t_181 = v_1984; v4f64 v_1985 = (f64)1.0 - (v4f64){0}; v4f64 v_1986 = (v4f64)(v_1985 / capacity_2);
+#line 11
+        v4f64 v_1987 = (v4f64)((v4i64)(d_t_181 * v_1986) & (v4i64)(d_t_181 != 0)); v4f64 d_y_111 = v_1987; v4f64 v_1988 = (f64)1.0 - (v4f64){0}; v4f64 v_1989 = (v4f64)(v_1988 / capacity_2);
+#line 11
+        v4f64 v_1990 = (v4f64)((v4i64)(d_t_181 * v_1989) & (v4i64)(d_t_181 != 0)); v4f64 v_1991 = -t_525; v4f64 v_1992 = (v4f64)((v4i64)(v_1990 * v_1991) & (v4i64)(v_1990 != 0));
+#line 11
+        v4f64 v_1993 = (v4f64)(d_capacity_3 + v_1992); d_capacity_3 = v_1993; v4f64 v_1994 = (v4f64)((v4i64)(d_t_179 * y_86) & (v4i64)(d_t_179 != 0)); v4f64 v_1995 = (v4f64)(d_rate_3 + v_1994);
+#line 11
+        d_rate_3 = v_1995; v4f64 v_1996 = (v4f64)((v4i64)(d_t_179 * rate_2) & (v4i64)(d_t_179 != 0)); v4f64 v_1997 = (v4f64)(d_y_111 + v_1996); v4f64 d_y_112 = v_1997;
+#line 18
+        v4f64 v_1998 = (v4f64)(d_y_109 + d_y_112); v4f64 d_y_113 = v_1998; v4f64 v_1999 = (f64)0.1 - (v4f64){0}; v4f64 v_2000 = (v4f64)(d_y_112 * v_1999); v4f64 v_2001 = (v4f64)(d_t_177 + v_2000);
+#line 18
+        v4f64 d_t_182 = v_2001;
+#line 11
+        v4f64 v_2002 = (v4f64)((v4i64)(d_t_182 * t_519) & (v4i64)(d_t_182 != 0)); v4f64 d_t_183 = v_2002; v4f64 v_2003 = (v4f64)((v4i64)(d_t_182 * t_517) & (v4i64)(d_t_182 != 0));
+#line 11
+        v4f64 d_t_184 = v_2003; v4f64 v_2004 = -d_t_184; v4f64 d_t_185 = v_2004; v4f64 v_2005 = (f64)1.0 - (v4f64){0}; v4f64 v_2006 = (v4f64)(v_2005 / capacity_2);
+#line 11
+        v4f64 v_2007 = (v4f64)((v4i64)(d_t_185 * v_2006) & (v4i64)(d_t_185 != 0)); v4f64 d_y_114 = v_2007; v4f64 v_2008 = (f64)1.0 - (v4f64){0}; v4f64 v_2009 = (v4f64)(v_2008 / capacity_2);
+#line 11
+        v4f64 v_2010 = (v4f64)((v4i64)(d_t_185 * v_2009) & (v4i64)(d_t_185 != 0)); v4f64 v_2011 = -t_518; v4f64 v_2012 = (v4f64)((v4i64)(v_2010 * v_2011) & (v4i64)(v_2010 != 0));
+#line 11
+        v4f64 v_2013 = (v4f64)(d_capacity_3 + v_2012); d_capacity_3 = v_2013; v4f64 v_2014 = (v4f64)((v4i64)(d_t_183 * y_85) & (v4i64)(d_t_183 != 0)); v4f64 v_2015 = (v4f64)(d_rate_3 + v_2014);
+#line 11
+        d_rate_3 = v_2015; v4f64 v_2016 = (v4f64)((v4i64)(d_t_183 * rate_2) & (v4i64)(d_t_183 != 0)); v4f64 v_2017 = (v4f64)(d_y_114 + v_2016); v4f64 d_y_115 = v_2017;
+#line 17
+        v4f64 v_2018 = (v4f64)(d_y_113 + d_y_115); v4f64 d_y_116 = v_2018; v4f64 v_2019 = (f64)0.05 - (v4f64){0}; v4f64 v_2020 = (v4f64)(d_y_115 * v_2019); v4f64 v_2021 = (v4f64)(d_t_178 + v_2020);
+#line 17
+        v4f64 d_t_186 = v_2021;
+#line 11
+        v4f64 v_2022 = (v4f64)((v4i64)(d_t_186 * t_512) & (v4i64)(d_t_186 != 0)); v4f64 d_t_187 = v_2022; v4f64 v_2023 = (v4f64)((v4i64)(d_t_186 * t_510) & (v4i64)(d_t_186 != 0));
+#line 11
+        v4f64 d_t_188 = v_2023; v4f64 v_2024 = -d_t_188; v4f64 d_t_189 = v_2024; v4f64 v_2025 = (f64)1.0 - (v4f64){0}; v4f64 v_2026 = (v4f64)(v_2025 / capacity_2);
+#line 11
+        v4f64 v_2027 = (v4f64)((v4i64)(d_t_189 * v_2026) & (v4i64)(d_t_189 != 0)); v4f64 d_y_117 = v_2027; v4f64 v_2028 = (f64)1.0 - (v4f64){0}; v4f64 v_2029 = (v4f64)(v_2028 / capacity_2);
+#line 11
+        v4f64 v_2030 = (v4f64)((v4i64)(d_t_189 * v_2029) & (v4i64)(d_t_189 != 0)); v4f64 v_2031 = -t_511; v4f64 v_2032 = (v4f64)((v4i64)(v_2030 * v_2031) & (v4i64)(v_2030 != 0));
+#line 11
+        v4f64 v_2033 = (v4f64)(d_capacity_3 + v_2032); d_capacity_3 = v_2033; v4f64 v_2034 = (v4f64)((v4i64)(d_t_187 * y_84) & (v4i64)(d_t_187 != 0)); v4f64 v_2035 = (v4f64)(d_rate_3 + v_2034);
+#line 11
+        d_rate_3 = v_2035; v4f64 v_2036 = (v4f64)((v4i64)(d_t_187 * rate_2) & (v4i64)(d_t_187 != 0)); v4f64 v_2037 = (v4f64)(d_y_117 + v_2036); v4f64 d_y_118 = v_2037;
+#line 16
+        v4f64 v_2038 = (v4f64)(d_y_116 + d_y_118); v4f64 d_y_119 = v_2038; v4f64 v_2039 = (f64)0.05 - (v4f64){0}; v4f64 v_2040 = (v4f64)(d_y_118 * v_2039); v4f64 v_2041 = (v4f64)(d_t_176 + v_2040);
+#line 16
+        v4f64 d_t_190 = v_2041;
+#line 11
+        v4f64 v_2042 = (v4f64)((v4i64)(d_t_190 * t_507) & (v4i64)(d_t_190 != 0)); v4f64 d_t_191 = v_2042; v4f64 v_2043 = (v4f64)((v4i64)(d_t_190 * t_505) & (v4i64)(d_t_190 != 0));
+#line 11
+        v4f64 d_t_192 = v_2043; v4f64 v_2044 = -d_t_192; v4f64 d_t_193 = v_2044; v4f64 v_2045 = (f64)1.0 - (v4f64){0}; v4f64 v_2046 = (v4f64)(v_2045 / capacity_2);
+#line 11
+        v4f64 v_2047 = (v4f64)((v4i64)(d_t_193 * v_2046) & (v4i64)(d_t_193 != 0)); v4f64 v_2048 = (v4f64)(d_y_119 + v_2047); v4f64 d_y_120 = v_2048; v4f64 v_2049 = (f64)1.0 - (v4f64){0};
+#line 11
+        v4f64 v_2050 = (v4f64)(v_2049 / capacity_2); v4f64 v_2051 = (v4f64)((v4i64)(d_t_193 * v_2050) & (v4i64)(d_t_193 != 0)); v4f64 v_2052 = -t_506;
+#line 11
+        v4f64 v_2053 = (v4f64)((v4i64)(v_2051 * v_2052) & (v4i64)(v_2051 != 0)); v4f64 v_2054 = (v4f64)(d_capacity_3 + v_2053); d_capacity_3 = v_2054;
+#line 11
+        v4f64 v_2055 = (v4f64)((v4i64)(d_t_191 * y_83) & (v4i64)(d_t_191 != 0)); v4f64 v_2056 = (v4f64)(d_rate_3 + v_2055); d_rate_3 = v_2056;
+#line 11
+        v4f64 v_2057 = (v4f64)((v4i64)(d_t_191 * rate_2) & (v4i64)(d_t_191 != 0)); v4f64 v_2058 = (v4f64)(d_y_120 + v_2057); v4f64 d_y_121 = v_2058;
+#line 15
+        v4f64 v_2059 = (v4f64)(d_y_ + d_y_121); d_y_ = v_2059; } }
+#line 21
+      addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
+#line 13
+  break_2:;
+#line 9
+  v4f64 d_capacity_4 = d_capacity_3; v4f64 v_2060 = (f64)0.0 - (v4f64){0}; v4f64 v_2061 = (v4f64)(v_2060 + d_capacity_4); d_capacity_2 = v_2061; v4f64 d_rate_4 = d_rate_3;
+#line 9
+  v4f64 v_2062 = (f64)0.0 - (v4f64){0}; v4f64 v_2063 = (v4f64)(v_2062 + d_rate_4); d_rate_2 = v_2063; *(v4f64 *)&d_rate_tile_[0 * 4] = d_rate_2; *(v4f64 *)&d_capacity_tile_[0 * 4] = d_capacity_2;
+#line 9
+  xk_store_tile_f64(d_rate_, d_rate_tile_, 1, 1, count, 4); xk_store_tile_f64(d_capacity_, d_capacity_tile_, 1, 1, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 9 "growth.go"
+static __attribute__((noinline)) i64 XK(misfit_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
+#line 9
+  i64 size = (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+#line 9
+  if (!(XK_ROUND((66079.34f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) * 1.15f) < 203312.25f) || size > 67108864) return -1;
+#line 9
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 9
+  int failed = XK(misfit_backward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 9
+  return lo; }
+#endif
+XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_misfit_backward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(misfit_backward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 #line 1 "kernels_gen.c"
 static void *const XK(entries)[] = {
-  (void *)XK(misfit_entry_),
-  (void *)XK(misfit_forward_entry_),
+  (void *)XK_NARROW(misfit_entry_),
+  (void *)XK_NARROW(misfit_forward_entry_),
   (void *)XK_NARROW(misfit_backward_entry_),
   (void *)XK(xk_probe),
 };
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_d5f393db82f8f4c8(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_7d8cad58d3a4296e(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -122,342 +122,382 @@ XK_FUNC int XK(misfit_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 13
       f64 counts_3 = counts_[(u64)(member_ * counts_step_) + ((u64)1 + (u64)i_)];
 #line 15
-      f64 y_2 = y_; f64 d_y_2 = d_y_; f64 t_ = XK_ROUND(rate_2 * y_2); f64 d_t_ = xk_scale_f64(d_rate_2, y_2) + xk_scale_f64(d_y_2, rate_2); f64 t_2 = y_2 / capacity_2;
-#line 15
-      f64 d_t_2 = xk_scale_f64(d_y_2, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_2); f64 t_3 = 1.0 - t_2; f64 d_t_3 = -d_t_2; f64 call_ = XK_ROUND(t_ * t_3);
-#line 15
-      f64 d_call_ = xk_scale_f64(d_t_, t_3) + xk_scale_f64(d_t_3, t_);
-      f64 t_4 = XK_ROUND(0.05 * call_); f64 d_t_4 = XK_ROUND(d_call_ * 0.05); f64 y_3 = y_2 + t_4; f64 d_y_3 = d_y_2 + d_t_4; f64 t_5 = XK_ROUND(rate_2 * y_3);
+      f64 y_2 = y_; f64 d_y_2 = d_y_;
+#line 11
+      f64 t_ = XK_ROUND(rate_2 * y_2); f64 d_t_ = xk_scale_f64(d_rate_2, y_2) + xk_scale_f64(d_y_2, rate_2); f64 t_2 = y_2 / capacity_2;
+#line 11
+      f64 d_t_2 = xk_scale_f64(d_y_2, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_2); f64 t_3 = 1.0 - t_2; f64 d_t_3 = -d_t_2; f64 t_4 = XK_ROUND(t_ * t_3);
+#line 11
+      f64 d_t_4 = xk_scale_f64(d_t_, t_3) + xk_scale_f64(d_t_3, t_);
 #line 16
-      f64 d_t_5 = xk_scale_f64(d_rate_2, y_3) + xk_scale_f64(d_y_3, rate_2); f64 t_6 = y_3 / capacity_2;
-#line 16
-      f64 d_t_6 = xk_scale_f64(d_y_3, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_6); f64 t_7 = 1.0 - t_6; f64 d_t_7 = -d_t_6; f64 call_2 = XK_ROUND(t_5 * t_7);
-#line 16
-      f64 d_call_2 = xk_scale_f64(d_t_5, t_7) + xk_scale_f64(d_t_7, t_5);
-      f64 t_8 = XK_ROUND(0.05 * call_2); f64 d_t_8 = XK_ROUND(d_call_2 * 0.05); f64 y_4 = y_2 + t_8; f64 d_y_4 = d_y_2 + d_t_8; f64 t_9 = XK_ROUND(rate_2 * y_4);
+      f64 t_5 = XK_ROUND(0.05 * t_4); f64 d_t_5 = XK_ROUND(d_t_4 * 0.05); f64 y_3 = y_2 + t_5; f64 d_y_3 = d_y_2 + d_t_5;
+#line 11
+      f64 t_6 = XK_ROUND(rate_2 * y_3); f64 d_t_6 = xk_scale_f64(d_rate_2, y_3) + xk_scale_f64(d_y_3, rate_2); f64 t_7 = y_3 / capacity_2;
+#line 11
+      f64 d_t_7 = xk_scale_f64(d_y_3, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_7); f64 t_8 = 1.0 - t_7; f64 d_t_8 = -d_t_7; f64 t_9 = XK_ROUND(t_6 * t_8);
+#line 11
+      f64 d_t_9 = xk_scale_f64(d_t_6, t_8) + xk_scale_f64(d_t_8, t_6);
 #line 17
-      f64 d_t_9 = xk_scale_f64(d_rate_2, y_4) + xk_scale_f64(d_y_4, rate_2); f64 t_10 = y_4 / capacity_2;
-#line 17
-      f64 d_t_10 = xk_scale_f64(d_y_4, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_10); f64 t_11 = 1.0 - t_10; f64 d_t_11 = -d_t_10;
-#line 17
-      f64 call_3 = XK_ROUND(t_9 * t_11); f64 d_call_3 = xk_scale_f64(d_t_9, t_11) + xk_scale_f64(d_t_11, t_9);
-      f64 t_12 = XK_ROUND(0.1 * call_3); f64 d_t_12 = XK_ROUND(d_call_3 * 0.1); f64 y_5 = y_2 + t_12; f64 d_y_5 = d_y_2 + d_t_12; f64 t_13 = XK_ROUND(rate_2 * y_5);
+      f64 t_10 = XK_ROUND(0.05 * t_9); f64 d_t_10 = XK_ROUND(d_t_9 * 0.05); f64 y_4 = y_2 + t_10; f64 d_y_4 = d_y_2 + d_t_10;
+#line 11
+      f64 t_11 = XK_ROUND(rate_2 * y_4); f64 d_t_11 = xk_scale_f64(d_rate_2, y_4) + xk_scale_f64(d_y_4, rate_2); f64 t_12 = y_4 / capacity_2;
+#line 11
+      f64 d_t_12 = xk_scale_f64(d_y_4, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_12); f64 t_13 = 1.0 - t_12; f64 d_t_13 = -d_t_12;
+#line 11
+      f64 t_14 = XK_ROUND(t_11 * t_13); f64 d_t_14 = xk_scale_f64(d_t_11, t_13) + xk_scale_f64(d_t_13, t_11);
 #line 18
-      f64 d_t_13 = xk_scale_f64(d_rate_2, y_5) + xk_scale_f64(d_y_5, rate_2); f64 t_14 = y_5 / capacity_2;
-#line 18
-      f64 d_t_14 = xk_scale_f64(d_y_5, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_14); f64 t_15 = 1.0 - t_14; f64 d_t_15 = -d_t_14;
-#line 18
-      f64 call_4 = XK_ROUND(t_13 * t_15); f64 d_call_4 = xk_scale_f64(d_t_13, t_15) + xk_scale_f64(d_t_15, t_13);
-      f64 t_16 = XK_ROUND(2.0 * call_2); f64 d_t_16 = XK_ROUND(d_call_2 * 2.0); f64 t_17 = call_ + t_16; f64 d_t_17 = d_call_ + d_t_16; f64 t_18 = XK_ROUND(2.0 * call_3);
+      f64 t_15 = XK_ROUND(0.1 * t_14); f64 d_t_15 = XK_ROUND(d_t_14 * 0.1); f64 y_5 = y_2 + t_15; f64 d_y_5 = d_y_2 + d_t_15;
+#line 11
+      f64 t_16 = XK_ROUND(rate_2 * y_5); f64 d_t_16 = xk_scale_f64(d_rate_2, y_5) + xk_scale_f64(d_y_5, rate_2); f64 t_17 = y_5 / capacity_2;
+#line 11
+      f64 d_t_17 = xk_scale_f64(d_y_5, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_17); f64 t_18 = 1.0 - t_17; f64 d_t_18 = -d_t_17;
+#line 11
+      f64 t_19 = XK_ROUND(t_16 * t_18); f64 d_t_19 = xk_scale_f64(d_t_16, t_18) + xk_scale_f64(d_t_18, t_16);
 #line 19
-      f64 d_t_18 = XK_ROUND(d_call_3 * 2.0); f64 t_19 = t_17 + t_18; f64 d_t_19 = d_t_17 + d_t_18; f64 t_20 = t_19 + call_4; f64 d_t_20 = d_t_19 + d_call_4;
+      f64 t_20 = XK_ROUND(2.0 * t_9); f64 d_t_20 = XK_ROUND(d_t_9 * 2.0); f64 t_21 = t_4 + t_20; f64 d_t_21 = d_t_4 + d_t_20; f64 t_22 = XK_ROUND(2.0 * t_14); f64 d_t_22 = XK_ROUND(d_t_14 * 2.0);
 #line 19
-      f64 t_21 = XK_ROUND(0.016666666666666666 * t_20); f64 d_t_21 = XK_ROUND(d_t_20 * 0.016666666666666666); f64 y_6 = y_2 + t_21; f64 d_y_6 = d_y_2 + d_t_21; y_ = y_ + t_21; d_y_ = d_y_ + d_t_21;
-#line 15
-      f64 t_22 = XK_ROUND(rate_2 * y_6); f64 d_t_22 = xk_scale_f64(d_rate_2, y_6) + xk_scale_f64(d_y_6, rate_2); f64 t_23 = y_6 / capacity_2;
-#line 15
-      f64 d_t_23 = xk_scale_f64(d_y_6, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_23); f64 t_24 = 1.0 - t_23; f64 d_t_24 = -d_t_23;
-#line 15
-      f64 call_5 = XK_ROUND(t_22 * t_24); f64 d_call_5 = xk_scale_f64(d_t_22, t_24) + xk_scale_f64(d_t_24, t_22);
-      f64 t_25 = XK_ROUND(0.05 * call_5); f64 d_t_25 = XK_ROUND(d_call_5 * 0.05); f64 y_7 = y_6 + t_25; f64 d_y_7 = d_y_6 + d_t_25; f64 t_26 = XK_ROUND(rate_2 * y_7);
-#line 16
-      f64 d_t_26 = xk_scale_f64(d_rate_2, y_7) + xk_scale_f64(d_y_7, rate_2); f64 t_27 = y_7 / capacity_2;
-#line 16
-      f64 d_t_27 = xk_scale_f64(d_y_7, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_27); f64 t_28 = 1.0 - t_27; f64 d_t_28 = -d_t_27;
-#line 16
-      f64 call_6 = XK_ROUND(t_26 * t_28); f64 d_call_6 = xk_scale_f64(d_t_26, t_28) + xk_scale_f64(d_t_28, t_26);
-      f64 t_29 = XK_ROUND(0.05 * call_6); f64 d_t_29 = XK_ROUND(d_call_6 * 0.05); f64 y_8 = y_6 + t_29; f64 d_y_8 = d_y_6 + d_t_29; f64 t_30 = XK_ROUND(rate_2 * y_8);
-#line 17
-      f64 d_t_30 = xk_scale_f64(d_rate_2, y_8) + xk_scale_f64(d_y_8, rate_2); f64 t_31 = y_8 / capacity_2;
-#line 17
-      f64 d_t_31 = xk_scale_f64(d_y_8, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_31); f64 t_32 = 1.0 - t_31; f64 d_t_32 = -d_t_31;
-#line 17
-      f64 call_7 = XK_ROUND(t_30 * t_32); f64 d_call_7 = xk_scale_f64(d_t_30, t_32) + xk_scale_f64(d_t_32, t_30);
-      f64 t_33 = XK_ROUND(0.1 * call_7); f64 d_t_33 = XK_ROUND(d_call_7 * 0.1); f64 y_9 = y_6 + t_33; f64 d_y_9 = d_y_6 + d_t_33; f64 t_34 = XK_ROUND(rate_2 * y_9);
-#line 18
-      f64 d_t_34 = xk_scale_f64(d_rate_2, y_9) + xk_scale_f64(d_y_9, rate_2); f64 t_35 = y_9 / capacity_2;
-#line 18
-      f64 d_t_35 = xk_scale_f64(d_y_9, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_35); f64 t_36 = 1.0 - t_35; f64 d_t_36 = -d_t_35;
-#line 18
-      f64 call_8 = XK_ROUND(t_34 * t_36); f64 d_call_8 = xk_scale_f64(d_t_34, t_36) + xk_scale_f64(d_t_36, t_34);
-      f64 t_37 = XK_ROUND(2.0 * call_6); f64 d_t_37 = XK_ROUND(d_call_6 * 2.0); f64 t_38 = call_5 + t_37; f64 d_t_38 = d_call_5 + d_t_37; f64 t_39 = XK_ROUND(2.0 * call_7);
+      f64 t_23 = t_21 + t_22; f64 d_t_23 = d_t_21 + d_t_22; f64 t_24 = t_23 + t_19; f64 d_t_24 = d_t_23 + d_t_19; f64 t_25 = XK_ROUND(0.016666666666666666 * t_24);
 #line 19
-      f64 d_t_39 = XK_ROUND(d_call_7 * 2.0); f64 t_40 = t_38 + t_39; f64 d_t_40 = d_t_38 + d_t_39; f64 t_41 = t_40 + call_8; f64 d_t_41 = d_t_40 + d_call_8;
-#line 19
-      f64 t_42 = XK_ROUND(0.016666666666666666 * t_41); f64 d_t_42 = XK_ROUND(d_t_41 * 0.016666666666666666); f64 y_10 = y_6 + t_42; f64 d_y_10 = d_y_6 + d_t_42; y_ = y_ + t_42; d_y_ = d_y_ + d_t_42;
-#line 15
-      f64 t_43 = XK_ROUND(rate_2 * y_10); f64 d_t_43 = xk_scale_f64(d_rate_2, y_10) + xk_scale_f64(d_y_10, rate_2); f64 t_44 = y_10 / capacity_2;
-#line 15
-      f64 d_t_44 = xk_scale_f64(d_y_10, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_44); f64 t_45 = 1.0 - t_44; f64 d_t_45 = -d_t_44;
-#line 15
-      f64 call_9 = XK_ROUND(t_43 * t_45); f64 d_call_9 = xk_scale_f64(d_t_43, t_45) + xk_scale_f64(d_t_45, t_43);
-      f64 t_46 = XK_ROUND(0.05 * call_9); f64 d_t_46 = XK_ROUND(d_call_9 * 0.05); f64 y_11 = y_10 + t_46; f64 d_y_11 = d_y_10 + d_t_46; f64 t_47 = XK_ROUND(rate_2 * y_11);
+      f64 d_t_25 = XK_ROUND(d_t_24 * 0.016666666666666666); f64 y_6 = y_2 + t_25; f64 d_y_6 = d_y_2 + d_t_25; y_ = y_ + t_25; d_y_ = d_y_ + d_t_25;
+#line 11
+      f64 t_26 = XK_ROUND(rate_2 * y_6); f64 d_t_26 = xk_scale_f64(d_rate_2, y_6) + xk_scale_f64(d_y_6, rate_2); f64 t_27 = y_6 / capacity_2;
+#line 11
+      f64 d_t_27 = xk_scale_f64(d_y_6, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_27); f64 t_28 = 1.0 - t_27; f64 d_t_28 = -d_t_27;
+#line 11
+      f64 t_29 = XK_ROUND(t_26 * t_28); f64 d_t_29 = xk_scale_f64(d_t_26, t_28) + xk_scale_f64(d_t_28, t_26);
 #line 16
-      f64 d_t_47 = xk_scale_f64(d_rate_2, y_11) + xk_scale_f64(d_y_11, rate_2); f64 t_48 = y_11 / capacity_2;
+      f64 t_30 = XK_ROUND(0.05 * t_29); f64 d_t_30 = XK_ROUND(d_t_29 * 0.05); f64 y_7 = y_6 + t_30; f64 d_y_7 = d_y_6 + d_t_30;
+#line 11
+      f64 t_31 = XK_ROUND(rate_2 * y_7); f64 d_t_31 = xk_scale_f64(d_rate_2, y_7) + xk_scale_f64(d_y_7, rate_2); f64 t_32 = y_7 / capacity_2;
+#line 11
+      f64 d_t_32 = xk_scale_f64(d_y_7, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_32); f64 t_33 = 1.0 - t_32; f64 d_t_33 = -d_t_32;
+#line 11
+      f64 t_34 = XK_ROUND(t_31 * t_33); f64 d_t_34 = xk_scale_f64(d_t_31, t_33) + xk_scale_f64(d_t_33, t_31);
+#line 17
+      f64 t_35 = XK_ROUND(0.05 * t_34); f64 d_t_35 = XK_ROUND(d_t_34 * 0.05); f64 y_8 = y_6 + t_35; f64 d_y_8 = d_y_6 + d_t_35;
+#line 11
+      f64 t_36 = XK_ROUND(rate_2 * y_8); f64 d_t_36 = xk_scale_f64(d_rate_2, y_8) + xk_scale_f64(d_y_8, rate_2); f64 t_37 = y_8 / capacity_2;
+#line 11
+      f64 d_t_37 = xk_scale_f64(d_y_8, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_37); f64 t_38 = 1.0 - t_37; f64 d_t_38 = -d_t_37;
+#line 11
+      f64 t_39 = XK_ROUND(t_36 * t_38); f64 d_t_39 = xk_scale_f64(d_t_36, t_38) + xk_scale_f64(d_t_38, t_36);
+#line 18
+      f64 t_40 = XK_ROUND(0.1 * t_39); f64 d_t_40 = XK_ROUND(d_t_39 * 0.1); f64 y_9 = y_6 + t_40; f64 d_y_9 = d_y_6 + d_t_40;
+#line 11
+      f64 t_41 = XK_ROUND(rate_2 * y_9); f64 d_t_41 = xk_scale_f64(d_rate_2, y_9) + xk_scale_f64(d_y_9, rate_2); f64 t_42 = y_9 / capacity_2;
+#line 11
+      f64 d_t_42 = xk_scale_f64(d_y_9, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_42); f64 t_43 = 1.0 - t_42; f64 d_t_43 = -d_t_42;
+#line 11
+      f64 t_44 = XK_ROUND(t_41 * t_43); f64 d_t_44 = xk_scale_f64(d_t_41, t_43) + xk_scale_f64(d_t_43, t_41);
+#line 19
+      f64 t_45 = XK_ROUND(2.0 * t_34); f64 d_t_45 = XK_ROUND(d_t_34 * 2.0); f64 t_46 = t_29 + t_45; f64 d_t_46 = d_t_29 + d_t_45; f64 t_47 = XK_ROUND(2.0 * t_39); f64 d_t_47 = XK_ROUND(d_t_39 * 2.0);
+#line 19
+      f64 t_48 = t_46 + t_47; f64 d_t_48 = d_t_46 + d_t_47; f64 t_49 = t_48 + t_44; f64 d_t_49 = d_t_48 + d_t_44; f64 t_50 = XK_ROUND(0.016666666666666666 * t_49);
+#line 19
+      f64 d_t_50 = XK_ROUND(d_t_49 * 0.016666666666666666); f64 y_10 = y_6 + t_50; f64 d_y_10 = d_y_6 + d_t_50; y_ = y_ + t_50; d_y_ = d_y_ + d_t_50;
+#line 11
+      f64 t_51 = XK_ROUND(rate_2 * y_10); f64 d_t_51 = xk_scale_f64(d_rate_2, y_10) + xk_scale_f64(d_y_10, rate_2); f64 t_52 = y_10 / capacity_2;
+#line 11
+      f64 d_t_52 = xk_scale_f64(d_y_10, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_52); f64 t_53 = 1.0 - t_52; f64 d_t_53 = -d_t_52;
+#line 11
+      f64 t_54 = XK_ROUND(t_51 * t_53); f64 d_t_54 = xk_scale_f64(d_t_51, t_53) + xk_scale_f64(d_t_53, t_51);
 #line 16
-      f64 d_t_48 = xk_scale_f64(d_y_11, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_48); f64 t_49 = 1.0 - t_48; f64 d_t_49 = -d_t_48;
+      f64 t_55 = XK_ROUND(0.05 * t_54); f64 d_t_55 = XK_ROUND(d_t_54 * 0.05); f64 y_11 = y_10 + t_55; f64 d_y_11 = d_y_10 + d_t_55;
+#line 11
+      f64 t_56 = XK_ROUND(rate_2 * y_11); f64 d_t_56 = xk_scale_f64(d_rate_2, y_11) + xk_scale_f64(d_y_11, rate_2); f64 t_57 = y_11 / capacity_2;
+#line 11
+      f64 d_t_57 = xk_scale_f64(d_y_11, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_57); f64 t_58 = 1.0 - t_57; f64 d_t_58 = -d_t_57;
+#line 11
+      f64 t_59 = XK_ROUND(t_56 * t_58); f64 d_t_59 = xk_scale_f64(d_t_56, t_58) + xk_scale_f64(d_t_58, t_56);
+#line 17
+      f64 t_60 = XK_ROUND(0.05 * t_59); f64 d_t_60 = XK_ROUND(d_t_59 * 0.05); f64 y_12 = y_10 + t_60; f64 d_y_12 = d_y_10 + d_t_60;
+#line 11
+      f64 t_61 = XK_ROUND(rate_2 * y_12); f64 d_t_61 = xk_scale_f64(d_rate_2, y_12) + xk_scale_f64(d_y_12, rate_2); f64 t_62 = y_12 / capacity_2;
+#line 11
+      f64 d_t_62 = xk_scale_f64(d_y_12, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_62); f64 t_63 = 1.0 - t_62; f64 d_t_63 = -d_t_62;
+#line 11
+      f64 t_64 = XK_ROUND(t_61 * t_63); f64 d_t_64 = xk_scale_f64(d_t_61, t_63) + xk_scale_f64(d_t_63, t_61);
+#line 18
+      f64 t_65 = XK_ROUND(0.1 * t_64); f64 d_t_65 = XK_ROUND(d_t_64 * 0.1); f64 y_13 = y_10 + t_65; f64 d_y_13 = d_y_10 + d_t_65;
+#line 11
+      f64 t_66 = XK_ROUND(rate_2 * y_13); f64 d_t_66 = xk_scale_f64(d_rate_2, y_13) + xk_scale_f64(d_y_13, rate_2); f64 t_67 = y_13 / capacity_2;
+#line 11
+      f64 d_t_67 = xk_scale_f64(d_y_13, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_67); f64 t_68 = 1.0 - t_67; f64 d_t_68 = -d_t_67;
+#line 11
+      f64 t_69 = XK_ROUND(t_66 * t_68); f64 d_t_69 = xk_scale_f64(d_t_66, t_68) + xk_scale_f64(d_t_68, t_66);
+#line 19
+      f64 t_70 = XK_ROUND(2.0 * t_59); f64 d_t_70 = XK_ROUND(d_t_59 * 2.0); f64 t_71 = t_54 + t_70; f64 d_t_71 = d_t_54 + d_t_70; f64 t_72 = XK_ROUND(2.0 * t_64); f64 d_t_72 = XK_ROUND(d_t_64 * 2.0);
+#line 19
+      f64 t_73 = t_71 + t_72; f64 d_t_73 = d_t_71 + d_t_72; f64 t_74 = t_73 + t_69; f64 d_t_74 = d_t_73 + d_t_69; f64 t_75 = XK_ROUND(0.016666666666666666 * t_74);
+#line 19
+      f64 d_t_75 = XK_ROUND(d_t_74 * 0.016666666666666666); f64 y_14 = y_10 + t_75; f64 d_y_14 = d_y_10 + d_t_75; y_ = y_ + t_75; d_y_ = d_y_ + d_t_75;
+#line 11
+      f64 t_76 = XK_ROUND(rate_2 * y_14); f64 d_t_76 = xk_scale_f64(d_rate_2, y_14) + xk_scale_f64(d_y_14, rate_2); f64 t_77 = y_14 / capacity_2;
+#line 11
+      f64 d_t_77 = xk_scale_f64(d_y_14, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_77); f64 t_78 = 1.0 - t_77; f64 d_t_78 = -d_t_77;
+#line 11
+      f64 t_79 = XK_ROUND(t_76 * t_78); f64 d_t_79 = xk_scale_f64(d_t_76, t_78) + xk_scale_f64(d_t_78, t_76);
 #line 16
-      f64 call_10 = XK_ROUND(t_47 * t_49); f64 d_call_10 = xk_scale_f64(d_t_47, t_49) + xk_scale_f64(d_t_49, t_47);
-      f64 t_50 = XK_ROUND(0.05 * call_10); f64 d_t_50 = XK_ROUND(d_call_10 * 0.05); f64 y_12 = y_10 + t_50; f64 d_y_12 = d_y_10 + d_t_50; f64 t_51 = XK_ROUND(rate_2 * y_12);
+      f64 t_80 = XK_ROUND(0.05 * t_79); f64 d_t_80 = XK_ROUND(d_t_79 * 0.05); f64 y_15 = y_14 + t_80; f64 d_y_15 = d_y_14 + d_t_80;
+#line 11
+      f64 t_81 = XK_ROUND(rate_2 * y_15); f64 d_t_81 = xk_scale_f64(d_rate_2, y_15) + xk_scale_f64(d_y_15, rate_2); f64 t_82 = y_15 / capacity_2;
+#line 11
+      f64 d_t_82 = xk_scale_f64(d_y_15, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_82); f64 t_83 = 1.0 - t_82; f64 d_t_83 = -d_t_82;
+#line 11
+      f64 t_84 = XK_ROUND(t_81 * t_83); f64 d_t_84 = xk_scale_f64(d_t_81, t_83) + xk_scale_f64(d_t_83, t_81);
 #line 17
-      f64 d_t_51 = xk_scale_f64(d_rate_2, y_12) + xk_scale_f64(d_y_12, rate_2); f64 t_52 = y_12 / capacity_2;
-#line 17
-      f64 d_t_52 = xk_scale_f64(d_y_12, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_52); f64 t_53 = 1.0 - t_52; f64 d_t_53 = -d_t_52;
-#line 17
-      f64 call_11 = XK_ROUND(t_51 * t_53); f64 d_call_11 = xk_scale_f64(d_t_51, t_53) + xk_scale_f64(d_t_53, t_51);
-      f64 t_54 = XK_ROUND(0.1 * call_11); f64 d_t_54 = XK_ROUND(d_call_11 * 0.1); f64 y_13 = y_10 + t_54; f64 d_y_13 = d_y_10 + d_t_54; f64 t_55 = XK_ROUND(rate_2 * y_13);
+      f64 t_85 = XK_ROUND(0.05 * t_84); f64 d_t_85 = XK_ROUND(d_t_84 * 0.05); f64 y_16 = y_14 + t_85; f64 d_y_16 = d_y_14 + d_t_85;
+#line 11
+      f64 t_86 = XK_ROUND(rate_2 * y_16); f64 d_t_86 = xk_scale_f64(d_rate_2, y_16) + xk_scale_f64(d_y_16, rate_2); f64 t_87 = y_16 / capacity_2;
+#line 11
+      f64 d_t_87 = xk_scale_f64(d_y_16, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_87); f64 t_88 = 1.0 - t_87; f64 d_t_88 = -d_t_87;
+#line 11
+      f64 t_89 = XK_ROUND(t_86 * t_88); f64 d_t_89 = xk_scale_f64(d_t_86, t_88) + xk_scale_f64(d_t_88, t_86);
 #line 18
-      f64 d_t_55 = xk_scale_f64(d_rate_2, y_13) + xk_scale_f64(d_y_13, rate_2); f64 t_56 = y_13 / capacity_2;
-#line 18
-      f64 d_t_56 = xk_scale_f64(d_y_13, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_56); f64 t_57 = 1.0 - t_56; f64 d_t_57 = -d_t_56;
-#line 18
-      f64 call_12 = XK_ROUND(t_55 * t_57); f64 d_call_12 = xk_scale_f64(d_t_55, t_57) + xk_scale_f64(d_t_57, t_55);
-      f64 t_58 = XK_ROUND(2.0 * call_10); f64 d_t_58 = XK_ROUND(d_call_10 * 2.0); f64 t_59 = call_9 + t_58; f64 d_t_59 = d_call_9 + d_t_58; f64 t_60 = XK_ROUND(2.0 * call_11);
+      f64 t_90 = XK_ROUND(0.1 * t_89); f64 d_t_90 = XK_ROUND(d_t_89 * 0.1); f64 y_17 = y_14 + t_90; f64 d_y_17 = d_y_14 + d_t_90;
+#line 11
+      f64 t_91 = XK_ROUND(rate_2 * y_17); f64 d_t_91 = xk_scale_f64(d_rate_2, y_17) + xk_scale_f64(d_y_17, rate_2); f64 t_92 = y_17 / capacity_2;
+#line 11
+      f64 d_t_92 = xk_scale_f64(d_y_17, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_92); f64 t_93 = 1.0 - t_92; f64 d_t_93 = -d_t_92;
+#line 11
+      f64 t_94 = XK_ROUND(t_91 * t_93); f64 d_t_94 = xk_scale_f64(d_t_91, t_93) + xk_scale_f64(d_t_93, t_91);
 #line 19
-      f64 d_t_60 = XK_ROUND(d_call_11 * 2.0); f64 t_61 = t_59 + t_60; f64 d_t_61 = d_t_59 + d_t_60; f64 t_62 = t_61 + call_12; f64 d_t_62 = d_t_61 + d_call_12;
+      f64 t_95 = XK_ROUND(2.0 * t_84); f64 d_t_95 = XK_ROUND(d_t_84 * 2.0); f64 t_96 = t_79 + t_95; f64 d_t_96 = d_t_79 + d_t_95; f64 t_97 = XK_ROUND(2.0 * t_89); f64 d_t_97 = XK_ROUND(d_t_89 * 2.0);
 #line 19
-      f64 t_63 = XK_ROUND(0.016666666666666666 * t_62); f64 d_t_63 = XK_ROUND(d_t_62 * 0.016666666666666666); f64 y_14 = y_10 + t_63; f64 d_y_14 = d_y_10 + d_t_63; y_ = y_ + t_63;
+      f64 t_98 = t_96 + t_97; f64 d_t_98 = d_t_96 + d_t_97; f64 t_99 = t_98 + t_94; f64 d_t_99 = d_t_98 + d_t_94; f64 t_100 = XK_ROUND(0.016666666666666666 * t_99);
 #line 19
-      d_y_ = d_y_ + d_t_63;
-#line 15
-      f64 t_64 = XK_ROUND(rate_2 * y_14); f64 d_t_64 = xk_scale_f64(d_rate_2, y_14) + xk_scale_f64(d_y_14, rate_2); f64 t_65 = y_14 / capacity_2;
-#line 15
-      f64 d_t_65 = xk_scale_f64(d_y_14, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_65); f64 t_66 = 1.0 - t_65; f64 d_t_66 = -d_t_65;
-#line 15
-      f64 call_13 = XK_ROUND(t_64 * t_66); f64 d_call_13 = xk_scale_f64(d_t_64, t_66) + xk_scale_f64(d_t_66, t_64);
-      f64 t_67 = XK_ROUND(0.05 * call_13); f64 d_t_67 = XK_ROUND(d_call_13 * 0.05); f64 y_15 = y_14 + t_67; f64 d_y_15 = d_y_14 + d_t_67; f64 t_68 = XK_ROUND(rate_2 * y_15);
+      f64 d_t_100 = XK_ROUND(d_t_99 * 0.016666666666666666); f64 y_18 = y_14 + t_100; f64 d_y_18 = d_y_14 + d_t_100; y_ = y_ + t_100; d_y_ = d_y_ + d_t_100;
+#line 11
+      f64 t_101 = XK_ROUND(rate_2 * y_18); f64 d_t_101 = xk_scale_f64(d_rate_2, y_18) + xk_scale_f64(d_y_18, rate_2); f64 t_102 = y_18 / capacity_2;
+#line 11
+      f64 d_t_102 = xk_scale_f64(d_y_18, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_102); f64 t_103 = 1.0 - t_102; f64 d_t_103 = -d_t_102;
+#line 11
+      f64 t_104 = XK_ROUND(t_101 * t_103); f64 d_t_104 = xk_scale_f64(d_t_101, t_103) + xk_scale_f64(d_t_103, t_101);
 #line 16
-      f64 d_t_68 = xk_scale_f64(d_rate_2, y_15) + xk_scale_f64(d_y_15, rate_2); f64 t_69 = y_15 / capacity_2;
+      f64 t_105 = XK_ROUND(0.05 * t_104); f64 d_t_105 = XK_ROUND(d_t_104 * 0.05); f64 y_19 = y_18 + t_105; f64 d_y_19 = d_y_18 + d_t_105;
+#line 11
+      f64 t_106 = XK_ROUND(rate_2 * y_19); f64 d_t_106 = xk_scale_f64(d_rate_2, y_19) + xk_scale_f64(d_y_19, rate_2); f64 t_107 = y_19 / capacity_2;
+#line 11
+      f64 d_t_107 = xk_scale_f64(d_y_19, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_107); f64 t_108 = 1.0 - t_107; f64 d_t_108 = -d_t_107;
+#line 11
+      f64 t_109 = XK_ROUND(t_106 * t_108); f64 d_t_109 = xk_scale_f64(d_t_106, t_108) + xk_scale_f64(d_t_108, t_106);
+#line 17
+      f64 t_110 = XK_ROUND(0.05 * t_109); f64 d_t_110 = XK_ROUND(d_t_109 * 0.05); f64 y_20 = y_18 + t_110; f64 d_y_20 = d_y_18 + d_t_110;
+#line 11
+      f64 t_111 = XK_ROUND(rate_2 * y_20); f64 d_t_111 = xk_scale_f64(d_rate_2, y_20) + xk_scale_f64(d_y_20, rate_2); f64 t_112 = y_20 / capacity_2;
+#line 11
+      f64 d_t_112 = xk_scale_f64(d_y_20, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_112); f64 t_113 = 1.0 - t_112; f64 d_t_113 = -d_t_112;
+#line 11
+      f64 t_114 = XK_ROUND(t_111 * t_113); f64 d_t_114 = xk_scale_f64(d_t_111, t_113) + xk_scale_f64(d_t_113, t_111);
+#line 18
+      f64 t_115 = XK_ROUND(0.1 * t_114); f64 d_t_115 = XK_ROUND(d_t_114 * 0.1); f64 y_21 = y_18 + t_115; f64 d_y_21 = d_y_18 + d_t_115;
+#line 11
+      f64 t_116 = XK_ROUND(rate_2 * y_21); f64 d_t_116 = xk_scale_f64(d_rate_2, y_21) + xk_scale_f64(d_y_21, rate_2); f64 t_117 = y_21 / capacity_2;
+#line 11
+      f64 d_t_117 = xk_scale_f64(d_y_21, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_117); f64 t_118 = 1.0 - t_117; f64 d_t_118 = -d_t_117;
+#line 11
+      f64 t_119 = XK_ROUND(t_116 * t_118); f64 d_t_119 = xk_scale_f64(d_t_116, t_118) + xk_scale_f64(d_t_118, t_116);
+#line 19
+      f64 t_120 = XK_ROUND(2.0 * t_109); f64 d_t_120 = XK_ROUND(d_t_109 * 2.0); f64 t_121 = t_104 + t_120; f64 d_t_121 = d_t_104 + d_t_120; f64 t_122 = XK_ROUND(2.0 * t_114);
+#line 19
+      f64 d_t_122 = XK_ROUND(d_t_114 * 2.0); f64 t_123 = t_121 + t_122; f64 d_t_123 = d_t_121 + d_t_122; f64 t_124 = t_123 + t_119; f64 d_t_124 = d_t_123 + d_t_119;
+#line 19
+      f64 t_125 = XK_ROUND(0.016666666666666666 * t_124); f64 d_t_125 = XK_ROUND(d_t_124 * 0.016666666666666666); f64 y_22 = y_18 + t_125; f64 d_y_22 = d_y_18 + d_t_125; y_ = y_ + t_125;
+#line 19
+      d_y_ = d_y_ + d_t_125;
+#line 11
+      f64 t_126 = XK_ROUND(rate_2 * y_22); f64 d_t_126 = xk_scale_f64(d_rate_2, y_22) + xk_scale_f64(d_y_22, rate_2); f64 t_127 = y_22 / capacity_2;
+#line 11
+      f64 d_t_127 = xk_scale_f64(d_y_22, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_127); f64 t_128 = 1.0 - t_127; f64 d_t_128 = -d_t_127;
+#line 11
+      f64 t_129 = XK_ROUND(t_126 * t_128); f64 d_t_129 = xk_scale_f64(d_t_126, t_128) + xk_scale_f64(d_t_128, t_126);
 #line 16
-      f64 d_t_69 = xk_scale_f64(d_y_15, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_69); f64 t_70 = 1.0 - t_69; f64 d_t_70 = -d_t_69;
+      f64 t_130 = XK_ROUND(0.05 * t_129); f64 d_t_130 = XK_ROUND(d_t_129 * 0.05); f64 y_23 = y_22 + t_130; f64 d_y_23 = d_y_22 + d_t_130;
+#line 11
+      f64 t_131 = XK_ROUND(rate_2 * y_23); f64 d_t_131 = xk_scale_f64(d_rate_2, y_23) + xk_scale_f64(d_y_23, rate_2); f64 t_132 = y_23 / capacity_2;
+#line 11
+      f64 d_t_132 = xk_scale_f64(d_y_23, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_132); f64 t_133 = 1.0 - t_132; f64 d_t_133 = -d_t_132;
+#line 11
+      f64 t_134 = XK_ROUND(t_131 * t_133); f64 d_t_134 = xk_scale_f64(d_t_131, t_133) + xk_scale_f64(d_t_133, t_131);
+#line 17
+      f64 t_135 = XK_ROUND(0.05 * t_134); f64 d_t_135 = XK_ROUND(d_t_134 * 0.05); f64 y_24 = y_22 + t_135; f64 d_y_24 = d_y_22 + d_t_135;
+#line 11
+      f64 t_136 = XK_ROUND(rate_2 * y_24); f64 d_t_136 = xk_scale_f64(d_rate_2, y_24) + xk_scale_f64(d_y_24, rate_2); f64 t_137 = y_24 / capacity_2;
+#line 11
+      f64 d_t_137 = xk_scale_f64(d_y_24, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_137); f64 t_138 = 1.0 - t_137; f64 d_t_138 = -d_t_137;
+#line 11
+      f64 t_139 = XK_ROUND(t_136 * t_138); f64 d_t_139 = xk_scale_f64(d_t_136, t_138) + xk_scale_f64(d_t_138, t_136);
+#line 18
+      f64 t_140 = XK_ROUND(0.1 * t_139); f64 d_t_140 = XK_ROUND(d_t_139 * 0.1); f64 y_25 = y_22 + t_140; f64 d_y_25 = d_y_22 + d_t_140;
+#line 11
+      f64 t_141 = XK_ROUND(rate_2 * y_25); f64 d_t_141 = xk_scale_f64(d_rate_2, y_25) + xk_scale_f64(d_y_25, rate_2); f64 t_142 = y_25 / capacity_2;
+#line 11
+      f64 d_t_142 = xk_scale_f64(d_y_25, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_142); f64 t_143 = 1.0 - t_142; f64 d_t_143 = -d_t_142;
+#line 11
+      f64 t_144 = XK_ROUND(t_141 * t_143); f64 d_t_144 = xk_scale_f64(d_t_141, t_143) + xk_scale_f64(d_t_143, t_141);
+#line 19
+      f64 t_145 = XK_ROUND(2.0 * t_134); f64 d_t_145 = XK_ROUND(d_t_134 * 2.0); f64 t_146 = t_129 + t_145; f64 d_t_146 = d_t_129 + d_t_145; f64 t_147 = XK_ROUND(2.0 * t_139);
+#line 19
+      f64 d_t_147 = XK_ROUND(d_t_139 * 2.0); f64 t_148 = t_146 + t_147; f64 d_t_148 = d_t_146 + d_t_147; f64 t_149 = t_148 + t_144; f64 d_t_149 = d_t_148 + d_t_144;
+#line 19
+      f64 t_150 = XK_ROUND(0.016666666666666666 * t_149); f64 d_t_150 = XK_ROUND(d_t_149 * 0.016666666666666666); f64 y_26 = y_22 + t_150; f64 d_y_26 = d_y_22 + d_t_150; y_ = y_ + t_150;
+#line 19
+      d_y_ = d_y_ + d_t_150;
+#line 11
+      f64 t_151 = XK_ROUND(rate_2 * y_26); f64 d_t_151 = xk_scale_f64(d_rate_2, y_26) + xk_scale_f64(d_y_26, rate_2); f64 t_152 = y_26 / capacity_2;
+#line 11
+      f64 d_t_152 = xk_scale_f64(d_y_26, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_152); f64 t_153 = 1.0 - t_152; f64 d_t_153 = -d_t_152;
+#line 11
+      f64 t_154 = XK_ROUND(t_151 * t_153); f64 d_t_154 = xk_scale_f64(d_t_151, t_153) + xk_scale_f64(d_t_153, t_151);
 #line 16
-      f64 call_14 = XK_ROUND(t_68 * t_70); f64 d_call_14 = xk_scale_f64(d_t_68, t_70) + xk_scale_f64(d_t_70, t_68);
-      f64 t_71 = XK_ROUND(0.05 * call_14); f64 d_t_71 = XK_ROUND(d_call_14 * 0.05); f64 y_16 = y_14 + t_71; f64 d_y_16 = d_y_14 + d_t_71; f64 t_72 = XK_ROUND(rate_2 * y_16);
+      f64 t_155 = XK_ROUND(0.05 * t_154); f64 d_t_155 = XK_ROUND(d_t_154 * 0.05); f64 y_27 = y_26 + t_155; f64 d_y_27 = d_y_26 + d_t_155;
+#line 11
+      f64 t_156 = XK_ROUND(rate_2 * y_27); f64 d_t_156 = xk_scale_f64(d_rate_2, y_27) + xk_scale_f64(d_y_27, rate_2); f64 t_157 = y_27 / capacity_2;
+#line 11
+      f64 d_t_157 = xk_scale_f64(d_y_27, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_157); f64 t_158 = 1.0 - t_157; f64 d_t_158 = -d_t_157;
+#line 11
+      f64 t_159 = XK_ROUND(t_156 * t_158); f64 d_t_159 = xk_scale_f64(d_t_156, t_158) + xk_scale_f64(d_t_158, t_156);
 #line 17
-      f64 d_t_72 = xk_scale_f64(d_rate_2, y_16) + xk_scale_f64(d_y_16, rate_2); f64 t_73 = y_16 / capacity_2;
-#line 17
-      f64 d_t_73 = xk_scale_f64(d_y_16, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_73); f64 t_74 = 1.0 - t_73; f64 d_t_74 = -d_t_73;
-#line 17
-      f64 call_15 = XK_ROUND(t_72 * t_74); f64 d_call_15 = xk_scale_f64(d_t_72, t_74) + xk_scale_f64(d_t_74, t_72);
-      f64 t_75 = XK_ROUND(0.1 * call_15); f64 d_t_75 = XK_ROUND(d_call_15 * 0.1); f64 y_17 = y_14 + t_75; f64 d_y_17 = d_y_14 + d_t_75; f64 t_76 = XK_ROUND(rate_2 * y_17);
+      f64 t_160 = XK_ROUND(0.05 * t_159); f64 d_t_160 = XK_ROUND(d_t_159 * 0.05); f64 y_28 = y_26 + t_160; f64 d_y_28 = d_y_26 + d_t_160;
+#line 11
+      f64 t_161 = XK_ROUND(rate_2 * y_28); f64 d_t_161 = xk_scale_f64(d_rate_2, y_28) + xk_scale_f64(d_y_28, rate_2); f64 t_162 = y_28 / capacity_2;
+#line 11
+      f64 d_t_162 = xk_scale_f64(d_y_28, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_162); f64 t_163 = 1.0 - t_162; f64 d_t_163 = -d_t_162;
+#line 11
+      f64 t_164 = XK_ROUND(t_161 * t_163); f64 d_t_164 = xk_scale_f64(d_t_161, t_163) + xk_scale_f64(d_t_163, t_161);
 #line 18
-      f64 d_t_76 = xk_scale_f64(d_rate_2, y_17) + xk_scale_f64(d_y_17, rate_2); f64 t_77 = y_17 / capacity_2;
-#line 18
-      f64 d_t_77 = xk_scale_f64(d_y_17, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_77); f64 t_78 = 1.0 - t_77; f64 d_t_78 = -d_t_77;
-#line 18
-      f64 call_16 = XK_ROUND(t_76 * t_78); f64 d_call_16 = xk_scale_f64(d_t_76, t_78) + xk_scale_f64(d_t_78, t_76);
-      f64 t_79 = XK_ROUND(2.0 * call_14); f64 d_t_79 = XK_ROUND(d_call_14 * 2.0); f64 t_80 = call_13 + t_79; f64 d_t_80 = d_call_13 + d_t_79; f64 t_81 = XK_ROUND(2.0 * call_15);
+      f64 t_165 = XK_ROUND(0.1 * t_164); f64 d_t_165 = XK_ROUND(d_t_164 * 0.1); f64 y_29 = y_26 + t_165; f64 d_y_29 = d_y_26 + d_t_165;
+#line 11
+      f64 t_166 = XK_ROUND(rate_2 * y_29); f64 d_t_166 = xk_scale_f64(d_rate_2, y_29) + xk_scale_f64(d_y_29, rate_2); f64 t_167 = y_29 / capacity_2;
+#line 11
+      f64 d_t_167 = xk_scale_f64(d_y_29, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_167); f64 t_168 = 1.0 - t_167; f64 d_t_168 = -d_t_167;
+#line 11
+      f64 t_169 = XK_ROUND(t_166 * t_168); f64 d_t_169 = xk_scale_f64(d_t_166, t_168) + xk_scale_f64(d_t_168, t_166);
 #line 19
-      f64 d_t_81 = XK_ROUND(d_call_15 * 2.0); f64 t_82 = t_80 + t_81; f64 d_t_82 = d_t_80 + d_t_81; f64 t_83 = t_82 + call_16; f64 d_t_83 = d_t_82 + d_call_16;
+      f64 t_170 = XK_ROUND(2.0 * t_159); f64 d_t_170 = XK_ROUND(d_t_159 * 2.0); f64 t_171 = t_154 + t_170; f64 d_t_171 = d_t_154 + d_t_170; f64 t_172 = XK_ROUND(2.0 * t_164);
 #line 19
-      f64 t_84 = XK_ROUND(0.016666666666666666 * t_83); f64 d_t_84 = XK_ROUND(d_t_83 * 0.016666666666666666); f64 y_18 = y_14 + t_84; f64 d_y_18 = d_y_14 + d_t_84; y_ = y_ + t_84;
+      f64 d_t_172 = XK_ROUND(d_t_164 * 2.0); f64 t_173 = t_171 + t_172; f64 d_t_173 = d_t_171 + d_t_172; f64 t_174 = t_173 + t_169; f64 d_t_174 = d_t_173 + d_t_169;
 #line 19
-      d_y_ = d_y_ + d_t_84;
-#line 15
-      f64 t_85 = XK_ROUND(rate_2 * y_18); f64 d_t_85 = xk_scale_f64(d_rate_2, y_18) + xk_scale_f64(d_y_18, rate_2); f64 t_86 = y_18 / capacity_2;
-#line 15
-      f64 d_t_86 = xk_scale_f64(d_y_18, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_86); f64 t_87 = 1.0 - t_86; f64 d_t_87 = -d_t_86;
-#line 15
-      f64 call_17 = XK_ROUND(t_85 * t_87); f64 d_call_17 = xk_scale_f64(d_t_85, t_87) + xk_scale_f64(d_t_87, t_85);
-      f64 t_88 = XK_ROUND(0.05 * call_17); f64 d_t_88 = XK_ROUND(d_call_17 * 0.05); f64 y_19 = y_18 + t_88; f64 d_y_19 = d_y_18 + d_t_88; f64 t_89 = XK_ROUND(rate_2 * y_19);
+      f64 t_175 = XK_ROUND(0.016666666666666666 * t_174); f64 d_t_175 = XK_ROUND(d_t_174 * 0.016666666666666666); f64 y_30 = y_26 + t_175; f64 d_y_30 = d_y_26 + d_t_175; y_ = y_ + t_175;
+#line 19
+      d_y_ = d_y_ + d_t_175;
+#line 11
+      f64 t_176 = XK_ROUND(rate_2 * y_30); f64 d_t_176 = xk_scale_f64(d_rate_2, y_30) + xk_scale_f64(d_y_30, rate_2); f64 t_177 = y_30 / capacity_2;
+#line 11
+      f64 d_t_177 = xk_scale_f64(d_y_30, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_177); f64 t_178 = 1.0 - t_177; f64 d_t_178 = -d_t_177;
+#line 11
+      f64 t_179 = XK_ROUND(t_176 * t_178); f64 d_t_179 = xk_scale_f64(d_t_176, t_178) + xk_scale_f64(d_t_178, t_176);
 #line 16
-      f64 d_t_89 = xk_scale_f64(d_rate_2, y_19) + xk_scale_f64(d_y_19, rate_2); f64 t_90 = y_19 / capacity_2;
+      f64 t_180 = XK_ROUND(0.05 * t_179); f64 d_t_180 = XK_ROUND(d_t_179 * 0.05); f64 y_31 = y_30 + t_180; f64 d_y_31 = d_y_30 + d_t_180;
+#line 11
+      f64 t_181 = XK_ROUND(rate_2 * y_31); f64 d_t_181 = xk_scale_f64(d_rate_2, y_31) + xk_scale_f64(d_y_31, rate_2); f64 t_182 = y_31 / capacity_2;
+#line 11
+      f64 d_t_182 = xk_scale_f64(d_y_31, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_182); f64 t_183 = 1.0 - t_182; f64 d_t_183 = -d_t_182;
+#line 11
+      f64 t_184 = XK_ROUND(t_181 * t_183); f64 d_t_184 = xk_scale_f64(d_t_181, t_183) + xk_scale_f64(d_t_183, t_181);
+#line 17
+      f64 t_185 = XK_ROUND(0.05 * t_184); f64 d_t_185 = XK_ROUND(d_t_184 * 0.05); f64 y_32 = y_30 + t_185; f64 d_y_32 = d_y_30 + d_t_185;
+#line 11
+      f64 t_186 = XK_ROUND(rate_2 * y_32); f64 d_t_186 = xk_scale_f64(d_rate_2, y_32) + xk_scale_f64(d_y_32, rate_2); f64 t_187 = y_32 / capacity_2;
+#line 11
+      f64 d_t_187 = xk_scale_f64(d_y_32, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_187); f64 t_188 = 1.0 - t_187; f64 d_t_188 = -d_t_187;
+#line 11
+      f64 t_189 = XK_ROUND(t_186 * t_188); f64 d_t_189 = xk_scale_f64(d_t_186, t_188) + xk_scale_f64(d_t_188, t_186);
+#line 18
+      f64 t_190 = XK_ROUND(0.1 * t_189); f64 d_t_190 = XK_ROUND(d_t_189 * 0.1); f64 y_33 = y_30 + t_190; f64 d_y_33 = d_y_30 + d_t_190;
+#line 11
+      f64 t_191 = XK_ROUND(rate_2 * y_33); f64 d_t_191 = xk_scale_f64(d_rate_2, y_33) + xk_scale_f64(d_y_33, rate_2); f64 t_192 = y_33 / capacity_2;
+#line 11
+      f64 d_t_192 = xk_scale_f64(d_y_33, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_192); f64 t_193 = 1.0 - t_192; f64 d_t_193 = -d_t_192;
+#line 11
+      f64 t_194 = XK_ROUND(t_191 * t_193); f64 d_t_194 = xk_scale_f64(d_t_191, t_193) + xk_scale_f64(d_t_193, t_191);
+#line 19
+      f64 t_195 = XK_ROUND(2.0 * t_184); f64 d_t_195 = XK_ROUND(d_t_184 * 2.0); f64 t_196 = t_179 + t_195; f64 d_t_196 = d_t_179 + d_t_195; f64 t_197 = XK_ROUND(2.0 * t_189);
+#line 19
+      f64 d_t_197 = XK_ROUND(d_t_189 * 2.0); f64 t_198 = t_196 + t_197; f64 d_t_198 = d_t_196 + d_t_197; f64 t_199 = t_198 + t_194; f64 d_t_199 = d_t_198 + d_t_194;
+#line 19
+      f64 t_200 = XK_ROUND(0.016666666666666666 * t_199); f64 d_t_200 = XK_ROUND(d_t_199 * 0.016666666666666666); f64 y_34 = y_30 + t_200; f64 d_y_34 = d_y_30 + d_t_200; y_ = y_ + t_200;
+#line 19
+      d_y_ = d_y_ + d_t_200;
+#line 11
+      f64 t_201 = XK_ROUND(rate_2 * y_34); f64 d_t_201 = xk_scale_f64(d_rate_2, y_34) + xk_scale_f64(d_y_34, rate_2); f64 t_202 = y_34 / capacity_2;
+#line 11
+      f64 d_t_202 = xk_scale_f64(d_y_34, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_202); f64 t_203 = 1.0 - t_202; f64 d_t_203 = -d_t_202;
+#line 11
+      f64 t_204 = XK_ROUND(t_201 * t_203); f64 d_t_204 = xk_scale_f64(d_t_201, t_203) + xk_scale_f64(d_t_203, t_201);
 #line 16
-      f64 d_t_90 = xk_scale_f64(d_y_19, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_90); f64 t_91 = 1.0 - t_90; f64 d_t_91 = -d_t_90;
+      f64 t_205 = XK_ROUND(0.05 * t_204); f64 d_t_205 = XK_ROUND(d_t_204 * 0.05); f64 y_35 = y_34 + t_205; f64 d_y_35 = d_y_34 + d_t_205;
+#line 11
+      f64 t_206 = XK_ROUND(rate_2 * y_35); f64 d_t_206 = xk_scale_f64(d_rate_2, y_35) + xk_scale_f64(d_y_35, rate_2); f64 t_207 = y_35 / capacity_2;
+#line 11
+      f64 d_t_207 = xk_scale_f64(d_y_35, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_207); f64 t_208 = 1.0 - t_207; f64 d_t_208 = -d_t_207;
+#line 11
+      f64 t_209 = XK_ROUND(t_206 * t_208); f64 d_t_209 = xk_scale_f64(d_t_206, t_208) + xk_scale_f64(d_t_208, t_206);
+#line 17
+      f64 t_210 = XK_ROUND(0.05 * t_209); f64 d_t_210 = XK_ROUND(d_t_209 * 0.05); f64 y_36 = y_34 + t_210; f64 d_y_36 = d_y_34 + d_t_210;
+#line 11
+      f64 t_211 = XK_ROUND(rate_2 * y_36); f64 d_t_211 = xk_scale_f64(d_rate_2, y_36) + xk_scale_f64(d_y_36, rate_2); f64 t_212 = y_36 / capacity_2;
+#line 11
+      f64 d_t_212 = xk_scale_f64(d_y_36, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_212); f64 t_213 = 1.0 - t_212; f64 d_t_213 = -d_t_212;
+#line 11
+      f64 t_214 = XK_ROUND(t_211 * t_213); f64 d_t_214 = xk_scale_f64(d_t_211, t_213) + xk_scale_f64(d_t_213, t_211);
+#line 18
+      f64 t_215 = XK_ROUND(0.1 * t_214); f64 d_t_215 = XK_ROUND(d_t_214 * 0.1); f64 y_37 = y_34 + t_215; f64 d_y_37 = d_y_34 + d_t_215;
+#line 11
+      f64 t_216 = XK_ROUND(rate_2 * y_37); f64 d_t_216 = xk_scale_f64(d_rate_2, y_37) + xk_scale_f64(d_y_37, rate_2); f64 t_217 = y_37 / capacity_2;
+#line 11
+      f64 d_t_217 = xk_scale_f64(d_y_37, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_217); f64 t_218 = 1.0 - t_217; f64 d_t_218 = -d_t_217;
+#line 11
+      f64 t_219 = XK_ROUND(t_216 * t_218); f64 d_t_219 = xk_scale_f64(d_t_216, t_218) + xk_scale_f64(d_t_218, t_216);
+#line 19
+      f64 t_220 = XK_ROUND(2.0 * t_209); f64 d_t_220 = XK_ROUND(d_t_209 * 2.0); f64 t_221 = t_204 + t_220; f64 d_t_221 = d_t_204 + d_t_220; f64 t_222 = XK_ROUND(2.0 * t_214);
+#line 19
+      f64 d_t_222 = XK_ROUND(d_t_214 * 2.0); f64 t_223 = t_221 + t_222; f64 d_t_223 = d_t_221 + d_t_222; f64 t_224 = t_223 + t_219; f64 d_t_224 = d_t_223 + d_t_219;
+#line 19
+      f64 t_225 = XK_ROUND(0.016666666666666666 * t_224); f64 d_t_225 = XK_ROUND(d_t_224 * 0.016666666666666666); f64 y_38 = y_34 + t_225; f64 d_y_38 = d_y_34 + d_t_225; y_ = y_ + t_225;
+#line 19
+      d_y_ = d_y_ + d_t_225;
+#line 11
+      f64 t_226 = XK_ROUND(rate_2 * y_38); f64 d_t_226 = xk_scale_f64(d_rate_2, y_38) + xk_scale_f64(d_y_38, rate_2); f64 t_227 = y_38 / capacity_2;
+#line 11
+      f64 d_t_227 = xk_scale_f64(d_y_38, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_227); f64 t_228 = 1.0 - t_227; f64 d_t_228 = -d_t_227;
+#line 11
+      f64 t_229 = XK_ROUND(t_226 * t_228); f64 d_t_229 = xk_scale_f64(d_t_226, t_228) + xk_scale_f64(d_t_228, t_226);
 #line 16
-      f64 call_18 = XK_ROUND(t_89 * t_91); f64 d_call_18 = xk_scale_f64(d_t_89, t_91) + xk_scale_f64(d_t_91, t_89);
-      f64 t_92 = XK_ROUND(0.05 * call_18); f64 d_t_92 = XK_ROUND(d_call_18 * 0.05); f64 y_20 = y_18 + t_92; f64 d_y_20 = d_y_18 + d_t_92; f64 t_93 = XK_ROUND(rate_2 * y_20);
+      f64 t_230 = XK_ROUND(0.05 * t_229); f64 d_t_230 = XK_ROUND(d_t_229 * 0.05); f64 y_39 = y_38 + t_230; f64 d_y_39 = d_y_38 + d_t_230;
+#line 11
+      f64 t_231 = XK_ROUND(rate_2 * y_39); f64 d_t_231 = xk_scale_f64(d_rate_2, y_39) + xk_scale_f64(d_y_39, rate_2); f64 t_232 = y_39 / capacity_2;
+#line 11
+      f64 d_t_232 = xk_scale_f64(d_y_39, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_232); f64 t_233 = 1.0 - t_232; f64 d_t_233 = -d_t_232;
+#line 11
+      f64 t_234 = XK_ROUND(t_231 * t_233); f64 d_t_234 = xk_scale_f64(d_t_231, t_233) + xk_scale_f64(d_t_233, t_231);
 #line 17
-      f64 d_t_93 = xk_scale_f64(d_rate_2, y_20) + xk_scale_f64(d_y_20, rate_2); f64 t_94 = y_20 / capacity_2;
-#line 17
-      f64 d_t_94 = xk_scale_f64(d_y_20, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_94); f64 t_95 = 1.0 - t_94; f64 d_t_95 = -d_t_94;
-#line 17
-      f64 call_19 = XK_ROUND(t_93 * t_95); f64 d_call_19 = xk_scale_f64(d_t_93, t_95) + xk_scale_f64(d_t_95, t_93);
-      f64 t_96 = XK_ROUND(0.1 * call_19); f64 d_t_96 = XK_ROUND(d_call_19 * 0.1); f64 y_21 = y_18 + t_96; f64 d_y_21 = d_y_18 + d_t_96; f64 t_97 = XK_ROUND(rate_2 * y_21);
+      f64 t_235 = XK_ROUND(0.05 * t_234); f64 d_t_235 = XK_ROUND(d_t_234 * 0.05); f64 y_40 = y_38 + t_235; f64 d_y_40 = d_y_38 + d_t_235;
+#line 11
+      f64 t_236 = XK_ROUND(rate_2 * y_40); f64 d_t_236 = xk_scale_f64(d_rate_2, y_40) + xk_scale_f64(d_y_40, rate_2); f64 t_237 = y_40 / capacity_2;
+#line 11
+      f64 d_t_237 = xk_scale_f64(d_y_40, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_237); f64 t_238 = 1.0 - t_237; f64 d_t_238 = -d_t_237;
+#line 11
+      f64 t_239 = XK_ROUND(t_236 * t_238); f64 d_t_239 = xk_scale_f64(d_t_236, t_238) + xk_scale_f64(d_t_238, t_236);
 #line 18
-      f64 d_t_97 = xk_scale_f64(d_rate_2, y_21) + xk_scale_f64(d_y_21, rate_2); f64 t_98 = y_21 / capacity_2;
-#line 18
-      f64 d_t_98 = xk_scale_f64(d_y_21, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_98); f64 t_99 = 1.0 - t_98; f64 d_t_99 = -d_t_98;
-#line 18
-      f64 call_20 = XK_ROUND(t_97 * t_99); f64 d_call_20 = xk_scale_f64(d_t_97, t_99) + xk_scale_f64(d_t_99, t_97);
-      f64 t_100 = XK_ROUND(2.0 * call_18); f64 d_t_100 = XK_ROUND(d_call_18 * 2.0); f64 t_101 = call_17 + t_100; f64 d_t_101 = d_call_17 + d_t_100; f64 t_102 = XK_ROUND(2.0 * call_19);
+      f64 t_240 = XK_ROUND(0.1 * t_239); f64 d_t_240 = XK_ROUND(d_t_239 * 0.1); f64 y_41 = y_38 + t_240; f64 d_y_41 = d_y_38 + d_t_240;
+#line 11
+      f64 t_241 = XK_ROUND(rate_2 * y_41); f64 d_t_241 = xk_scale_f64(d_rate_2, y_41) + xk_scale_f64(d_y_41, rate_2); f64 t_242 = y_41 / capacity_2;
+#line 11
+      f64 d_t_242 = xk_scale_f64(d_y_41, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_242); f64 t_243 = 1.0 - t_242; f64 d_t_243 = -d_t_242;
+#line 11
+      f64 t_244 = XK_ROUND(t_241 * t_243); f64 d_t_244 = xk_scale_f64(d_t_241, t_243) + xk_scale_f64(d_t_243, t_241);
 #line 19
-      f64 d_t_102 = XK_ROUND(d_call_19 * 2.0); f64 t_103 = t_101 + t_102; f64 d_t_103 = d_t_101 + d_t_102; f64 t_104 = t_103 + call_20; f64 d_t_104 = d_t_103 + d_call_20;
+      f64 t_245 = XK_ROUND(2.0 * t_234); f64 d_t_245 = XK_ROUND(d_t_234 * 2.0); f64 t_246 = t_229 + t_245; f64 d_t_246 = d_t_229 + d_t_245; f64 t_247 = XK_ROUND(2.0 * t_239);
 #line 19
-      f64 t_105 = XK_ROUND(0.016666666666666666 * t_104); f64 d_t_105 = XK_ROUND(d_t_104 * 0.016666666666666666); f64 y_22 = y_18 + t_105; f64 d_y_22 = d_y_18 + d_t_105; y_ = y_ + t_105;
+      f64 d_t_247 = XK_ROUND(d_t_239 * 2.0); f64 t_248 = t_246 + t_247; f64 d_t_248 = d_t_246 + d_t_247; f64 t_249 = t_248 + t_244; f64 d_t_249 = d_t_248 + d_t_244;
 #line 19
-      d_y_ = d_y_ + d_t_105;
-#line 15
-      f64 t_106 = XK_ROUND(rate_2 * y_22); f64 d_t_106 = xk_scale_f64(d_rate_2, y_22) + xk_scale_f64(d_y_22, rate_2); f64 t_107 = y_22 / capacity_2;
-#line 15
-      f64 d_t_107 = xk_scale_f64(d_y_22, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_107); f64 t_108 = 1.0 - t_107; f64 d_t_108 = -d_t_107;
-#line 15
-      f64 call_21 = XK_ROUND(t_106 * t_108); f64 d_call_21 = xk_scale_f64(d_t_106, t_108) + xk_scale_f64(d_t_108, t_106);
-      f64 t_109 = XK_ROUND(0.05 * call_21); f64 d_t_109 = XK_ROUND(d_call_21 * 0.05); f64 y_23 = y_22 + t_109; f64 d_y_23 = d_y_22 + d_t_109; f64 t_110 = XK_ROUND(rate_2 * y_23);
-#line 16
-      f64 d_t_110 = xk_scale_f64(d_rate_2, y_23) + xk_scale_f64(d_y_23, rate_2); f64 t_111 = y_23 / capacity_2;
-#line 16
-      f64 d_t_111 = xk_scale_f64(d_y_23, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_111); f64 t_112 = 1.0 - t_111; f64 d_t_112 = -d_t_111;
-#line 16
-      f64 call_22 = XK_ROUND(t_110 * t_112); f64 d_call_22 = xk_scale_f64(d_t_110, t_112) + xk_scale_f64(d_t_112, t_110);
-      f64 t_113 = XK_ROUND(0.05 * call_22); f64 d_t_113 = XK_ROUND(d_call_22 * 0.05); f64 y_24 = y_22 + t_113; f64 d_y_24 = d_y_22 + d_t_113; f64 t_114 = XK_ROUND(rate_2 * y_24);
-#line 17
-      f64 d_t_114 = xk_scale_f64(d_rate_2, y_24) + xk_scale_f64(d_y_24, rate_2); f64 t_115 = y_24 / capacity_2;
-#line 17
-      f64 d_t_115 = xk_scale_f64(d_y_24, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_115); f64 t_116 = 1.0 - t_115; f64 d_t_116 = -d_t_115;
-#line 17
-      f64 call_23 = XK_ROUND(t_114 * t_116); f64 d_call_23 = xk_scale_f64(d_t_114, t_116) + xk_scale_f64(d_t_116, t_114);
-      f64 t_117 = XK_ROUND(0.1 * call_23); f64 d_t_117 = XK_ROUND(d_call_23 * 0.1); f64 y_25 = y_22 + t_117; f64 d_y_25 = d_y_22 + d_t_117; f64 t_118 = XK_ROUND(rate_2 * y_25);
-#line 18
-      f64 d_t_118 = xk_scale_f64(d_rate_2, y_25) + xk_scale_f64(d_y_25, rate_2); f64 t_119 = y_25 / capacity_2;
-#line 18
-      f64 d_t_119 = xk_scale_f64(d_y_25, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_119); f64 t_120 = 1.0 - t_119; f64 d_t_120 = -d_t_119;
-#line 18
-      f64 call_24 = XK_ROUND(t_118 * t_120); f64 d_call_24 = xk_scale_f64(d_t_118, t_120) + xk_scale_f64(d_t_120, t_118);
-      f64 t_121 = XK_ROUND(2.0 * call_22); f64 d_t_121 = XK_ROUND(d_call_22 * 2.0); f64 t_122 = call_21 + t_121; f64 d_t_122 = d_call_21 + d_t_121; f64 t_123 = XK_ROUND(2.0 * call_23);
+      f64 t_250 = XK_ROUND(0.016666666666666666 * t_249); f64 d_t_250 = XK_ROUND(d_t_249 * 0.016666666666666666); f64 t_251 = y_38 + t_250; f64 d_t_251 = d_y_38 + d_t_250; y_ = y_ + t_250;
 #line 19
-      f64 d_t_123 = XK_ROUND(d_call_23 * 2.0); f64 t_124 = t_122 + t_123; f64 d_t_124 = d_t_122 + d_t_123; f64 t_125 = t_124 + call_24; f64 d_t_125 = d_t_124 + d_call_24;
-#line 19
-      f64 t_126 = XK_ROUND(0.016666666666666666 * t_125); f64 d_t_126 = XK_ROUND(d_t_125 * 0.016666666666666666); f64 y_26 = y_22 + t_126; f64 d_y_26 = d_y_22 + d_t_126; y_ = y_ + t_126;
-#line 19
-      d_y_ = d_y_ + d_t_126;
-#line 15
-      f64 t_127 = XK_ROUND(rate_2 * y_26); f64 d_t_127 = xk_scale_f64(d_rate_2, y_26) + xk_scale_f64(d_y_26, rate_2); f64 t_128 = y_26 / capacity_2;
-#line 15
-      f64 d_t_128 = xk_scale_f64(d_y_26, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_128); f64 t_129 = 1.0 - t_128; f64 d_t_129 = -d_t_128;
-#line 15
-      f64 call_25 = XK_ROUND(t_127 * t_129); f64 d_call_25 = xk_scale_f64(d_t_127, t_129) + xk_scale_f64(d_t_129, t_127);
-      f64 t_130 = XK_ROUND(0.05 * call_25); f64 d_t_130 = XK_ROUND(d_call_25 * 0.05); f64 y_27 = y_26 + t_130; f64 d_y_27 = d_y_26 + d_t_130; f64 t_131 = XK_ROUND(rate_2 * y_27);
-#line 16
-      f64 d_t_131 = xk_scale_f64(d_rate_2, y_27) + xk_scale_f64(d_y_27, rate_2); f64 t_132 = y_27 / capacity_2;
-#line 16
-      f64 d_t_132 = xk_scale_f64(d_y_27, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_132); f64 t_133 = 1.0 - t_132; f64 d_t_133 = -d_t_132;
-#line 16
-      f64 call_26 = XK_ROUND(t_131 * t_133); f64 d_call_26 = xk_scale_f64(d_t_131, t_133) + xk_scale_f64(d_t_133, t_131);
-      f64 t_134 = XK_ROUND(0.05 * call_26); f64 d_t_134 = XK_ROUND(d_call_26 * 0.05); f64 y_28 = y_26 + t_134; f64 d_y_28 = d_y_26 + d_t_134; f64 t_135 = XK_ROUND(rate_2 * y_28);
-#line 17
-      f64 d_t_135 = xk_scale_f64(d_rate_2, y_28) + xk_scale_f64(d_y_28, rate_2); f64 t_136 = y_28 / capacity_2;
-#line 17
-      f64 d_t_136 = xk_scale_f64(d_y_28, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_136); f64 t_137 = 1.0 - t_136; f64 d_t_137 = -d_t_136;
-#line 17
-      f64 call_27 = XK_ROUND(t_135 * t_137); f64 d_call_27 = xk_scale_f64(d_t_135, t_137) + xk_scale_f64(d_t_137, t_135);
-      f64 t_138 = XK_ROUND(0.1 * call_27); f64 d_t_138 = XK_ROUND(d_call_27 * 0.1); f64 y_29 = y_26 + t_138; f64 d_y_29 = d_y_26 + d_t_138; f64 t_139 = XK_ROUND(rate_2 * y_29);
-#line 18
-      f64 d_t_139 = xk_scale_f64(d_rate_2, y_29) + xk_scale_f64(d_y_29, rate_2); f64 t_140 = y_29 / capacity_2;
-#line 18
-      f64 d_t_140 = xk_scale_f64(d_y_29, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_140); f64 t_141 = 1.0 - t_140; f64 d_t_141 = -d_t_140;
-#line 18
-      f64 call_28 = XK_ROUND(t_139 * t_141); f64 d_call_28 = xk_scale_f64(d_t_139, t_141) + xk_scale_f64(d_t_141, t_139);
-      f64 t_142 = XK_ROUND(2.0 * call_26); f64 d_t_142 = XK_ROUND(d_call_26 * 2.0); f64 t_143 = call_25 + t_142; f64 d_t_143 = d_call_25 + d_t_142; f64 t_144 = XK_ROUND(2.0 * call_27);
-#line 19
-      f64 d_t_144 = XK_ROUND(d_call_27 * 2.0); f64 t_145 = t_143 + t_144; f64 d_t_145 = d_t_143 + d_t_144; f64 t_146 = t_145 + call_28; f64 d_t_146 = d_t_145 + d_call_28;
-#line 19
-      f64 t_147 = XK_ROUND(0.016666666666666666 * t_146); f64 d_t_147 = XK_ROUND(d_t_146 * 0.016666666666666666); f64 y_30 = y_26 + t_147; f64 d_y_30 = d_y_26 + d_t_147; y_ = y_ + t_147;
-#line 19
-      d_y_ = d_y_ + d_t_147;
-#line 15
-      f64 t_148 = XK_ROUND(rate_2 * y_30); f64 d_t_148 = xk_scale_f64(d_rate_2, y_30) + xk_scale_f64(d_y_30, rate_2); f64 t_149 = y_30 / capacity_2;
-#line 15
-      f64 d_t_149 = xk_scale_f64(d_y_30, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_149); f64 t_150 = 1.0 - t_149; f64 d_t_150 = -d_t_149;
-#line 15
-      f64 call_29 = XK_ROUND(t_148 * t_150); f64 d_call_29 = xk_scale_f64(d_t_148, t_150) + xk_scale_f64(d_t_150, t_148);
-      f64 t_151 = XK_ROUND(0.05 * call_29); f64 d_t_151 = XK_ROUND(d_call_29 * 0.05); f64 y_31 = y_30 + t_151; f64 d_y_31 = d_y_30 + d_t_151; f64 t_152 = XK_ROUND(rate_2 * y_31);
-#line 16
-      f64 d_t_152 = xk_scale_f64(d_rate_2, y_31) + xk_scale_f64(d_y_31, rate_2); f64 t_153 = y_31 / capacity_2;
-#line 16
-      f64 d_t_153 = xk_scale_f64(d_y_31, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_153); f64 t_154 = 1.0 - t_153; f64 d_t_154 = -d_t_153;
-#line 16
-      f64 call_30 = XK_ROUND(t_152 * t_154); f64 d_call_30 = xk_scale_f64(d_t_152, t_154) + xk_scale_f64(d_t_154, t_152);
-      f64 t_155 = XK_ROUND(0.05 * call_30); f64 d_t_155 = XK_ROUND(d_call_30 * 0.05); f64 y_32 = y_30 + t_155; f64 d_y_32 = d_y_30 + d_t_155; f64 t_156 = XK_ROUND(rate_2 * y_32);
-#line 17
-      f64 d_t_156 = xk_scale_f64(d_rate_2, y_32) + xk_scale_f64(d_y_32, rate_2); f64 t_157 = y_32 / capacity_2;
-#line 17
-      f64 d_t_157 = xk_scale_f64(d_y_32, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_157); f64 t_158 = 1.0 - t_157; f64 d_t_158 = -d_t_157;
-#line 17
-      f64 call_31 = XK_ROUND(t_156 * t_158); f64 d_call_31 = xk_scale_f64(d_t_156, t_158) + xk_scale_f64(d_t_158, t_156);
-      f64 t_159 = XK_ROUND(0.1 * call_31); f64 d_t_159 = XK_ROUND(d_call_31 * 0.1); f64 y_33 = y_30 + t_159; f64 d_y_33 = d_y_30 + d_t_159; f64 t_160 = XK_ROUND(rate_2 * y_33);
-#line 18
-      f64 d_t_160 = xk_scale_f64(d_rate_2, y_33) + xk_scale_f64(d_y_33, rate_2); f64 t_161 = y_33 / capacity_2;
-#line 18
-      f64 d_t_161 = xk_scale_f64(d_y_33, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_161); f64 t_162 = 1.0 - t_161; f64 d_t_162 = -d_t_161;
-#line 18
-      f64 call_32 = XK_ROUND(t_160 * t_162); f64 d_call_32 = xk_scale_f64(d_t_160, t_162) + xk_scale_f64(d_t_162, t_160);
-      f64 t_163 = XK_ROUND(2.0 * call_30); f64 d_t_163 = XK_ROUND(d_call_30 * 2.0); f64 t_164 = call_29 + t_163; f64 d_t_164 = d_call_29 + d_t_163; f64 t_165 = XK_ROUND(2.0 * call_31);
-#line 19
-      f64 d_t_165 = XK_ROUND(d_call_31 * 2.0); f64 t_166 = t_164 + t_165; f64 d_t_166 = d_t_164 + d_t_165; f64 t_167 = t_166 + call_32; f64 d_t_167 = d_t_166 + d_call_32;
-#line 19
-      f64 t_168 = XK_ROUND(0.016666666666666666 * t_167); f64 d_t_168 = XK_ROUND(d_t_167 * 0.016666666666666666); f64 y_34 = y_30 + t_168; f64 d_y_34 = d_y_30 + d_t_168; y_ = y_ + t_168;
-#line 19
-      d_y_ = d_y_ + d_t_168;
-#line 15
-      f64 t_169 = XK_ROUND(rate_2 * y_34); f64 d_t_169 = xk_scale_f64(d_rate_2, y_34) + xk_scale_f64(d_y_34, rate_2); f64 t_170 = y_34 / capacity_2;
-#line 15
-      f64 d_t_170 = xk_scale_f64(d_y_34, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_170); f64 t_171 = 1.0 - t_170; f64 d_t_171 = -d_t_170;
-#line 15
-      f64 call_33 = XK_ROUND(t_169 * t_171); f64 d_call_33 = xk_scale_f64(d_t_169, t_171) + xk_scale_f64(d_t_171, t_169);
-      f64 t_172 = XK_ROUND(0.05 * call_33); f64 d_t_172 = XK_ROUND(d_call_33 * 0.05); f64 y_35 = y_34 + t_172; f64 d_y_35 = d_y_34 + d_t_172; f64 t_173 = XK_ROUND(rate_2 * y_35);
-#line 16
-      f64 d_t_173 = xk_scale_f64(d_rate_2, y_35) + xk_scale_f64(d_y_35, rate_2); f64 t_174 = y_35 / capacity_2;
-#line 16
-      f64 d_t_174 = xk_scale_f64(d_y_35, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_174); f64 t_175 = 1.0 - t_174; f64 d_t_175 = -d_t_174;
-#line 16
-      f64 call_34 = XK_ROUND(t_173 * t_175); f64 d_call_34 = xk_scale_f64(d_t_173, t_175) + xk_scale_f64(d_t_175, t_173);
-      f64 t_176 = XK_ROUND(0.05 * call_34); f64 d_t_176 = XK_ROUND(d_call_34 * 0.05); f64 y_36 = y_34 + t_176; f64 d_y_36 = d_y_34 + d_t_176; f64 t_177 = XK_ROUND(rate_2 * y_36);
-#line 17
-      f64 d_t_177 = xk_scale_f64(d_rate_2, y_36) + xk_scale_f64(d_y_36, rate_2); f64 t_178 = y_36 / capacity_2;
-#line 17
-      f64 d_t_178 = xk_scale_f64(d_y_36, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_178); f64 t_179 = 1.0 - t_178; f64 d_t_179 = -d_t_178;
-#line 17
-      f64 call_35 = XK_ROUND(t_177 * t_179); f64 d_call_35 = xk_scale_f64(d_t_177, t_179) + xk_scale_f64(d_t_179, t_177);
-      f64 t_180 = XK_ROUND(0.1 * call_35); f64 d_t_180 = XK_ROUND(d_call_35 * 0.1); f64 y_37 = y_34 + t_180; f64 d_y_37 = d_y_34 + d_t_180; f64 t_181 = XK_ROUND(rate_2 * y_37);
-#line 18
-      f64 d_t_181 = xk_scale_f64(d_rate_2, y_37) + xk_scale_f64(d_y_37, rate_2); f64 t_182 = y_37 / capacity_2;
-#line 18
-      f64 d_t_182 = xk_scale_f64(d_y_37, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_182); f64 t_183 = 1.0 - t_182; f64 d_t_183 = -d_t_182;
-#line 18
-      f64 call_36 = XK_ROUND(t_181 * t_183); f64 d_call_36 = xk_scale_f64(d_t_181, t_183) + xk_scale_f64(d_t_183, t_181);
-      f64 t_184 = XK_ROUND(2.0 * call_34); f64 d_t_184 = XK_ROUND(d_call_34 * 2.0); f64 t_185 = call_33 + t_184; f64 d_t_185 = d_call_33 + d_t_184; f64 t_186 = XK_ROUND(2.0 * call_35);
-#line 19
-      f64 d_t_186 = XK_ROUND(d_call_35 * 2.0); f64 t_187 = t_185 + t_186; f64 d_t_187 = d_t_185 + d_t_186; f64 t_188 = t_187 + call_36; f64 d_t_188 = d_t_187 + d_call_36;
-#line 19
-      f64 t_189 = XK_ROUND(0.016666666666666666 * t_188); f64 d_t_189 = XK_ROUND(d_t_188 * 0.016666666666666666); f64 y_38 = y_34 + t_189; f64 d_y_38 = d_y_34 + d_t_189; y_ = y_ + t_189;
-#line 19
-      d_y_ = d_y_ + d_t_189;
-#line 15
-      f64 t_190 = XK_ROUND(rate_2 * y_38); f64 d_t_190 = xk_scale_f64(d_rate_2, y_38) + xk_scale_f64(d_y_38, rate_2); f64 t_191 = y_38 / capacity_2;
-#line 15
-      f64 d_t_191 = xk_scale_f64(d_y_38, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_191); f64 t_192 = 1.0 - t_191; f64 d_t_192 = -d_t_191;
-#line 15
-      f64 call_37 = XK_ROUND(t_190 * t_192); f64 d_call_37 = xk_scale_f64(d_t_190, t_192) + xk_scale_f64(d_t_192, t_190);
-      f64 t_193 = XK_ROUND(0.05 * call_37); f64 d_t_193 = XK_ROUND(d_call_37 * 0.05); f64 y_39 = y_38 + t_193; f64 d_y_39 = d_y_38 + d_t_193; f64 t_194 = XK_ROUND(rate_2 * y_39);
-#line 16
-      f64 d_t_194 = xk_scale_f64(d_rate_2, y_39) + xk_scale_f64(d_y_39, rate_2); f64 t_195 = y_39 / capacity_2;
-#line 16
-      f64 d_t_195 = xk_scale_f64(d_y_39, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_195); f64 t_196 = 1.0 - t_195; f64 d_t_196 = -d_t_195;
-#line 16
-      f64 call_38 = XK_ROUND(t_194 * t_196); f64 d_call_38 = xk_scale_f64(d_t_194, t_196) + xk_scale_f64(d_t_196, t_194);
-      f64 t_197 = XK_ROUND(0.05 * call_38); f64 d_t_197 = XK_ROUND(d_call_38 * 0.05); f64 y_40 = y_38 + t_197; f64 d_y_40 = d_y_38 + d_t_197; f64 t_198 = XK_ROUND(rate_2 * y_40);
-#line 17
-      f64 d_t_198 = xk_scale_f64(d_rate_2, y_40) + xk_scale_f64(d_y_40, rate_2); f64 t_199 = y_40 / capacity_2;
-#line 17
-      f64 d_t_199 = xk_scale_f64(d_y_40, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_199); f64 t_200 = 1.0 - t_199; f64 d_t_200 = -d_t_199;
-#line 17
-      f64 call_39 = XK_ROUND(t_198 * t_200); f64 d_call_39 = xk_scale_f64(d_t_198, t_200) + xk_scale_f64(d_t_200, t_198);
-      f64 t_201 = XK_ROUND(0.1 * call_39); f64 d_t_201 = XK_ROUND(d_call_39 * 0.1); f64 y_41 = y_38 + t_201; f64 d_y_41 = d_y_38 + d_t_201; f64 t_202 = XK_ROUND(rate_2 * y_41);
-#line 18
-      f64 d_t_202 = xk_scale_f64(d_rate_2, y_41) + xk_scale_f64(d_y_41, rate_2); f64 t_203 = y_41 / capacity_2;
-#line 18
-      f64 d_t_203 = xk_scale_f64(d_y_41, 1.0 / capacity_2) + xk_scale_f64(xk_scale_f64(d_capacity_2, 1.0 / capacity_2), -t_203); f64 t_204 = 1.0 - t_203; f64 d_t_204 = -d_t_203;
-#line 18
-      f64 call_40 = XK_ROUND(t_202 * t_204); f64 d_call_40 = xk_scale_f64(d_t_202, t_204) + xk_scale_f64(d_t_204, t_202);
-      f64 t_205 = XK_ROUND(2.0 * call_38); f64 d_t_205 = XK_ROUND(d_call_38 * 2.0); f64 t_206 = call_37 + t_205; f64 d_t_206 = d_call_37 + d_t_205; f64 t_207 = XK_ROUND(2.0 * call_39);
-#line 19
-      f64 d_t_207 = XK_ROUND(d_call_39 * 2.0); f64 t_208 = t_206 + t_207; f64 d_t_208 = d_t_206 + d_t_207; f64 t_209 = t_208 + call_40; f64 d_t_209 = d_t_208 + d_call_40;
-#line 19
-      f64 t_210 = XK_ROUND(0.016666666666666666 * t_209); f64 d_t_210 = XK_ROUND(d_t_209 * 0.016666666666666666); f64 t_211 = y_38 + t_210; f64 d_t_211 = d_y_38 + d_t_210; y_ = y_ + t_210;
-#line 19
-      d_y_ = d_y_ + d_t_210;
+      d_y_ = d_y_ + d_t_250;
 #line 21
-      f64 t_212 = t_211 - counts_3; f64 t_213 = t_211 - counts_3; f64 d_t_212 = xk_scale_f64(d_t_211, t_213) + xk_scale_f64(d_t_211, t_212); d_sum_ = d_sum_ + d_t_212; }
+      f64 t_252 = t_251 - counts_3; f64 t_253 = t_251 - counts_3; f64 d_t_252 = xk_scale_f64(d_t_251, t_253) + xk_scale_f64(d_t_251, t_252); d_sum_ = d_sum_ + d_t_252; }
+#line 23
+    f64 d_sum_2 = d_sum_;
 #line 9
-    f64 d_sum_2 = d_sum_; d_result_[member_] = d_sum_2; } return 0; }
+    d_result_[member_] = d_sum_2; } return 0; }

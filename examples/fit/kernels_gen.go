@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_d5f393db82f8f4c8(void);
+// void *xlacall_kernels_7d8cad58d3a4296e(void);
 import "C"
 
 import (
@@ -84,7 +84,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_d5f393db82f8f4c8(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/fit","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_7d8cad58d3a4296e(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/fit","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"growth.go","digests":{"misfit":"3474417a9cd58f96","the build constraint":""}}],
 	"functions":[
@@ -92,21 +92,21 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"counts","role":"operand","type":"f64","slice":true,"rank":1},
 		{"name":"rate","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"capacity","role":"operand","type":"f64","field":2,"packed":true},
-		{"name":"result","role":"result","type":"f64","field":3,"packed":true}],"canFail":true,"lengths":"const 0,arg 0,check 0 1,const 1,add 1 3,check 3 4","writesAll":true,"cost":3,"loopCost":104,"lanes":16},
+		{"name":"result","role":"result","type":"f64","field":3,"packed":true}],"canFail":true,"lengths":"const 0,arg 0,check 0 1,const 1,add 1 3,check 3 4","writesAll":true,"cost":19,"loopCost":832,"lanes":4,"wide":true},
 		{"name":"misfit","entry":"go_misfit_forward_entry_","mode":"forward","params":[
 		{"name":"counts","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"rate","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"capacity","role":"operand","type":"f64","field":2,"packed":true},
 		{"name":"tangent of result","role":"result","type":"f64","field":3,"packed":true},
 		{"name":"tangent of rate","role":"operand","type":"f64","field":1,"packed":true},
-		{"name":"tangent of capacity","role":"operand","type":"f64","field":2,"packed":true}],"canFail":true,"lengths":"const 0,arg 0,check 0 1,const 1,add 1 3,check 3 4","writesAll":true,"cost":3,"loopCost":343,"lanes":16},
+		{"name":"tangent of capacity","role":"operand","type":"f64","field":2,"packed":true}],"canFail":true,"lengths":"const 0,arg 0,check 0 1,const 1,add 1 3,check 3 4","writesAll":true,"cost":21,"loopCost":2740,"lanes":4,"wide":true},
 		{"name":"misfit","entry":"","mode":"backward","params":[
 		{"name":"counts","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"rate","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"capacity","role":"operand","type":"f64","field":2,"packed":true},
 		{"name":"cotangent of result","role":"operand","type":"f64","field":3,"packed":true},
 		{"name":"cotangent of rate","role":"result","type":"f64","field":1,"packed":true,"summed":true},
-		{"name":"cotangent of capacity","role":"result","type":"f64","field":2,"packed":true,"summed":true}],"canFail":true,"writesAll":true,"allocates":true,"staged":true,"cost":24,"loopCost":38768}],
+		{"name":"cotangent of capacity","role":"result","type":"f64","field":2,"packed":true,"summed":true}],"canFail":true,"writesAll":true,"allocates":true,"staged":true,"cost":24,"loopCost":38768,"lanes":4,"wide":true}],
 	"sites":[
 		{"file":"growth.go","line":12,"fault":"index","code":"counts[0]"},
 		{"file":"growth.go","line":13,"fault":"slice order","code":"counts[1:]"},

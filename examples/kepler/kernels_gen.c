@@ -10,6 +10,7 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#define XK_BLOCK static
 #else
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
@@ -18,9 +19,17 @@
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
+// A loop in a block of members asks at each load whether they share the operand. It has its vectors already.
+#define XK_BLOCK static __attribute__((noinline, optimize("unswitch-loops", "no-tree-vectorize", "tree-pre", "fp-contract=off", "no-var-tracking")))
 #endif
+#pragma GCC diagnostic ignored "-Wpsabi"  // No other file calls a function that takes vectors.
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -111,7 +120,8 @@ XK_TABLE u64 table_twoOverPi_2[20] = {
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -122,16 +132,21 @@ XK_TABLE u64 table_twoOverPi_2[20] = {
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -145,6 +160,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -357,37 +373,43 @@ XK_FUNC int XK(Sincos_float64_2)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0;
 #line 66
     f64 reduceLargeAngle_ = the_result_of_reduceLargeAngle_; i32 reduceLargeAngle_2 = the_result_of_reduceLargeAngle_2;
     f64 t_4 = (f64)reduceLargeAngle_2 + 6.755399441055744e+15; r_ = reduceLargeAngle_; quarters_ = t_4; }
-#line 27
-  f64 reduceAngle_float64_ = r_; f64 reduceAngle_float64_2 = quarters_;
-  f64 z_ = XK_ROUND(reduceAngle_float64_ * reduceAngle_float64_);
+#line 69
+  f64 t_5 = r_; f64 t_6 = quarters_;
+#line 28
+  f64 z_ = XK_ROUND(t_5 * t_5);
 #line 65 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, z_, 2.7557313379632092e-06);
   p_ = xk_fma_f64(p_, z_, -0.00019841269828886263);
   p_ = xk_fma_f64(p_, z_, 0.008333333333321218);
-#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 sinTail_float64_ = xk_fma_f64(p_, z_, -0.16666666666666627);
-#line 78 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  f64 t_7 = xk_fma_f64(p_, z_, -0.16666666666666627);
+#line 78
   f64 p_2 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09);
   p_2 = xk_fma_f64(p_2, z_, -2.755731387436486e-07);
   p_2 = xk_fma_f64(p_2, z_, 2.480158728774811e-05);
   p_2 = xk_fma_f64(p_2, z_, -0.0013888888888871178);
+  f64 t_8 = xk_fma_f64(p_2, z_, 0.04166666666666658);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_5 = xk_fma_f64(XK_ROUND(reduceAngle_float64_ * z_), sinTail_float64_, reduceAngle_float64_);
-#line 29
-  f64 t_6 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0); sin_ = t_5; cos_ = t_6;
-  bool isOdd_float64_ = !((xk_bits_f64(reduceAngle_float64_2) & 1ull) == 0ull); if (isOdd_float64_) {
-    sin_ = t_6; cos_ = t_5; }
+  f64 t_9 = xk_fma_f64(XK_ROUND(t_5 * z_), t_7, t_5); f64 t_10 = xk_fma_f64(xk_fma_f64(t_8, z_, -0.5), z_, 1.0); sin_ = t_9; cos_ = t_10;
+#line 62 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  bool t_11 = !((xk_bits_f64(t_6) & 1ull) == 0ull);
+#line 30 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  if (t_11) {
+    sin_ = t_10; cos_ = t_9; }
 #line 33
   f64 y_ = sin_;
 #line 49
-  f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(reduceAngle_float64_2) << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(y_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
-#line 33
-  f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(x_) & 0x8000000000000000ull)); f64 y_3 = cos_; f64 quarters_3 = reduceAngle_float64_2 + 1.0;
+  f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(t_6) << 62);
+#line 109 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  f64 t_12 = xk_frombits_f64(xk_bits_f64(y_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull)); f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(x_) & 0x8000000000000000ull));
+#line 33 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  f64 y_3 = cos_; f64 quarters_3 = t_6 + 1.0;
 #line 49
-  f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_3) << 62); f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(y_3) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
-#line 26
-  *out0 = timesSignOf_float64_2; *out1 = timesSignOf_float64_3; return 0; }
+  f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_3) << 62);
+#line 109 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  f64 t_14 = xk_frombits_f64(xk_bits_f64(y_3) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
+#line 26 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  *out0 = t_13; *out1 = t_14; return 0; }
 
 #line 33 "main.go"
 XK_FUNC int XK(solve_2)(f64 mean_, f64 e_, f64 *out0, xk_thread *thread) { f64 the_result_of_solve_ = 0.0;
@@ -440,35 +462,33 @@ XK_FUNC int XK(kepler_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 22
           f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08); f64 p_2 = xk_fma_f64(p_, z_, 2.7557313379632092e-06); f64 p_3 = xk_fma_f64(p_2, z_, -0.00019841269828886263);
 #line 22
-          f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218); f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_8 = xk_fma_f64(XK_ROUND(r_3 * z_), sinTail_float64_, r_3);
+          f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218); f64 t_8 = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_9 = xk_fma_f64(XK_ROUND(r_3 * z_), t_8, r_3);
 #line 22
           f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09); f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05);
 #line 22
-          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 cosTail_float64_ = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_9 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0);
+          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 t_10 = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_11 = xk_fma_f64(xk_fma_f64(t_10, z_, -0.5), z_, 1.0);
 #line 22
-          f64 sin_ = t_7 ? t_8 : t_9; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
+          f64 sin_ = t_7 ? t_9 : t_11; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 t_12 = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_9 : t_8;
+          f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_11 : t_9; f64 quarters_2 = quarters_ + 1.0;
 #line 22
-          f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
+          f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62); f64 t_14 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
+          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_13)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_14)));
 #line 22
-          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3)));
+          bool t_15 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
 #line 22
-          bool t_10 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
+          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_15 ? the_result_of_solve_ : the_result_of_solve_2;
 #line 22
-          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_10 ? the_result_of_solve_ : the_result_of_solve_2;
+          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_15 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
 #line 22
-          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_10 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
-#line 22
-          i32 state_3 = t_10 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
+          i32 state_3 = t_15 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
 #line 22
           state_lanes_[(i64)lane_] = state_4; busy_ = busy_ | (u32)(state_4 == 0); failed_ = failed_ | (u32)(t_5 & (a_ > 1e+13)); } if (failed_ != 0u) goto scalar_; } XK_VECTOR
 #line 22
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 the_result_of_solve_5 = the_result_of_solve_lanes_[(i64)lane_]; f64 a_2 = xk_abs_f64(the_result_of_solve_5);
 #line 22
-        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_11 = xk_bits_f64(quarters_3); bool t_12 = (t_11 & 1ull) == 0ull;
+        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_16 = xk_bits_f64(quarters_3); bool t_17 = (t_16 & 1ull) == 0ull;
 #line 22
         f64 n_2 = quarters_3 - 6.755399441055744e+15; f64 r_4 = xk_fma_f64(n_2, -1.5707963267948966, a_2); f64 r_5 = xk_fma_f64(n_2, -6.123233995736766e-17, r_4);
 #line 22
@@ -476,41 +496,36 @@ XK_FUNC int XK(kepler_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 22
         f64 p_10 = xk_fma_f64(p_9, z_2, 2.7557313379632092e-06); f64 p_11 = xk_fma_f64(p_10, z_2, -0.00019841269828886263); f64 p_12 = xk_fma_f64(p_11, z_2, 0.008333333333321218);
 #line 22
-        f64 sinTail_float64_2 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_13 = xk_fma_f64(XK_ROUND(r_6 * z_2), sinTail_float64_2, r_6);
+        f64 t_18 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_19 = xk_fma_f64(XK_ROUND(r_6 * z_2), t_18, r_6); f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09);
 #line 22
-        f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09); f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05);
+        f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05); f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178);
 #line 22
-        f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178); f64 cosTail_float64_2 = xk_fma_f64(p_16, z_2, 0.04166666666666658);
+        f64 t_20 = xk_fma_f64(p_16, z_2, 0.04166666666666658); f64 t_21 = xk_fma_f64(xk_fma_f64(t_20, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_17 ? t_19 : t_21; f64 y_3 = xk_frombits_f64((u64)t_16 << 62);
 #line 22
-        f64 t_14 = xk_fma_f64(xk_fma_f64(cosTail_float64_2, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_12 ? t_13 : t_14; f64 y_3 = xk_frombits_f64((u64)t_11 << 62);
+        f64 t_22 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
 #line 22
-        f64 timesSignOf_float64_4 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
+        f64 t_23 = xk_frombits_f64(xk_bits_f64(t_22) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull)); f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], t_23);
 #line 22
-        f64 timesSignOf_float64_5 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_4) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull));
+        f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_17 ? t_21 : t_19; f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
 #line 22
-        f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], timesSignOf_float64_5); f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_12 ? t_14 : t_13;
+        f64 t_24 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_25 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_24); f64 t_26 = 1.0 - t_25;
 #line 22
-        f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
+        f64 d_t_3 = xk_scale_f64(d_t_2, 1.0 / t_26); d_result_[start_ + (i64)lane_] = d_t_3; failed_ = failed_ | (u32)((t_lanes_3[(i64)lane_] != 0) & (a_2 > 1e+13)); } if (failed_ != 0u) goto scalar_;
 #line 22
-        f64 timesSignOf_float64_6 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_15 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_6);
+      start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 mean_3 = mean_[member_]; f64 d_mean_3 = d_mean_[member_];
 #line 22
-        f64 t_16 = 1.0 - t_15; f64 d_tangent_ = xk_scale_f64(d_t_2, 1.0 / t_16); d_result_[start_ + (i64)lane_] = d_tangent_; failed_ = failed_ | (u32)((t_lanes_3[(i64)lane_] != 0) & (a_2 > 1e+13)); }
-#line 22
-      if (failed_ != 0u) goto scalar_; start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 mean_3 = mean_[member_];
-#line 22
-      f64 d_mean_3 = d_mean_[member_]; f64 eccentricity_3 = eccentricity_[member_]; f64 d_eccentricity_3 = d_eccentricity_[member_];
-      bool t_17 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
-      if (t_17) { XK_CHECK_AT(0, 0, 0, member_); }
+      f64 eccentricity_3 = eccentricity_[member_]; f64 d_eccentricity_3 = d_eccentricity_[member_];
+      bool t_27 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
+      if (t_27) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 26
       f64 solve_; if (XK_UNLIKELY(XK(solve_2)(mean_3, eccentricity_3, &solve_, thread))) return thread->member = member_, 1;
 #line 48
       f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
-      f64 d_t_3 = xk_scale_f64(d_eccentricity_3, Sincos_float64_); f64 d_t_4 = d_mean_3 + d_t_3; f64 t_18 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_19 = 1.0 - t_18;
-#line 26
-      f64 d_tangent_2 = xk_scale_f64(d_t_4, 1.0 / t_19);
+      f64 d_t_4 = xk_scale_f64(d_eccentricity_3, Sincos_float64_); f64 d_t_5 = d_mean_3 + d_t_4; f64 t_28 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_29 = 1.0 - t_28;
+#line 49
+      f64 d_t_6 = xk_scale_f64(d_t_5, 1.0 / t_29);
 #line 22
-      d_result_[member_] = d_tangent_2; } start_ = stop_; } return 0; }
+      d_result_[member_] = d_t_6; } start_ = stop_; } return 0; }
 
 #line 22 "main.go"
 XK_FUNC int XK(kepler_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *mean_ = (f64 *)args[0].data; f64 *eccentricity_ = (f64 *)args[1].data;
@@ -549,35 +564,33 @@ XK_FUNC int XK(kepler_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 22
           f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08); f64 p_2 = xk_fma_f64(p_, z_, 2.7557313379632092e-06); f64 p_3 = xk_fma_f64(p_2, z_, -0.00019841269828886263);
 #line 22
-          f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218); f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_8 = xk_fma_f64(XK_ROUND(r_3 * z_), sinTail_float64_, r_3);
+          f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218); f64 t_8 = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_9 = xk_fma_f64(XK_ROUND(r_3 * z_), t_8, r_3);
 #line 22
           f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09); f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05);
 #line 22
-          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 cosTail_float64_ = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_9 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0);
+          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 t_10 = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_11 = xk_fma_f64(xk_fma_f64(t_10, z_, -0.5), z_, 1.0);
 #line 22
-          f64 sin_ = t_7 ? t_8 : t_9; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
+          f64 sin_ = t_7 ? t_9 : t_11; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 t_12 = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_9 : t_8;
+          f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_11 : t_9; f64 quarters_2 = quarters_ + 1.0;
 #line 22
-          f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
+          f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62); f64 t_14 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
+          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_13)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_14)));
 #line 22
-          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3)));
+          bool t_15 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
 #line 22
-          bool t_10 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
+          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_15 ? the_result_of_solve_ : the_result_of_solve_2;
 #line 22
-          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_10 ? the_result_of_solve_ : the_result_of_solve_2;
+          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_15 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
 #line 22
-          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_10 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
-#line 22
-          i32 state_3 = t_10 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
+          i32 state_3 = t_15 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
 #line 22
           state_lanes_[(i64)lane_] = state_4; busy_ = busy_ | (u32)(state_4 == 0); failed_ = failed_ | (u32)(t_5 & (a_ > 1e+13)); } if (failed_ != 0u) goto scalar_; } XK_VECTOR
 #line 22
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 the_result_of_solve_5 = the_result_of_solve_lanes_[(i64)lane_]; f64 a_2 = xk_abs_f64(the_result_of_solve_5);
 #line 22
-        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_11 = xk_bits_f64(quarters_3); bool t_12 = (t_11 & 1ull) == 0ull;
+        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_16 = xk_bits_f64(quarters_3); bool t_17 = (t_16 & 1ull) == 0ull;
 #line 22
         f64 n_2 = quarters_3 - 6.755399441055744e+15; f64 r_4 = xk_fma_f64(n_2, -1.5707963267948966, a_2); f64 r_5 = xk_fma_f64(n_2, -6.123233995736766e-17, r_4);
 #line 22
@@ -585,41 +598,38 @@ XK_FUNC int XK(kepler_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 22
         f64 p_10 = xk_fma_f64(p_9, z_2, -2.755731387436486e-07); f64 p_11 = xk_fma_f64(p_10, z_2, 2.480158728774811e-05); f64 p_12 = xk_fma_f64(p_11, z_2, -0.0013888888888871178);
 #line 22
-        f64 cosTail_float64_2 = xk_fma_f64(p_12, z_2, 0.04166666666666658); f64 t_13 = xk_fma_f64(xk_fma_f64(cosTail_float64_2, z_2, -0.5), z_2, 1.0);
+        f64 t_18 = xk_fma_f64(p_12, z_2, 0.04166666666666658); f64 t_19 = xk_fma_f64(xk_fma_f64(t_18, z_2, -0.5), z_2, 1.0);
 #line 22
         f64 p_13 = xk_fma_f64(1.5894031655888497e-10, z_2, -2.5050709955113293e-08); f64 p_14 = xk_fma_f64(p_13, z_2, 2.7557313379632092e-06);
 #line 22
-        f64 p_15 = xk_fma_f64(p_14, z_2, -0.00019841269828886263); f64 p_16 = xk_fma_f64(p_15, z_2, 0.008333333333321218); f64 sinTail_float64_2 = xk_fma_f64(p_16, z_2, -0.16666666666666627);
+        f64 p_15 = xk_fma_f64(p_14, z_2, -0.00019841269828886263); f64 p_16 = xk_fma_f64(p_15, z_2, 0.008333333333321218); f64 t_20 = xk_fma_f64(p_16, z_2, -0.16666666666666627);
 #line 22
-        f64 t_14 = xk_fma_f64(XK_ROUND(r_6 * z_2), sinTail_float64_2, r_6); f64 cos_2 = t_12 ? t_13 : t_14; f64 quarters_4 = quarters_3 + 1.0;
+        f64 t_21 = xk_fma_f64(XK_ROUND(r_6 * z_2), t_20, r_6); f64 cos_2 = t_17 ? t_19 : t_21; f64 quarters_4 = quarters_3 + 1.0; f64 y_3 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
 #line 22
-        f64 y_3 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62); f64 timesSignOf_float64_4 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
+        f64 t_22 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull)); f64 t_23 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_22); f64 t_24 = 1.0 - t_23;
 #line 22
-        f64 t_15 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_4); f64 t_16 = 1.0 - t_15; f64 d_t_ = xk_scale_f64(d_result_lanes_[(i64)lane_], 1.0 / t_16);
+        f64 d_t_ = xk_scale_f64(d_result_lanes_[(i64)lane_], 1.0 / t_24); f64 d_mean_2 = 0.0 + d_t_; f64 sin_2 = t_17 ? t_21 : t_19; f64 y_4 = xk_frombits_f64((u64)t_16 << 62);
 #line 22
-        f64 d_mean_2 = 0.0 + d_t_; f64 sin_2 = t_12 ? t_14 : t_13; f64 y_4 = xk_frombits_f64((u64)t_11 << 62);
+        f64 t_25 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
 #line 22
-        f64 timesSignOf_float64_5 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
+        f64 t_26 = xk_frombits_f64(xk_bits_f64(t_25) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull)); f64 d_t_2 = xk_scale_f64(d_t_, t_26); f64 d_eccentricity_2 = 0.0 + d_t_2;
 #line 22
-        f64 timesSignOf_float64_6 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_5) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull));
+        d_mean_[start_ + (i64)lane_] = d_mean_2; d_eccentricity_[start_ + (i64)lane_] = d_eccentricity_2; failed_ = failed_ | (u32)((t_lanes_3[(i64)lane_] != 0) & (a_2 > 1e+13)); }
 #line 22
-        f64 d_t_2 = xk_scale_f64(d_t_, timesSignOf_float64_6); f64 d_eccentricity_2 = 0.0 + d_t_2; d_mean_[start_ + (i64)lane_] = d_mean_2; d_eccentricity_[start_ + (i64)lane_] = d_eccentricity_2;
+      if (failed_ != 0u) goto scalar_; start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 d_mean_3 = 0.0; f64 d_eccentricity_3 = 0.0;
 #line 22
-        failed_ = failed_ | (u32)((t_lanes_3[(i64)lane_] != 0) & (a_2 > 1e+13)); } if (failed_ != 0u) goto scalar_; start_ = stop_; continue; } scalar_:;
-#line 22
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 d_mean_3 = 0.0; f64 d_eccentricity_3 = 0.0; f64 mean_3 = mean_[member_]; f64 eccentricity_3 = eccentricity_[member_];
-      bool t_17 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
-      if (t_17) { XK_CHECK_AT(0, 0, 0, member_); }
+      f64 mean_3 = mean_[member_]; f64 eccentricity_3 = eccentricity_[member_];
+      bool t_27 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
+      if (t_27) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 26
       f64 solve_; if (XK_UNLIKELY(XK(solve_2)(mean_3, eccentricity_3, &solve_, thread))) return thread->member = member_, 1;
 #line 48
       f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
-      f64 t_18 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_19 = 1.0 - t_18;
+      f64 t_28 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_29 = 1.0 - t_28;
 #line 22
       f64 d_result_3 = d_result_[member_];
-#line 26
-      f64 d_t_3 = xk_scale_f64(d_result_3, 1.0 / t_19); f64 d_t_4 = xk_scale_f64(d_t_3, Sincos_float64_);
+#line 49
+      f64 d_t_3 = xk_scale_f64(d_result_3, 1.0 / t_29); f64 d_t_4 = xk_scale_f64(d_t_3, Sincos_float64_);
 #line 22
       d_eccentricity_3 = 0.0 + d_t_4; d_mean_3 = 0.0 + d_t_3; d_mean_[member_] = d_mean_3; d_eccentricity_[member_] = d_eccentricity_3; } start_ = stop_; } return 0; }
 
@@ -672,35 +682,33 @@ XK_FUNC int XK(kepler_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 22
           f64 p_2 = xk_fma_f64(p_, z_, 2.7557313379632092e-06); f64 p_3 = xk_fma_f64(p_2, z_, -0.00019841269828886263); f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218);
 #line 22
-          f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_8 = xk_fma_f64(XK_ROUND(r_3 * z_), sinTail_float64_, r_3);
+          f64 t_8 = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_9 = xk_fma_f64(XK_ROUND(r_3 * z_), t_8, r_3); f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09);
 #line 22
-          f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09); f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05);
+          f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05); f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178);
 #line 22
-          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 cosTail_float64_ = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_9 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0);
+          f64 t_10 = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_11 = xk_fma_f64(xk_fma_f64(t_10, z_, -0.5), z_, 1.0); f64 sin_ = t_7 ? t_9 : t_11; f64 y_ = xk_frombits_f64((u64)t_6 << 62);
 #line 22
-          f64 sin_ = t_7 ? t_8 : t_9; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
+          f64 t_12 = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull)); f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_9 : t_8;
+          f64 cos_ = t_7 ? t_11 : t_9; f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
 #line 22
-          f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
+          f64 t_14 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
+          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_13)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_14)));
 #line 22
-          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3)));
+          bool t_15 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
 #line 22
-          bool t_10 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
+          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_15 ? the_result_of_solve_ : the_result_of_solve_2;
 #line 22
-          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_10 ? the_result_of_solve_ : the_result_of_solve_2;
+          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_15 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
 #line 22
-          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_10 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
-#line 22
-          i32 state_3 = t_10 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
+          i32 state_3 = t_15 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
 #line 22
           state_lanes_[(i64)lane_] = state_4; busy_ = busy_ | (u32)(state_4 == 0); failed_ = failed_ | (u32)(t_5 & (a_ > 1e+13)); } if (failed_ != 0u) goto scalar_; } XK_VECTOR
 #line 22
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 the_result_of_solve_5 = the_result_of_solve_lanes_[(i64)lane_]; f64 a_2 = xk_abs_f64(the_result_of_solve_5);
 #line 22
-        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_11 = xk_bits_f64(quarters_3); bool t_12 = (t_11 & 1ull) == 0ull;
+        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_16 = xk_bits_f64(quarters_3); bool t_17 = (t_16 & 1ull) == 0ull;
 #line 22
         f64 n_2 = quarters_3 - 6.755399441055744e+15; f64 r_4 = xk_fma_f64(n_2, -1.5707963267948966, a_2); f64 r_5 = xk_fma_f64(n_2, -6.123233995736766e-17, r_4);
 #line 22
@@ -708,35 +716,29 @@ XK_FUNC int XK(kepler_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 #line 22
         f64 p_10 = xk_fma_f64(p_9, z_2, 2.7557313379632092e-06); f64 p_11 = xk_fma_f64(p_10, z_2, -0.00019841269828886263); f64 p_12 = xk_fma_f64(p_11, z_2, 0.008333333333321218);
 #line 22
-        f64 sinTail_float64_2 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_13 = xk_fma_f64(XK_ROUND(r_6 * z_2), sinTail_float64_2, r_6);
+        f64 t_18 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_19 = xk_fma_f64(XK_ROUND(r_6 * z_2), t_18, r_6); f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09);
 #line 22
-        f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09); f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05);
+        f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05); f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178);
 #line 22
-        f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178); f64 cosTail_float64_2 = xk_fma_f64(p_16, z_2, 0.04166666666666658);
+        f64 t_20 = xk_fma_f64(p_16, z_2, 0.04166666666666658); f64 t_21 = xk_fma_f64(xk_fma_f64(t_20, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_17 ? t_19 : t_21; f64 y_3 = xk_frombits_f64((u64)t_16 << 62);
 #line 22
-        f64 t_14 = xk_fma_f64(xk_fma_f64(cosTail_float64_2, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_12 ? t_13 : t_14; f64 y_3 = xk_frombits_f64((u64)t_11 << 62);
+        f64 t_22 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
 #line 22
-        f64 timesSignOf_float64_4 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
+        f64 t_23 = xk_frombits_f64(xk_bits_f64(t_22) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull)); f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], t_23);
 #line 22
-        f64 timesSignOf_float64_5 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_4) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull));
+        f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_17 ? t_21 : t_19; f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
 #line 22
-        f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], timesSignOf_float64_5); f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_12 ? t_14 : t_13;
+        f64 t_24 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_25 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_24); f64 t_26 = 1.0 - t_25;
 #line 22
-        f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
+        f64 t_27 = 1.0 / t_26; f64 d_t_3 = xk_scale_f64(d_t_2, t_27); f64 d_t_4 = xk_scale_f64(d_t_3, t_24);
 #line 22
-        f64 timesSignOf_float64_6 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_15 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_6);
+        f64 d_d_t_ = xk_scale_f64(d_d_eccentricity_lanes_[(i64)lane_], t_23) + xk_scale_f64(d_t_4, d_eccentricity_lanes_2[(i64)lane_]); f64 d_d_t_2 = d_d_mean_lanes_[(i64)lane_] + d_d_t_;
 #line 22
-        f64 t_16 = 1.0 - t_15; f64 t_17 = 1.0 / t_16; f64 d_tangent_ = xk_scale_f64(d_t_2, t_17); f64 d_tangent_2 = xk_scale_f64(d_tangent_, timesSignOf_float64_6);
+        f64 t_28 = -t_23; f64 d_t_5 = xk_scale_f64(d_t_3, t_28); f64 d_t_6 = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], t_24) + xk_scale_f64(d_t_5, eccentricity_lanes_[(i64)lane_]);
 #line 22
-        f64 d_d_t_ = xk_scale_f64(d_d_eccentricity_lanes_[(i64)lane_], timesSignOf_float64_5) + xk_scale_f64(d_tangent_2, d_eccentricity_lanes_2[(i64)lane_]);
+        f64 d_t_7 = -d_t_6; f64 d_t_8 = xk_scale_f64(xk_scale_f64(d_t_7, t_27), -t_27); f64 d_t_9 = xk_scale_f64(d_eccentricity_lanes_2[(i64)lane_], t_23);
 #line 22
-        f64 d_d_t_2 = d_d_mean_lanes_[(i64)lane_] + d_d_t_; f64 t_18 = -timesSignOf_float64_5; f64 d_tangent_3 = xk_scale_f64(d_tangent_, t_18);
-#line 22
-        f64 d_t_3 = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], timesSignOf_float64_6) + xk_scale_f64(d_tangent_3, eccentricity_lanes_[(i64)lane_]); f64 d_t_4 = -d_t_3;
-#line 22
-        f64 d_t_5 = xk_scale_f64(xk_scale_f64(d_t_4, t_17), -t_17); f64 d_t_6 = xk_scale_f64(d_eccentricity_lanes_2[(i64)lane_], timesSignOf_float64_5); f64 d_t_7 = d_mean_lanes_2[(i64)lane_] + d_t_6;
-#line 22
-        f64 d_d_tangent_ = xk_scale_f64(d_d_t_2, t_17) + xk_scale_f64(d_t_5, d_t_7); d_d_result_[start_ + (i64)lane_] = d_d_tangent_;
+        f64 d_t_10 = d_mean_lanes_2[(i64)lane_] + d_t_9; f64 d_d_t_3 = xk_scale_f64(d_d_t_2, t_27) + xk_scale_f64(d_t_8, d_t_10); d_d_result_[start_ + (i64)lane_] = d_d_t_3;
 #line 22
         failed_ = failed_ | (u32)((t_lanes_3[(i64)lane_] != 0) & (a_2 > 1e+13)); } if (failed_ != 0u) goto scalar_; start_ = stop_; continue; } scalar_:;
 #line 22
@@ -745,30 +747,29 @@ XK_FUNC int XK(kepler_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
       f64 d_d_mean_3 = d_d_mean_[member_]; f64 eccentricity_3 = eccentricity_[member_]; f64 d_eccentricity_5 = d_eccentricity_2[member_]; f64 d_eccentricity_6 = d_eccentricity_[member_];
 #line 22
       f64 d_d_eccentricity_3 = d_d_eccentricity_[member_];
-      bool t_19 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
-      if (t_19) { XK_CHECK_AT(0, 0, 0, member_); }
+      bool t_29 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
+      if (t_29) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 26
       f64 solve_; if (XK_UNLIKELY(XK(solve_2)(mean_3, eccentricity_3, &solve_, thread))) return thread->member = member_, 1;
 #line 48
       f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
-      f64 d_t_8 = xk_scale_f64(d_eccentricity_5, Sincos_float64_); f64 d_t_9 = d_mean_5 + d_t_8; f64 t_20 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_21 = 1.0 - t_20;
-#line 26
-      f64 d_tangent_4 = xk_scale_f64(d_t_9, 1.0 / t_21);
+      f64 d_t_11 = xk_scale_f64(d_eccentricity_5, Sincos_float64_); f64 d_t_12 = d_mean_5 + d_t_11; f64 t_30 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_31 = 1.0 - t_30;
+#line 49
+      f64 d_t_13 = xk_scale_f64(d_t_12, 1.0 / t_31);
 #line 48
-      f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4); f64 d_tangent_5 = xk_scale_f64(d_tangent_4, Sincos_float64_4);
-#line 48
-      f64 t_22 = -Sincos_float64_3; f64 d_tangent_6 = xk_scale_f64(d_tangent_4, t_22);
-#line 26
-      f64 d_t_10 = xk_scale_f64(d_eccentricity_6, Sincos_float64_3); f64 d_d_t_3 = xk_scale_f64(d_d_eccentricity_3, Sincos_float64_3) + xk_scale_f64(d_tangent_5, d_eccentricity_6);
-#line 26
-      f64 d_t_11 = d_mean_6 + d_t_10; f64 d_d_t_4 = d_d_mean_3 + d_d_t_3; f64 t_23 = XK_ROUND(eccentricity_3 * Sincos_float64_4);
-#line 26
-      f64 d_t_12 = xk_scale_f64(d_eccentricity_5, Sincos_float64_4) + xk_scale_f64(d_tangent_6, eccentricity_3); f64 t_24 = 1.0 - t_23; f64 d_t_13 = -d_t_12; f64 t_25 = 1.0 / t_24;
-#line 26
-      f64 d_t_14 = xk_scale_f64(xk_scale_f64(d_t_13, 1.0 / t_24), -t_25); f64 d_d_tangent_2 = xk_scale_f64(d_d_t_4, t_25) + xk_scale_f64(d_t_14, d_t_11);
+      f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4);
+#line 40 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f64 d_t_14 = xk_scale_f64(d_t_13, Sincos_float64_4); f64 t_32 = -Sincos_float64_3; f64 d_t_15 = xk_scale_f64(d_t_13, t_32);
+#line 49 "main.go"
+      f64 d_t_16 = xk_scale_f64(d_eccentricity_6, Sincos_float64_3); f64 d_d_t_4 = xk_scale_f64(d_d_eccentricity_3, Sincos_float64_3) + xk_scale_f64(d_t_14, d_eccentricity_6);
+#line 49
+      f64 d_t_17 = d_mean_6 + d_t_16; f64 d_d_t_5 = d_d_mean_3 + d_d_t_4; f64 t_33 = XK_ROUND(eccentricity_3 * Sincos_float64_4);
+#line 49
+      f64 d_t_18 = xk_scale_f64(d_eccentricity_5, Sincos_float64_4) + xk_scale_f64(d_t_15, eccentricity_3); f64 t_34 = 1.0 - t_33; f64 d_t_19 = -d_t_18; f64 t_35 = 1.0 / t_34;
+#line 49
+      f64 d_t_20 = xk_scale_f64(xk_scale_f64(d_t_19, 1.0 / t_34), -t_35); f64 d_d_t_6 = xk_scale_f64(d_d_t_5, t_35) + xk_scale_f64(d_t_20, d_t_17);
 #line 22
-      d_d_result_[member_] = d_d_tangent_2; } start_ = stop_; } return 0; }
+      d_d_result_[member_] = d_d_t_6; } start_ = stop_; } return 0; }
 
 #line 22 "main.go"
 XK_FUNC int XK(kepler_backward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *mean_ = (f64 *)args[0].data; f64 *eccentricity_ = (f64 *)args[1].data;
@@ -815,35 +816,33 @@ XK_FUNC int XK(kepler_backward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_t
 #line 22
           f64 p_2 = xk_fma_f64(p_, z_, 2.7557313379632092e-06); f64 p_3 = xk_fma_f64(p_2, z_, -0.00019841269828886263); f64 p_4 = xk_fma_f64(p_3, z_, 0.008333333333321218);
 #line 22
-          f64 sinTail_float64_ = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_8 = xk_fma_f64(XK_ROUND(r_3 * z_), sinTail_float64_, r_3);
+          f64 t_8 = xk_fma_f64(p_4, z_, -0.16666666666666627); f64 t_9 = xk_fma_f64(XK_ROUND(r_3 * z_), t_8, r_3); f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09);
 #line 22
-          f64 p_5 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09); f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05);
+          f64 p_6 = xk_fma_f64(p_5, z_, -2.755731387436486e-07); f64 p_7 = xk_fma_f64(p_6, z_, 2.480158728774811e-05); f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178);
 #line 22
-          f64 p_8 = xk_fma_f64(p_7, z_, -0.0013888888888871178); f64 cosTail_float64_ = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_9 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0);
+          f64 t_10 = xk_fma_f64(p_8, z_, 0.04166666666666658); f64 t_11 = xk_fma_f64(xk_fma_f64(t_10, z_, -0.5), z_, 1.0); f64 sin_ = t_7 ? t_9 : t_11; f64 y_ = xk_frombits_f64((u64)t_6 << 62);
 #line 22
-          f64 sin_ = t_7 ? t_8 : t_9; f64 y_ = xk_frombits_f64((u64)t_6 << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull));
+          f64 t_12 = xk_frombits_f64(xk_bits_f64(sin_) ^ (xk_bits_f64(y_) & 0x8000000000000000ull)); f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(anomaly_) & 0x8000000000000000ull)); f64 cos_ = t_7 ? t_9 : t_8;
+          f64 cos_ = t_7 ? t_11 : t_9; f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
 #line 22
-          f64 quarters_2 = quarters_ + 1.0; f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(quarters_2) << 62);
+          f64 t_14 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
 #line 22
-          f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(cos_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
+          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_13)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_14)));
 #line 22
-          f64 next_ = anomaly_ - (((anomaly_ - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_2)) - t_lanes_[(i64)lane_]) / (1.0 - XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_3)));
+          bool t_15 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
 #line 22
-          bool t_10 = next_ < anomaly_; f64 the_result_of_solve_ = the_result_of_solve_lanes_[(i64)lane_];
+          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_15 ? the_result_of_solve_ : the_result_of_solve_2;
 #line 22
-          f64 the_result_of_solve_2 = t_lanes_2[(i64)lane_] + xk_copysign_f64(anomaly_, reduced_lanes_[(i64)lane_]); f64 the_result_of_solve_3 = t_10 ? the_result_of_solve_ : the_result_of_solve_2;
+          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_15 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
 #line 22
-          f64 the_result_of_solve_4 = t_5 ? the_result_of_solve_3 : the_result_of_solve_; f64 anomaly_2 = t_10 ? next_ : anomaly_; f64 anomaly_3 = t_5 ? anomaly_2 : anomaly_;
-#line 22
-          i32 state_3 = t_10 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
+          i32 state_3 = t_15 ? state_2 : 1; i32 state_4 = t_5 ? state_3 : state_2; the_result_of_solve_lanes_[(i64)lane_] = the_result_of_solve_4; anomaly_lanes_[(i64)lane_] = anomaly_3;
 #line 22
           state_lanes_[(i64)lane_] = state_4; busy_ = busy_ | (u32)(state_4 == 0); failed_ = failed_ | (u32)(t_5 & (a_ > 1e+13)); } if (failed_ != 0u) goto scalar_; } XK_VECTOR
 #line 22
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 the_result_of_solve_5 = the_result_of_solve_lanes_[(i64)lane_]; f64 a_2 = xk_abs_f64(the_result_of_solve_5);
 #line 22
-        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_11 = xk_bits_f64(quarters_3); bool t_12 = (t_11 & 1ull) == 0ull;
+        f64 quarters_3 = xk_fma_f64(a_2, 0.6366197723675814, 6.755399441055744e+15); u64 t_16 = xk_bits_f64(quarters_3); bool t_17 = (t_16 & 1ull) == 0ull;
 #line 22
         f64 n_2 = quarters_3 - 6.755399441055744e+15; f64 r_4 = xk_fma_f64(n_2, -1.5707963267948966, a_2); f64 r_5 = xk_fma_f64(n_2, -6.123233995736766e-17, r_4);
 #line 22
@@ -851,37 +850,31 @@ XK_FUNC int XK(kepler_backward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_t
 #line 22
         f64 p_10 = xk_fma_f64(p_9, z_2, 2.7557313379632092e-06); f64 p_11 = xk_fma_f64(p_10, z_2, -0.00019841269828886263); f64 p_12 = xk_fma_f64(p_11, z_2, 0.008333333333321218);
 #line 22
-        f64 sinTail_float64_2 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_13 = xk_fma_f64(XK_ROUND(r_6 * z_2), sinTail_float64_2, r_6);
+        f64 t_18 = xk_fma_f64(p_12, z_2, -0.16666666666666627); f64 t_19 = xk_fma_f64(XK_ROUND(r_6 * z_2), t_18, r_6); f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09);
 #line 22
-        f64 p_13 = xk_fma_f64(-1.1356512873959138e-11, z_2, 2.0875660751125e-09); f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05);
+        f64 p_14 = xk_fma_f64(p_13, z_2, -2.755731387436486e-07); f64 p_15 = xk_fma_f64(p_14, z_2, 2.480158728774811e-05); f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178);
 #line 22
-        f64 p_16 = xk_fma_f64(p_15, z_2, -0.0013888888888871178); f64 cosTail_float64_2 = xk_fma_f64(p_16, z_2, 0.04166666666666658);
+        f64 t_20 = xk_fma_f64(p_16, z_2, 0.04166666666666658); f64 t_21 = xk_fma_f64(xk_fma_f64(t_20, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_17 ? t_19 : t_21; f64 y_3 = xk_frombits_f64((u64)t_16 << 62);
 #line 22
-        f64 t_14 = xk_fma_f64(xk_fma_f64(cosTail_float64_2, z_2, -0.5), z_2, 1.0); f64 sin_2 = t_12 ? t_13 : t_14; f64 y_3 = xk_frombits_f64((u64)t_11 << 62);
+        f64 t_22 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
 #line 22
-        f64 timesSignOf_float64_4 = xk_frombits_f64(xk_bits_f64(sin_2) ^ (xk_bits_f64(y_3) & 0x8000000000000000ull));
+        f64 t_23 = xk_frombits_f64(xk_bits_f64(t_22) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull)); f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], t_23);
 #line 22
-        f64 timesSignOf_float64_5 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_4) ^ (xk_bits_f64(the_result_of_solve_5) & 0x8000000000000000ull));
+        f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_17 ? t_21 : t_19; f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
 #line 22
-        f64 d_t_ = xk_scale_f64(d_eccentricity_lanes_[(i64)lane_], timesSignOf_float64_5); f64 d_t_2 = d_mean_lanes_[(i64)lane_] + d_t_; f64 cos_2 = t_12 ? t_14 : t_13;
+        f64 t_24 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_25 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * t_24); f64 t_26 = 1.0 - t_25;
 #line 22
-        f64 quarters_4 = quarters_3 + 1.0; f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_4) << 62);
+        f64 t_27 = 1.0 / t_26; f64 d_t_3 = xk_scale_f64(d_t_2, t_27); f64 d_t_4 = xk_scale_f64(d_d_result_lanes_[(i64)lane_], d_t_2); f64 d_t_5 = xk_scale_f64(xk_scale_f64(d_t_4, t_27), -t_27);
 #line 22
-        f64 timesSignOf_float64_6 = xk_frombits_f64(xk_bits_f64(cos_2) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull)); f64 t_15 = XK_ROUND(eccentricity_lanes_[(i64)lane_] * timesSignOf_float64_6);
+        f64 d_t_6 = -d_t_5; f64 d_t_7 = xk_scale_f64(d_t_6, eccentricity_lanes_[(i64)lane_]); f64 t_28 = -t_23; f64 d_t_8 = xk_scale_f64(d_t_7, t_28);
 #line 22
-        f64 t_16 = 1.0 - t_15; f64 t_17 = 1.0 / t_16; f64 d_tangent_ = xk_scale_f64(d_t_2, t_17); f64 d_t_3 = xk_scale_f64(d_d_result_lanes_[(i64)lane_], d_t_2);
+        f64 d_d_t_ = xk_scale_f64(d_d_result_lanes_[(i64)lane_], t_27); f64 d_t_9 = xk_scale_f64(d_d_t_, d_eccentricity_lanes_[(i64)lane_]); f64 d_t_10 = d_t_8 + xk_scale_f64(d_t_9, t_24);
 #line 22
-        f64 d_t_4 = xk_scale_f64(xk_scale_f64(d_t_3, t_17), -t_17); f64 d_t_5 = -d_t_4; f64 d_t_6 = xk_scale_f64(d_t_5, eccentricity_lanes_[(i64)lane_]); f64 t_18 = -timesSignOf_float64_5;
+        f64 d_t_11 = d_result_lanes_[(i64)lane_] + d_t_10; f64 d_t_12 = xk_scale_f64(d_t_11, t_27); f64 d_mean_4 = 0.0 + d_t_12; f64 d_eccentricity_4 = xk_scale_f64(d_t_6, t_24);
 #line 22
-        f64 d_t_7 = xk_scale_f64(d_t_6, t_18); f64 d_d_t_ = xk_scale_f64(d_d_result_lanes_[(i64)lane_], t_17); f64 d_t_8 = xk_scale_f64(d_d_t_, d_eccentricity_lanes_[(i64)lane_]);
+        f64 d_t_13 = xk_scale_f64(d_t_12, t_23); f64 d_eccentricity_5 = d_eccentricity_4 + d_t_13; f64 d_eccentricity_6 = 0.0 + d_eccentricity_5; f64 d_d_mean_2 = 0.0 + d_d_t_;
 #line 22
-        f64 d_t_9 = d_t_7 + xk_scale_f64(d_t_8, timesSignOf_float64_6); f64 d_t_10 = d_result_lanes_[(i64)lane_] + d_t_9; f64 d_t_11 = xk_scale_f64(d_t_10, t_17); f64 d_mean_4 = 0.0 + d_t_11;
-#line 22
-        f64 d_eccentricity_4 = xk_scale_f64(d_t_5, timesSignOf_float64_6); f64 d_t_12 = xk_scale_f64(d_t_11, timesSignOf_float64_5); f64 d_eccentricity_5 = d_eccentricity_4 + d_t_12;
-#line 22
-        f64 d_eccentricity_6 = 0.0 + d_eccentricity_5; f64 d_d_mean_2 = 0.0 + d_d_t_; f64 d_d_eccentricity_2 = xk_scale_f64(d_d_t_, timesSignOf_float64_5);
-#line 22
-        f64 d_d_eccentricity_3 = 0.0 + d_d_eccentricity_2; d_d_result_2[start_ + (i64)lane_] = d_tangent_; d_mean_2[start_ + (i64)lane_] = d_mean_4;
+        f64 d_d_eccentricity_2 = xk_scale_f64(d_d_t_, t_23); f64 d_d_eccentricity_3 = 0.0 + d_d_eccentricity_2; d_d_result_2[start_ + (i64)lane_] = d_t_3; d_mean_2[start_ + (i64)lane_] = d_mean_4;
 #line 22
         d_eccentricity_2[start_ + (i64)lane_] = d_eccentricity_6; d_d_mean_[start_ + (i64)lane_] = d_d_mean_2; d_d_eccentricity_[start_ + (i64)lane_] = d_d_eccentricity_3;
 #line 22
@@ -890,34 +883,38 @@ XK_FUNC int XK(kepler_backward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_t
     for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f64 d_mean_5 = 0.0; f64 d_eccentricity_7 = 0.0; f64 d_d_mean_3 = 0.0; f64 d_d_eccentricity_4 = 0.0;
 #line 22
       f64 mean_3 = mean_[member_]; f64 d_mean_6 = d_mean_[member_]; f64 eccentricity_3 = eccentricity_[member_]; f64 d_eccentricity_8 = d_eccentricity_[member_];
-      bool t_19 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
-      if (t_19) { XK_CHECK_AT(0, 0, 0, member_); }
+      bool t_29 = !((0.0 <= eccentricity_3) && (eccentricity_3 < 1.0));
+      if (t_29) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 26
       f64 solve_; if (XK_UNLIKELY(XK(solve_2)(mean_3, eccentricity_3, &solve_, thread))) return thread->member = member_, 1;
 #line 48
       f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
-      f64 t_20 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_21 = 1.0 - t_20;
+      f64 t_30 = XK_ROUND(eccentricity_3 * Sincos_float64_2); f64 t_31 = 1.0 - t_30;
 #line 48
-      f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4); f64 t_22 = -Sincos_float64_3;
-#line 26
-      f64 d_t_13 = xk_scale_f64(d_eccentricity_8, Sincos_float64_3); f64 d_t_14 = d_mean_6 + d_t_13; f64 t_23 = XK_ROUND(eccentricity_3 * Sincos_float64_4); f64 t_24 = 1.0 - t_23;
-#line 26
-      f64 t_25 = 1.0 / t_24; f64 d_tangent_2 = xk_scale_f64(d_t_14, t_25);
+      f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4);
+#line 40 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f64 t_32 = -Sincos_float64_3;
+#line 49 "main.go"
+      f64 d_t_14 = xk_scale_f64(d_eccentricity_8, Sincos_float64_3); f64 d_t_15 = d_mean_6 + d_t_14; f64 t_33 = XK_ROUND(eccentricity_3 * Sincos_float64_4); f64 t_34 = 1.0 - t_33;
+#line 49
+      f64 t_35 = 1.0 / t_34; f64 d_t_16 = xk_scale_f64(d_t_15, t_35);
 #line 22
-      d_d_result_2[member_] = d_tangent_2; f64 d_result_3 = d_result_[member_]; f64 d_d_result_4 = d_d_result_[member_];
+      d_d_result_2[member_] = d_t_16; f64 d_result_3 = d_result_[member_]; f64 d_d_result_4 = d_d_result_[member_];
+#line 49
+      f64 d_d_t_2 = xk_scale_f64(d_d_result_4, t_35); f64 d_t_17 = xk_scale_f64(d_d_result_4, d_t_15); f64 d_t_18 = xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / t_34), -t_35); f64 d_t_19 = -d_t_18;
+#line 49
+      f64 d_eccentricity_9 = xk_scale_f64(d_t_19, Sincos_float64_4); f64 d_t_20 = xk_scale_f64(d_t_19, eccentricity_3); f64 d_d_eccentricity_5 = xk_scale_f64(d_d_t_2, Sincos_float64_3);
+#line 49
+      f64 d_t_21 = xk_scale_f64(d_d_t_2, d_eccentricity_8);
+#line 40 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f64 d_t_22 = xk_scale_f64(d_t_20, t_32); f64 d_t_23 = d_t_22 + xk_scale_f64(d_t_21, Sincos_float64_4);
+#line 48 "main.go"
+      f64 d_t_24 = d_result_3 + d_t_23;
+      f64 d_t_25 = xk_scale_f64(d_t_24, 1.0 / t_31); f64 d_t_26 = xk_scale_f64(d_t_25, Sincos_float64_);
 #line 26
-      f64 d_d_t_2 = xk_scale_f64(d_d_result_4, t_25); f64 d_t_15 = xk_scale_f64(d_d_result_4, d_t_14); f64 d_t_16 = xk_scale_f64(xk_scale_f64(d_t_15, 1.0 / t_24), -t_25); f64 d_t_17 = -d_t_16;
-#line 26
-      f64 d_eccentricity_9 = xk_scale_f64(d_t_17, Sincos_float64_4); f64 d_t_18 = xk_scale_f64(d_t_17, eccentricity_3); f64 d_d_eccentricity_5 = xk_scale_f64(d_d_t_2, Sincos_float64_3);
-#line 26
-      f64 d_t_19 = xk_scale_f64(d_d_t_2, d_eccentricity_8);
-#line 48
-      f64 d_t_20 = xk_scale_f64(d_t_18, t_22); f64 d_t_21 = d_t_20 + xk_scale_f64(d_t_19, Sincos_float64_4); f64 d_t_22 = d_result_3 + d_t_21;
-#line 26
-      f64 d_t_23 = xk_scale_f64(d_t_22, 1.0 / t_21); f64 d_t_24 = xk_scale_f64(d_t_23, Sincos_float64_); f64 d_eccentricity_10 = d_eccentricity_9 + d_t_24;
+      f64 d_eccentricity_10 = d_eccentricity_9 + d_t_26;
 #line 22
-      d_d_eccentricity_4 = 0.0 + d_d_eccentricity_5; d_eccentricity_7 = 0.0 + d_eccentricity_10; d_d_mean_3 = 0.0 + d_d_t_2; d_mean_5 = 0.0 + d_t_23; d_mean_2[member_] = d_mean_5;
+      d_d_eccentricity_4 = 0.0 + d_d_eccentricity_5; d_eccentricity_7 = 0.0 + d_eccentricity_10; d_d_mean_3 = 0.0 + d_d_t_2; d_mean_5 = 0.0 + d_t_25; d_mean_2[member_] = d_mean_5;
 #line 22
       d_eccentricity_2[member_] = d_eccentricity_7; d_d_mean_[member_] = d_d_mean_3; d_d_eccentricity_[member_] = d_d_eccentricity_4; } start_ = stop_; } return 0; }
 #line 1 "kernels_gen.c"
@@ -932,7 +929,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_8da7f97fa448e287(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_b287ed74e593e7a2(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

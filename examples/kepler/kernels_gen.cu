@@ -204,37 +204,43 @@ XK_FUNC int XK(Sincos_float64_2)(f64 x_, f64 *out0, f64 *out1) { f64 sin_ = 0.0;
 #line 66
     f64 reduceLargeAngle_ = the_result_of_reduceLargeAngle_; i32 reduceLargeAngle_2 = the_result_of_reduceLargeAngle_2;
     f64 t_4 = (f64)reduceLargeAngle_2 + 6.755399441055744e+15; r_ = reduceLargeAngle_; quarters_ = t_4; }
-#line 27
-  f64 reduceAngle_float64_ = r_; f64 reduceAngle_float64_2 = quarters_;
-  f64 z_ = XK_ROUND(reduceAngle_float64_ * reduceAngle_float64_);
+#line 69
+  f64 t_5 = r_; f64 t_6 = quarters_;
+#line 28
+  f64 z_ = XK_ROUND(t_5 * t_5);
 #line 65 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   f64 p_ = xk_fma_f64(1.5894031655888497e-10, z_, -2.5050709955113293e-08);
   p_ = xk_fma_f64(p_, z_, 2.7557313379632092e-06);
   p_ = xk_fma_f64(p_, z_, -0.00019841269828886263);
   p_ = xk_fma_f64(p_, z_, 0.008333333333321218);
-#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 sinTail_float64_ = xk_fma_f64(p_, z_, -0.16666666666666627);
-#line 78 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  f64 t_7 = xk_fma_f64(p_, z_, -0.16666666666666627);
+#line 78
   f64 p_2 = xk_fma_f64(-1.1356512873959138e-11, z_, 2.0875660751125e-09);
   p_2 = xk_fma_f64(p_2, z_, -2.755731387436486e-07);
   p_2 = xk_fma_f64(p_2, z_, 2.480158728774811e-05);
   p_2 = xk_fma_f64(p_2, z_, -0.0013888888888871178);
+  f64 t_8 = xk_fma_f64(p_2, z_, 0.04166666666666658);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
-  f64 cosTail_float64_ = xk_fma_f64(p_2, z_, 0.04166666666666658); f64 t_5 = xk_fma_f64(XK_ROUND(reduceAngle_float64_ * z_), sinTail_float64_, reduceAngle_float64_);
-#line 29
-  f64 t_6 = xk_fma_f64(xk_fma_f64(cosTail_float64_, z_, -0.5), z_, 1.0); sin_ = t_5; cos_ = t_6;
-  bool isOdd_float64_ = !((xk_bits_f64(reduceAngle_float64_2) & 1ull) == 0ull); if (isOdd_float64_) {
-    sin_ = t_6; cos_ = t_5; }
+  f64 t_9 = xk_fma_f64(XK_ROUND(t_5 * z_), t_7, t_5); f64 t_10 = xk_fma_f64(xk_fma_f64(t_8, z_, -0.5), z_, 1.0); sin_ = t_9; cos_ = t_10;
+#line 62 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  bool t_11 = !((xk_bits_f64(t_6) & 1ull) == 0ull);
+#line 30 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  if (t_11) {
+    sin_ = t_10; cos_ = t_9; }
 #line 33
   f64 y_ = sin_;
 #line 49
-  f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(reduceAngle_float64_2) << 62); f64 timesSignOf_float64_ = xk_frombits_f64(xk_bits_f64(y_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull));
-#line 33
-  f64 timesSignOf_float64_2 = xk_frombits_f64(xk_bits_f64(timesSignOf_float64_) ^ (xk_bits_f64(x_) & 0x8000000000000000ull)); f64 y_3 = cos_; f64 quarters_3 = reduceAngle_float64_2 + 1.0;
+  f64 y_2 = xk_frombits_f64((u64)xk_bits_f64(t_6) << 62);
+#line 109 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  f64 t_12 = xk_frombits_f64(xk_bits_f64(y_) ^ (xk_bits_f64(y_2) & 0x8000000000000000ull)); f64 t_13 = xk_frombits_f64(xk_bits_f64(t_12) ^ (xk_bits_f64(x_) & 0x8000000000000000ull));
+#line 33 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  f64 y_3 = cos_; f64 quarters_3 = t_6 + 1.0;
 #line 49
-  f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_3) << 62); f64 timesSignOf_float64_3 = xk_frombits_f64(xk_bits_f64(y_3) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
-#line 26
-  *out0 = timesSignOf_float64_2; *out1 = timesSignOf_float64_3; return 0; }
+  f64 y_4 = xk_frombits_f64((u64)xk_bits_f64(quarters_3) << 62);
+#line 109 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  f64 t_14 = xk_frombits_f64(xk_bits_f64(y_3) ^ (xk_bits_f64(y_4) & 0x8000000000000000ull));
+#line 26 "github.com/xlacall/xlacall/xlaffi/kernel/trig.go"
+  *out0 = t_13; *out1 = t_14; return 0; }
 
 #line 33 "main.go"
 XK_FUNC f64 XK(solve_2)(f64 mean_, f64 e_) { f64 the_result_of_solve_ = 0.0;
@@ -262,12 +268,31 @@ XK_FUNC int XK(kepler_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
     f64 solve_ = XK(solve_2)(mean_2, eccentricity_2);
 #line 48
     f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
     f64 d_t_ = xk_scale_f64(d_eccentricity_2, Sincos_float64_); f64 d_t_2 = d_mean_2 + d_t_; f64 t_2 = XK_ROUND(eccentricity_2 * Sincos_float64_2); f64 t_3 = 1.0 - t_2;
-#line 26
-    f64 d_tangent_ = xk_scale_f64(d_t_2, 1.0 / t_3);
+#line 49
+    f64 d_t_3 = xk_scale_f64(d_t_2, 1.0 / t_3);
 #line 22
-    d_result_[member_] = d_tangent_; } return 0; }
+    d_result_[member_] = d_t_3; } return 0; }
+
+#line 22 "main.go"
+XK_FUNC int XK(kepler_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *mean_ = (f64 *)args[0].data; f64 *eccentricity_ = (f64 *)args[1].data;
+#line 22
+  f64 *d_result_ = (f64 *)args[2].data; f64 *d_mean_ = (f64 *)args[3].data; f64 *d_eccentricity_ = (f64 *)args[4].data; for (i64 member_ = lo; member_ < hi; member_++) { f64 d_mean_2 = 0.0;
+#line 22
+    f64 d_eccentricity_2 = 0.0; f64 mean_2 = mean_[member_]; f64 eccentricity_2 = eccentricity_[member_];
+    bool t_ = !((0.0 <= eccentricity_2) && (eccentricity_2 < 1.0));
+    if (t_) { XK_CHECK_AT(0, 0, 0, member_); }
+#line 26
+    f64 solve_ = XK(solve_2)(mean_2, eccentricity_2);
+#line 48
+    f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
+    f64 t_2 = XK_ROUND(eccentricity_2 * Sincos_float64_2); f64 t_3 = 1.0 - t_2;
+#line 22
+    f64 d_result_2 = d_result_[member_];
+#line 49
+    f64 d_t_ = xk_scale_f64(d_result_2, 1.0 / t_3); f64 d_t_2 = xk_scale_f64(d_t_, Sincos_float64_);
+#line 22
+    d_eccentricity_2 = 0.0 + d_t_2; d_mean_2 = 0.0 + d_t_; d_mean_[member_] = d_mean_2; d_eccentricity_[member_] = d_eccentricity_2; } return 0; }
 
 #line 22 "main.go"
 XK_FUNC int XK(kepler_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *mean_ = (f64 *)args[0].data; f64 *eccentricity_ = (f64 *)args[1].data;
@@ -285,21 +310,20 @@ XK_FUNC int XK(kepler_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_th
     f64 solve_ = XK(solve_2)(mean_2, eccentricity_2);
 #line 48
     f64 Sincos_float64_; f64 Sincos_float64_2; XK(Sincos_float64_2)(solve_, &Sincos_float64_, &Sincos_float64_2);
-#line 26
     f64 d_t_ = xk_scale_f64(d_eccentricity_3, Sincos_float64_); f64 d_t_2 = d_mean_3 + d_t_; f64 t_2 = XK_ROUND(eccentricity_2 * Sincos_float64_2); f64 t_3 = 1.0 - t_2;
-#line 26
-    f64 d_tangent_ = xk_scale_f64(d_t_2, 1.0 / t_3);
+#line 49
+    f64 d_t_3 = xk_scale_f64(d_t_2, 1.0 / t_3);
 #line 48
-    f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4); f64 d_tangent_2 = xk_scale_f64(d_tangent_, Sincos_float64_4);
-#line 48
-    f64 t_4 = -Sincos_float64_3; f64 d_tangent_3 = xk_scale_f64(d_tangent_, t_4);
-#line 26
-    f64 d_t_3 = xk_scale_f64(d_eccentricity_4, Sincos_float64_3); f64 d_d_t_ = xk_scale_f64(d_d_eccentricity_2, Sincos_float64_3) + xk_scale_f64(d_tangent_2, d_eccentricity_4);
-#line 26
-    f64 d_t_4 = d_mean_4 + d_t_3; f64 d_d_t_2 = d_d_mean_2 + d_d_t_; f64 t_5 = XK_ROUND(eccentricity_2 * Sincos_float64_4);
-#line 26
-    f64 d_t_5 = xk_scale_f64(d_eccentricity_3, Sincos_float64_4) + xk_scale_f64(d_tangent_3, eccentricity_2); f64 t_6 = 1.0 - t_5; f64 d_t_6 = -d_t_5; f64 t_7 = 1.0 / t_6;
-#line 26
-    f64 d_t_7 = xk_scale_f64(xk_scale_f64(d_t_6, 1.0 / t_6), -t_7); f64 d_d_tangent_ = xk_scale_f64(d_d_t_2, t_7) + xk_scale_f64(d_t_7, d_t_4);
+    f64 Sincos_float64_3; f64 Sincos_float64_4; XK(Sincos_float64_2)(solve_, &Sincos_float64_3, &Sincos_float64_4);
+#line 40 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f64 d_t_4 = xk_scale_f64(d_t_3, Sincos_float64_4); f64 t_4 = -Sincos_float64_3; f64 d_t_5 = xk_scale_f64(d_t_3, t_4);
+#line 49 "main.go"
+    f64 d_t_6 = xk_scale_f64(d_eccentricity_4, Sincos_float64_3); f64 d_d_t_ = xk_scale_f64(d_d_eccentricity_2, Sincos_float64_3) + xk_scale_f64(d_t_4, d_eccentricity_4); f64 d_t_7 = d_mean_4 + d_t_6;
+#line 49
+    f64 d_d_t_2 = d_d_mean_2 + d_d_t_; f64 t_5 = XK_ROUND(eccentricity_2 * Sincos_float64_4); f64 d_t_8 = xk_scale_f64(d_eccentricity_3, Sincos_float64_4) + xk_scale_f64(d_t_5, eccentricity_2);
+#line 49
+    f64 t_6 = 1.0 - t_5; f64 d_t_9 = -d_t_8; f64 t_7 = 1.0 / t_6; f64 d_t_10 = xk_scale_f64(xk_scale_f64(d_t_9, 1.0 / t_6), -t_7);
+#line 49
+    f64 d_d_t_3 = xk_scale_f64(d_d_t_2, t_7) + xk_scale_f64(d_t_10, d_t_7);
 #line 22
-    d_d_result_[member_] = d_d_tangent_; } return 0; }
+    d_d_result_[member_] = d_d_t_3; } return 0; }

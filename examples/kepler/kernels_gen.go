@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_8da7f97fa448e287(void);
+// void *xlacall_kernels_b287ed74e593e7a2(void);
 import "C"
 
 import (
@@ -153,7 +153,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_8da7f97fa448e287(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kepler","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_b287ed74e593e7a2(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kepler","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"main.go","digests":{"kepler":"4d4710e386f6e1f6","solve":"429154ee185470ed","solveTangent":"636fb0b2742797bb","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
@@ -167,12 +167,12 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"tangent of result","role":"result","type":"f64","field":2,"packed":true},
 		{"name":"tangent of mean","role":"operand","type":"f64","packed":true},
 		{"name":"tangent of eccentricity","role":"operand","type":"f64","field":1,"packed":true}],"canFail":true,"writesAll":true,"polls":true,"cost":18,"loopCost":16,"lanes":16},
-		{"name":"kepler","entry":"","mode":"backward","params":[
+		{"name":"kepler","entry":"go_kepler_backward_entry_","mode":"backward","params":[
 		{"name":"mean","role":"operand","type":"f64","packed":true},
 		{"name":"eccentricity","role":"operand","type":"f64","field":1,"packed":true},
 		{"name":"cotangent of result","role":"operand","type":"f64","field":2,"packed":true},
 		{"name":"cotangent of mean","role":"result","type":"f64","packed":true,"summed":true},
-		{"name":"cotangent of eccentricity","role":"result","type":"f64","field":1,"packed":true,"summed":true}],"canFail":true,"writesAll":true,"polls":true,"staged":true,"cost":18,"loopCost":16,"lanes":16},
+		{"name":"cotangent of eccentricity","role":"result","type":"f64","field":1,"packed":true,"summed":true}],"canFail":true,"writesAll":true,"polls":true,"cost":18,"loopCost":16,"lanes":16},
 		{"name":"kepler","entry":"go_kepler_forward2_entry_","mode":"forward2","params":[
 		{"name":"mean","role":"operand","type":"f64","packed":true},
 		{"name":"eccentricity","role":"operand","type":"f64","field":1,"packed":true},

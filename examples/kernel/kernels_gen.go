@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_2413bd781dd1b671(void);
+// void *xlacall_kernels_d71dbf7b839cdf1d(void);
 import "C"
 
 import (
@@ -26,7 +26,42 @@ type xlacallParams_logSumExp[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_logSumExp = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow.")}
+var xlacallOptions_logSumExp = []xlaffi.Option{xlaffi.Signature("(n)->()"), xlaffi.Doc("logSumExp returns log(Σ exp(x)), without overflow."), xlaffi.Forward(xlacallRule_logSumExp_forward), xlaffi.Backward(xlacallRule_logSumExp_backward)}
+
+var xlacallRule_logSumExp_forward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_logSumExp_forward[float32]](xlacallKernels, 1, []int{0, 2, 1}, "log_sum_exp_forward", xlacallGo_logSumExp, xlacallOptions_logSumExp_forward...),
+	generated.DefineRule[xlacallParams_logSumExp_forward[dtype.BFloat16]](xlacallKernels, 1, []int{0, 2, 1}, "log_sum_exp_forward", xlacallGo_logSumExp, xlacallOptions_logSumExp_forward...),
+	generated.DefineRule[xlacallParams_logSumExp_forward[dtype.Float16]](xlacallKernels, 1, []int{0, 2, 1}, "log_sum_exp_forward", xlacallGo_logSumExp, xlacallOptions_logSumExp_forward...),
+)
+
+type xlacallParams_logSumExp_forward[T0 dtype.Element] struct {
+	x             xlaffi.Arg[T0]
+	xTangent      xlaffi.Arg[T0]
+	resultTangent xlaffi.Result[T0]
+}
+
+var xlacallOptions_logSumExp_forward = []xlaffi.Option{xlaffi.Signature("(n),(n)->()"), xlaffi.SkipsZeros()}
+
+var xlacallRule_logSumExp_backward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_logSumExp_backward[float32]](xlacallKernels, 2, []int{0, 1, 2}, "log_sum_exp_backward", xlacallGo_logSumExp, xlacallOptions_logSumExp_backward...),
+	generated.DefineRule[xlacallParams_logSumExp_backward[dtype.BFloat16]](xlacallKernels, 2, []int{0, 1, 2}, "log_sum_exp_backward", xlacallGo_logSumExp, xlacallOptions_logSumExp_backward...),
+	generated.DefineRule[xlacallParams_logSumExp_backward[dtype.Float16]](xlacallKernels, 2, []int{0, 1, 2}, "log_sum_exp_backward", xlacallGo_logSumExp, xlacallOptions_logSumExp_backward...),
+)
+
+type xlacallParams_logSumExp_backward[T0 dtype.Element] struct {
+	x               xlaffi.Arg[T0]
+	resultCotangent xlaffi.Arg[T0]
+	xCotangent      xlaffi.Result[T0] `xla:"sum"`
+	xlacallUnwanted int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_logSumExp_backward = []xlaffi.Option{xlaffi.Signature("(n),()->(n)"), xlaffi.SkipsZeros()}
+
+// logSumExpGradient calls logSumExp, and stores the gradient of its result by each operand for which it is not given nil.
+func logSumExpGradient(x []float32, xGradient []float32) (result float32, err error) {
+	err = xlacallKernels.Gradient("logSumExp", xlacallGo_logSumExp, []any{&x, &result}, []any{&xGradient, nil})
+	return
+}
 
 func xlacallGo_logSumExp(m *generated.Members) (err error) {
 	a0, a1 := generated.Slices[float32](m, 0), generated.Values[float32](m, 1)
@@ -48,11 +83,21 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2413bd781dd1b671(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_d71dbf7b839cdf1d(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"kernel.go","digests":{"logSumExp":"ec8a5733c8e46db7","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
+		{"file":"kernel.go","digests":{"logSumExp":"7c132a006d1c6cc2","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":5,"loopCost":4}],
-	"sites":null}`)
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":5,"loopCost":4,"lanes":8,"wide":true},
+		{"name":"logSumExp","entry":"go_logSumExp_forward_entry_","mode":"forward","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of result","role":"result","type":"f32","field":1,"packed":true},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":8,"lanes":8,"wide":true},
+		{"name":"logSumExp","entry":"","mode":"backward","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of result","role":"operand","type":"f32","field":1,"packed":true},
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":2,"loopCost":71,"lanes":8,"wide":true}],
+	"sites":[
+		{"file":"kernel.go","line":16,"fault":"memory","code":"node"},
+		{"file":"kernel.go","line":16,"fault":"memory","code":"tape"}]}`)

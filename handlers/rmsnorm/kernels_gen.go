@@ -3,47 +3,158 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_74e857fd84f68e06(void);
+// void *xlacall_kernels_95e7aecbfa8b81af(void);
 import "C"
 
 import (
 	"embed"
 
+	"github.com/xlacall/xlacall/pjrt/dtype"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/kernel/generated"
 )
 
-// launchNormalize calls normalize for each index from 0 to below n.
-func launchNormalize[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, y S1, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "normalize", xlacallGo_normalize[T], n, x, y, width, eps)
+// normalizeHandler is the custom-call target "rms_norm", which is normalize for the signature (n)->(n).
+var normalizeHandler = xlaffi.Overload(
+	generated.Define[xlacallParams_normalize[float32]](xlacallKernels, 0, "rms_norm", xlacallGo_normalize[float32], xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.BFloat16]](xlacallKernels, 0, "rms_norm", xlacallGo_normalize[float32], xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[dtype.Float16]](xlacallKernels, 0, "rms_norm", xlacallGo_normalize[float32], xlacallOptions_normalize...),
+	generated.Define[xlacallParams_normalize[float64]](xlacallKernels, 1, "rms_norm", xlacallGo_normalize[float64], xlacallOptions_normalize...),
+)
+
+type xlacallParams_normalize[T0 dtype.Element] struct {
+	x   xlaffi.Arg[T0]
+	y   xlaffi.Result[T0]
+	eps float64 `xla:"eps,default=1e-5"`
 }
 
-func xlacallGo_normalize[T float](m *generated.Members) (err error) {
-	a0, a1, a2, a3 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Values[int](m, 2), generated.Values[float64](m, 3)
-	for i := m.At; i < m.End; i++ {
+var xlacallOptions_normalize = []xlaffi.Option{xlaffi.Signature("(n)->(n)"), xlaffi.Doc("normalize computes x / sqrt(mean(x**2) + eps), with the mean taken along the last axis."), xlaffi.Forward(xlacallRule_normalize_forward), xlaffi.Backward(xlacallRule_normalize_backward)}
+
+var xlacallRule_normalize_forward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_forward[float32]](xlacallKernels, 2, []int{0, 2, 3, 1}, "rms_norm_forward", xlacallGo_normalize[float32], xlacallOptions_normalize_forward...),
+	generated.DefineRule[xlacallParams_normalize_forward[dtype.BFloat16]](xlacallKernels, 2, []int{0, 2, 3, 1}, "rms_norm_forward", xlacallGo_normalize[float32], xlacallOptions_normalize_forward...),
+	generated.DefineRule[xlacallParams_normalize_forward[dtype.Float16]](xlacallKernels, 2, []int{0, 2, 3, 1}, "rms_norm_forward", xlacallGo_normalize[float32], xlacallOptions_normalize_forward...),
+	generated.DefineRule[xlacallParams_normalize_forward[float64]](xlacallKernels, 6, []int{0, 2, 3, 1}, "rms_norm_forward", xlacallGo_normalize[float64], xlacallOptions_normalize_forward...),
+)
+
+type xlacallParams_normalize_forward[T0 dtype.Element] struct {
+	x        xlaffi.Arg[T0]
+	xTangent xlaffi.Arg[T0]
+	yTangent xlaffi.Result[T0]
+	eps      float64 `xla:"eps,default=1e-5"`
+}
+
+var xlacallOptions_normalize_forward = []xlaffi.Option{xlaffi.Signature("(n),(n)->(n)"), xlaffi.SkipsZeros(), xlaffi.Forward(xlacallRule_normalize_forward_jvp), xlaffi.Backward(xlacallRule_normalize_forward_vjp)}
+
+var xlacallRule_normalize_backward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_backward[float32]](xlacallKernels, 3, []int{0, 1, 3, 2}, "rms_norm_backward", xlacallGo_normalize[float32], xlacallOptions_normalize_backward...),
+	generated.DefineRule[xlacallParams_normalize_backward[dtype.BFloat16]](xlacallKernels, 3, []int{0, 1, 3, 2}, "rms_norm_backward", xlacallGo_normalize[float32], xlacallOptions_normalize_backward...),
+	generated.DefineRule[xlacallParams_normalize_backward[dtype.Float16]](xlacallKernels, 3, []int{0, 1, 3, 2}, "rms_norm_backward", xlacallGo_normalize[float32], xlacallOptions_normalize_backward...),
+	generated.DefineRule[xlacallParams_normalize_backward[float64]](xlacallKernels, 7, []int{0, 1, 3, 2}, "rms_norm_backward", xlacallGo_normalize[float64], xlacallOptions_normalize_backward...),
+)
+
+type xlacallParams_normalize_backward[T0 dtype.Element] struct {
+	x               xlaffi.Arg[T0]
+	yCotangent      xlaffi.Arg[T0]
+	xCotangent      xlaffi.Result[T0] `xla:"sum"`
+	eps             float64           `xla:"eps,default=1e-5"`
+	xlacallUnwanted int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_normalize_backward = []xlaffi.Option{xlaffi.Signature("(n),(n)->(n)"), xlaffi.SkipsZeros(), xlaffi.Forward(xlacallRule_normalize_backward_jvp), xlaffi.Backward(xlacallRule_normalize_backward_vjp)}
+
+var xlacallRule_normalize_forward_jvp = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_forward_jvp[float32]](xlacallKernels, 4, []int{0, 4, 5, 1, 2, 3}, "rms_norm_forward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_forward_jvp[dtype.BFloat16]](xlacallKernels, 4, []int{0, 4, 5, 1, 2, 3}, "rms_norm_forward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_forward_jvp[dtype.Float16]](xlacallKernels, 4, []int{0, 4, 5, 1, 2, 3}, "rms_norm_forward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_forward_jvp[float64]](xlacallKernels, 8, []int{0, 4, 5, 1, 2, 3}, "rms_norm_forward_jvp", xlacallGo_normalize[float64], xlacallOptions_normalize_forward_jvp...),
+)
+
+type xlacallParams_normalize_forward_jvp[T0 dtype.Element] struct {
+	x              xlaffi.Arg[T0]
+	xTangent       xlaffi.Arg[T0]
+	xChange        xlaffi.Arg[T0]
+	xTangentChange xlaffi.Arg[T0]
+	yTangentChange xlaffi.Result[T0]
+	eps            float64 `xla:"eps,default=1e-5"`
+}
+
+var xlacallOptions_normalize_forward_jvp = []xlaffi.Option{xlaffi.Signature("(n),(n),(n),(n)->(n)"), xlaffi.SkipsZeros()}
+
+var xlacallRule_normalize_forward_vjp = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_forward_vjp[float32]](xlacallKernels, 5, []int{0, -3, 5, 1, 2, 3, 4, -3}, "rms_norm_forward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_forward_vjp[dtype.BFloat16]](xlacallKernels, 5, []int{0, -3, 5, 1, 2, 3, 4, -3}, "rms_norm_forward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_forward_vjp[dtype.Float16]](xlacallKernels, 5, []int{0, -3, 5, 1, 2, 3, 4, -3}, "rms_norm_forward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_forward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_forward_vjp[float64]](xlacallKernels, 9, []int{0, -3, 5, 1, 2, 3, 4, -3}, "rms_norm_forward_vjp", xlacallGo_normalize[float64], xlacallOptions_normalize_forward_vjp...),
+)
+
+type xlacallParams_normalize_forward_vjp[T0 dtype.Element] struct {
+	x                 xlaffi.Arg[T0]
+	xTangent          xlaffi.Arg[T0]
+	yTangentCotangent xlaffi.Arg[T0]
+	xCotangent        xlaffi.Result[T0] `xla:"sum"`
+	xTangentCotangent xlaffi.Result[T0] `xla:"sum"`
+	eps               float64           `xla:"eps,default=1e-5"`
+	xlacallUnwanted   int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_normalize_forward_vjp = []xlaffi.Option{xlaffi.Signature("(n),(n),(n)->(n),(n)"), xlaffi.SkipsZeros()}
+
+var xlacallRule_normalize_backward_jvp = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_backward_jvp[float32]](xlacallKernels, 5, []int{0, 3, 5, 2, 1, 4, -1, -2}, "rms_norm_backward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_backward_jvp[dtype.BFloat16]](xlacallKernels, 5, []int{0, 3, 5, 2, 1, 4, -1, -2}, "rms_norm_backward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_backward_jvp[dtype.Float16]](xlacallKernels, 5, []int{0, 3, 5, 2, 1, 4, -1, -2}, "rms_norm_backward_jvp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_jvp...),
+	generated.DefineRule[xlacallParams_normalize_backward_jvp[float64]](xlacallKernels, 9, []int{0, 3, 5, 2, 1, 4, -1, -2}, "rms_norm_backward_jvp", xlacallGo_normalize[float64], xlacallOptions_normalize_backward_jvp...),
+)
+
+type xlacallParams_normalize_backward_jvp[T0 dtype.Element] struct {
+	x                 xlaffi.Arg[T0]
+	yCotangent        xlaffi.Arg[T0]
+	xTangent          xlaffi.Arg[T0]
+	yCotangentTangent xlaffi.Arg[T0]
+	xCotangentTangent xlaffi.Result[T0] `xla:"sum"`
+	eps               float64           `xla:"eps,default=1e-5"`
+}
+
+var xlacallOptions_normalize_backward_jvp = []xlaffi.Option{xlaffi.Signature("(n),(n),(n),(n)->(n)"), xlaffi.SkipsZeros()}
+
+var xlacallRule_normalize_backward_vjp = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_normalize_backward_vjp[float32]](xlacallKernels, 5, []int{0, -2, 5, 2, 1, 3, -1, 4}, "rms_norm_backward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_backward_vjp[dtype.BFloat16]](xlacallKernels, 5, []int{0, -2, 5, 2, 1, 3, -1, 4}, "rms_norm_backward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_backward_vjp[dtype.Float16]](xlacallKernels, 5, []int{0, -2, 5, 2, 1, 3, -1, 4}, "rms_norm_backward_vjp", xlacallGo_normalize[float32], xlacallOptions_normalize_backward_vjp...),
+	generated.DefineRule[xlacallParams_normalize_backward_vjp[float64]](xlacallKernels, 9, []int{0, -2, 5, 2, 1, 3, -1, 4}, "rms_norm_backward_vjp", xlacallGo_normalize[float64], xlacallOptions_normalize_backward_vjp...),
+)
+
+type xlacallParams_normalize_backward_vjp[T0 dtype.Element] struct {
+	x                  xlaffi.Arg[T0]
+	yCotangent         xlaffi.Arg[T0]
+	xWeight            xlaffi.Arg[T0]
+	xGradient          xlaffi.Result[T0] `xla:"sum"`
+	yCotangentGradient xlaffi.Result[T0] `xla:"sum"`
+	eps                float64           `xla:"eps,default=1e-5"`
+	xlacallUnwanted    int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_normalize_backward_vjp = []xlaffi.Option{xlaffi.Signature("(n),(n),(n)->(n),(n)"), xlaffi.SkipsZeros()}
+
+// normalizeGradient calls normalize, and stores the gradient of the sum of its results times their weights by each operand for which it is not given nil.
+func normalizeGradient[T float32 | float64](x []T, y []T, eps float64, xGradient []T, yWeight []T) (err error) {
+	err = xlacallKernels.Gradient("normalize", xlacallGo_normalize[T], []any{&x, &y, &eps}, []any{&xGradient, &yWeight, nil})
+	return
+}
+
+func xlacallGo_normalize[T float32 | float64](m *generated.Members) (err error) {
+	a0, a1, a2 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Values[float64](m, 2)
+	for i := m.At; i < m.End && err == nil; i++ {
 		m.At = i
-		normalize[T](i, a0.At(i), a1.At(i), *a2.At(i), *a3.At(i))
-	}
-	return err
-}
-
-// launchDifferentiate calls differentiate for each index from 0 to below n.
-func launchDifferentiate[T float32 | float64, S0 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S1 xlaffi.Arg[T] | xlaffi.Result[T] | []T, S2 xlaffi.Result[T] | []T](c xlaffi.Call, n int, x S0, dy S1, dx S2, xStep int, dyStep int, width int, eps float64) error {
-	return xlacallKernels.Launch(c, "differentiate", xlacallGo_differentiate[T], n, x, dy, dx, xStep, dyStep, width, eps)
-}
-
-func xlacallGo_differentiate[T float](m *generated.Members) (err error) {
-	a0, a1, a2, a3, a4, a5, a6 := generated.Slices[T](m, 0), generated.Slices[T](m, 1), generated.Slices[T](m, 2), generated.Values[int](m, 3), generated.Values[int](m, 4), generated.Values[int](m, 5), generated.Values[float64](m, 6)
-	for i := m.At; i < m.End; i++ {
-		m.At = i
-		differentiate[T](i, a0.At(i), a1.At(i), a2.At(i), *a3.At(i), *a4.At(i), *a5.At(i), *a6.At(i))
+		err = normalize[T](a0.At(i), a1.At(i), *a2.At(i))
 	}
 	return err
 }
 
 // kernelHandlers returns the handlers of all the package's kernels.
 func kernelHandlers() []*xlaffi.Handler {
-	return []*xlaffi.Handler{}
+	return []*xlaffi.Handler{normalizeHandler}
 }
 
 //go:embed "kernels_gen.cu"
@@ -52,49 +163,74 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_74e857fd84f68e06(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_95e7aecbfa8b81af(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"rows.go","digests":{"differentiate":"b24339e940c0ba1b","float":"8dfcfa08ea7b0dd6","inverseRMS":"cd085396fe877f73","meanProduct":"41f530c730043316","normalize":"c7066bb6bbac6e26","the build constraint":"","the import of math":""}}],
+		{"file":"rmsnorm.go","digests":{"normalize":"f657b090a5c1ee6b","rms":"ce5b226447412c2b","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
-		{"name":"normalize","entry":"go_normalize_f32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true,"division":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"division":1},
-		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 2,mul 2 3,arg 0,const 1,add 5 6,check 4 7,sub 5 4,add 9 6,check 3 10,arg 1,add 12 6,check 4 13,sub 12 4,add 15 6,check 3 16,less 0 3,sub 3 6,const 9223372036854775807,fit 19 0 20,const 4096,div 21 22,fit 23 0 20,const 9223372036854775806,min 24 25,fit 26 0 20,add 27 6,select 18 28 0,loop 0 29,mul 30 22,add 31 22,min 32 3,check 33 10,add 33 6,check 31 35,sub 33 31,loop 0 37,check 38 37","inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":19},
-		{"name":"normalize","entry":"go_normalize_f64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f64","slice":true,"division":1},
-		{"name":"y","role":"result","type":"f64","slice":true,"division":1},
-		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 2,mul 2 3,arg 0,const 1,add 5 6,check 4 7,sub 5 4,add 9 6,check 3 10,arg 1,add 12 6,check 4 13,sub 12 4,add 15 6,check 3 16,less 0 3,sub 3 6,const 9223372036854775807,fit 19 0 20,const 4096,div 21 22,fit 23 0 20,const 9223372036854775806,min 24 25,fit 26 0 20,add 27 6,select 18 28 0,loop 0 29,mul 30 22,add 31 22,min 32 3,check 33 10,add 33 6,check 31 35,sub 33 31,loop 0 37,check 38 37","inexact":true,"independent":true,"polls":true,"cost":16,"loopCost":22},
-		{"name":"differentiate","entry":"go_differentiate_f32_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f32","slice":true},
-		{"name":"dy","role":"operand","type":"f32","slice":true},
-		{"name":"dx","role":"result","type":"f32","slice":true,"division":1},
-		{"name":"xStep","role":"attribute","type":"i64"},
-		{"name":"dyStep","role":"attribute","type":"i64"},
-		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 3,mul 2 3,arg 0,const 1,add 5 6,check 4 7,arg 5,sub 5 4,add 10 6,check 9 11,arg 4,mul 2 13,arg 1,add 15 6,check 14 16,sub 15 14,add 18 6,check 9 19,mul 2 9,arg 2,add 22 6,check 21 23,sub 22 21,add 25 6,check 9 26,less 0 9,sub 9 6,const 9223372036854775807,fit 29 0 30,const 4096,div 31 32,fit 33 0 30,const 9223372036854775806,min 34 35,fit 36 0 30,add 37 6,select 28 38 0,loop 0 39,mul 40 32,add 41 32,min 42 9,check 43 11,add 43 6,check 41 45,sub 43 41,loop 0 47,check 48 47,loop 0 39,mul 50 32,add 51 32,min 52 9,check 53 11,add 53 6,check 51 55,check 53 19,sub 53 51,loop 0 58,check 59 58","inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":33},
-		{"name":"differentiate","entry":"go_differentiate_f64_entry_","launch":true,"params":[
-		{"name":"x","role":"operand","type":"f64","slice":true},
-		{"name":"dy","role":"operand","type":"f64","slice":true},
-		{"name":"dx","role":"result","type":"f64","slice":true,"division":1},
-		{"name":"xStep","role":"attribute","type":"i64"},
-		{"name":"dyStep","role":"attribute","type":"i64"},
-		{"name":"width","role":"attribute","type":"i64"},
-		{"name":"eps","role":"attribute","type":"f64"}],"canFail":true,"lengths":"const 0,count,loop 0 1,arg 3,mul 2 3,arg 0,const 1,add 5 6,check 4 7,arg 5,sub 5 4,add 10 6,check 9 11,arg 4,mul 2 13,arg 1,add 15 6,check 14 16,sub 15 14,add 18 6,check 9 19,mul 2 9,arg 2,add 22 6,check 21 23,sub 22 21,add 25 6,check 9 26,less 0 9,sub 9 6,const 9223372036854775807,fit 29 0 30,const 4096,div 31 32,fit 33 0 30,const 9223372036854775806,min 34 35,fit 36 0 30,add 37 6,select 28 38 0,loop 0 39,mul 40 32,add 41 32,min 42 9,check 43 11,add 43 6,check 41 45,sub 43 41,loop 0 47,check 48 47,loop 0 39,mul 50 32,add 51 32,min 52 9,check 53 11,add 53 6,check 51 55,check 53 19,sub 53 51,loop 0 58,check 59 58","inexact":true,"independent":true,"polls":true,"cost":23,"loopCost":39}],
+		{"name":"normalize","entry":"go_normalize_f32_entry_","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1},
+		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":16,"loopCost":14,"lanes":4,"wide":true},
+		{"name":"normalize","entry":"go_normalize_f64_entry_","params":[
+		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1},
+		{"name":"y","role":"result","type":"f64","slice":true,"field":1,"rank":1},
+		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":16,"lanes":4,"wide":true},
+		{"name":"normalize","entry":"go_normalize_f32_forward_entry_","mode":"forward","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":19,"loopCost":35,"lanes":4,"wide":true},
+		{"name":"normalize","entry":"","mode":"backward","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":20,"loopCost":223},
+		{"name":"normalize","entry":"go_normalize_f32_forward2_entry_","mode":"forward2","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":30,"loopCost":77},
+		{"name":"normalize","entry":"","mode":"backward2","params":[
+		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of tangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]},
+		{"name":"cotangent of tangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]},
+		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":31,"loopCost":501},
+		{"name":"normalize","entry":"go_normalize_f64_forward_entry_","mode":"forward","kernel":1,"params":[
+		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":19,"loopCost":42,"lanes":4,"wide":true},
+		{"name":"normalize","entry":"","mode":"backward","kernel":1,"params":[
+		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"cotangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":20,"loopCost":230},
+		{"name":"normalize","entry":"go_normalize_f64_forward2_entry_","mode":"forward2","kernel":1,"params":[
+		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"tangent of tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":30,"loopCost":98},
+		{"name":"normalize","entry":"","mode":"backward2","kernel":1,"params":[
+		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"eps","role":"attribute","type":"f64","field":2},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
+		{"name":"cotangent of tangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
+		{"name":"cotangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]},
+		{"name":"cotangent of tangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]},
+		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":30,"loopCost":523}],
 	"sites":[
-		{"file":"rows.go","line":13,"fault":"slice order","code":"x[i * width:]"},
-		{"file":"rows.go","line":13,"fault":"slice end","code":"x[i * width:][:width]"},
-		{"file":"rows.go","line":13,"fault":"slice order","code":"y[i * width:]"},
-		{"file":"rows.go","line":13,"fault":"slice end","code":"y[i * width:][:width]"},
-		{"file":"rows.go","line":54,"fault":"slice end","code":"x[start:end]"},
-		{"file":"rows.go","line":54,"fault":"slice order","code":"x[start:end]"},
-		{"file":"rows.go","line":54,"fault":"slice end","code":"y[start:end]"},
-		{"file":"rows.go","line":54,"fault":"slice order","code":"y[start:end]"},
-		{"file":"rows.go","line":57,"fault":"index","code":"b[j]"},
-		{"file":"rows.go","line":25,"fault":"slice order","code":"x[i * xStep:]"},
-		{"file":"rows.go","line":25,"fault":"slice end","code":"x[i * xStep:][:width]"},
-		{"file":"rows.go","line":25,"fault":"slice order","code":"dy[i * dyStep:]"},
-		{"file":"rows.go","line":25,"fault":"slice end","code":"dy[i * dyStep:][:width]"},
-		{"file":"rows.go","line":25,"fault":"slice order","code":"dx[i * width:]"},
-		{"file":"rows.go","line":25,"fault":"slice end","code":"dx[i * width:][:width]"}]}`)
+		{"file":"rmsnorm.go","line":31,"fault":"in Go","code":"it returns an error"},
+		{"file":"rmsnorm.go","line":47,"fault":"slice end","code":"x[start:min(start + block, len(x))]"},
+		{"file":"rmsnorm.go","line":47,"fault":"slice order","code":"x[start:min(start + block, len(x))]"},
+		{"file":"rmsnorm.go","line":58,"fault":"memory","code":"node"},
+		{"file":"rmsnorm.go","line":58,"fault":"memory","code":"tape"},
+		{"file":"rmsnorm.go","line":29,"fault":"memory","code":"d(y)"}]}`)

@@ -10,6 +10,7 @@
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
+#define XK_BLOCK static
 #else
 #pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
 // These would turn choices between values back into branches.
@@ -18,9 +19,17 @@
 #pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments")
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"  // It is about a whole vector that a short array skips.
 #define XK_VECTOR _Pragma("GCC ivdep")
+// A loop in a block of members asks at each load whether they share the operand. It has its vectors already.
+#define XK_BLOCK static __attribute__((noinline, optimize("unswitch-loops", "no-tree-vectorize", "tree-pre", "fp-contract=off", "no-var-tracking")))
 #endif
+#pragma GCC diagnostic ignored "-Wpsabi"  // No other file calls a function that takes vectors.
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -46,6 +55,7 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
+#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
 // How many lanes, from the first, keep start + stride * lane from 0 to below limit.
@@ -71,7 +81,6 @@ XK_FUNC f32 xk_min_f32(f32 x, f32 y) { return xk_frombits_f32(xk_bits_f32(x < y 
 XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
 f32 fmaf(f32, f32, f32) __attribute__((const));
 XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
-XK_FUNC u32 xk_min_u32(u32 x, u32 y) { return x < y ? x : y; }
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -105,6 +114,109 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
   if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
   return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
 }
+#define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
+#define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+// It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
+XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+#if XK_SHUFFLES
+  row r[8], s[8];
+  if (size == 8) {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) r[i] = *(const row *)(from + i * from_step);
+    _Pragma("GCC unroll 2") for (int i = 0; i < 4; i += 2) {
+      s[i] = __builtin_shufflevector(r[i], r[i + 1], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[i + 1] = __builtin_shufflevector(r[i], r[i + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  } else {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 8; i += 2) {
+      row a = *(const row *)(from + i * from_step), b = *(const row *)(from + (i + 1) * from_step);
+      r[i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+      r[i + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+      int k = i / 2 * 4 + i % 2;
+      s[2 * i] = __builtin_shufflevector(r[k], r[k + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[2 * i + 1] = __builtin_shufflevector(r[k], r[k + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  }
+  _Pragma("GCC unroll 4") for (int i = 0; i < 16 / size; i++) {
+    *(row *)(to + i * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 0, 1, 2, 3, 8, 9, 10, 11);
+    *(row *)(to + (i + 16 / size) * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+#endif
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_i32(i32 *tile, const i32 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(i32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(i32), sizeof(i32));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+// GCC compares a vector that is longer than a register lane by lane.
+#define XK_HALVES(T, x, operator, y) ({                                 \
+  union { v8##T whole; v4##T half[2]; } a = {x}, b = {y};               \
+  v8i32 low = (v8i32)(a.half[0] operator b.half[0]), high = (v8i32)(a.half[1] operator b.half[1]); \
+  __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14); })
+#define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
+XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
+  for (int lane = 0; lane < count; lane++, rows += step)
+    for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
+}
+XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
+  f32 product = tangent * factor;
+  return tangent == 0 ? 0 : product;
+}
+// The total of 64 partial sums, added as a tree.
+XK_FUNC f32 xk_total_f32(f32 *sums) {
+  typedef f32 eight __attribute__((vector_size(8 * sizeof(f32)), may_alias));
+  typedef f32 four __attribute__((vector_size(4 * sizeof(f32)), may_alias));
+  XK_VECTOR for (int i = 0; i < 16; i++) sums[i] = (sums[i] + sums[i + 16]) + (sums[i + 32] + sums[i + 48]);
+  *(eight *)sums += *(eight *)(sums + 8);
+  four last = *(four *)sums + *(four *)(sums + 4);
+  return (last[0] + last[2]) + (last[1] + last[3]);
+}
+// It returns memory from the arena, or null if that has no room. The word after its end has the highest top so far.
+XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
+  u64 start = (thread->top + 31) & ~31ull;
+  if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
+  thread->top = start + count * size;
+  if (thread->top > *(u64 *)thread->end) *(u64 *)thread->end = thread->top;
+  return (void *)start;
+}
+// It adds a tile to rows, which are all the same if step is 0.
+XK_FUNC void xk_add_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
+  if (step == 0 && count == width)
+    for (i64 k = 0; k < length; k++) {
+      f32 sum = 0;
+      for (int lane = 0; lane < width; lane += 2) sum += tile[k * width + lane] + tile[k * width + lane + 1];
+      rows[k] += sum;
+    }
+  else
+    for (int lane = 0; lane < count; lane++, rows += step)
+      for (i64 k = 0; k < length; k++) rows[k] += tile[k * width + lane];
+}
+XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
+XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
+XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
+XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
+XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
+XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
+XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
+XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
+XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
+XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -125,16 +237,21 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -148,6 +265,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -160,45 +278,45 @@ static int XK(xk_probe)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
          xk_bits_f64(zero) != 0 || z == z || infinity != __builtin_inf();
 }
 
-#line 17 "layers.go"
+#line 18 "layers.go"
 XK_FUNC int XK(activate_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *result_ = (f32 *)args[1].data; i64 start_ = lo; for (;;) {
-#line 17
-    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:17, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 17
+#line 18
+    if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
       stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 17
+#line 18
       i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 17
+#line 18
       for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[start_ + (i64)lane_]; f32 activate_ = x_2 / xk_sqrt_f32(1.0f + XK_ROUND(x_2 * x_2)); result_[start_ + (i64)lane_] = activate_; }
-#line 17
+#line 18
       start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 activate_2 = x_3 / xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3));
-#line 17
+#line 18
       result_[member_] = activate_2; } start_ = stop_; } return 0; }
 
-#line 24 "layers.go"
+#line 25 "layers.go"
 typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_context);
-#line 24
+#line 25
 static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_context) *context = given;
-#line 24
+#line 25
   i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
-#line 24
-  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
-#line 24
+#line 25
+  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) {
+#line 25
         if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
-#line 24
+#line 25
         i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
+#line 25
         i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
+#line 25
         stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
-#line 24
+#line 25
           most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
+#line 25
         most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 24
+#line 25
         f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
         most_ = xk_max_f32(most_, s_2); }
-#line 24
+#line 25
       start_ = stop_; } } context->most_[part] = most_; return 0; }
 
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
@@ -274,350 +392,974 @@ XK_FUNC f32 XK(logOrSpecial_float32_)(f32 x_, f32 y_) { f32 the_result_of_logOrS
 #line 17
   return the_result_of_logOrSpecial_float_; }
 
-#line 22 "layers.go"
-XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 22
-  i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
-#line 22
-    /* The loop at layers.go:22, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 22
-      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1))); f32 most_lanes_[256] __attribute__((aligned(64)));
-#line 22
-      f32 sum_lanes_[256] __attribute__((aligned(64))); f32 scores_lanes_[256] __attribute__((aligned(64))); f32 most_lanes_2[256] __attribute__((aligned(64)));
-#line 22
-      u32 t_lanes_[256] __attribute__((aligned(64))); f32 t_lanes_2[256] __attribute__((aligned(64))); u32 failed_ = 0u; if (!(scores_step_ == 0)) goto scalar_; u64 t_ = (u64)len_scores_;
-#line 22
-      if (!(0ull < t_)) goto scalar_; i64 t_2 = ((hi - 1) * scores_step_) + len_scores_; if (!(t_2 > 0)) goto scalar_; if (!(t_ < 0x40000001ull)) goto scalar_;
-#line 22
-      if (!((u64)t_2 < 0x40000001ull)) goto scalar_; i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 256), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_;
-#line 22
-      stop_ = start_ + count_; u64 t_3 = (u64)(i64)((u64)t_2 - 1); f32 most_ = scores_[(i64)xk_min_u64(0ull, t_3)]; u32 t_4 = (u32)len_scores_; u32 t_5 = (u32)(i32)((u32)(i32)t_2 - 1); XK_VECTOR
-#line 22
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { i32 label_2 = label_[start_ + (i64)lane_]; u32 t_6 = (u32)label_2; u32 t_7 = xk_min_u32(t_6, t_5); most_lanes_[(i64)lane_] = most_;
-#line 22
-        failed_ = failed_ | (u32)(!(t_6 < t_4)); t_lanes_[(i64)lane_] = t_7; } if (failed_ != 0u) goto scalar_; for (i64 i_ = 0; i_ < len_scores_; i_++) {
-#line 22
-        f32 s_ = scores_[(i64)xk_min_u64((u64)i_, t_3)]; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_2 = most_lanes_[(i64)lane_]; f32 most_3 = xk_max_f32(most_2, s_);
-#line 22
-          most_lanes_[(i64)lane_] = most_3; } } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 most_4 = most_lanes_[(i64)lane_]; sum_lanes_[(i64)lane_] = 0.0f;
-#line 22
-        most_lanes_2[(i64)lane_] = most_4; } for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 s_2 = scores_[(i64)xk_min_u64((u64)i_2, t_3)]; XK_VECTOR
-#line 22
-        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_ = sum_lanes_[(i64)lane_]; f32 x_ = s_2 - most_lanes_2[(i64)lane_]; f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
-#line 22
-          f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 22
-          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 22
-          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 22
-          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 22
-          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 22
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 22
-          f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; f32 sum_2 = sum_ + y_2; sum_lanes_[(i64)lane_] = sum_2; } } XK_VECTOR
-#line 22
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 sum_3 = sum_lanes_[(i64)lane_]; bool t_8 = sum_3 > 0.0f; bool t_9 = sum_3 < xk_frombits_f32(0x7f800000u);
-#line 22
-        bool t_10 = (t_8 & t_9) | ((!t_8) & t_8); bool t_11 = sum_3 < 1.1754944e-38f; f32 x_2 = XK_ROUND(sum_3 * 1.1529215e+18f); f32 x_3 = t_11 ? x_2 : sum_3; u32 b_ = xk_bits_f32(x_3) + 0x4afb0du;
-#line 22
-        f32 bias_ = t_11 ? 1.2583099e+07f : 1.2583039e+07f; f32 split_float32_ = xk_frombits_f32(((u32)b_ >> 23) | 0x4b400000u) - bias_;
-#line 22
-        f32 split_float32_2 = xk_frombits_f32((b_ & 0x7fffffu) + 0x3f3504f3u); f32 f_ = split_float32_2 - 1.0f; f32 s_3 = f_ / (split_float32_2 + 1.0f); f32 z_ = XK_ROUND(s_3 * s_3);
-#line 22
-        f32 p_5 = xk_fma_f32(0.14935291f, z_, 0.19988795f); f32 atanhTail_float32_ = xk_fma_f32(p_5, z_, 0.33333388f);
-#line 22
-        f32 logParts_float32_ = XK_ROUND(s_3 * xk_fma_f32(XK_ROUND((-2.0f) * z_), atanhTail_float32_, f_));
-#line 22
-        f32 y_3 = xk_fma_f32(split_float32_, 0.69314575f, f_ + xk_fma_f32(split_float32_, 1.4286068e-06f, -logParts_float32_)); f32 special_ = (sum_3 == 0.0f) ? xk_frombits_f32(0xff800000u) : sum_3;
-#line 22
-        f32 special_2 = (sum_3 < 0.0f) ? xk_frombits_f32(0x7fc00000u) : special_; f32 the_result_of_logOrSpecial_float_ = t_10 ? y_3 : special_2;
-#line 22
-        f32 t_12 = most_lanes_2[(i64)lane_] + the_result_of_logOrSpecial_float_; t_lanes_2[(i64)lane_] = t_12; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
-#line 22
-      XK_SCALAR(); scores_lanes_[(i64)lane_] = scores_[(i64)t_lanes_[(i64)lane_]]; } XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_13 = scores_lanes_[(i64)lane_];
-#line 22
-        f32 crossEntropy_ = t_lanes_2[(i64)lane_] - t_13; result_[start_ + (i64)lane_] = crossEntropy_; } start_ = stop_; continue; } scalar_:; for (i64 member_ = start_; member_ < stop_; member_++) {
-#line 22
-    XK_SCALAR(); i64 the_start_of_scores_ = member_ * scores_step_; i32 label_3 = label_[member_];
-      XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_5 = scores_[the_start_of_scores_];
-      i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) {
-#line 24
-        f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_5; XK(loop_context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
-#line 24
-        xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
-#line 24
-          the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_5 = the_parts_of_most_[0];
-#line 24
-        for (i64 part_ = 1; part_ < loop.parts; part_++) { most_5 = xk_max_f32(most_5, the_parts_of_most_[part_]); } } else { { i64 start_2 = from_; for (;;) { if (start_2 >= to_) break;
-#line 24
-            i64 stop_2 = to_; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_2) < 4) goto scalar_2;
-#line 24
-              stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_2), (i64)(((u64)start_2 - (u64)from_) + 1))); i64 t_14 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
-#line 24
-              i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_2), 1073741824), xk_fit_i64(t_14, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
-#line 24
-              stop_2 = start_2 + count_2; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_4 = scores_[t_14 + (i64)lane_2];
-#line 24
-                i32 t_15 = (i32)xk_bits_f32(s_4); most_part_ = xk_max_i32(most_part_, (s_4 != s_4) ? 2147483647 : (t_15 ^ (((i32)t_15 >> 31) & 2147483647))); }
-#line 24
-              most_5 = xk_max_f32(most_5, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_2 = stop_2; continue; } scalar_2:; for (i64 i_3 = start_2; i_3 < stop_2; i_3++) {
-#line 24
-            XK_SCALAR(); f32 s_5 = scores_[(u64)the_start_of_scores_ + (u64)i_3];
-              most_5 = xk_max_f32(most_5, s_5); }
-#line 24
-            start_2 = stop_2; } } }
-#line 27
-      f32 sum_4 = 0.0f;
-      i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
-#line 28
-          if ((i64)((u64)len_scores_ - (u64)start_3) < 4) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
-#line 28
-          f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_16 = (i64)((u64)start_3 + (u64)the_start_of_scores_);
-#line 28
-          i64 count_3 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), 256), xk_fit_i64(t_16, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_3 < 4) goto scalar_3;
-#line 28
-          stop_3 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 s_6 = scores_[t_16 + (i64)lane_3]; f32 x_4 = s_6 - most_5;
-#line 28
-            f32 shifted_2 = xk_fma_f32(x_4, 1.442695f, 1.2582912e+07f); f32 n_2 = shifted_2 - 1.2582912e+07f;
-#line 28
-            f32 reduceExponent_float32_2 = xk_fma_f32(n_2, -1.4286068e-06f, xk_fma_f32(n_2, -0.69314575f, x_4)); f32 p_6 = xk_fma_f32(0.00019741752f, reduceExponent_float32_2, 0.0013933713f);
-#line 28
-            f32 p_7 = xk_fma_f32(p_6, reduceExponent_float32_2, 0.008333568f); f32 p_8 = xk_fma_f32(p_7, reduceExponent_float32_2, 0.041666478f);
-#line 28
-            f32 p_9 = xk_fma_f32(p_8, reduceExponent_float32_2, 0.16666666f); f32 expTail_float32_2 = xk_fma_f32(p_9, reduceExponent_float32_2, 0.5f);
-#line 28
-            f32 expReduced_float32_2 = xk_fma_f32(xk_fma_f32(expTail_float32_2, reduceExponent_float32_2, 1.0f), reduceExponent_float32_2, 1.0f); u32 both_2 = xk_bits_f32(shifted_2) + 254u;
-#line 28
-            u32 first_2 = (u32)both_2 >> 1; f32 scale_float32_2 = XK_ROUND(XK_ROUND(expReduced_float32_2 * xk_frombits_f32((u32)first_2 << 23)) * xk_frombits_f32((u32)(both_2 - first_2) << 23));
-#line 28
-            f32 y_4 = (x_4 > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_2; f32 y_5 = (x_4 < (-104.0f)) ? 0.0f : y_4; y_lanes_[(i64)lane_3] = y_5; } _Pragma("GCC unroll 8")
-#line 28
-          for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { XK_SCALAR(); f32 sum_5 = sum_4 + y_lanes_[(i64)lane_3]; f32 next_ = sum_5; sum_4 = next_; } start_3 = stop_3; continue; } scalar_3:;
-#line 28
-        for (i64 i_4 = start_3; i_4 < stop_3; i_4++) { XK_SCALAR(); f32 s_7 = scores_[(u64)the_start_of_scores_ + (u64)i_4];
-          f32 Exp_float32_ = XK(Exp_float32_)(s_7 - most_5); sum_4 = sum_4 + Exp_float32_; }
-#line 28
-        start_3 = stop_3; }
-#line 31
-      f32 x_5 = sum_4;
-#line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-      f32 logParts_float32_2; f32 logParts_float32_3; f32 logParts_float32_4; XK(logParts_float32_)(x_5, &logParts_float32_2, &logParts_float32_3, &logParts_float32_4);
-      f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_5, xk_fma_f32(logParts_float32_2, 0.69314575f, logParts_float32_3 + xk_fma_f32(logParts_float32_2, 1.4286068e-06f, -logParts_float32_4)));
-#line 31 "layers.go"
-      XK_CHECK_AT((i64)label_3, len_scores_, 1, member_);
-#line 22
-      f32 crossEntropy_2 = (most_5 + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_3]; result_[member_] = crossEntropy_2; } start_ = stop_; } return 0; }
-
-#line 37 "layers.go"
-XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *weight_ = (f32 *)args[0].data; f32 *gradient_ = (f32 *)args[1].data;
-#line 37
-  f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
-#line 37
-    /* The loop at layers.go:37, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
-#line 37
-      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 37
-      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 37
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 weight_2 = weight_[start_ + (i64)lane_]; f32 gradient_2 = gradient_[start_ + (i64)lane_];
-#line 37
-        f32 descend_ = weight_2 - XK_ROUND(rate_ * gradient_2); result_[start_ + (i64)lane_] = descend_; } start_ = stop_; continue; } scalar_:;
-#line 37
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 weight_3 = weight_[member_]; f32 gradient_3 = gradient_[member_]; f32 descend_2 = weight_3 - XK_ROUND(rate_ * gradient_3);
-#line 37
-      result_[member_] = descend_2; } start_ = stop_; } return 0; }
-
-#line 45 "layers.go"
-XK_FUNC int XK(activateBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *cotangent_ = (f32 *)args[1].data;
-#line 45
-  f32 *result_ = (f32 *)args[2].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:45, in vectors. */ if (XK_VECTORS) {
-#line 45
-      if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
-#line 45
-      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
-#line 45
-      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 cotangent_2 = cotangent_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = 1.0f + XK_ROUND(x_2 * x_2);
-#line 45
-        f32 activateBackward_ = cotangent_2 / XK_ROUND(t_ * xk_sqrt_f32(t_)); result_[start_ + (i64)lane_] = activateBackward_; } start_ = stop_; continue; } scalar_:;
-#line 45
-    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 cotangent_3 = cotangent_[member_];
-#line 45
-      f32 activateBackward_2 = cotangent_3 / XK_ROUND((1.0f + XK_ROUND(x_3 * x_3)) * xk_sqrt_f32(1.0f + XK_ROUND(x_3 * x_3))); result_[member_] = activateBackward_2; } start_ = stop_; } return 0; }
-
-#line 24 "layers.go"
-typedef struct { i64 the_start_of_scores_; i64 hi_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 *most_; char end; } XK(loop_2context);
-#line 24
-static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given;
-#line 24
-  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 scores_step_ = context->scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
-#line 24
-  f32 most_ = context->most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) {
-#line 24
-        if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
-#line 24
-        i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi_ - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
-        stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(s_);
-#line 24
-          most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
-        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 24
-        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
-        most_ = xk_max_f32(most_, s_2); }
-#line 24
-      start_ = stop_; } } context->most_[part] = most_; return 0; }
-
-#line 52 "layers.go"
-typedef struct { i64 the_start_of_scores_; i64 hi_; i64 the_start_of_gradient_; i64 scores_step_; i64 len_scores_; f32 *scores_; f32 logSum_; f32 cotangent_; f32 *gradient_; char end; } XK(loop_3context);
-#line 52
-static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given;
-#line 52
-  i64 the_start_of_scores_ = context->the_start_of_scores_; i64 hi_ = context->hi_; i64 the_start_of_gradient_ = context->the_start_of_gradient_; i64 scores_step_ = context->scores_step_;
-#line 52
-  i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_; f32 logSum_ = context->logSum_; f32 cotangent_ = context->cotangent_; f32 *gradient_ = context->gradient_; {
-#line 52
-    i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at layers.go:52, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
-#line 52
-        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_); i64 t_2 = hi_ - 1;
-#line 52
-        i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_gradient_);
-#line 52
-        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * len_scores_) + len_scores_));
-#line 52
-        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_]; f32 x_ = s_ - logSum_;
-#line 52
-          f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 52
-          f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 52
-          f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 52
-          f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 52
-          f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 52
-          u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 52
-          f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; f32 an_element_of_gradient_ = XK_ROUND(cotangent_ * y_2);
-#line 52
-          gradient_[t_3 + (i64)lane_] = an_element_of_gradient_; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
-#line 52
-        f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
-        f32 Exp_float32_ = XK(Exp_float32_)(s_2 - logSum_); gradient_[(u64)the_start_of_gradient_ + (u64)i_] = XK_ROUND(cotangent_ * Exp_float32_); }
-#line 52
-      start_ = stop_; } } return 0; }
-
-#line 50 "layers.go"
-XK_FUNC int XK(crossEntropyBackward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 50
-  i32 *label_ = (i32 *)args[1].data; f32 *cotangent_ = (f32 *)args[2].data; f32 *gradient_ = (f32 *)args[3].data; for (i64 member_ = lo; member_ < hi; member_++) {
-#line 50
-    i64 the_start_of_scores_ = member_ * scores_step_; i32 label_2 = label_[member_]; f32 cotangent_2 = cotangent_[member_]; i64 the_start_of_gradient_ = member_ * len_scores_;
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
+  i32 *label_ = (i32 *)args[1].data; f32 *result_ = (f32 *)args[2].data; for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_scores_ = member_ * scores_step_;
+#line 23
+    i32 label_2 = label_[member_];
     XK_CHECK_AT(0, len_scores_, 0, member_); f32 most_ = scores_[the_start_of_scores_];
     i64 from_ = 0; i64 to_ = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) >= 3200000)) { f32 the_parts_of_most_[256]; the_parts_of_most_[0] = most_;
-#line 24
-      XK(loop_2context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
-#line 24
-      xk_loop loop = xk_divide(XK(loop_2), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
-#line 24
+#line 25
+      XK(loop_context) context = {the_start_of_scores_, hi, scores_step_, len_scores_, scores_, the_parts_of_most_, 0};
+#line 25
+      xk_loop loop = xk_divide(XK(loop_), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 3.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 25
         the_parts_of_most_[part_] = xk_frombits_f32(0xff800000u); } if (xk_spread(&loop, thread)) return thread->member = member_, 1; most_ = the_parts_of_most_[0];
-#line 24
+#line 25
       for (i64 part_ = 1; part_ < loop.parts; part_++) { most_ = xk_max_f32(most_, the_parts_of_most_[part_]); } } else { { i64 start_ = from_; for (;;) { if (start_ >= to_) break; i64 stop_ = to_;
-#line 24
-          /* The loop at layers.go:24, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
-#line 24
+#line 25
+          /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_ - (u64)start_) < 4) goto scalar_;
+#line 25
             stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_ - (u64)start_), (i64)(((u64)start_ - (u64)from_) + 1))); i64 t_ = (i64)((u64)start_ + (u64)the_start_of_scores_);
-#line 24
+#line 25
             i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)to_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
-#line 24
+#line 25
             stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 s_ = scores_[t_ + (i64)lane_];
-#line 24
+#line 25
               i32 t_2 = (i32)xk_bits_f32(s_); most_part_ = xk_max_i32(most_part_, (s_ != s_) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
-#line 24
+#line 25
             most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) {
-#line 24
+#line 25
           XK_SCALAR(); f32 s_2 = scores_[(u64)the_start_of_scores_ + (u64)i_];
             most_ = xk_max_f32(most_, s_2); }
-#line 24
+#line 25
           start_ = stop_; } } }
-#line 27
+#line 28
     f32 sum_ = 0.0f;
-    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:28, in vectors. */ if (XK_VECTORS) {
-#line 28
+    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+#line 29
         if ((i64)((u64)len_scores_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
-#line 28
+#line 29
         f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_3 = (i64)((u64)start_2 + (u64)the_start_of_scores_);
-#line 28
+#line 29
         i64 count_2 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 256), xk_fit_i64(t_3, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_2 < 4) goto scalar_2;
-#line 28
+#line 29
         stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 s_3 = scores_[t_3 + (i64)lane_2]; f32 x_ = s_3 - most_;
-#line 28
+#line 29
           f32 shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_));
-#line 28
+#line 29
           f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-#line 28
+#line 29
           f32 p_3 = xk_fma_f32(p_2, reduceExponent_float32_, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, reduceExponent_float32_, 0.16666666f);
-#line 28
+#line 29
           f32 expTail_float32_ = xk_fma_f32(p_4, reduceExponent_float32_, 0.5f);
-#line 28
+#line 29
           f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
-#line 28
+#line 29
           u32 first_ = (u32)both_ >> 1; f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
-#line 28
+#line 29
           f32 y_ = (x_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : scale_float32_; f32 y_2 = (x_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_2] = y_2; } _Pragma("GCC unroll 8")
-#line 28
+#line 29
         for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_2]; f32 next_ = sum_2; sum_ = next_; } start_2 = stop_2; continue; } scalar_2:;
-#line 28
+#line 29
       for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR(); f32 s_4 = scores_[(u64)the_start_of_scores_ + (u64)i_2];
         f32 Exp_float32_ = XK(Exp_float32_)(s_4 - most_); sum_ = sum_ + Exp_float32_; }
-#line 28
+#line 29
       start_2 = stop_2; }
-#line 31
+#line 32
     f32 x_2 = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
     f32 logParts_float32_; f32 logParts_float32_2; f32 logParts_float32_3; XK(logParts_float32_)(x_2, &logParts_float32_, &logParts_float32_2, &logParts_float32_3);
     f32 logOrSpecial_float32_ = XK(logOrSpecial_float32_)(x_2, xk_fma_f32(logParts_float32_, 0.69314575f, logParts_float32_2 + xk_fma_f32(logParts_float32_, 1.4286068e-06f, -logParts_float32_3)));
-#line 31 "layers.go"
+#line 32 "layers.go"
     XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
-#line 51
-    f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; XK_CHECK_AT((i64)label_2, len_scores_, 2, member_);
-#line 51
-    f32 logSum_ = crossEntropy_ + scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2];
-    i64 from_2 = 0; i64 to_2 = len_scores_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) >= 3200000)) {
-#line 52
-      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
-#line 52
-      xk_loop loop = xk_divide(XK(loop_3), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 29.0f) / 3200000, 64);
-#line 52
-      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else {
-#line 52
-      XK(loop_3context) context = {the_start_of_scores_, hi, the_start_of_gradient_, scores_step_, len_scores_, scores_, logSum_, cotangent_2, gradient_, 0};
-#line 52
-      if (XK_UNLIKELY(XK(loop_3)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; }
-#line 55
-    XK_CHECK_AT((i64)label_2, len_scores_, 3, member_); gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] = gradient_[(u64)the_start_of_gradient_ + (u64)(i64)label_2] - cotangent_2; }
-#line 50
+#line 23
+    f32 crossEntropy_ = (most_ + logOrSpecial_float32_) - scores_[(u64)the_start_of_scores_ + (u64)(i64)label_2]; result_[member_] = crossEntropy_; } return 0; }
+
+#if XK_LANES == 1
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
+  v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
+  v8f32 v_6 = (f32)0.041666478f - (v8f32){0}; v8f32 v_7 = XK_FUSED("s", p_, r_, v_6); p_ = v_7;
+  v8f32 v_8 = (f32)0.16666666f - (v8f32){0}; v8f32 v_9 = XK_FUSED("s", p_, r_, v_8); p_ = v_9;
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 v_10 = (f32)0.5f - (v8f32){0}; v8f32 v_11 = XK_FUSED("s", p_, r_, v_10); v8f32 expTail_float32_ = v_11; v8f32 v_12 = (f32)1.0f - (v8f32){0};
+#line 28
+  v8f32 v_13 = XK_FUSED("s", expTail_float32_, r_, v_12); v8f32 v_14 = (f32)1.0f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", v_13, r_, v_14); *out0 = v_15; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 22
+  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
+  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
+  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+#line 37
+  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8);
+#line 37
+  v8f32 reduceExponent_float32_ = v_10; v8f32 reduceExponent_float32_2 = shifted_;
+  v8f32 expReduced_float32_; if (XK_UNLIKELY(XK(expReduced_float32_lanes_)(reduceExponent_float32_, &expReduced_float32_, mask, thread))) return 1;
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  v8u32 v_11 = (v8u32)reduceExponent_float32_2; v8u32 v_12 = (u32)254u - (v8u32){0}; v8u32 v_13 = (v8u32)((v8u32)v_11 + (v8u32)v_12); v8u32 both_ = v_13;
+  v8u32 v_14 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_14;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8u32 v_15 = (v8u32)((v8u32)first_ << 23); v8f32 v_16 = (v8f32)v_15; v8f32 v_17 = (v8f32)(expReduced_float32_ * v_16); v8u32 v_18 = (v8u32)((v8u32)both_ - (v8u32)first_);
+#line 38
+  v8u32 v_19 = (v8u32)((v8u32)v_18 << 23); v8f32 v_20 = (v8f32)v_19; v8f32 v_21 = (v8f32)(v_17 * v_20); v8f32 scale_float32_ = v_21; v8f32 y_ = scale_float32_;
+  v8f32 v_22 = (f32)90.0f - (v8f32){0}; v8i32 v_23 = __builtin_convertvector(x_ > v_22, v8i32); v8i32 v_24 = v_23; v8i32 v_25 = mask; mask &= v_24; {
+    v8f32 v_26 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_26, y_); }
+#line 39
+  v8i32 v_27 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 42
+  v8f32 v_28 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_29 = __builtin_convertvector(x_ < v_28, v8i32); v8i32 v_30 = v_29; v8i32 v_31 = mask; mask &= v_30; {
+    v8f32 v_32 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_32, y_); }
+#line 42
+  v8i32 v_33 = mask; mask = v_31 & ~v_30; mask = v_31;
+#line 36
+  *out0 = y_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 87 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+XK_FUNC int XK(split_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8i32 mask, xk_thread *thread) { v8f32 x_2 = x_;
+  v8f32 v_ = (f32)1.2583039e+07f - (v8f32){0}; v8f32 bias_ = v_;
+  v8f32 v_2 = (f32)1.1754944e-38f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ < v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
+    v8f32 v_6 = (f32)1.1529215e+18f - (v8f32){0}; v8f32 v_7 = (v8f32)(x_ * v_6); x_2 = (v8f32)XK_BLEND(mask, v_7, x_2);
+    v8f32 v_8 = (f32)1.2583099e+07f - (v8f32){0}; bias_ = (v8f32)XK_BLEND(mask, v_8, bias_); }
+#line 89
+  v8i32 v_9 = mask; mask = v_5 & ~v_4; mask = v_5;
+#line 96
+  v8u32 v_10 = (v8u32)x_2; v8u32 v_11 = (u32)0x4afb0du - (v8u32){0}; v8u32 v_12 = (v8u32)((v8u32)v_10 + (v8u32)v_11); v8u32 b_ = v_12;
+#line 87
+  v8u32 v_13 = (u32)0x7fffffu - (v8u32){0}; v8u32 v_14 = (v8u32)((v8u32)b_ & (v8u32)v_13); v8u32 v_15 = (u32)0x3f3504f3u - (v8u32){0}; v8u32 v_16 = (v8u32)((v8u32)v_14 + (v8u32)v_15);
+#line 87
+  v8f32 v_17 = (v8f32)v_16; *out0 = v_17; v8u32 v_18 = (v8u32)((v8u32)b_ >> 23); v8u32 v_19 = (u32)0x4b400000u - (v8u32){0}; v8u32 v_20 = (v8u32)((v8u32)v_18 | (v8u32)v_19); v8f32 v_21 = (v8f32)v_20;
+#line 87
+  v8f32 v_22 = (v8f32)(v_21 - bias_); *out1 = v_22; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 7 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
+XK_FUNC int XK(logParts_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8f32 *out2, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 f_ = v_;
+  v8f32 split_float32_; v8f32 split_float32_2; if (XK_UNLIKELY(XK(split_float32_lanes_)(x_, &split_float32_, &split_float32_2, mask, thread))) return 1;
+#line 10
+  v8f32 v_2 = (f32)1.0f - (v8f32){0}; v8f32 v_3 = (v8f32)(split_float32_ - v_2); f_ = v_3;
+  v8f32 v_4 = (f32)1.0f - (v8f32){0}; v8f32 v_5 = (v8f32)(split_float32_ + v_4); v8f32 v_6 = (v8f32)(f_ / v_5); v8f32 s_ = v_6;
+  v8f32 v_7 = (v8f32)(s_ * s_); v8f32 z_ = v_7;
+#line 34 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  v8f32 v_8 = (f32)0.14935291f - (v8f32){0}; v8f32 v_9 = (f32)0.19988795f - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", v_8, z_, v_9); v8f32 p_ = v_10;
+#line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
+  v8f32 v_11 = (f32)0.33333388f - (v8f32){0}; v8f32 v_12 = XK_FUSED("s", p_, z_, v_11); v8f32 atanhTail_float32_ = v_12;
+#line 7
+  *out0 = split_float32_2; *out1 = f_; v8f32 v_13 = (f32)(-2.0f) - (v8f32){0}; v8f32 v_14 = (v8f32)(v_13 * z_); v8f32 v_15 = XK_FUSED("s", v_14, atanhTail_float32_, f_);
+#line 7
+  v8f32 v_16 = (v8f32)(s_ * v_15); *out2 = v_16; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
+XK_FUNC int XK(logOrSpecial_float32_lanes_)(v8f32 x_, v8f32 y_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_logOrSpecial_float_ = v_;
+#line 17
+  v8i32 gone_ = {0}; {
+    v8f32 special_ = x_;
+    v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ == v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
+      v8f32 v_6 = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; special_ = (v8f32)XK_BLEND(mask, v_6, special_); }
+#line 19
+    v8i32 v_7 = mask; mask = v_5 & ~v_4; mask = v_5;
+#line 22
+    v8f32 v_8 = (f32)0.0f - (v8f32){0}; v8i32 v_9 = __builtin_convertvector(x_ < v_8, v8i32); v8i32 v_10 = v_9; v8i32 v_11 = mask; mask &= v_10; {
+      v8f32 v_12 = (f32)xk_frombits_f32(0x7fc00000u) - (v8f32){0}; special_ = (v8f32)XK_BLEND(mask, v_12, special_); }
+#line 22
+    v8i32 v_13 = mask; mask = v_11 & ~v_10; mask = v_11;
+#line 25
+    v8f32 v_14 = (f32)0.0f - (v8f32){0}; v8i32 v_15 = __builtin_convertvector(x_ > v_14, v8i32); v8i32 t_ = v_15; v8i32 v_16 = t_; v8i32 v_17 = mask; mask &= v_16; {
+#line 25
+      v8f32 v_18 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; v8i32 v_19 = __builtin_convertvector(x_ < v_18, v8i32); t_ = (v8i32)XK_BLEND(mask, v_19, t_); } v8i32 v_20 = mask;
+#line 25
+    mask = v_17 & ~v_16; mask = v_17; v8i32 v_21 = t_; v8i32 v_22 = mask; mask &= v_21; {
+      the_result_of_logOrSpecial_float_ = (v8f32)XK_BLEND(mask, y_, the_result_of_logOrSpecial_float_); gone_ |= mask; mask = (v8i32){0}; }
+#line 25
+    v8i32 v_23 = mask; mask = v_22 & ~v_21; mask |= v_23;
+#line 17
+    {
+#line 28
+      the_result_of_logOrSpecial_float_ = (v8f32)XK_BLEND(mask, special_, the_result_of_logOrSpecial_float_); } }
+#line 17
+  mask |= gone_; *out0 = the_result_of_logOrSpecial_float_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len; scores_ += lo * scores_step_;
+#line 23
+  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+#line 23
+  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
+#line 23
+  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0}; i64 the_start_of_scores_ = 0;
+#line 23
+  v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[the_start_of_scores_ * 8]; else v_2 = (f32)scores_[the_start_of_scores_] - (v8f32){0};
+#line 24
+  v8f32 v_3 = v_2; v8f32 most_ = v_3;
+  for (i64 i_ = 0; i_ < len_scores_; i_++) { {
+#line 25
+    v8f32 v_4; if (scores_step_) v_4 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_) * 8]; else v_4 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_)] - (v8f32){0};
+#line 25
+    v8f32 v_5 = v_4; v8f32 s_ = v_5;
+    v8f32 v_6 = -most_; v8f32 v_7 = -s_; v8i32 v_8 = __builtin_convertvector(v_6 < v_7, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_6, v_7); v8i32 v_10 = (v8i32)v_9;
+#line 26
+    v8i32 v_11 = __builtin_convertvector(v_7 < v_6, v8i32); v8f32 v_12 = (v8f32)XK_BLEND(v_11, v_7, v_6); v8i32 v_13 = (v8i32)v_12; v8i32 v_14 = (v8i32)((v8u32)v_10 | (v8u32)v_13);
+#line 26
+    v8f32 v_15 = (v8f32)v_14; v8f32 v_16 = v_15; v8f32 v_17 = -v_16; v8f32 v_18 = v_17; most_ = v_18; } }
+#line 28
+  v8f32 v_19 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_19;
+  for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+#line 29
+    v8f32 v_20; if (scores_step_) v_20 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_2) * 8]; else v_20 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_2)] - (v8f32){0};
+#line 29
+    v8f32 v_21 = v_20; v8f32 s_2 = v_21;
+    v8f32 v_22 = (v8f32)(s_2 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_22, &Exp_float32_, mask, thread))) return 1; v8f32 v_23 = (v8f32)(sum_ + Exp_float32_); sum_ = v_23; } }
+#line 32
+  v8f32 x_ = sum_;
+#line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
+  v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
+#line 35
+  if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
+  v8f32 v_24 = -logParts_float32_3; v8f32 v_25 = (f32)1.4286068e-06f - (v8f32){0}; v8f32 v_26 = XK_FUSED("s", logParts_float32_, v_25, v_24); v8f32 v_27 = (v8f32)(logParts_float32_2 + v_26);
+#line 36
+  v8f32 v_28 = (f32)0.69314575f - (v8f32){0}; v8f32 v_29 = XK_FUSED("s", logParts_float32_, v_28, v_27); v8f32 logOrSpecial_float32_;
+#line 36
+  if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_, v_29, &logOrSpecial_float32_, mask, thread))) return 1;
+#line 32 "layers.go"
+  v8u64 v_30 = __builtin_convertvector(label_2, v8u64); v8u64 v_31 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_32 = XK_HALVES(u64, v_30, >=, v_31); if (XK_UNLIKELY(XK_ANY(mask & v_32))) return 1;
+#line 23
+  v8f32 v_33 = (v8f32)(most_ + logOrSpecial_float32_); v8i64 v_34 = __builtin_convertvector(label_2, v8i64); v8i64 v_35 = (i64)the_start_of_scores_ - (v8i64){0};
+#line 23
+  v8i64 v_36 = (v8i64)((v8u64)v_35 + (v8u64)v_34); v8i64 v_37 = v_36 & __builtin_convertvector(mask, v8i64);
+#line 23
+  v8f32 v_38 = (v8f32){scores_[v_37[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_37[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_37[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_37[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_37[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_37[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_37[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_37[7] + xk_min_i64(7, count - 1) * scores_step_]};
+#line 23
+  v8f32 v_39 = (v8f32)(v_33 - v_38); v8f32 crossEntropy_ = v_39; *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+static __attribute__((noinline)) i64 XK(crossEntropy_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
+#line 23
+  i64 size = (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+#line 23
+  if (!(XK_ROUND(((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((8.75f + XK_ROUND(0.40625f * (f32)len_scores_)) + XK_ROUND(4.15625f * (f32)len_scores_))) * 1.15f) < (0.0f + ((49.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + XK_ROUND(31.25f * (f32)len_scores_)))) || size > 67108864) return -1;
+#line 23
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 23
+  int failed = XK(crossEntropy_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 23
+  return lo; }
+#endif
+XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_crossEntropy_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(crossEntropy_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
+
+#line 38 "layers.go"
+XK_FUNC int XK(descend_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *weight_ = (f32 *)args[0].data; f32 *gradient_ = (f32 *)args[1].data;
+#line 38
+  f32 rate_ = xk_frombits_f32((u32)args[2].len); f32 *result_ = (f32 *)args[3].data; i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi;
+#line 38
+    /* The loop at layers.go:38, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 38
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+#line 38
+      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, hi)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
+#line 38
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 weight_2 = weight_[start_ + (i64)lane_]; f32 gradient_2 = gradient_[start_ + (i64)lane_];
+#line 38
+        f32 descend_ = weight_2 - XK_ROUND(rate_ * gradient_2); result_[start_ + (i64)lane_] = descend_; } start_ = stop_; continue; } scalar_:;
+#line 38
+    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 weight_3 = weight_[member_]; f32 gradient_3 = gradient_[member_]; f32 descend_2 = weight_3 - XK_ROUND(rate_ * gradient_3);
+#line 38
+      result_[member_] = descend_2; } start_ = stop_; } return 0; }
+
+#line 18 "layers.go"
+XK_FUNC int XK(activate_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+#line 18
+      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, (hi - 1) + 1)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
+#line 18
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_x_2 = d_x_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 t_2 = 1.0f + t_;
+#line 18
+        f32 t_3 = xk_sqrt_f32(t_2); f32 t_4 = 1.0f / t_3; f32 t_5 = xk_scale_f32(d_x_2, x_2); f32 d_t_ = t_5 + t_5; f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 t_6 = x_2 / t_3;
+#line 18
+        f32 d_t_3 = xk_scale_f32(d_x_2, t_4) + xk_scale_f32(xk_scale_f32(d_t_2, t_4), -t_6); d_result_[start_ + (i64)lane_] = d_t_3; } start_ = stop_; continue; } scalar_:;
+#line 18
+    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 x_3 = x_[member_]; f32 d_x_3 = d_x_[member_]; f32 t_7 = XK_ROUND(x_3 * x_3);
+#line 18
+      f32 d_t_4 = xk_scale_f32(d_x_3, x_3) + xk_scale_f32(d_x_3, x_3); f32 t_8 = 1.0f + t_7; f32 t_9 = xk_sqrt_f32(t_8); f32 d_t_5 = xk_scale_f32(d_t_4, 0.5f / t_9); f32 t_10 = x_3 / t_9;
+#line 18
+      f32 d_t_6 = xk_scale_f32(d_x_3, 1.0f / t_9) + xk_scale_f32(xk_scale_f32(d_t_5, 1.0f / t_9), -t_10); d_result_[member_] = d_t_6; } start_ = stop_; } return 0; }
+
+#line 18 "layers.go"
+XK_FUNC int XK(activate_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  i64 start_ = lo; for (;;) { if (start_ >= hi) break; i64 stop_ = hi; /* The loop at layers.go:18, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)hi - (u64)start_) < 4) goto scalar_;
+#line 18
+      stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)hi - (u64)start_), (i64)(((u64)start_ - (u64)lo) + 1)));
+#line 18
+      i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)hi - (u64)start_), 1073741824), xk_fit_i64(start_, 1, (hi - 1) + 1)); if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR
+#line 18
+      for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 d_result_2 = d_result_[start_ + (i64)lane_]; f32 x_2 = x_[start_ + (i64)lane_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 t_2 = 1.0f + t_;
+#line 18
+        f32 t_3 = xk_sqrt_f32(t_2); f32 d_x_2 = xk_scale_f32(d_result_2, 1.0f / t_3); f32 t_4 = x_2 / t_3; f32 d_t_ = xk_scale_f32(d_x_2, -t_4); f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3);
+#line 18
+        f32 t_5 = xk_scale_f32(d_t_2, x_2); f32 d_x_3 = d_x_2 + t_5; f32 d_x_4 = d_x_3 + t_5; f32 d_x_5 = 0.0f + d_x_4; d_x_[start_ + (i64)lane_] = d_x_5; } start_ = stop_; continue; } scalar_:;
+#line 18
+    for (i64 member_ = start_; member_ < stop_; member_++) { XK_SCALAR(); f32 d_x_6 = 0.0f; f32 x_3 = x_[member_]; f32 t_6 = XK_ROUND(x_3 * x_3); f32 t_7 = 1.0f + t_6; f32 t_8 = xk_sqrt_f32(t_7);
+#line 18
+      f32 t_9 = x_3 / t_8; f32 d_result_3 = d_result_[member_]; f32 d_x_7 = xk_scale_f32(d_result_3, 1.0f / t_8); f32 d_t_3 = xk_scale_f32(xk_scale_f32(d_result_3, 1.0f / t_8), -t_9);
+#line 18
+      f32 d_t_4 = xk_scale_f32(d_t_3, 0.5f / t_8); f32 d_x_8 = d_x_7 + xk_scale_f32(d_t_4, x_3); f32 d_x_9 = d_x_8 + xk_scale_f32(d_t_4, x_3); d_x_6 = 0.0f + d_x_9; d_x_[member_] = d_x_6; }
+#line 18
+    start_ = stop_; } return 0; }
+
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
+#line 22
+  f32 shifted_ = 0.0f;
+  shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
+  f32 n_ = shifted_ - 1.2582912e+07f;
+  f32 t_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_)); f32 t_2 = shifted_;
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  f32 p_ = xk_fma_f32(0.00019741752f, t_, 0.0013933713f);
+  p_ = xk_fma_f32(p_, t_, 0.008333568f);
+  p_ = xk_fma_f32(p_, t_, 0.041666478f);
+  p_ = xk_fma_f32(p_, t_, 0.16666666f);
+  f32 t_3 = xk_fma_f32(p_, t_, 0.5f);
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 t_4 = xk_fma_f32(xk_fma_f32(t_3, t_, 1.0f), t_, 1.0f);
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  u32 both_ = xk_bits_f32(t_2) + 254u;
+  u32 first_ = (u32)both_ >> 1;
+  f32 t_5 = XK_ROUND(XK_ROUND(t_4 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  f32 y_ = t_5;
+  if (x_ > 90.0f) {
+    y_ = xk_frombits_f32(0x7f800000u); }
+#line 42
+  if (x_ < (-104.0f)) {
+    y_ = 0.0f; }
+#line 45
+  f32 t_6 = y_;
+#line 36
+  return t_6; }
+
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
+#line 23
+  for (i64 member_ = lo; member_ < hi; member_++) { i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_]; f32 most_ = scores_2; f32 d_most_ = d_scores_2;
+    for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_]; f32 d_scores_3 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_];
+      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, scores_3);
+#line 26
+      f32 d_t_ = ((most_2 > scores_3) ? d_most_2 : ((most_2 == scores_3) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((scores_3 > most_2) ? d_scores_3 : ((most_2 == scores_3) ? XK_ROUND(d_scores_3 * 0.5f) : (-0.0f)));
+#line 26
+      most_ = t_; d_most_ = d_t_; }
+#line 28
+    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
+    f32 most_3 = most_; f32 d_most_3 = d_most_; i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_ = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+#line 29
+        if ((i64)((u64)len_scores_ - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 29
+        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_2 = (i64)((u64)start_ + (u64)(member_ * scores_step_)); i64 t_3 = hi - 1; i64 t_4 = (i64)((u64)start_ + (u64)(member_ * d_scores_step_));
+#line 29
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 256), xk_fit_i64(t_2, 1, (t_3 * scores_step_) + len_scores_)), xk_fit_i64(t_4, 1, (t_3 * d_scores_step_) + len_scores_));
+#line 29
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_sum_sums_[i_2] = -0.0f; }
+#line 29
+        f32 t_5 = -d_most_3; i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_ = turn_ + i_3;
+#line 29
+            f32 d_scores_4 = d_scores_[t_4 + (i64)lane_]; f32 d_arg_ = d_scores_4 + t_5; f32 scores_4 = scores_[t_2 + (i64)lane_]; f32 arg_ = scores_4 - most_3;
+#line 29
+            f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_6 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
+#line 29
+            f32 p_ = xk_fma_f32(0.00019741752f, t_6, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_6, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_6, 0.041666478f);
+#line 29
+            f32 p_4 = xk_fma_f32(p_3, t_6, 0.16666666f); f32 t_7 = xk_fma_f32(p_4, t_6, 0.5f); f32 t_8 = xk_fma_f32(xk_fma_f32(t_7, t_6, 1.0f), t_6, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 29
+            u32 first_ = (u32)both_ >> 1; f32 t_9 = XK_ROUND(XK_ROUND(t_8 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 29
+            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_9; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_arg_, y_2);
+#line 29
+            d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; y_lanes_[(i64)lane_] = y_2; } turn_ = turn_ + 64; } XK_VECTOR
+#line 29
+        for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 d_scores_4 = d_scores_[t_4 + (i64)lane_]; f32 d_arg_ = d_scores_4 + t_5; f32 scores_4 = scores_[t_2 + (i64)lane_];
+#line 29
+          f32 arg_ = scores_4 - most_3; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 29
+          f32 t_6 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_6, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_6, 0.008333568f);
+#line 29
+          f32 p_3 = xk_fma_f32(p_2, t_6, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_6, 0.16666666f); f32 t_7 = xk_fma_f32(p_4, t_6, 0.5f); f32 t_8 = xk_fma_f32(xk_fma_f32(t_7, t_6, 1.0f), t_6, 1.0f);
+#line 29
+          u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1; f32 t_9 = XK_ROUND(XK_ROUND(t_8 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 29
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_9; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_arg_, y_2);
+#line 29
+          d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; y_lanes_[(i64)lane_] = y_2; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
+#line 29
+        XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_]; f32 next_ = sum_2; sum_ = next_; } d_sum_ = d_sum_ + xk_total_f32(d_sum_sums_); start_ = stop_; continue; } scalar_:;
+#line 29
+      for (i64 i_4 = start_; i_4 < stop_; i_4++) { XK_SCALAR(); f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_4];
+#line 29
+        f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4];
+        f32 arg_2 = scores_5 - most_3; f32 d_arg_2 = d_scores_5 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_2);
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+        f32 d_t_3 = xk_scale_f32(d_arg_2, Exp_float32_);
+#line 30 "layers.go"
+        sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_3; }
+#line 29
+      start_ = stop_; }
+#line 32
+    f32 sum_3 = sum_; f32 d_sum_2 = d_sum_;
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f32 d_t_4 = xk_scale_f32(d_sum_2, 1.0f / sum_3);
+#line 32 "layers.go"
+    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_5 = d_most_3 + d_t_4; f32 d_scores_6 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2];
+#line 32
+    f32 d_t_6 = d_t_5 + (-d_scores_6);
+#line 23
+    d_result_[member_] = d_t_6; } return 0; }
+
+#if XK_LANES == 1
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(Exp_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 22
+  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
+  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
+  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8); v8f32 t_ = v_10;
+#line 25
+  v8f32 t_2 = shifted_;
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  v8f32 v_11 = (f32)0.00019741752f - (v8f32){0}; v8f32 v_12 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_13 = XK_FUSED("s", v_11, t_, v_12); v8f32 p_ = v_13;
+  v8f32 v_14 = (f32)0.008333568f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", p_, t_, v_14); p_ = v_15;
+  v8f32 v_16 = (f32)0.041666478f - (v8f32){0}; v8f32 v_17 = XK_FUSED("s", p_, t_, v_16); p_ = v_17;
+  v8f32 v_18 = (f32)0.16666666f - (v8f32){0}; v8f32 v_19 = XK_FUSED("s", p_, t_, v_18); p_ = v_19;
+  v8f32 v_20 = (f32)0.5f - (v8f32){0}; v8f32 v_21 = XK_FUSED("s", p_, t_, v_20); v8f32 t_3 = v_21;
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", t_3, t_, v_22); v8f32 v_24 = (f32)1.0f - (v8f32){0}; v8f32 v_25 = XK_FUSED("s", v_23, t_, v_24); v8f32 t_4 = v_25;
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  v8u32 v_26 = (v8u32)t_2; v8u32 v_27 = (u32)254u - (v8u32){0}; v8u32 v_28 = (v8u32)((v8u32)v_26 + (v8u32)v_27); v8u32 both_ = v_28;
+  v8u32 v_29 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_29;
+  v8u32 v_30 = (v8u32)((v8u32)first_ << 23); v8f32 v_31 = (v8f32)v_30; v8f32 v_32 = (v8f32)(t_4 * v_31); v8u32 v_33 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_34 = (v8u32)((v8u32)v_33 << 23);
+#line 79
+  v8f32 v_35 = (v8f32)v_34; v8f32 v_36 = (v8f32)(v_32 * v_35); v8f32 t_5 = v_36;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 y_ = t_5;
+  v8f32 v_37 = (f32)90.0f - (v8f32){0}; v8i32 v_38 = __builtin_convertvector(x_ > v_37, v8i32); v8i32 v_39 = v_38; v8i32 v_40 = mask; mask &= v_39; {
+    v8f32 v_41 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_41, y_); }
+#line 39
+  v8i32 v_42 = mask; mask = v_40 & ~v_39; mask = v_40;
+#line 42
+  v8f32 v_43 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_44 = __builtin_convertvector(x_ < v_43, v8i32); v8i32 v_45 = v_44; v8i32 v_46 = mask; mask &= v_45; {
+    v8f32 v_47 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_47, y_); }
+#line 42
+  v8i32 v_48 = mask; mask = v_46 & ~v_45; mask = v_46;
+#line 45
+  v8f32 t_6 = y_;
+#line 36
+  *out0 = t_6; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *d_result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len;
+#line 23
+  f32 *d_scores_ = (f32 *)args[3].data; i64 len_scores_2 = args[3].len; i64 d_scores_step_ = args[3].step; scores_ += lo * scores_step_;
+#line 23
+  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+#line 23
+  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
+#line 23
+  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); d_result_ += lo * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); d_scores_ += lo * d_scores_step_;
+#line 23
+  f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+#line 23
+  if (d_scores_step_) xk_load_tile_f32(d_scores_tile_, d_scores_, d_scores_step_, len_scores_, count, 8); v8i32 mask = ~(v8i32){0}; v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[0 * 8]; else v_2 = (f32)scores_[0] - (v8f32){0}; v8f32 v_3 = v_2;
+#line 24
+  v8f32 scores_2 = v_3; v8f32 v_4; if (d_scores_step_) v_4 = *(v8f32 *)&d_scores_tile_[0 * 8]; else v_4 = (f32)d_scores_[0] - (v8f32){0}; v8f32 v_5 = v_4; v8f32 d_scores_2 = v_5;
+#line 24
+  v8f32 most_ = scores_2; v8f32 d_most_ = d_scores_2;
+  for (i64 i_ = 0; i_ < len_scores_; i_++) { { v8f32 v_6; if (scores_step_) v_6 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_6 = (f32)scores_[i_] - (v8f32){0}; v8f32 v_7 = v_6; v8f32 scores_3 = v_7;
+#line 25
+    v8f32 v_8; if (d_scores_step_) v_8 = *(v8f32 *)&d_scores_tile_[i_ * 8]; else v_8 = (f32)d_scores_[i_] - (v8f32){0}; v8f32 v_9 = v_8; v8f32 d_scores_3 = v_9;
+    v8f32 most_2 = most_; v8f32 d_most_2 = d_most_; v8f32 v_10 = -most_2; v8f32 v_11 = -scores_3; v8i32 v_12 = __builtin_convertvector(v_10 < v_11, v8i32);
+#line 26
+    v8f32 v_13 = (v8f32)XK_BLEND(v_12, v_10, v_11); v8i32 v_14 = (v8i32)v_13; v8i32 v_15 = __builtin_convertvector(v_11 < v_10, v8i32); v8f32 v_16 = (v8f32)XK_BLEND(v_15, v_11, v_10);
+#line 26
+    v8i32 v_17 = (v8i32)v_16; v8i32 v_18 = (v8i32)((v8u32)v_14 | (v8u32)v_17); v8f32 v_19 = (v8f32)v_18; v8f32 v_20 = v_19; v8f32 v_21 = -v_20; v8f32 v_22 = v_21; v8f32 t_ = v_22;
+#line 26
+    v8i32 v_23 = __builtin_convertvector(most_2 > scores_3, v8i32); v8i32 v_24 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_25 = (f32)0.5f - (v8f32){0};
+#line 26
+    v8f32 v_26 = (v8f32)(d_most_2 * v_25); v8f32 v_27 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_28 = (v8f32)XK_BLEND(v_24, v_26, v_27); v8f32 v_29 = (v8f32)XK_BLEND(v_23, d_most_2, v_28);
+#line 26
+    v8i32 v_30 = __builtin_convertvector(scores_3 > most_2, v8i32); v8i32 v_31 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_32 = (f32)0.5f - (v8f32){0};
+#line 26
+    v8f32 v_33 = (v8f32)(d_scores_3 * v_32); v8f32 v_34 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_35 = (v8f32)XK_BLEND(v_31, v_33, v_34); v8f32 v_36 = (v8f32)XK_BLEND(v_30, d_scores_3, v_35);
+#line 26
+    v8f32 v_37 = (v8f32)(v_29 + v_36); v8f32 d_t_ = v_37; most_ = t_; d_most_ = d_t_; } }
+#line 28
+  v8f32 v_38 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_38; v8f32 v_39 = (f32)(-0.0f) - (v8f32){0}; v8f32 d_sum_ = v_39;
+  v8f32 most_3 = most_; v8f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+#line 29
+    v8f32 v_40; if (scores_step_) v_40 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_40 = (f32)scores_[i_2] - (v8f32){0}; v8f32 v_41 = v_40; v8f32 scores_4 = v_41;
+#line 29
+    v8f32 v_42; if (d_scores_step_) v_42 = *(v8f32 *)&d_scores_tile_[i_2 * 8]; else v_42 = (f32)d_scores_[i_2] - (v8f32){0}; v8f32 v_43 = v_42; v8f32 d_scores_4 = v_43;
+    v8f32 v_44 = (v8f32)(scores_4 - most_3); v8f32 arg_ = v_44; v8f32 v_45 = -d_most_3; v8f32 v_46 = (v8f32)(d_scores_4 + v_45); v8f32 d_arg_ = v_46; v8f32 Exp_float32_;
+#line 30
+    if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1;
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    v8f32 v_47 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0)); v8f32 d_t_2 = v_47;
+#line 30 "layers.go"
+    v8f32 v_48 = (v8f32)(sum_ + Exp_float32_); sum_ = v_48; v8f32 v_49 = (v8f32)(d_sum_ + d_t_2); d_sum_ = v_49; } }
+#line 32
+  v8f32 sum_2 = sum_; v8f32 d_sum_2 = d_sum_;
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+  v8f32 v_50 = (f32)1.0f - (v8f32){0}; v8f32 v_51 = (v8f32)(v_50 / sum_2); v8f32 v_52 = (v8f32)((v8i32)(d_sum_2 * v_51) & (v8i32)(d_sum_2 != 0)); v8f32 d_t_3 = v_52;
+#line 32 "layers.go"
+  v8u64 v_53 = __builtin_convertvector(label_2, v8u64); v8u64 v_54 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_55 = XK_HALVES(u64, v_53, >=, v_54); if (XK_UNLIKELY(XK_ANY(mask & v_55))) return 1;
+#line 32
+  v8f32 v_56 = (v8f32)(d_most_3 + d_t_3); v8f32 d_t_4 = v_56; v8i64 v_57 = __builtin_convertvector(label_2, v8i64); v8i64 v_58 = v_57 & __builtin_convertvector(mask, v8i64);
+#line 32
+  v8f32 v_59 = (v8f32){d_scores_[v_58[0] + xk_min_i64(0, count - 1) * d_scores_step_], d_scores_[v_58[1] + xk_min_i64(1, count - 1) * d_scores_step_], d_scores_[v_58[2] + xk_min_i64(2, count - 1) * d_scores_step_], d_scores_[v_58[3] + xk_min_i64(3, count - 1) * d_scores_step_], d_scores_[v_58[4] + xk_min_i64(4, count - 1) * d_scores_step_], d_scores_[v_58[5] + xk_min_i64(5, count - 1) * d_scores_step_], d_scores_[v_58[6] + xk_min_i64(6, count - 1) * d_scores_step_], d_scores_[v_58[7] + xk_min_i64(7, count - 1) * d_scores_step_]};
+#line 32
+  v8f32 d_scores_5 = v_59; v8f32 v_60 = -d_scores_5; v8f32 v_61 = (v8f32)(d_t_4 + v_60); v8f32 d_t_5 = v_61;
+#line 23
+  *(v8f32 *)&d_result_tile_[0 * 8] = d_t_5; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+static __attribute__((noinline)) i64 XK(crossEntropy_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
+#line 23
+  i64 d_scores_step_ = args[3].step;
+#line 23
+  i64 size = (i64)((u64)((scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)) + (u64)((d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)));
+#line 23
+  if (!(XK_ROUND((((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((d_scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((3.75f + XK_ROUND(1.875f * (f32)len_scores_)) + XK_ROUND(4.75f * (f32)len_scores_))) * 1.15f) < (0.0f + ((15.0f + XK_ROUND(15.0f * (f32)len_scores_)) + XK_ROUND(36.0f * (f32)len_scores_)))) || size > 67108864) return -1;
+#line 23
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 23
+  int failed = XK(crossEntropy_forward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 23
+  return lo; }
+#endif
+XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_crossEntropy_forward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(crossEntropy_forward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
+
+#line 29 "layers.go"
+typedef struct { i64 member_; i64 scores_step_; i64 hi_; i64 d_scores_step_; i64 len_scores_; f32 *scores_; f32 most_; f32 d_t_; f32 *d_scores_; f32 *d_most_; char end; } XK(loop_2context);
+#line 29
+static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given; i64 member_ = context->member_;
+#line 29
+  i64 scores_step_ = context->scores_step_; i64 hi_ = context->hi_; i64 d_scores_step_ = context->d_scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
+#line 29
+  f32 most_ = context->most_; f32 d_t_ = context->d_t_; f32 *d_scores_ = context->d_scores_; f32 d_most_ = context->d_most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break;
+#line 29
+      i64 stop_ = to; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+#line 29
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 29
+        i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)(member_ * d_scores_step_));
+#line 29
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * d_scores_step_) + len_scores_));
+#line 29
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_most_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_most_sums_[i_] = -0.0f; }
+#line 29
+        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 scores_2 = scores_[t_ + (i64)lane_];
+#line 29
+            f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+#line 29
+            f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f);
+#line 29
+            f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f);
+#line 29
+            f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
+#line 29
+            f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7;
+#line 29
+            f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_]; f32 an_element_of_d_scores_ = t_8 + d_t_2;
+#line 29
+            d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } turn_ = turn_ + 64; } XK_VECTOR
+#line 29
+        for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 scores_2 = scores_[t_ + (i64)lane_]; f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f);
+#line 29
+          f32 n_ = shifted_ - 1.2582912e+07f; f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f);
+#line 29
+          f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f);
+#line 29
+          f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
+#line 29
+          f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7;
+#line 29
+          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_]; f32 an_element_of_d_scores_ = t_8 + d_t_2;
+#line 29
+          d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } d_most_ = d_most_ + xk_total_f32(d_most_sums_);
+#line 29
+        start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+        f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 arg_2 = scores_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_);
+#line 30 "layers.go"
+        d_most_ = d_most_ + (-d_t_3);
+#line 29
+        d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] + d_t_3; } start_ = stop_; } } context->d_most_[part] = d_most_; return 0; }
+
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
+#line 23
+  addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 most_ = scores_2;
+    addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
+    for (;;) {
+#line 25
+      raw *node_2 = xk_reserve(thread, 48, sizeof(raw)); if (XK_UNLIKELY(!node_2)) { xk_fail(thread, 2, 48, 0); return thread->member = member_, 1; } i64 from_ = next_;
+#line 25
+      (*(addr *)(addr)node_2) = node_; (*(i64 *)((addr)node_2 + (u64)8 * 1)) = from_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); (*(f32 *)((addr)node_2 + (u64)40 * 1)) = most_;
+#line 25
+      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_2 = thread->top;
+#line 25
+      f32 *tape_ = xk_reserve(thread, capacity_, sizeof(f32)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 3, capacity_, 0); return thread->member = member_, 1; }
+#line 25
+      (*(i64 *)((addr)node_2 + (u64)24 * 1)) = capacity_; (*(addr *)((addr)node_2 + (u64)32 * 1)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
+      for (i64 i_ = from_; i_ < stop_; i_++) {
+#line 25
+        i64 position_ = (i64)((u64)i_ - (u64)from_); f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+        f32 most_2 = most_; tape_[position_] = most_2; f32 t_ = xk_max_f32(most_2, scores_3); most_ = t_; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_; if (stop_ >= len_scores_) break;
+#line 26
+      thread->top = mark_2; } addr node_3 = node_;
+#line 28
+    f32 sum_ = 0.0f;
+    f32 most_3 = most_;
+#line 23
+    i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+#line 23
+        if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_; stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 23
+        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_2 = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 23
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 256), xk_fit_i64(t_2, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 23
+        stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 scores_4 = scores_[t_2 + (i64)lane_]; f32 arg_ = scores_4 - most_3;
+#line 23
+          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_3 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
+#line 23
+          f32 p_ = xk_fma_f32(0.00019741752f, t_3, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_3, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_3, 0.041666478f);
+#line 23
+          f32 p_4 = xk_fma_f32(p_3, t_3, 0.16666666f); f32 t_4 = xk_fma_f32(p_4, t_3, 0.5f); f32 t_5 = xk_fma_f32(xk_fma_f32(t_4, t_3, 1.0f), t_3, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+#line 23
+          u32 first_ = (u32)both_ >> 1; f32 t_6 = XK_ROUND(XK_ROUND(t_5 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+#line 23
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_6; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_] = y_2; } _Pragma("GCC unroll 8")
+#line 23
+        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_]; f32 next_2 = sum_2; sum_ = next_2; } start_ = stop_2; continue; } scalar_:;
+#line 23
+      for (i64 i_2 = start_; i_2 < stop_2; i_2++) { XK_SCALAR();
+#line 29
+        f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
+        f32 arg_2 = scores_5 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); sum_ = sum_ + Exp_float32_; }
+#line 23
+      start_ = stop_2; }
+#line 32
+    f32 sum_3 = sum_; XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
+#line 23
+    f32 d_result_2 = d_result_[member_];
+#line 32
+    f32 d_scores_2 = -d_result_2; d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] + d_scores_2;
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_3);
+#line 29 "layers.go"
+    f32 d_most_ = d_result_2; i64 count_2 = xk_max_i64(len_scores_, 0); i64 from_2 = 0; i64 to_ = count_2;
+#line 29
+    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) >= 3200000)) { f32 the_parts_of_d_most_[256]; the_parts_of_d_most_[0] = d_most_;
+#line 29
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+#line 29
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 29
+        the_parts_of_d_most_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
+#line 29
+        d_most_ = d_most_ + the_parts_of_d_most_[part_]; } } else { f32 the_parts_of_d_most_[1]; the_parts_of_d_most_[0] = d_most_;
+#line 29
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+#line 29
+      if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_, 0, thread))) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; } f32 d_most_2 = d_most_; f32 d_most_3 = -0.0f;
+#line 29
+    d_most_3 = d_most_2;
+#line 25
+    addr node_4 = node_3; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 1));
+#line 25
+        i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 1)); addr tape_2 = saved_4;
+        if (node_5 != node_3) {
+#line 25
+          f32 saved_5 = (*(f32 *)(node_5 + (u64)40 * 1)); f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, sizeof(f32));
+#line 25
+          if (XK_UNLIKELY(!tape_3)) { xk_fail(thread, 3, saved_3, 0); return thread->member = member_, 1; } tape_2 = (addr)tape_3;
+          for (i64 i_3 = saved_; i_3 < saved_2; i_3++) {
+#line 25
+            i64 position_2 = (i64)((u64)i_3 - (u64)saved_); f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_3];
+            f32 most_5 = most_4; tape_3[position_2] = most_5; f32 t_7 = xk_max_f32(most_5, scores_6); most_4 = t_7; } } addr tape_4 = tape_2; i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
+#line 25
+        i64 extent_ = saved_3; f32 *tape_5 = (f32 *)(tape_4);
+        for (i64 i_4 = 0; i_4 < count_3; i_4++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_4); i64 i_5 = (i64)((u64)saved_ + (u64)position_3); f32 d_most_4 = d_most_3; d_most_3 = -0.0f;
+#line 26
+          f32 most_6 = tape_5[position_3]; f32 scores_7 = scores_[(u64)(member_ * scores_step_) + (u64)i_5];
+#line 26
+          f32 d_most_5 = (most_6 > scores_7) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f));
+#line 26
+          f32 d_scores_3 = (scores_7 > most_6) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f)); d_most_3 = d_most_5;
+#line 25
+          d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] + d_scores_3; }
+        addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) goto break_; } }
+#line 25
+    break_:;
+#line 24
+    f32 d_most_6 = d_most_3; d_scores_[member_ * d_scores_step_] = d_scores_[member_ * d_scores_step_] + d_most_6; }
+#line 23
   return 0; }
+
+#if XK_LANES == 1
+#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+XK_FUNC int XK(Exp_float32_lanes_3)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+#line 22
+  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
+  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
+  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8); v8f32 t_ = v_10;
+#line 25
+  v8f32 t_2 = shifted_;
+#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
+  v8f32 v_11 = (f32)0.00019741752f - (v8f32){0}; v8f32 v_12 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_13 = XK_FUSED("s", v_11, t_, v_12); v8f32 p_ = v_13;
+  v8f32 v_14 = (f32)0.008333568f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", p_, t_, v_14); p_ = v_15;
+  v8f32 v_16 = (f32)0.041666478f - (v8f32){0}; v8f32 v_17 = XK_FUSED("s", p_, t_, v_16); p_ = v_17;
+  v8f32 v_18 = (f32)0.16666666f - (v8f32){0}; v8f32 v_19 = XK_FUSED("s", p_, t_, v_18); p_ = v_19;
+  v8f32 v_20 = (f32)0.5f - (v8f32){0}; v8f32 v_21 = XK_FUSED("s", p_, t_, v_20); v8f32 t_3 = v_21;
+#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", t_3, t_, v_22); v8f32 v_24 = (f32)1.0f - (v8f32){0}; v8f32 v_25 = XK_FUSED("s", v_23, t_, v_24); v8f32 t_4 = v_25;
+#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
+  v8u32 v_26 = (v8u32)t_2; v8u32 v_27 = (u32)254u - (v8u32){0}; v8u32 v_28 = (v8u32)((v8u32)v_26 + (v8u32)v_27); v8u32 both_ = v_28;
+  v8u32 v_29 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_29;
+  v8u32 v_30 = (v8u32)((v8u32)first_ << 23); v8f32 v_31 = (v8f32)v_30; v8f32 v_32 = (v8f32)(t_4 * v_31); v8u32 v_33 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_34 = (v8u32)((v8u32)v_33 << 23);
+#line 79
+  v8f32 v_35 = (v8f32)v_34; v8f32 v_36 = (v8f32)(v_32 * v_35); v8f32 t_5 = v_36;
+#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
+  v8f32 y_ = t_5;
+  v8f32 v_37 = (f32)90.0f - (v8f32){0}; v8i32 v_38 = __builtin_convertvector(x_ > v_37, v8i32); v8i32 v_39 = v_38; v8i32 v_40 = mask; mask &= v_39; {
+    v8f32 v_41 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_41, y_); }
+#line 39
+  v8i32 v_42 = mask; mask = v_40 & ~v_39; mask = v_40;
+#line 42
+  v8f32 v_43 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_44 = __builtin_convertvector(x_ < v_43, v8i32); v8i32 v_45 = v_44; v8i32 v_46 = mask; mask &= v_45; {
+    v8f32 v_47 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_47, y_); }
+#line 42
+  v8i32 v_48 = mask; mask = v_46 & ~v_45; mask = v_46;
+#line 45
+  v8f32 t_6 = y_;
+#line 36
+  *out0 = t_6; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+XK_BLOCK int XK(crossEntropy_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *d_result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len;
+#line 23
+  f32 *d_scores_ = (f32 *)args[3].data; i64 len_scores_2 = args[3].len; i64 d_scores_step_ = args[3].step; scores_ += lo * scores_step_;
+#line 23
+  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+#line 23
+  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
+#line 23
+  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); d_result_ += lo * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(d_result_tile_, d_result_, 1, 1, count, 8);
+#line 23
+  d_scores_ += lo * d_scores_step_; f32 *d_scores_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_scores_ | 7) * 32) + 32); __builtin_memset(d_scores_tile_, 0, len_scores_ * 32);
+#line 23
+  v8i32 mask = ~(v8i32){0}; v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[0 * 8]; else v_2 = (f32)scores_[0] - (v8f32){0}; v8f32 v_3 = v_2;
+#line 24
+  v8f32 scores_2 = v_3; v8f32 most_ = scores_2;
+  addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
+  { for (;;) { {
+#line 25
+      raw *node_2 = xk_reserve(thread, 48, 8); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v8i64 v_4 = (i64)from_ - (v8i64){0};
+#line 25
+      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 8)) = v_4; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); *(v8f32 *)&(*(f32 *)((addr)node_2 + (u64)40 * 8)) = most_;
+#line 25
+      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_ = thread->top;
+#line 25
+      f32 *tape_ = xk_reserve(thread, capacity_, 32); if (XK_UNLIKELY(!tape_)) return 1; v8i64 v_5 = (i64)capacity_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 8)) = v_5;
+#line 25
+      (*(addr *)((addr)node_2 + (u64)32 * 8)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
+      for (i64 i_ = from_; i_ < stop_; i_++) { {
+#line 25
+        i64 position_ = (i64)((u64)i_ - (u64)from_); v8f32 v_6; if (scores_step_) v_6 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_6 = (f32)scores_[i_] - (v8f32){0}; v8f32 v_7 = v_6;
+#line 25
+        v8f32 scores_3 = v_7;
+        v8f32 most_2 = most_; *(v8f32 *)&tape_[position_ * 8] = most_2; v8f32 v_8 = -most_2; v8f32 v_9 = -scores_3; v8i32 v_10 = __builtin_convertvector(v_8 < v_9, v8i32);
+#line 26
+        v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_8, v_9); v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = __builtin_convertvector(v_9 < v_8, v8i32); v8f32 v_14 = (v8f32)XK_BLEND(v_13, v_9, v_8);
+#line 26
+        v8i32 v_15 = (v8i32)v_14; v8i32 v_16 = (v8i32)((v8u32)v_12 | (v8u32)v_15); v8f32 v_17 = (v8f32)v_16; v8f32 v_18 = v_17; v8f32 v_19 = -v_18; v8f32 v_20 = v_19; v8f32 t_ = v_20; most_ = t_; } }
+#line 26
+      v8i64 v_21 = (i64)stop_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 8)) = v_21; if (stop_ >= len_scores_) { goto break_; } thread->top = mark_; } } } break_:;
+#line 26
+  addr node_3 = node_;
+#line 28
+  v8f32 v_22 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_22;
+  v8f32 most_3 = most_;
+#line 23
+  for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+#line 29
+    v8f32 v_23; if (scores_step_) v_23 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_23 = (f32)scores_[i_2] - (v8f32){0}; v8f32 v_24 = v_23; v8f32 scores_4 = v_24;
+    v8f32 v_25 = (v8f32)(scores_4 - most_3); v8f32 arg_ = v_25; v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_3)(arg_, &Exp_float32_, mask, thread))) return 1;
+#line 30
+    v8f32 v_26 = (v8f32)(sum_ + Exp_float32_); sum_ = v_26; } }
+#line 32
+  v8f32 sum_2 = sum_; v8u64 v_27 = __builtin_convertvector(label_2, v8u64); v8u64 v_28 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_29 = XK_HALVES(u64, v_27, >=, v_28);
+#line 32
+  if (XK_UNLIKELY(XK_ANY(mask & v_29))) return 1;
+#line 23
+  v8f32 v_30 = *(v8f32 *)&d_result_tile_[0 * 8]; v8f32 d_result_2 = v_30;
+#line 32
+  v8f32 v_31 = -d_result_2; v8f32 d_scores_2 = v_31; v8i64 v_32 = __builtin_convertvector(label_2, v8i64); v8i64 v_33 = v_32 & __builtin_convertvector(mask, v8i64);
+#line 32
+  v8f32 v_34 = (v8f32){d_scores_tile_[v_33[0] * 8 + 0], d_scores_tile_[v_33[1] * 8 + 1], d_scores_tile_[v_33[2] * 8 + 2], d_scores_tile_[v_33[3] * 8 + 3], d_scores_tile_[v_33[4] * 8 + 4], d_scores_tile_[v_33[5] * 8 + 5], d_scores_tile_[v_33[6] * 8 + 6], d_scores_tile_[v_33[7] * 8 + 7]};
+#line 32
+  v8f32 v_35 = (v8f32)(v_34 + d_scores_2); v8i64 v_36 = __builtin_convertvector(label_2, v8i64);
+#line 32
+  for (int lane = 0; lane < 8; lane++) if (mask[lane]) d_scores_tile_[v_36[lane] * 8 + lane] = v_35[lane];
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+  v8f32 v_37 = (f32)1.0f - (v8f32){0}; v8f32 v_38 = (v8f32)(v_37 / sum_2); v8f32 v_39 = (v8f32)((v8i32)(d_result_2 * v_38) & (v8i32)(d_result_2 != 0)); v8f32 d_t_ = v_39;
+#line 29 "layers.go"
+  v8f32 d_most_ = d_result_2; i64 count_ = xk_max_i64(len_scores_, 0); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    v8f32 v_40; if (scores_step_) v_40 = *(v8f32 *)&scores_tile_[i_3 * 8]; else v_40 = (f32)scores_[i_3] - (v8f32){0}; v8f32 v_41 = v_40; v8f32 scores_5 = v_41;
+#line 29
+    v8f32 v_42 = (v8f32)(scores_5 - most_3); v8f32 arg_2 = v_42; v8f32 Exp_float32_2; if (XK_UNLIKELY(XK(Exp_float32_lanes_3)(arg_2, &Exp_float32_2, mask, thread))) return 1;
+#line 29
+    v8f32 v_43 = (v8f32)((v8i32)(d_t_ * Exp_float32_2) & (v8i32)(d_t_ != 0)); v8f32 d_t_2 = v_43;
+#line 30 "layers.go"
+    v8f32 v_44 = -d_t_2; v8f32 v_45 = (v8f32)(d_most_ + v_44); d_most_ = v_45;
+#line 29
+    v8f32 v_46 = *(v8f32 *)&d_scores_tile_[i_3 * 8]; v8f32 v_47 = (v8f32)(v_46 + d_t_2); *(v8f32 *)&d_scores_tile_[i_3 * 8] = v_47; } } v8f32 d_most_2 = d_most_;
+#line 29
+  v8f32 v_48 = (f32)(-0.0f) - (v8f32){0}; v8f32 d_most_3 = v_48; d_most_3 = d_most_2;
+#line 25
+  addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 8));
+#line 25
+      i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 8)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 8)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 8)); addr tape_2 = saved_4;
+      if (node_5 != node_3) {
+#line 25
+        v8f32 v_49 = *(v8f32 *)&(*(f32 *)(node_5 + (u64)40 * 8)); v8f32 saved_5 = v_49; v8f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, 32); if (XK_UNLIKELY(!tape_3)) return 1;
+#line 25
+        tape_2 = (addr)tape_3;
+        for (i64 i_4 = saved_; i_4 < saved_2; i_4++) { {
+#line 25
+          i64 position_2 = (i64)((u64)i_4 - (u64)saved_); v8f32 v_50; if (scores_step_) v_50 = *(v8f32 *)&scores_tile_[i_4 * 8]; else v_50 = (f32)scores_[i_4] - (v8f32){0}; v8f32 v_51 = v_50;
+#line 25
+          v8f32 scores_6 = v_51;
+          v8f32 most_5 = most_4; *(v8f32 *)&tape_3[position_2 * 8] = most_5; v8f32 v_52 = -most_5; v8f32 v_53 = -scores_6; v8i32 v_54 = __builtin_convertvector(v_52 < v_53, v8i32);
+#line 26
+          v8f32 v_55 = (v8f32)XK_BLEND(v_54, v_52, v_53); v8i32 v_56 = (v8i32)v_55; v8i32 v_57 = __builtin_convertvector(v_53 < v_52, v8i32); v8f32 v_58 = (v8f32)XK_BLEND(v_57, v_53, v_52);
+#line 26
+          v8i32 v_59 = (v8i32)v_58; v8i32 v_60 = (v8i32)((v8u32)v_56 | (v8u32)v_59); v8f32 v_61 = (v8f32)v_60; v8f32 v_62 = v_61; v8f32 v_63 = -v_62; v8f32 v_64 = v_63; v8f32 t_2 = v_64; most_4 = t_2; } } }
+#line 26
+      addr tape_4 = tape_2; i64 count_2 = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_5 = 0; i_5 < count_2; i_5++) { { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_5);
+#line 26
+        i64 i_6 = (i64)((u64)saved_ + (u64)position_3); v8f32 d_most_4 = d_most_3; v8f32 v_65 = (f32)(-0.0f) - (v8f32){0}; d_most_3 = v_65;
+#line 26
+        v8f32 v_66 = *(v8f32 *)&(*(f32 *)(tape_4 + (u64)position_3 * 32)); v8f32 most_6 = v_66;
+#line 26
+        v8f32 v_67; if (scores_step_) v_67 = *(v8f32 *)&scores_tile_[i_6 * 8]; else v_67 = (f32)scores_[i_6] - (v8f32){0}; v8f32 v_68 = v_67; v8f32 scores_7 = v_68;
+#line 26
+        v8i32 v_69 = __builtin_convertvector(most_6 > scores_7, v8i32); v8i32 v_70 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_71 = (f32)0.5f - (v8f32){0};
+#line 26
+        v8f32 v_72 = (v8f32)(d_most_4 * v_71); v8f32 v_73 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_74 = (v8f32)XK_BLEND(v_70, v_72, v_73); v8f32 v_75 = (v8f32)XK_BLEND(v_69, d_most_4, v_74);
+#line 26
+        v8f32 d_most_5 = v_75; v8i32 v_76 = __builtin_convertvector(scores_7 > most_6, v8i32); v8i32 v_77 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_78 = (f32)0.5f - (v8f32){0};
+#line 26
+        v8f32 v_79 = (v8f32)(d_most_4 * v_78); v8f32 v_80 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_81 = (v8f32)XK_BLEND(v_77, v_79, v_80); v8f32 v_82 = (v8f32)XK_BLEND(v_76, d_most_4, v_81);
+#line 26
+        v8f32 d_scores_3 = v_82; d_most_3 = d_most_5;
+#line 25
+        v8f32 v_83 = *(v8f32 *)&d_scores_tile_[i_6 * 8]; v8f32 v_84 = (v8f32)(v_83 + d_scores_3); *(v8f32 *)&d_scores_tile_[i_6 * 8] = v_84; } }
+      addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
+#line 25
+  break_2:;
+#line 24
+  v8f32 d_most_6 = d_most_3; v8f32 v_85 = *(v8f32 *)&d_scores_tile_[0 * 8]; v8f32 v_86 = (v8f32)(v_85 + d_most_6); *(v8f32 *)&d_scores_tile_[0 * 8] = v_86;
+#line 23
+  xk_add_tile_f32(d_scores_, d_scores_tile_, d_scores_step_, len_scores_, count, 8); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 23 "layers.go"
+static __attribute__((noinline)) i64 XK(crossEntropy_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
+#line 23
+  i64 size = (i64)((u64)((scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)) + (((u64)(len_scores_ | 7) * 32) + 32));
+#line 23
+  if (!(XK_ROUND((((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + XK_ROUND((f32)len_scores_ * 0.7f)) + ((449.21875f + XK_ROUND(4.125f * (f32)len_scores_)) + XK_ROUND(4.75f * (f32)xk_max_i64(len_scores_, 0)))) * 1.15f) < (0.0f + ((2733.25f + (30.0f + XK_ROUND(XK_ROUND(31.0f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(36.0f * (f32)xk_max_i64(len_scores_, 0)) * (((f32)xk_max_i64(len_scores_, 0) < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+#line 23
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+#line 23
+  int failed = XK(crossEntropy_backward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 23
+  return lo; }
+#endif
+XK_FUNC int XK(crossEntropy_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 4 ? -1 : avx2_crossEntropy_backward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
+#endif
+    if (lo < stop && XK(crossEntropy_backward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 #line 1 "kernels_gen.c"
 static void *const XK(entries)[] = {
   (void *)XK(activate_entry_),
   (void *)XK(crossEntropy_entry_),
   (void *)XK(descend_entry_),
-  (void *)XK(activateBackward_entry_),
-  (void *)XK(crossEntropyBackward_entry_),
+  (void *)XK(activate_forward_entry_),
+  (void *)XK(activate_backward_entry_),
+  (void *)XK(crossEntropy_forward_entry_),
+  (void *)XK(crossEntropy_backward_entry_),
   (void *)XK(xk_probe),
 };
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_a80519c49c071618(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_befa7762f2547d83(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -150,9 +150,18 @@ XK_FUNC int XK(activate_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_t
 #line 18
   for (i64 member_ = lo; member_ < hi; member_++) { f32 x_2 = x_[member_]; f32 d_x_2 = d_x_[member_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 d_t_ = xk_scale_f32(d_x_2, x_2) + xk_scale_f32(d_x_2, x_2);
 #line 18
-    f32 t_2 = 1.0f + t_; f32 t_3 = xk_sqrt_f32(t_2); f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 activate_ = x_2 / t_3;
+    f32 t_2 = 1.0f + t_; f32 t_3 = xk_sqrt_f32(t_2); f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 t_4 = x_2 / t_3;
 #line 18
-    f32 d_activate_ = xk_scale_f32(d_x_2, 1.0f / t_3) + xk_scale_f32(xk_scale_f32(d_t_2, 1.0f / t_3), -activate_); d_result_[member_] = d_activate_; } return 0; }
+    f32 d_t_3 = xk_scale_f32(d_x_2, 1.0f / t_3) + xk_scale_f32(xk_scale_f32(d_t_2, 1.0f / t_3), -t_4); d_result_[member_] = d_t_3; } return 0; }
+
+#line 18 "layers.go"
+XK_FUNC int XK(activate_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data;
+#line 18
+  for (i64 member_ = lo; member_ < hi; member_++) { f32 d_x_2 = 0.0f; f32 x_2 = x_[member_]; f32 t_ = XK_ROUND(x_2 * x_2); f32 t_2 = 1.0f + t_; f32 t_3 = xk_sqrt_f32(t_2); f32 t_4 = x_2 / t_3;
+#line 18
+    f32 d_result_2 = d_result_[member_]; f32 d_x_3 = xk_scale_f32(d_result_2, 1.0f / t_3); f32 d_t_ = xk_scale_f32(xk_scale_f32(d_result_2, 1.0f / t_3), -t_4);
+#line 18
+    f32 d_t_2 = xk_scale_f32(d_t_, 0.5f / t_3); f32 d_x_4 = d_x_3 + xk_scale_f32(d_t_2, x_2); f32 d_x_5 = d_x_4 + xk_scale_f32(d_t_2, x_2); d_x_2 = 0.0f + d_x_5; d_x_[member_] = d_x_2; } return 0; }
 
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
@@ -160,29 +169,30 @@ XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
   f32 shifted_ = 0.0f;
   shifted_ = xk_fma_f32(x_, 1.442695f, 1.2582912e+07f);
   f32 n_ = shifted_ - 1.2582912e+07f;
-#line 37
-  f32 reduceExponent_float32_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_)); f32 reduceExponent_float32_2 = shifted_;
+  f32 t_ = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, x_)); f32 t_2 = shifted_;
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  f32 p_ = xk_fma_f32(0.00019741752f, reduceExponent_float32_, 0.0013933713f);
-  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.008333568f);
-  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.041666478f);
-  p_ = xk_fma_f32(p_, reduceExponent_float32_, 0.16666666f);
+  f32 p_ = xk_fma_f32(0.00019741752f, t_, 0.0013933713f);
+  p_ = xk_fma_f32(p_, t_, 0.008333568f);
+  p_ = xk_fma_f32(p_, t_, 0.041666478f);
+  p_ = xk_fma_f32(p_, t_, 0.16666666f);
+  f32 t_3 = xk_fma_f32(p_, t_, 0.5f);
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 expTail_float32_ = xk_fma_f32(p_, reduceExponent_float32_, 0.5f);
-#line 38
-  f32 expReduced_float32_ = xk_fma_f32(xk_fma_f32(expTail_float32_, reduceExponent_float32_, 1.0f), reduceExponent_float32_, 1.0f);
+  f32 t_4 = xk_fma_f32(xk_fma_f32(t_3, t_, 1.0f), t_, 1.0f);
 #line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  u32 both_ = xk_bits_f32(reduceExponent_float32_2) + 254u;
+  u32 both_ = xk_bits_f32(t_2) + 254u;
   u32 first_ = (u32)both_ >> 1;
+  f32 t_5 = XK_ROUND(XK_ROUND(t_4 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  f32 scale_float32_ = XK_ROUND(XK_ROUND(expReduced_float32_ * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = scale_float32_;
+  f32 y_ = t_5;
   if (x_ > 90.0f) {
     y_ = xk_frombits_f32(0x7f800000u); }
 #line 42
   if (x_ < (-104.0f)) {
     y_ = 0.0f; }
+#line 45
+  f32 t_6 = y_;
 #line 36
-  return y_; }
+  return t_6; }
 
 #line 23 "layers.go"
 XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
@@ -202,12 +212,18 @@ XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, 
     f32 most_3 = most_; f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
 #line 29
       f32 d_scores_4 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_2];
-      f32 arg_ = scores_4 - most_3; f32 d_arg_ = d_scores_4 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_); f32 d_tangent_ = xk_scale_f32(d_arg_, Exp_float32_); sum_ = sum_ + Exp_float32_;
-#line 30
-      d_sum_ = d_sum_ + d_tangent_; }
+      f32 arg_ = scores_4 - most_3; f32 d_arg_ = d_scores_4 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_);
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f32 d_t_2 = xk_scale_f32(d_arg_, Exp_float32_);
+#line 30 "layers.go"
+      sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_2; }
 #line 32
-    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_; f32 d_tangent_2 = xk_scale_f32(d_sum_2, 1.0f / sum_2); XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
+    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_;
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f32 d_t_3 = xk_scale_f32(d_sum_2, 1.0f / sum_2);
+#line 32 "layers.go"
+    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_4 = d_most_3 + d_t_3; f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2];
+#line 32
+    f32 d_t_5 = d_t_4 + (-d_scores_5);
 #line 23
-    f32 d_t_2 = d_most_3 + d_tangent_2; f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2]; f32 d_crossEntropy_ = d_t_2 + (-d_scores_5);
-#line 23
-    d_result_[member_] = d_crossEntropy_; } return 0; }
+    d_result_[member_] = d_t_5; } return 0; }

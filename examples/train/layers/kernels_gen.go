@@ -3,7 +3,7 @@
 package layers
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_a80519c49c071618(void);
+// void *xlacall_kernels_befa7762f2547d83(void);
 import "C"
 
 import (
@@ -26,7 +26,42 @@ type xlacallParams_activate[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_activate = append([]xlaffi.Option{xlaffi.Signature("()->()"), xlaffi.Doc("activate bends a hidden unit's input into the range from -1 to 1.")}, activateOptions...)
+var xlacallOptions_activate = []xlaffi.Option{xlaffi.Signature("()->()"), xlaffi.Doc("activate bends a hidden unit's input into the range from -1 to 1."), xlaffi.Forward(xlacallRule_activate_forward), xlaffi.Backward(xlacallRule_activate_backward)}
+
+var xlacallRule_activate_forward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_activate_forward[float32]](xlacallKernels, 3, []int{0, 2, 1}, "activate_forward", xlacallGo_activate, xlacallOptions_activate_forward...),
+	generated.DefineRule[xlacallParams_activate_forward[dtype.BFloat16]](xlacallKernels, 3, []int{0, 2, 1}, "activate_forward", xlacallGo_activate, xlacallOptions_activate_forward...),
+	generated.DefineRule[xlacallParams_activate_forward[dtype.Float16]](xlacallKernels, 3, []int{0, 2, 1}, "activate_forward", xlacallGo_activate, xlacallOptions_activate_forward...),
+)
+
+type xlacallParams_activate_forward[T0 dtype.Element] struct {
+	x             xlaffi.Arg[T0]
+	xTangent      xlaffi.Arg[T0]
+	resultTangent xlaffi.Result[T0]
+}
+
+var xlacallOptions_activate_forward = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaffi.SkipsZeros()}
+
+var xlacallRule_activate_backward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_activate_backward[float32]](xlacallKernels, 4, []int{0, 1, 2}, "activate_backward", xlacallGo_activate, xlacallOptions_activate_backward...),
+	generated.DefineRule[xlacallParams_activate_backward[dtype.BFloat16]](xlacallKernels, 4, []int{0, 1, 2}, "activate_backward", xlacallGo_activate, xlacallOptions_activate_backward...),
+	generated.DefineRule[xlacallParams_activate_backward[dtype.Float16]](xlacallKernels, 4, []int{0, 1, 2}, "activate_backward", xlacallGo_activate, xlacallOptions_activate_backward...),
+)
+
+type xlacallParams_activate_backward[T0 dtype.Element] struct {
+	x               xlaffi.Arg[T0]
+	resultCotangent xlaffi.Arg[T0]
+	xCotangent      xlaffi.Result[T0] `xla:"sum"`
+	xlacallUnwanted int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_activate_backward = []xlaffi.Option{xlaffi.Signature("(),()->()"), xlaffi.SkipsZeros()}
+
+// activateGradient calls activate, and stores the gradient of its result by each operand for which it is not given nil.
+func activateGradient(x float32, xGradient *float32) (result float32, err error) {
+	err = xlacallKernels.Gradient("activate", xlacallGo_activate, []any{&x, &result}, []any{xGradient, nil})
+	return
+}
 
 func xlacallGo_activate(m *generated.Members) (err error) {
 	a0, a1 := generated.Values[float32](m, 0), generated.Values[float32](m, 1)
@@ -50,7 +85,44 @@ type xlacallParams_crossEntropy[T0 dtype.Element] struct {
 	result xlaffi.Result[T0]
 }
 
-var xlacallOptions_crossEntropy = append([]xlaffi.Option{xlaffi.Signature("(n),()->()"), xlaffi.Doc("crossEntropy is the loss of one example, given a score for each class and the right class.")}, crossEntropyOptions...)
+var xlacallOptions_crossEntropy = []xlaffi.Option{xlaffi.Signature("(n),()->()"), xlaffi.Doc("crossEntropy is the loss of one example, given a score for each class and the right class."), xlaffi.Forward(xlacallRule_crossEntropy_forward), xlaffi.Backward(xlacallRule_crossEntropy_backward)}
+
+var xlacallRule_crossEntropy_forward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_crossEntropy_forward[float32]](xlacallKernels, 5, []int{0, 1, 3, 2}, "crossEntropy_forward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_forward...),
+	generated.DefineRule[xlacallParams_crossEntropy_forward[dtype.BFloat16]](xlacallKernels, 5, []int{0, 1, 3, 2}, "crossEntropy_forward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_forward...),
+	generated.DefineRule[xlacallParams_crossEntropy_forward[dtype.Float16]](xlacallKernels, 5, []int{0, 1, 3, 2}, "crossEntropy_forward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_forward...),
+)
+
+type xlacallParams_crossEntropy_forward[T0 dtype.Element] struct {
+	scores        xlaffi.Arg[T0]
+	label         xlaffi.Arg[int32]
+	scoresTangent xlaffi.Arg[T0]
+	resultTangent xlaffi.Result[T0]
+}
+
+var xlacallOptions_crossEntropy_forward = []xlaffi.Option{xlaffi.Signature("(n),(),(n)->()"), xlaffi.SkipsZeros()}
+
+var xlacallRule_crossEntropy_backward = xlaffi.Overload(
+	generated.DefineRule[xlacallParams_crossEntropy_backward[float32]](xlacallKernels, 6, []int{0, 1, 2, 3}, "crossEntropy_backward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_backward...),
+	generated.DefineRule[xlacallParams_crossEntropy_backward[dtype.BFloat16]](xlacallKernels, 6, []int{0, 1, 2, 3}, "crossEntropy_backward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_backward...),
+	generated.DefineRule[xlacallParams_crossEntropy_backward[dtype.Float16]](xlacallKernels, 6, []int{0, 1, 2, 3}, "crossEntropy_backward", xlacallGo_crossEntropy, xlacallOptions_crossEntropy_backward...),
+)
+
+type xlacallParams_crossEntropy_backward[T0 dtype.Element] struct {
+	scores          xlaffi.Arg[T0]
+	label           xlaffi.Arg[int32]
+	resultCotangent xlaffi.Arg[T0]
+	scoresCotangent xlaffi.Result[T0] `xla:"sum"`
+	xlacallUnwanted int64             `xla:"xlacall.unwanted,default=0"`
+}
+
+var xlacallOptions_crossEntropy_backward = []xlaffi.Option{xlaffi.Signature("(n),(),()->(n)"), xlaffi.SkipsZeros()}
+
+// crossEntropyGradient calls crossEntropy, and stores the gradient of its result by each operand for which it is not given nil.
+func crossEntropyGradient(scores []float32, label int32, scoresGradient []float32) (result float32, err error) {
+	err = xlacallKernels.Gradient("crossEntropy", xlacallGo_crossEntropy, []any{&scores, &label, &result}, []any{&scoresGradient, nil, nil})
+	return
+}
 
 func xlacallGo_crossEntropy(m *generated.Members) (err error) {
 	a0, a1, a2 := generated.Slices[float32](m, 0), generated.Values[int32](m, 1), generated.Values[float32](m, 2)
@@ -86,58 +158,9 @@ func xlacallGo_descend(m *generated.Members) (err error) {
 	return err
 }
 
-// activateBackwardHandler is the custom-call target "activateBackward", which is activateBackward for the signature (),()->().
-var activateBackwardHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_activateBackward[float32]](xlacallKernels, 3, "activateBackward", xlacallGo_activateBackward, xlacallOptions_activateBackward...),
-	generated.Define[xlacallParams_activateBackward[dtype.BFloat16]](xlacallKernels, 3, "activateBackward", xlacallGo_activateBackward, xlacallOptions_activateBackward...),
-	generated.Define[xlacallParams_activateBackward[dtype.Float16]](xlacallKernels, 3, "activateBackward", xlacallGo_activateBackward, xlacallOptions_activateBackward...),
-)
-
-type xlacallParams_activateBackward[T0 dtype.Element] struct {
-	x         xlaffi.Arg[T0]
-	cotangent xlaffi.Arg[T0]
-	result    xlaffi.Result[T0]
-}
-
-var xlacallOptions_activateBackward = []xlaffi.Option{xlaffi.Signature("(),()->()")}
-
-func xlacallGo_activateBackward(m *generated.Members) (err error) {
-	a0, a1, a2 := generated.Values[float32](m, 0), generated.Values[float32](m, 1), generated.Values[float32](m, 2)
-	for i := m.At; i < m.End; i++ {
-		m.At = i
-		*a2.At(i) = activateBackward(*a0.At(i), *a1.At(i))
-	}
-	return err
-}
-
-// crossEntropyBackwardHandler is the custom-call target "crossEntropyBackward", which is crossEntropyBackward for the signature (n),(),()->(n).
-var crossEntropyBackwardHandler = xlaffi.Overload(
-	generated.Define[xlacallParams_crossEntropyBackward[float32]](xlacallKernels, 4, "crossEntropyBackward", xlacallGo_crossEntropyBackward, xlacallOptions_crossEntropyBackward...),
-	generated.Define[xlacallParams_crossEntropyBackward[dtype.BFloat16]](xlacallKernels, 4, "crossEntropyBackward", xlacallGo_crossEntropyBackward, xlacallOptions_crossEntropyBackward...),
-	generated.Define[xlacallParams_crossEntropyBackward[dtype.Float16]](xlacallKernels, 4, "crossEntropyBackward", xlacallGo_crossEntropyBackward, xlacallOptions_crossEntropyBackward...),
-)
-
-type xlacallParams_crossEntropyBackward[T0 dtype.Element] struct {
-	scores    xlaffi.Arg[T0]
-	label     xlaffi.Arg[int32]
-	cotangent xlaffi.Arg[T0]
-	gradient  xlaffi.Result[T0]
-}
-
-var xlacallOptions_crossEntropyBackward = []xlaffi.Option{xlaffi.Signature("(n),(),()->(n)")}
-
-func xlacallGo_crossEntropyBackward(m *generated.Members) (err error) {
-	a0, a1, a2, a3 := generated.Slices[float32](m, 0), generated.Values[int32](m, 1), generated.Values[float32](m, 2), generated.Slices[float32](m, 3)
-	for i := m.At; i < m.End; i++ {
-		m.At = i
-		crossEntropyBackward(a0.At(i), *a1.At(i), *a2.At(i), a3.At(i))
-	}
-	return err
-}
-
 // kernelHandlers returns the handlers of all the package's kernels.
 func kernelHandlers() []*xlaffi.Handler {
-	return []*xlaffi.Handler{activateHandler, crossEntropyHandler, descendHandler, activateBackwardHandler, crossEntropyBackwardHandler}
+	return []*xlaffi.Handler{activateHandler, crossEntropyHandler, descendHandler}
 }
 
 //go:embed "kernels_gen.cu"
@@ -146,9 +169,9 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_a80519c49c071618(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_befa7762f2547d83(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
 	"sources":[
-		{"file":"layers.go","digests":{"activate":"f243322a47d22cca","activateBackward":"2a6eb100da4266e6","crossEntropy":"25857fcaef68a7f5","crossEntropyBackward":"6d935748f8ec4114","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
+		{"file":"layers.go","digests":{"activate":"cf3cf6698d3e0274","crossEntropy":"e7682ac2cae7d8cb","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
 	"functions":[
 		{"name":"activate","entry":"go_activate_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
@@ -156,23 +179,32 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"crossEntropy","entry":"go_crossEntropy_entry_","params":[
 		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"spreads":true,"cost":7,"loopCost":4,"lanes":16},
+		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"canFail":true,"writesAll":true,"spreads":true,"cost":7,"loopCost":4,"lanes":8,"wide":true},
 		{"name":"descend","entry":"go_descend_entry_","params":[
 		{"name":"weight","role":"operand","type":"f32","packed":true},
 		{"name":"gradient","role":"operand","type":"f32","field":1,"packed":true},
 		{"name":"rate","role":"attribute","type":"f32","field":3},
 		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"writesAll":true,"cost":1,"lanes":16},
-		{"name":"activateBackward","entry":"go_activateBackward_entry_","params":[
+		{"name":"activate","entry":"go_activate_forward_entry_","mode":"forward","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
-		{"name":"cotangent","role":"operand","type":"f32","field":1,"packed":true},
-		{"name":"result","role":"result","type":"f32","field":2,"packed":true}],"writesAll":true,"cost":3,"lanes":16},
-		{"name":"crossEntropyBackward","entry":"go_crossEntropyBackward_entry_","params":[
-		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1},
+		{"name":"tangent of result","role":"result","type":"f32","field":1,"packed":true},
+		{"name":"tangent of x","role":"operand","type":"f32","packed":true}],"writesAll":true,"cost":7,"lanes":16},
+		{"name":"activate","entry":"go_activate_backward_entry_","mode":"backward","params":[
+		{"name":"x","role":"operand","type":"f32","packed":true},
+		{"name":"cotangent of result","role":"operand","type":"f32","field":1,"packed":true},
+		{"name":"cotangent of x","role":"result","type":"f32","packed":true,"summed":true}],"writesAll":true,"cost":7,"lanes":16},
+		{"name":"crossEntropy","entry":"go_crossEntropy_forward_entry_","mode":"forward","kernel":1,"params":[
+		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
-		{"name":"cotangent","role":"operand","type":"f32","field":2,"packed":true},
-		{"name":"gradient","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"canFail":true,"writesAll":true,"spreads":true,"cost":10,"loopCost":8}],
+		{"name":"tangent of result","role":"result","type":"f32","field":2,"packed":true},
+		{"name":"tangent of scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"writesAll":true,"cost":33,"loopCost":61,"lanes":8,"wide":true},
+		{"name":"crossEntropy","entry":"","mode":"backward","kernel":1,"params":[
+		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
+		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
+		{"name":"cotangent of result","role":"operand","type":"f32","field":2,"packed":true},
+		{"name":"cotangent of scores","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":6,"loopCost":71,"lanes":8,"wide":true}],
 	"sites":[
-		{"file":"layers.go","line":23,"fault":"index","code":"scores[0]"},
-		{"file":"layers.go","line":31,"fault":"index","code":"scores[label]"},
-		{"file":"layers.go","line":51,"fault":"index","code":"scores[label]"},
-		{"file":"layers.go","line":55,"fault":"index","code":"gradient[label]"}]}`)
+		{"file":"layers.go","line":24,"fault":"index","code":"scores[0]"},
+		{"file":"layers.go","line":32,"fault":"index","code":"scores[label]"},
+		{"file":"layers.go","line":25,"fault":"memory","code":"node"},
+		{"file":"layers.go","line":25,"fault":"memory","code":"tape"}]}`)
