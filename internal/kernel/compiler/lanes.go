@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"go/token"
-	"slices"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/cwrite"
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
@@ -43,12 +42,14 @@ func (u *unit) weighLanes(e *ir.Entry, f *manifest.Function, reports []vector.Re
 	for _, r := range reports {
 		vectorized[r.Pos] = r.Vectorized && r.Reason == ""
 	}
+	// A form that helps only short rows is not worth a derivative's time to build.
+	const short, long = 8, 256
 	switch form.Weigh(vectorized); {
-	case form.Gain == ir.False:
+	case !form.GainsAt(long) && (f.Mode != "" || !form.GainsAt(short)):
 		delete(u.wide, e)
 		return
-	case form.Gain != ir.True && slices.ContainsFunc(reports, func(r vector.Report) bool { return vectorized[r.Pos] }):
-		u.say(e.Pos, "%s: %d members share each vector if the loops below are short", title(f), form.Width)
+	case !form.GainsAt(long):
+		u.say(e.Pos, "%s: %d members share each vector if their loops are short", title(f), form.Width)
 	default:
 		u.say(e.Pos, "%s: %d members share each vector", title(f), form.Width)
 	}

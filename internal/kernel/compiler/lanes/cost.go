@@ -185,3 +185,13 @@ func (e *estimator) loop(f *Form, loop *ir.For) cost {
 	}
 	return total
 }
+
+// GainsAt reports whether the form is the faster one if all axes and counts are of one size, and no operand is shared.
+func (p *Plan) GainsAt(size int) bool {
+	c := &ir.Copier{}
+	for _, arg := range p.Entry.Args {
+		c.Bind(arg.Step, ir.Index(1))
+		c.Bind(arg.Len, ir.Int(arg.Len.T, int64(size)))
+	}
+	return c.Expr(p.Gain) == ir.True
+}
