@@ -509,7 +509,7 @@ XK_FUNC int XK(softmax_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *t
 
 #if XK_LANES == 1
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
   v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
@@ -563,7 +563,7 @@ XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *til
 #line 19
   i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
   v8f32 v_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; v8f32 most_ = v_;
-  for (i64 i_ = 0; i_ < len_x_; i_++) { {
+  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 21
     v8f32 v_2; if (x_step_) v_2 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_2 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_3 = v_2;
 #line 21
@@ -585,7 +585,7 @@ XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *til
     *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8] = Exp_float32_;
     v8f32 v_23 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; v8f32 v_24 = (v8f32)(sum_ + v_23); sum_ = v_24; } }
 #line 29
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
     v8f32 v_25 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_26 = (v8f32)(v_25 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_26; } }
 #line 19
   xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
@@ -667,24 +667,16 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
       start_ = stop_; } } context->squares_[part] = squares_; return 0; }
 
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f32 XK(ReciprocalRoot_float32_)(f32 x_) { f32 the_result_of_ReciprocalRoot_flo_ = 0.0f;
-#line 13
+XK_FUNC f32 XK(ReciprocalRoot_)(f32 x_) { f32 the_result_of_ReciprocalRoot_ = 0.0f;
   if (XK_UNLIKELY(!((x_ > 7.523164e-37f) && (x_ < 1.329228e+36f)))) {
-    the_result_of_ReciprocalRoot_flo_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_flo_; }
-#line 17
-  f32 r_ = (f32)xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64((f64)x_) >> 1));
-#line 19
-  r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
-#line 21
-  f32 r_2 = r_;
-#line 28
-  f32 e_ = xk_fma_f32(XK_ROUND((-x_) * r_2), r_2, 1.0f);
-#line 21
-  f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_2 * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_2); r_ = cubeError_float32_;
-#line 24
-  the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND((-x_) * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
+    the_result_of_ReciprocalRoot_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_; }
+#line 16
+  f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
+  f32 e_ = xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f);
+  r_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+  the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_ * 0.5f), xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f), r_);
 #line 11
-  return the_result_of_ReciprocalRoot_flo_; }
+  return the_result_of_ReciprocalRoot_; }
 
 #line 45 "kernels.go"
 typedef struct { i64 the_start_of_x_; i64 hi_; i64 the_start_of_gain_; i64 the_start_of_bias_; i64 the_start_of_y_; i64 x_step_; i64 len_x_; i64 gain_step_; i64 bias_step_; f32 *x_; f32 *gain_; f32 *bias_; f32 mean_; f32 scale_; f32 *y_; char end; } XK(loop_6context);
@@ -782,7 +774,7 @@ XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 #line 41
           start_2 = stop_2; } } }
 #line 44
-    f32 ReciprocalRoot_float32_ = XK(ReciprocalRoot_float32_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_float32_);
+    f32 ReciprocalRoot_ = XK(ReciprocalRoot_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_);
     i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 8.0f) >= 3200000)) {
 #line 45
       XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
@@ -814,31 +806,23 @@ XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 
 #if XK_LANES == 1
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC int XK(ReciprocalRoot_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_ReciprocalRoot_flo_ = v_; {
-#line 13
-    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
-#line 13
-    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
-#line 17
-    v8f64 v_8 = __builtin_convertvector(x_, v8f64); v8u64 v_9 = (v8u64)v_8; v8u64 v_10 = (v8u64)((v8u64)v_9 >> 1); v8u64 v_11 = (u64)0x5fe6eb50c7b537a9ull - (v8u64){0};
-#line 17
-    v8u64 v_12 = (v8u64)((v8u64)v_11 - (v8u64)v_10); v8f64 v_13 = (v8f64)v_12; v8f32 v_14 = __builtin_convertvector(v_13, v8f32); v8f32 r_ = v_14;
-#line 19
-    v8u32 v_15 = (v8u32)x_; v8u32 v_16 = (v8u32)((v8u32)v_15 >> 1); v8u32 v_17 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_18 = (v8u32)((v8u32)v_17 - (v8u32)v_16); v8f32 v_19 = (v8f32)v_18; r_ = v_19;
-#line 21
-    v8f32 r_2 = r_;
-#line 28
-    v8f32 v_20 = -x_; v8f32 v_21 = (v8f32)(v_20 * r_2); v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", v_21, r_2, v_22); v8f32 e_ = v_23;
-#line 21
-    v8f32 v_24 = (v8f32)(r_2 * e_); v8f32 v_25 = (f32)0.375f - (v8f32){0}; v8f32 v_26 = (f32)0.5f - (v8f32){0}; v8f32 v_27 = XK_FUSED("s", e_, v_25, v_26); v8f32 v_28 = XK_FUSED("s", v_24, v_27, r_2);
-#line 21
-    v8f32 cubeError_float32_ = v_28; r_ = cubeError_float32_;
-#line 24
-    v8f32 v_29 = (f32)0.5f - (v8f32){0}; v8f32 v_30 = (v8f32)(cubeError_float32_ * v_29); v8f32 v_31 = -x_; v8f32 v_32 = (v8f32)(v_31 * cubeError_float32_); v8f32 v_33 = (f32)1.0f - (v8f32){0};
-#line 24
-    v8f32 v_34 = XK_FUSED("s", v_32, cubeError_float32_, v_33); v8f32 v_35 = XK_FUSED("s", v_30, v_34, cubeError_float32_); the_result_of_ReciprocalRoot_flo_ = v_35; }
+XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
 #line 11
-  *out0 = the_result_of_ReciprocalRoot_flo_; return 0; }
+  v8f32 the_result_of_ReciprocalRoot_ = v_; {
+    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
+#line 12
+    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
+#line 16
+    v8u32 v_8 = (v8u32)x_; v8u32 v_9 = (v8u32)((v8u32)v_8 >> 1); v8u32 v_10 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_11 = (v8u32)((v8u32)v_10 - (v8u32)v_9); v8f32 v_12 = (v8f32)v_11; v8f32 r_ = v_12;
+    v8f32 v_13 = -x_; v8f32 v_14 = (v8f32)(v_13 * r_); v8f32 v_15 = (f32)1.0f - (v8f32){0}; v8f32 v_16 = XK_FUSED("s", v_14, r_, v_15); v8f32 e_ = v_16;
+    v8f32 v_17 = (v8f32)(r_ * e_); v8f32 v_18 = (f32)0.375f - (v8f32){0}; v8f32 v_19 = (f32)0.5f - (v8f32){0}; v8f32 v_20 = XK_FUSED("s", e_, v_18, v_19); v8f32 v_21 = XK_FUSED("s", v_17, v_20, r_);
+#line 18
+    r_ = v_21;
+    v8f32 v_22 = (f32)0.5f - (v8f32){0}; v8f32 v_23 = (v8f32)(r_ * v_22); v8f32 v_24 = -x_; v8f32 v_25 = (v8f32)(v_24 * r_); v8f32 v_26 = (f32)1.0f - (v8f32){0};
+#line 19
+    v8f32 v_27 = XK_FUSED("s", v_25, r_, v_26); v8f32 v_28 = XK_FUSED("s", v_23, v_27, r_); the_result_of_ReciprocalRoot_ = v_28; }
+#line 11
+  *out0 = the_result_of_ReciprocalRoot_; return 0; }
 #endif
 
 #if XK_LANES == 1
@@ -859,7 +843,7 @@ XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *t
 #line 35
   v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_gain_ = 0; i64 the_start_of_bias_ = 0; i64 the_start_of_y_ = 0;
   v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_; v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8f32 squares_ = v_2;
-  for (i64 i_ = 0; i_ < len_x_; i_++) { {
+  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 37
     v8f32 v_3; if (x_step_) v_3 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_3 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_4 = v_3;
 #line 37
@@ -867,19 +851,17 @@ XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *t
     v8f32 v_6 = (v8f32)(sum_ + v_5); sum_ = v_6; } }
 #line 40
   v8f32 v_7 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_8 = (v8f32)(sum_ / v_7); v8f32 mean_ = v_8;
-  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+  _Pragma("GCC unroll 4") for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 41
     v8f32 v_9; if (x_step_) v_9 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_9 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_10 = v_9;
 #line 41
     v8f32 v_11 = v_10;
     v8f32 v_12 = (v8f32)(v_11 - mean_); v8f32 v_13 = (v8f32)(v_11 - mean_); v8f32 v_14 = XK_FUSED("s", v_12, v_13, squares_); squares_ = v_14; } }
 #line 44
-  v8f32 v_15 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_16 = (v8f32)(squares_ / v_15); v8f32 v_17 = (f32)1e-05f - (v8f32){0}; v8f32 v_18 = (v8f32)(v_16 + v_17); v8f32 ReciprocalRoot_float32_;
+  v8f32 v_15 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_16 = (v8f32)(squares_ / v_15); v8f32 v_17 = (f32)1e-05f - (v8f32){0}; v8f32 v_18 = (v8f32)(v_16 + v_17); v8f32 ReciprocalRoot_;
 #line 44
-  if (XK_UNLIKELY(XK(ReciprocalRoot_float32_lanes_)(v_18, &ReciprocalRoot_float32_, mask, thread))) return 1; v8f32 v_19 = (f32)1.0f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_19 * ReciprocalRoot_float32_);
-#line 44
-  v8f32 scale_ = v_20;
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+  if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_18, &ReciprocalRoot_, mask, thread))) return 1; v8f32 v_19 = (f32)1.0f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_19 * ReciprocalRoot_); v8f32 scale_ = v_20;
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 45
     v8f32 v_21; if (x_step_) v_21 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_21 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_22 = v_21;
 #line 45
@@ -905,7 +887,7 @@ static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i
 #line 35
   i64 size = (i64)((((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (u64)((gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (u64)((bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (((u64)(len_x_ | 7) * 32) + 32));
 #line 35
-  if (!(XK_ROUND((((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((gain_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((bias_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((4.625f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(0.65625f * (f32)len_x_)) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + (((37.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(5.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((gain_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((bias_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((3.875f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(0.65625f * (f32)len_x_)) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + (((31.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(5.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 35
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
 #line 35
@@ -951,11 +933,11 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
             f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1)); f32 t_9 = -x_2;
 #line 53
-            f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+            f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
 #line 53
-            f32 the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND(t_9 * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
+            f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2);
 #line 53
-            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_flo_, sum_sums_[(i64)(lane_ - turn_)]);
+            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]);
 #line 53
             failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) {
 #line 53
@@ -963,19 +945,17 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
           f32 dx_ = t_8 - x_; f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1));
 #line 53
-          f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 cubeError_float32_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+          f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
 #line 53
-          f32 the_result_of_ReciprocalRoot_flo_ = xk_fma_f32(XK_ROUND(cubeError_float32_ * 0.5f), xk_fma_f32(XK_ROUND(t_9 * cubeError_float32_), cubeError_float32_, 1.0f), cubeError_float32_);
+          f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2);
 #line 53
-          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_flo_, sum_sums_[(i64)(lane_ - turn_)]);
+          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]);
 #line 53
           failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } if (failed_ != 0u) goto scalar_; sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:;
 #line 53
       for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_2 = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_; f32 dy_2 = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_; f32 dz_2 = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_;
-        f32 ReciprocalRoot_float32_ = XK(ReciprocalRoot_float32_)(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f);
-#line 55
-        sum_ = xk_muladd_f32(mass_2, ReciprocalRoot_float32_, sum_); }
+        f32 ReciprocalRoot_ = XK(ReciprocalRoot_)(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f); sum_ = xk_muladd_f32(mass_2, ReciprocalRoot_, sum_); }
 #line 53
       start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
@@ -990,11 +970,11 @@ XK_FUNC int XK(potential_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 #line 51
     i64 the_start_of_zs_ = member_ * zs_step_; i64 the_start_of_masses_ = member_ * masses_step_;
     f32 sum_ = 0.0f;
-    i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 35.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_ = 0; i64 to_ = len_xs_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 53
       XK(loop_7context) context = {the_start_of_masses_, hi, the_start_of_xs_, the_start_of_ys_, the_start_of_zs_, masses_step_, len_xs_, xs_step_, ys_step_, zs_step_, masses_, zs_, z_2, ys_, y_2, xs_, x_2, the_parts_of_sum_, 0};
 #line 53
-      xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 35.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_7), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 29.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
         the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 53
@@ -1008,31 +988,23 @@ XK_FUNC int XK(potential_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 
 #if XK_LANES == 1
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC int XK(ReciprocalRoot_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_ReciprocalRoot_flo_ = v_; {
-#line 13
-    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
-#line 13
-    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
-#line 17
-    v8f64 v_8 = __builtin_convertvector(x_, v8f64); v8u64 v_9 = (v8u64)v_8; v8u64 v_10 = (v8u64)((v8u64)v_9 >> 1); v8u64 v_11 = (u64)0x5fe6eb50c7b537a9ull - (v8u64){0};
-#line 17
-    v8u64 v_12 = (v8u64)((v8u64)v_11 - (v8u64)v_10); v8f64 v_13 = (v8f64)v_12; v8f32 v_14 = __builtin_convertvector(v_13, v8f32); v8f32 r_ = v_14;
-#line 19
-    v8u32 v_15 = (v8u32)x_; v8u32 v_16 = (v8u32)((v8u32)v_15 >> 1); v8u32 v_17 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_18 = (v8u32)((v8u32)v_17 - (v8u32)v_16); v8f32 v_19 = (v8f32)v_18; r_ = v_19;
-#line 21
-    v8f32 r_2 = r_;
-#line 28
-    v8f32 v_20 = -x_; v8f32 v_21 = (v8f32)(v_20 * r_2); v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", v_21, r_2, v_22); v8f32 e_ = v_23;
-#line 21
-    v8f32 v_24 = (v8f32)(r_2 * e_); v8f32 v_25 = (f32)0.375f - (v8f32){0}; v8f32 v_26 = (f32)0.5f - (v8f32){0}; v8f32 v_27 = XK_FUSED("s", e_, v_25, v_26); v8f32 v_28 = XK_FUSED("s", v_24, v_27, r_2);
-#line 21
-    v8f32 cubeError_float32_ = v_28; r_ = cubeError_float32_;
-#line 24
-    v8f32 v_29 = (f32)0.5f - (v8f32){0}; v8f32 v_30 = (v8f32)(cubeError_float32_ * v_29); v8f32 v_31 = -x_; v8f32 v_32 = (v8f32)(v_31 * cubeError_float32_); v8f32 v_33 = (f32)1.0f - (v8f32){0};
-#line 24
-    v8f32 v_34 = XK_FUSED("s", v_32, cubeError_float32_, v_33); v8f32 v_35 = XK_FUSED("s", v_30, v_34, cubeError_float32_); the_result_of_ReciprocalRoot_flo_ = v_35; }
+XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
 #line 11
-  *out0 = the_result_of_ReciprocalRoot_flo_; return 0; }
+  v8f32 the_result_of_ReciprocalRoot_ = v_; {
+    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
+#line 12
+    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
+#line 16
+    v8u32 v_8 = (v8u32)x_; v8u32 v_9 = (v8u32)((v8u32)v_8 >> 1); v8u32 v_10 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_11 = (v8u32)((v8u32)v_10 - (v8u32)v_9); v8f32 v_12 = (v8f32)v_11; v8f32 r_ = v_12;
+    v8f32 v_13 = -x_; v8f32 v_14 = (v8f32)(v_13 * r_); v8f32 v_15 = (f32)1.0f - (v8f32){0}; v8f32 v_16 = XK_FUSED("s", v_14, r_, v_15); v8f32 e_ = v_16;
+    v8f32 v_17 = (v8f32)(r_ * e_); v8f32 v_18 = (f32)0.375f - (v8f32){0}; v8f32 v_19 = (f32)0.5f - (v8f32){0}; v8f32 v_20 = XK_FUSED("s", e_, v_18, v_19); v8f32 v_21 = XK_FUSED("s", v_17, v_20, r_);
+#line 18
+    r_ = v_21;
+    v8f32 v_22 = (f32)0.5f - (v8f32){0}; v8f32 v_23 = (v8f32)(r_ * v_22); v8f32 v_24 = -x_; v8f32 v_25 = (v8f32)(v_24 * r_); v8f32 v_26 = (f32)1.0f - (v8f32){0};
+#line 19
+    v8f32 v_27 = XK_FUSED("s", v_25, r_, v_26); v8f32 v_28 = XK_FUSED("s", v_23, v_27, r_); the_result_of_ReciprocalRoot_ = v_28; }
+#line 11
+  *out0 = the_result_of_ReciprocalRoot_; return 0; }
 #endif
 
 #if XK_LANES == 1
@@ -1081,9 +1053,7 @@ XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 lo, i64 count, char *t
     v8f32 v_15 = (v8f32)(v_14 - z_2); v8f32 dz_ = v_15;
     v8f32 v_16 = (v8f32)(dx_ * dx_); v8f32 v_17 = XK_FUSED("s", dy_, dy_, v_16); v8f32 v_18 = XK_FUSED("s", dz_, dz_, v_17); v8f32 v_19 = (f32)0.01f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_18 + v_19);
 #line 55
-    v8f32 ReciprocalRoot_float32_; if (XK_UNLIKELY(XK(ReciprocalRoot_float32_lanes_2)(v_20, &ReciprocalRoot_float32_, mask, thread))) return 1;
-#line 55
-    v8f32 v_21 = XK_FUSED("s", mass_, ReciprocalRoot_float32_, sum_); sum_ = v_21; } }
+    v8f32 ReciprocalRoot_; if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_2)(v_20, &ReciprocalRoot_, mask, thread))) return 1; v8f32 v_21 = XK_FUSED("s", mass_, ReciprocalRoot_, sum_); sum_ = v_21; } }
 #line 51
   v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
 #endif
@@ -1096,7 +1066,7 @@ static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i
 #line 51
   i64 size = (i64)((((u64)((xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)) + (u64)((ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)));
 #line 51
-  if (!(XK_ROUND((((((2.8f + ((xs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((ys_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((zs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((masses_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + (0.5f + XK_ROUND(4.875f * (f32)len_xs_))) * 1.15f) < (0.0f + (4.0f + (30.0f + XK_ROUND(XK_ROUND(39.0f * (f32)len_xs_) * (((f32)len_xs_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((((2.8f + ((xs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((ys_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((zs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((masses_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + (0.5f + XK_ROUND(4.125f * (f32)len_xs_))) * 1.15f) < (0.0f + (4.0f + (30.0f + XK_ROUND(XK_ROUND(33.0f * (f32)len_xs_) * (((f32)len_xs_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 51
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
 #line 51
@@ -1507,7 +1477,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_3d8f9f77576b6609(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_01e874cb8daca278(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package compiled
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_3d8f9f77576b6609(void);
+// void *xlacall_kernels_01e874cb8daca278(void);
 import "C"
 
 import (
@@ -227,7 +227,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_3d8f9f77576b6609(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled","module":"github.com/xlacall/xlacall/benchmarks",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_01e874cb8daca278(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled","module":"github.com/xlacall/xlacall/benchmarks",
 	"sources":[
 		{"file":"kernels.go","digests":{"count":"bc77fab650c430b8","formula":"d3878c5dc2e126df","gelu":"f6401101b624b9f3","hash":"ca84a46da886709c","kepler":"1a76db63fc2a4285","layerNorm":"35b22e175a51f66a","lookup":"73b5fcebfe3520ab","potential":"6386f5051f1e7b30","softmax":"31b1b080a500fdc3","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
@@ -241,7 +241,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"gain","role":"operand","type":"f32","slice":true,"field":1,"rank":1},
 		{"name":"bias","role":"operand","type":"f32","slice":true,"field":2,"rank":1},
-		{"name":"y","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"inexact":true,"writesAll":true,"spreads":true,"cost":8,"loopCost":4,"lanes":8,"wide":true},
+		{"name":"y","role":"result","type":"f32","slice":true,"field":3,"rank":1}],"inexact":true,"writesAll":true,"spreads":true,"cost":6,"loopCost":4,"lanes":8,"wide":true},
 		{"name":"potential","entry":"go_potential_entry_","teamEntry":"go_potential_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","packed":true},
 		{"name":"y","role":"operand","type":"f32","field":1,"packed":true},
@@ -250,7 +250,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"ys","role":"operand","type":"f32","slice":true,"field":4,"rank":1},
 		{"name":"zs","role":"operand","type":"f32","slice":true,"field":5,"rank":1},
 		{"name":"masses","role":"operand","type":"f32","slice":true,"field":6,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":7,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":7,"lanes":8,"wide":true},
+		{"name":"result","role":"result","type":"f32","field":7,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":5,"lanes":8,"wide":true},
 		{"name":"lookup","entry":"go_lookup_entry_","params":[
 		{"name":"k","role":"operand","type":"i32","packed":true},
 		{"name":"table","role":"operand","type":"f32","slice":true,"field":1,"rank":1},

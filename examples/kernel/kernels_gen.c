@@ -464,7 +464,7 @@ XK_FUNC int XK(logSumExp_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 
 #if XK_LANES == 1
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
   v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
   v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
@@ -510,7 +510,7 @@ XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread 
 
 #if XK_LANES == 1
 #line 87 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-XK_FUNC int XK(split_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8i32 mask, xk_thread *thread) { v8f32 x_2 = x_;
+XK_FUNC __attribute__((always_inline)) int XK(split_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8i32 mask, xk_thread *thread) { v8f32 x_2 = x_;
   v8f32 v_ = (f32)1.2583039e+07f - (v8f32){0}; v8f32 bias_ = v_;
   v8f32 v_2 = (f32)1.1754944e-38f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ < v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
     v8f32 v_6 = (f32)1.1529215e+18f - (v8f32){0}; v8f32 v_7 = (v8f32)(x_ * v_6); x_2 = (v8f32)XK_BLEND(mask, v_7, x_2);
@@ -547,9 +547,9 @@ XK_FUNC int XK(logParts_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8f3
 
 #if XK_LANES == 1
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-XK_FUNC int XK(logOrSpecial_float32_lanes_)(v8f32 x_, v8f32 y_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 the_result_of_logOrSpecial_float_ = v_;
+XK_FUNC __attribute__((always_inline)) int XK(logOrSpecial_float32_lanes_)(v8f32 x_, v8f32 y_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
 #line 17
-  v8i32 gone_ = {0}; {
+  v8f32 the_result_of_logOrSpecial_float_ = v_; v8i32 gone_ = {0}; {
     v8f32 special_ = x_;
     v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ == v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
       v8f32 v_6 = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; special_ = (v8f32)XK_BLEND(mask, v_6, special_); }
@@ -585,7 +585,7 @@ XK_BLOCK int XK(logSumExp_block_)(const xk_arg *args, i64 lo, i64 count, char *t
 #line 14
   if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0;
   v8f32 v_ = (f32)(-3.4028235e+38f) - (v8f32){0}; v8f32 most_ = v_;
-  for (i64 i_ = 0; i_ < len_x_; i_++) { {
+  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 16
     v8f32 v_2; if (x_step_) v_2 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_2 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_3 = v_2;
 #line 16
@@ -777,7 +777,7 @@ XK_FUNC int XK(logSumExp_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk
 
 #if XK_LANES == 1
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC int XK(Exp_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 22
   v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
   v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
@@ -1084,7 +1084,7 @@ XK_FUNC int XK(logSumExp_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, x
 
 #if XK_LANES == 1
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC int XK(Exp_float32_lanes_3)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_3)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 22
   v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
   v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
@@ -1263,7 +1263,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_d71dbf7b839cdf1d(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_2e995432bb8ac02a(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

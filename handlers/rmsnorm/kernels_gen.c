@@ -82,18 +82,18 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   return (last[0] + last[2]) + (last[1] + last[3]);
 }
 #define XK_SCALAR() __asm__ volatile("")
-// Declared so, it does not set errno, and becomes an instruction.
-f64 sqrt(f64) __attribute__((const));
-XK_FUNC f64 xk_sqrt_f64(f64 x) { return sqrt(x); }
-f64 fma(f64, f64, f64) __attribute__((const));
-XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
+XK_FUNC f64 xk_abs_f64(f64 x) { return __builtin_fabs(x); }
 // Whatever its options say, GCC 12 fuses products that it adds in one lane and subtracts in the next.
 #if __GNUC__ >= 12 && !defined(__clang__)
 #define XK_ROUND(x) __builtin_assoc_barrier(x)
 #else
 #define XK_ROUND(x) (x)
 #endif
-XK_FUNC f64 xk_abs_f64(f64 x) { return __builtin_fabs(x); }
+// Declared so, it does not set errno, and becomes an instruction.
+f64 sqrt(f64) __attribute__((const));
+XK_FUNC f64 xk_sqrt_f64(f64 x) { return sqrt(x); }
+f64 fma(f64, f64, f64) __attribute__((const));
+XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 #define XK_CHECK_AT(index, limit, site, at) \
   if (XK_UNLIKELY((u64)(index) >= (u64)(limit))) return thread->member = at, xk_fail(thread, site, index, limit)
 XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
@@ -326,28 +326,6 @@ static __attribute__((noinline)) int XK(loop_)(const void *given, i64 from, i64 
 #line 45
   context->squares_[part] = squares_; return 0; }
 
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f64 XK(ReciprocalRoot_float64_)(f64 x_) { f64 the_result_of_ReciprocalRoot_flo_ = 0.0;
-#line 13
-  if (XK_UNLIKELY(!((x_ > 7.52316384526264e-37) && (x_ < 1.329227995784916e+36)))) {
-    the_result_of_ReciprocalRoot_flo_ = 1.0 / xk_sqrt_f64(x_); return the_result_of_ReciprocalRoot_flo_; }
-#line 17
-  f64 r_ = xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64(x_) >> 1));
-#line 21
-  f64 r_2 = r_;
-#line 28
-  f64 e_ = xk_fma_f64(XK_ROUND((-x_) * r_2), r_2, 1.0);
-#line 21
-  f64 cubeError_float64_ = xk_fma_f64(XK_ROUND(r_2 * e_), xk_fma_f64(e_, 0.375, 0.5), r_2); r_ = cubeError_float64_;
-#line 28
-  f64 e_2 = xk_fma_f64(XK_ROUND((-x_) * cubeError_float64_), cubeError_float64_, 1.0);
-#line 22
-  f64 cubeError_float64_2 = xk_fma_f64(XK_ROUND(cubeError_float64_ * e_2), xk_fma_f64(e_2, 0.375, 0.5), cubeError_float64_); r_ = cubeError_float64_2;
-#line 24
-  the_result_of_ReciprocalRoot_flo_ = xk_fma_f64(XK_ROUND(cubeError_float64_2 * 0.5), xk_fma_f64(XK_ROUND((-x_) * cubeError_float64_2), cubeError_float64_2, 1.0), cubeError_float64_2);
-#line 11
-  return the_result_of_ReciprocalRoot_flo_; }
-
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
 XK_FUNC f64 XK(Hypot_float64_)(f64 x_, f64 y_) {
   f64 a_ = xk_abs_f64(x_); f64 b_ = xk_abs_f64(y_);
@@ -421,7 +399,7 @@ XK_FUNC int XK(normalize_f32_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
       f64 mean_ = (squares_ / (f64)len_x_) + eps_; if ((1e-30 <= mean_) && (mean_ <= 1e+30)) {
         the_result_of_rms_float32_ = xk_sqrt_f64(mean_); goto return_; }
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_ = 0; i_ < len_x_; i_++) { f32 v_ = x_[(u64)the_start_of_x_ + (u64)i_];
         f64 Hypot_float64_ = XK(Hypot_float64_)(root_, XK_ROUND((f64)v_ * weight_)); root_ = Hypot_float64_; }
 #line 61
@@ -459,7 +437,7 @@ XK_FUNC int XK(normalize_f32_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 
 #if XK_LANES == 1
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC int XK(Hypot_float64_lanes_)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
   v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
 #line 125
   v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
@@ -515,7 +493,9 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+#line 47
+      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
         v4f32 v_4; if (x_step_) v_4 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
 #line 47
@@ -535,9 +515,7 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 41
     if (XK_ANY(mask)) {
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); v4f64 v_23 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_23;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      v4f64 v_23 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_23; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
         v4f32 v_24; if (x_step_) v_24 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_24 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_25 = v_24;
@@ -554,7 +532,7 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, cha
   v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_30 = (f64)1.0 - (v4f64){0}; v4f64 v_31 = (v4f64)(v_30 / rms_float32_); v4f32 v_32 = __builtin_convertvector(v_31, v4f32);
 #line 33
   v4f32 scale_ = v_32;
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
     v4f32 v_33; if (x_step_) v_33 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_33 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_34 = v_33;
 #line 34
@@ -570,7 +548,7 @@ static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *arg
 #line 29
   i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16));
 #line 29
-  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.25f + (102.0f + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (607.5f + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.25f + (103.75f + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (614.5f + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -684,7 +662,7 @@ XK_FUNC int XK(normalize_f64_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
       f64 mean_ = (squares_ / (f64)len_x_) + eps_; if ((1e-30 <= mean_) && (mean_ <= 1e+30)) {
         the_result_of_rms_float64_ = xk_sqrt_f64(mean_); goto return_; }
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_ = 0; i_ < len_x_; i_++) { f64 v_ = x_[(u64)the_start_of_x_ + (u64)i_];
         f64 Hypot_float64_ = XK(Hypot_float64_)(root_, XK_ROUND(v_ * weight_)); root_ = Hypot_float64_; }
 #line 61
@@ -722,7 +700,7 @@ XK_FUNC int XK(normalize_f64_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 
 #if XK_LANES == 1
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC int XK(Hypot_float64_lanes_2)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_2)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
   v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
 #line 125
   v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
@@ -778,7 +756,9 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+#line 47
+      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
         v4f64 v_4; if (x_step_) v_4 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
 #line 47
@@ -798,9 +778,7 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 41
     if (XK_ANY(mask)) {
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); v4f64 v_22 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_22;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      v4f64 v_22 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_22; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
         v4f64 v_23; if (x_step_) v_23 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_23 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_24 = v_23;
@@ -815,7 +793,7 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, cha
   mask |= gone_;
 #line 33
   v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 v_28 = (f64)1.0 - (v4f64){0}; v4f64 v_29 = (v4f64)(v_28 / rms_float64_); v4f64 scale_ = v_29;
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
     v4f64 v_30; if (x_step_) v_30 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_30 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_31 = v_30;
 #line 34
@@ -831,7 +809,7 @@ static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *arg
 #line 29
   i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32));
 #line 29
-  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (99.5f + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (597.5f + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (101.25f + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (604.5f + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -895,30 +873,6 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
     f32 sum_2 = sum_; f32 d_sum_2 = d_sum_; f64 t_5 = (f64)sum_2; f64 d_t_ = (f64)d_sum_2; squares_ = squares_ + t_5; d_squares_ = d_squares_ + d_t_; }
 #line 45
   context->squares_[part] = squares_; context->d_squares_[part] = d_squares_; return 0; }
-
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f64 XK(ReciprocalRoot_float64_2)(f64 x_) { f64 the_result_of_ReciprocalRoot_flo_ = 0.0;
-#line 13
-  if (XK_UNLIKELY(!((x_ > 7.52316384526264e-37) && (x_ < 1.329227995784916e+36)))) {
-    the_result_of_ReciprocalRoot_flo_ = 1.0 / xk_sqrt_f64(x_); return the_result_of_ReciprocalRoot_flo_; }
-#line 17
-  f64 r_ = xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64(x_) >> 1));
-#line 21
-  f64 r_2 = r_;
-#line 28
-  f64 e_ = xk_fma_f64(XK_ROUND((-x_) * r_2), r_2, 1.0);
-  f64 t_ = xk_fma_f64(XK_ROUND(r_2 * e_), xk_fma_f64(e_, 0.375, 0.5), r_2);
-#line 21
-  r_ = t_;
-#line 28
-  f64 e_2 = xk_fma_f64(XK_ROUND((-x_) * t_), t_, 1.0);
-  f64 t_2 = xk_fma_f64(XK_ROUND(t_ * e_2), xk_fma_f64(e_2, 0.375, 0.5), t_);
-#line 22
-  r_ = t_2;
-#line 24
-  the_result_of_ReciprocalRoot_flo_ = xk_fma_f64(XK_ROUND(t_2 * 0.5), xk_fma_f64(XK_ROUND((-x_) * t_2), t_2, 1.0), t_2);
-#line 11
-  return the_result_of_ReciprocalRoot_flo_; }
 
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
 XK_FUNC f64 XK(Hypot_float64_2)(f64 x_, f64 y_) {
@@ -1007,49 +961,47 @@ XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
       bool t_4 = (1e-30 <= mean_) && (mean_ <= 1e+30);
       if (t_4) { f64 t_5 = xk_sqrt_f64(mean_); f64 d_t_2 = xk_scale_f64(d_t_, 0.5 / t_5); the_result_of_rms_float32_ = t_5; d_the_result_of_rms_float32_ = d_t_2; goto return_; }
 #line 57
-      f64 t_6 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_6); f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 d_root_ = -0.0;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_6 = xk_sqrt_f64(eps_); f64 root_ = t_6; f64 d_root_ = -0.0; f64 t_7 = (f64)len_x_; f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
       i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at rmsnorm.go:58, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
 #line 58
           stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i32 t_lanes_[256] __attribute__((aligned(64)));
 #line 58
           f64 b_lanes_[256] __attribute__((aligned(64))); f64 d_arg_lanes_[256] __attribute__((aligned(64))); f64 arg_lanes_[256] __attribute__((aligned(64)));
 #line 58
-          i64 t_8 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_9 = hi - 1; i64 t_10 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+          i64 t_9 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_10 = hi - 1; i64 t_11 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 58
-          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_8, 1, (t_9 * x_step_) + len_x_)), xk_fit_i64(t_10, 1, (t_9 * d_x_step_) + len_x_));
+          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_9, 1, (t_10 * x_step_) + len_x_)), xk_fit_i64(t_11, 1, (t_10 * d_x_step_) + len_x_));
 #line 58
-          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_8 + (i64)lane_]; f64 t_11 = (f64)x_2;
+          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_9 + (i64)lane_]; f64 t_12 = (f64)x_2;
 #line 58
-            f64 arg_ = XK_ROUND(t_11 * weight_); f64 b_ = xk_abs_f64(arg_); bool t_12 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_2 = d_x_[t_10 + (i64)lane_]; f64 d_t_3 = (f64)d_x_2;
+            f64 arg_ = XK_ROUND(t_12 * weight_); f64 b_ = xk_abs_f64(arg_); bool t_13 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_2 = d_x_[t_11 + (i64)lane_]; f64 d_t_3 = (f64)d_x_2;
 #line 58
-            f64 d_arg_ = xk_scale_f64(d_t_3, weight_); t_lanes_[(i64)lane_] = (i32)t_12; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_; arg_lanes_[(i64)lane_] = arg_; }
+            f64 d_arg_ = xk_scale_f64(d_t_3, weight_); t_lanes_[(i64)lane_] = (i32)t_13; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_; arg_lanes_[(i64)lane_] = arg_; }
 #line 58
-          _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f64 a_ = xk_abs_f64(root_); bool t_13 = a_ == xk_frombits_f64(0x7ff0000000000000ull);
+          _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f64 a_ = xk_abs_f64(root_); bool t_14 = a_ == xk_frombits_f64(0x7ff0000000000000ull);
 #line 58
-            bool t_14 = t_13 || ((!t_13) && (t_lanes_[(i64)lane_] != 0)); f64 t_15 = a_ + b_lanes_[(i64)lane_]; bool t_16 = t_15 < 3.4395525670743494e-136; bool t_17 = t_15 > 2.9073548971824276e+135;
+            bool t_15 = t_14 || ((!t_14) && (t_lanes_[(i64)lane_] != 0)); f64 t_16 = a_ + b_lanes_[(i64)lane_]; bool t_17 = t_16 < 3.4395525670743494e-136; bool t_18 = t_16 > 2.9073548971824276e+135;
 #line 58
-            f64 before_ = t_17 ? 2.409919865102884e-181 : 1.0; f64 before_2 = t_16 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2);
+            f64 before_ = t_18 ? 2.409919865102884e-181 : 1.0; f64 before_2 = t_17 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2);
 #line 58
-            f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2); f64 after_ = t_17 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_16 ? 2.409919865102884e-181 : after_;
+            f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2); f64 after_ = t_18 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_17 ? 2.409919865102884e-181 : after_;
 #line 58
-            f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2); f64 h_2 = t_14 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_18 = h_2 == 0.0;
+            f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2); f64 h_2 = t_15 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_19 = h_2 == 0.0;
 #line 58
-            f64 length_ = t_18 ? 1.0 : h_2; f64 t_19 = root_ / length_; f64 d_t_4 = xk_scale_f64(d_root_, t_19); f64 t_20 = arg_lanes_[(i64)lane_] / length_;
+            f64 length_ = t_19 ? 1.0 : h_2; f64 t_20 = root_ / length_; f64 d_t_4 = xk_scale_f64(d_root_, t_20); f64 t_21 = arg_lanes_[(i64)lane_] / length_;
 #line 58
-            f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_20); f64 d_t_6 = d_t_4 + d_t_5; f64 next_2 = d_t_6; root_ = next_; d_root_ = next_2; } start_ = stop_; continue; } scalar_:;
+            f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_21); f64 d_t_6 = d_t_4 + d_t_5; f64 next_2 = d_t_6; root_ = next_; d_root_ = next_2; } start_ = stop_; continue; } scalar_:;
 #line 58
         for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR(); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_21 = (f64)x_3; f64 d_t_7 = (f64)d_x_3; f64 arg_2 = XK_ROUND(t_21 * weight_); f64 d_arg_2 = xk_scale_f64(d_t_7, weight_);
+          f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_22 = (f64)x_3; f64 d_t_7 = (f64)d_x_3; f64 arg_2 = XK_ROUND(t_22 * weight_); f64 d_arg_2 = xk_scale_f64(d_t_7, weight_);
 #line 59
           f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_2 = Hypot_float64_;
-          bool t_22 = Hypot_float64_ == 0.0;
-          if (t_22) { length_2 = 1.0; }
+          bool t_23 = Hypot_float64_ == 0.0;
+          if (t_23) { length_2 = 1.0; }
 #line 50
-          f64 length_3 = length_2; f64 t_23 = root_2 / length_3; f64 d_t_8 = xk_scale_f64(d_root_2, t_23); f64 t_24 = arg_2 / length_3; f64 d_t_9 = xk_scale_f64(d_arg_2, t_24);
+          f64 length_3 = length_2; f64 t_24 = root_2 / length_3; f64 d_t_8 = xk_scale_f64(d_root_2, t_24); f64 t_25 = arg_2 / length_3; f64 d_t_9 = xk_scale_f64(d_arg_2, t_25);
 #line 50
           f64 d_t_10 = d_t_8 + d_t_9;
 #line 59 "rmsnorm.go"
@@ -1059,9 +1011,9 @@ XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_3; } return_:;
 #line 33
-    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_25 = 1.0 / the_result_of_rms_float32_2;
+    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_26 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_11 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_25); f32 scale_ = (f32)t_25; f32 d_scale_ = (f32)d_t_11;
+    f64 d_t_11 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_26); f32 scale_ = (f32)t_26; f32 d_scale_ = (f32)d_t_11;
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 7.0f) >= 3200000)) {
 #line 34
       XK(loop_6context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, d_x_, d_scale_, scale_, d_y_, 0};
@@ -1072,15 +1024,15 @@ XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
 #line 34
           /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_2) < 4) goto scalar_2;
 #line 34
-            stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_2) + 1))); i64 t_26 = (i64)((u64)start_2 + (u64)(member_ * x_step_));
+            stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_2) + 1))); i64 t_27 = (i64)((u64)start_2 + (u64)(member_ * x_step_));
 #line 34
-            i64 t_27 = hi - 1; i64 t_28 = (i64)((u64)start_2 + (u64)(member_ * d_x_step_)); i64 t_29 = (i64)((u64)start_2 + (u64)(member_ * len_x_));
+            i64 t_28 = hi - 1; i64 t_29 = (i64)((u64)start_2 + (u64)(member_ * d_x_step_)); i64 t_30 = (i64)((u64)start_2 + (u64)(member_ * len_x_));
 #line 34
-            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_2), 1073741824), xk_fit_i64(t_26, 1, (t_27 * x_step_) + len_x_)), xk_fit_i64(t_28, 1, (t_27 * d_x_step_) + len_x_)), xk_fit_i64(t_29, 1, (t_27 * len_x_) + len_x_));
+            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_2), 1073741824), xk_fit_i64(t_27, 1, (t_28 * x_step_) + len_x_)), xk_fit_i64(t_29, 1, (t_28 * d_x_step_) + len_x_)), xk_fit_i64(t_30, 1, (t_28 * len_x_) + len_x_));
 #line 34
-            if (count_2 < 4) goto scalar_2; stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_26 + (i64)lane_2];
+            if (count_2 < 4) goto scalar_2; stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_27 + (i64)lane_2];
 #line 34
-              f32 d_x_4 = d_x_[t_28 + (i64)lane_2]; f32 d_t_12 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[t_29 + (i64)lane_2] = d_t_12; } start_2 = stop_2; continue; }
+              f32 d_x_4 = d_x_[t_29 + (i64)lane_2]; f32 d_t_12 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[t_30 + (i64)lane_2] = d_t_12; } start_2 = stop_2; continue; }
 #line 34
           scalar_2:; for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR(); f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_5 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
             f32 d_t_13 = xk_scale_f32(d_scale_, x_5) + xk_scale_f32(d_x_5, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_13; }
@@ -1091,7 +1043,7 @@ XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
 
 #if XK_LANES == 1
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC int XK(Hypot_float64_lanes_3)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_3)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
   v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
 #line 125
   v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
@@ -1156,7 +1108,9 @@ XK_BLOCK int XK(normalize_f32_forward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+#line 47
+      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
         v4f32 v_7; if (x_step_) v_7 = *(v4f32 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f32)x_[(i64)((u64)start_ + (u64)i_)] - (v4f32){0}; v4f32 v_8 = v_7; v4f32 x_2 = v_8;
 #line 47
@@ -1192,27 +1146,27 @@ XK_BLOCK int XK(normalize_f32_forward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 61
     if (XK_ANY(mask)) {
 #line 57
-      f64 t_7 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_7); f64 t_8 = xk_sqrt_f64(eps_); v4f64 v_50 = (f64)t_8 - (v4f64){0}; v4f64 root_ = v_50;
+      f64 t_7 = xk_sqrt_f64(eps_); v4f64 v_50 = (f64)t_7 - (v4f64){0}; v4f64 root_ = v_50; v4f64 v_51 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_51; f64 t_8 = (f64)len_x_;
 #line 57
-      v4f64 v_51 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_51; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_9 = xk_sqrt_f64(t_8); f64 weight_ = 1.0 / t_9;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f32 v_52; if (x_step_) v_52 = *(v4f32 *)&x_tile_[i_2 * 4]; else v_52 = (f32)x_[i_2] - (v4f32){0}; v4f32 v_53 = v_52; v4f32 x_3 = v_53;
 #line 58
         v4f32 v_54; if (d_x_step_) v_54 = *(v4f32 *)&d_x_tile_[i_2 * 4]; else v_54 = (f32)d_x_[i_2] - (v4f32){0}; v4f32 v_55 = v_54; v4f32 d_x_3 = v_55;
-        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_56 = __builtin_convertvector(x_3, v4f64); v4f64 t_9 = v_56; v4f64 v_57 = __builtin_convertvector(d_x_3, v4f64); v4f64 d_t_4 = v_57;
+        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_56 = __builtin_convertvector(x_3, v4f64); v4f64 t_10 = v_56; v4f64 v_57 = __builtin_convertvector(d_x_3, v4f64); v4f64 d_t_4 = v_57;
 #line 59
-        v4f64 v_58 = (f64)weight_ - (v4f64){0}; v4f64 v_59 = (v4f64)(t_9 * v_58); v4f64 arg_ = v_59; v4f64 v_60 = (f64)weight_ - (v4f64){0};
+        v4f64 v_58 = (f64)weight_ - (v4f64){0}; v4f64 v_59 = (v4f64)(t_10 * v_58); v4f64 arg_ = v_59; v4f64 v_60 = (f64)weight_ - (v4f64){0};
 #line 59
         v4f64 v_61 = (v4f64)((v4i64)(d_t_4 * v_60) & (v4i64)(d_t_4 != 0)); v4f64 d_arg_ = v_61; v4f64 Hypot_float64_;
 #line 59
         if (XK_UNLIKELY(XK(Hypot_float64_lanes_3)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         v4f64 length_ = Hypot_float64_;
-        v4f64 v_62 = (f64)0.0 - (v4f64){0}; v4i64 v_63 = __builtin_convertvector(Hypot_float64_ == v_62, v4i64); v4i64 t_10 = v_63;
-        v4i64 v_64 = t_10; v4i64 v_65 = mask; mask &= v_64; { v4f64 v_66 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_66, length_); } v4i64 v_67 = mask; mask = v_65 & ~v_64; mask = v_65;
+        v4f64 v_62 = (f64)0.0 - (v4f64){0}; v4i64 v_63 = __builtin_convertvector(Hypot_float64_ == v_62, v4i64); v4i64 t_11 = v_63;
+        v4i64 v_64 = t_11; v4i64 v_65 = mask; mask &= v_64; { v4f64 v_66 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_66, length_); } v4i64 v_67 = mask; mask = v_65 & ~v_64; mask = v_65;
 #line 50
-        v4f64 length_2 = length_; v4f64 v_68 = (v4f64)(root_2 / length_2); v4f64 t_11 = v_68; v4f64 v_69 = (v4f64)((v4i64)(d_root_2 * t_11) & (v4i64)(d_root_2 != 0)); v4f64 d_t_5 = v_69;
+        v4f64 length_2 = length_; v4f64 v_68 = (v4f64)(root_2 / length_2); v4f64 t_12 = v_68; v4f64 v_69 = (v4f64)((v4i64)(d_root_2 * t_12) & (v4i64)(d_root_2 != 0)); v4f64 d_t_5 = v_69;
 #line 50
-        v4f64 v_70 = (v4f64)(arg_ / length_2); v4f64 t_12 = v_70; v4f64 v_71 = (v4f64)((v4i64)(d_arg_ * t_12) & (v4i64)(d_arg_ != 0)); v4f64 d_t_6 = v_71; v4f64 v_72 = (v4f64)(d_t_5 + d_t_6);
+        v4f64 v_70 = (v4f64)(arg_ / length_2); v4f64 t_13 = v_70; v4f64 v_71 = (v4f64)((v4i64)(d_arg_ * t_13) & (v4i64)(d_arg_ != 0)); v4f64 d_t_6 = v_71; v4f64 v_72 = (v4f64)(d_t_5 + d_t_6);
 #line 50
         v4f64 d_t_7 = v_72;
 #line 59 "rmsnorm.go"
@@ -1224,16 +1178,16 @@ XK_BLOCK int XK(normalize_f32_forward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 33
   v4f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; v4f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; v4f64 v_73 = (f64)1.0 - (v4f64){0};
 #line 33
-  v4f64 v_74 = (v4f64)(v_73 / the_result_of_rms_float32_2); v4f64 t_13 = v_74; v4f64 v_75 = (f64)1.0 - (v4f64){0}; v4f64 v_76 = (v4f64)(v_75 / the_result_of_rms_float32_2);
+  v4f64 v_74 = (v4f64)(v_73 / the_result_of_rms_float32_2); v4f64 t_14 = v_74; v4f64 v_75 = (f64)1.0 - (v4f64){0}; v4f64 v_76 = (v4f64)(v_75 / the_result_of_rms_float32_2);
 #line 33
-  v4f64 v_77 = (v4f64)((v4i64)(d_the_result_of_rms_float32_2 * v_76) & (v4i64)(d_the_result_of_rms_float32_2 != 0)); v4f64 v_78 = -t_13;
+  v4f64 v_77 = (v4f64)((v4i64)(d_the_result_of_rms_float32_2 * v_76) & (v4i64)(d_the_result_of_rms_float32_2 != 0)); v4f64 v_78 = -t_14;
 #line 33
-  v4f64 v_79 = (v4f64)((v4i64)(v_77 * v_78) & (v4i64)(v_77 != 0)); v4f64 d_t_8 = v_79; v4f32 v_80 = __builtin_convertvector(t_13, v4f32); v4f32 scale_ = v_80;
+  v4f64 v_79 = (v4f64)((v4i64)(v_77 * v_78) & (v4i64)(v_77 != 0)); v4f64 d_t_8 = v_79; v4f32 v_80 = __builtin_convertvector(t_14, v4f32); v4f32 scale_ = v_80;
 #line 33
   v4f32 v_81 = __builtin_convertvector(d_t_8, v4f32); v4f32 d_scale_ = v_81;
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f32 v_82; if (x_step_) v_82 = *(v4f32 *)&x_tile_[i_3 * 4]; else v_82 = (f32)x_[i_3] - (v4f32){0}; v4f32 v_83 = v_82; v4f32 x_4 = v_83;
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f32 v_82; if (x_step_) v_82 = *(v4f32 *)&x_tile_[i_3 * 4]; else v_82 = (f32)x_[i_3] - (v4f32){0}; v4f32 v_83 = v_82;
 #line 34
-    v4f32 v_84; if (d_x_step_) v_84 = *(v4f32 *)&d_x_tile_[i_3 * 4]; else v_84 = (f32)d_x_[i_3] - (v4f32){0}; v4f32 v_85 = v_84; v4f32 d_x_4 = v_85;
+    v4f32 x_4 = v_83; v4f32 v_84; if (d_x_step_) v_84 = *(v4f32 *)&d_x_tile_[i_3 * 4]; else v_84 = (f32)d_x_[i_3] - (v4f32){0}; v4f32 v_85 = v_84; v4f32 d_x_4 = v_85;
     v4f32 v_86 = (f32)0.0f - (v4f32){0}; v4i64 v_87 = __builtin_convertvector(d_scale_ == v_86, v4i64); v4f32 v_88 = (v4f32)(d_scale_ * x_4); v4f32 v_89 = (f32)0.0f - (v4f32){0};
 #line 35
     v4i32 v_90 = __builtin_convertvector(v_87, v4i32); v4f32 v_91 = (v4f32)((v_90 & (v4i32)v_89) | (~v_90 & (v4i32)v_88)); v4f32 v_92 = v_91; v4f32 v_93 = (f32)0.0f - (v4f32){0};
@@ -1253,7 +1207,7 @@ static __attribute__((noinline)) i64 XK(normalize_f32_forward_blocks_)(const xk_
 #line 29
   i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)));
 #line 29
-  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((4.25f + (240.125f + XK_ROUND(13.0f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((17.0f + (1000.0f + XK_ROUND(46.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((4.25f + (241.875f + XK_ROUND(13.0f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((17.0f + (1007.0f + XK_ROUND(46.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -1357,7 +1311,7 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 29
   f32 *d_y_ = (f32 *)args[1].data; i64 d_y_step_ = args[1].step; f64 eps_ = xk_frombits_f64((u64)args[2].len); f32 *d_x_ = (f32 *)args[3].data; i64 d_x_step_ = args[3].step; addr mark_ = thread->top;
 #line 29
-  for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 ReciprocalRoot_float64_ = 0.0; addr node_ = 0ull;
+  for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 weight_ = 0.0; addr node_ = 0ull;
     bool t_2 = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
     if (t_2) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 41
@@ -1390,9 +1344,7 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 61
     } else {
 #line 57
-      f64 t_7 = (f64)len_x_; f64 ReciprocalRoot_float64_2 = XK(ReciprocalRoot_float64_2)(t_7); ReciprocalRoot_float64_ = ReciprocalRoot_float64_2; f64 t_8 = xk_sqrt_f64(eps_); f64 root_ = t_8;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_2);
+      f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 t_8 = (f64)len_x_; f64 t_9 = xk_sqrt_f64(t_8); f64 weight_2 = 1.0 / t_9; weight_ = weight_2;
       addr node_2 = 0ull; i64 next_ = 0; i64 spent_ = 0;
       for (;;) {
 #line 58
@@ -1408,19 +1360,19 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
         for (i64 i_ = from_2; i_ < stop_; i_++) {
 #line 58
           i64 position_ = (i64)((u64)i_ - (u64)from_2); f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 t_9 = (f64)x_2; f64 arg_ = XK_ROUND(t_9 * weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
+          f64 root_2 = root_; f64 t_10 = (f64)x_2; f64 arg_ = XK_ROUND(t_10 * weight_2); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_ = Hypot_float64_;
-          bool t_10 = Hypot_float64_ == 0.0;
-          if (t_10) { length_ = 1.0; }
+          bool t_11 = Hypot_float64_ == 0.0;
+          if (t_11) { length_ = 1.0; }
 #line 50
-          f64 length_2 = length_; f64 t_11 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_11; f64 t_12 = arg_ / length_2; tape_[(u64)position_ * 2] = t_12;
+          f64 length_2 = length_; f64 t_12 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_12; f64 t_13 = arg_ / length_2; tape_[(u64)position_ * 2] = t_13;
 #line 59 "rmsnorm.go"
           root_ = Hypot_float64_; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
       f64 root_3 = root_; the_result_of_rms_float32_ = root_3; }
 #line 33
-    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 t_13 = 1.0 / the_result_of_rms_float32_2; f32 scale_ = (f32)t_13;
+    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 t_14 = 1.0 / the_result_of_rms_float32_2; f32 scale_ = (f32)t_14;
     f32 d_scale_ = -0.0f; i64 count_ = xk_max_i64(len_x_, 0); i64 from_3 = 0; i64 to_3 = count_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 9.0f) >= 3200000)) {
 #line 34
       f32 the_parts_of_d_scale_[256]; the_parts_of_d_scale_[0] = d_scale_;
@@ -1435,25 +1387,25 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 34
           if (start_ >= to_3) break; i64 stop_2 = to_3; /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_) < 16) goto scalar_;
 #line 34
-            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_y_step_));
+            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_15 = (i64)((u64)start_ + (u64)(member_ * d_y_step_));
 #line 34
-            i64 t_15 = hi - 1; i64 t_16 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_17 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+            i64 t_16 = hi - 1; i64 t_17 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_18 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 34
-            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_14, 1, (t_15 * d_y_step_) + len_x_)), xk_fit_i64(t_16, 1, (t_15 * x_step_) + len_x_)), xk_fit_i64(t_17, 1, (t_15 * d_x_step_) + len_x_));
+            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_15, 1, (t_16 * d_y_step_) + len_x_)), xk_fit_i64(t_17, 1, (t_16 * x_step_) + len_x_)), xk_fit_i64(t_18, 1, (t_16 * d_x_step_) + len_x_));
 #line 34
             if (count_2 < 16) goto scalar_; stop_2 = start_ + count_2; f32 d_scale_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_scale_sums_[i_2] = -0.0f; }
 #line 34
             i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_ = turn_ + i_3;
 #line 34
-                f32 d_y_2 = d_y_[t_14 + (i64)lane_]; f32 x_3 = x_[t_16 + (i64)lane_]; f32 t_18 = d_x_[t_17 + (i64)lane_]; f32 d_x_2 = xk_scale_f32(d_y_2, scale_);
+                f32 d_y_2 = d_y_[t_15 + (i64)lane_]; f32 x_3 = x_[t_17 + (i64)lane_]; f32 t_19 = d_x_[t_18 + (i64)lane_]; f32 d_x_2 = xk_scale_f32(d_y_2, scale_);
 #line 34
-                f32 an_element_of_d_x_ = t_18 + d_x_2; d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f32(d_y_2, x_3);
+                f32 an_element_of_d_x_ = t_19 + d_x_2; d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f32(d_y_2, x_3);
 #line 34
-                d_x_[t_17 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_2; lane_++) { f32 d_y_2 = d_y_[t_14 + (i64)lane_];
+                d_x_[t_18 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_2; lane_++) { f32 d_y_2 = d_y_[t_15 + (i64)lane_];
 #line 34
-              f32 x_3 = x_[t_16 + (i64)lane_]; f32 t_18 = d_x_[t_17 + (i64)lane_]; f32 d_x_2 = xk_scale_f32(d_y_2, scale_); f32 an_element_of_d_x_ = t_18 + d_x_2;
+              f32 x_3 = x_[t_17 + (i64)lane_]; f32 t_19 = d_x_[t_18 + (i64)lane_]; f32 d_x_2 = xk_scale_f32(d_y_2, scale_); f32 an_element_of_d_x_ = t_19 + d_x_2;
 #line 34
-              d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f32(d_y_2, x_3); d_x_[t_17 + (i64)lane_] = an_element_of_d_x_; }
+              d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f32(d_y_2, x_3); d_x_[t_18 + (i64)lane_] = an_element_of_d_x_; }
 #line 34
             d_scale_ = d_scale_ + xk_total_f32(d_scale_sums_); start_ = stop_2; continue; } scalar_:; for (i64 i_4 = start_; i_4 < stop_2; i_4++) { XK_SCALAR();
             f32 d_y_3 = d_y_[(u64)(member_ * d_y_step_) + (u64)i_4]; f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_4]; d_scale_ = d_scale_ + xk_scale_f32(d_y_3, x_4);
@@ -1462,17 +1414,17 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 34
             d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] + d_x_3; } start_ = stop_2; } } }
 #line 33
-    f32 d_scale_2 = d_scale_; f64 d_t_ = (f64)d_scale_2; f64 d_the_result_of_rms_float32_ = xk_scale_f64(xk_scale_f64(d_t_, 1.0 / the_result_of_rms_float32_2), -t_13);
+    f32 d_scale_2 = d_scale_; f64 d_t_ = (f64)d_scale_2; f64 d_the_result_of_rms_float32_ = xk_scale_f64(xk_scale_f64(d_t_, 1.0 / the_result_of_rms_float32_2), -t_14);
 #line 54
-    f64 d_mean_ = -0.0; if (t_5) { f64 t_19 = t_; d_mean_ = xk_scale_f64(d_the_result_of_rms_float32_, 0.5 / t_19); } else {
+    f64 d_mean_ = -0.0; if (t_5) { f64 t_20 = t_; d_mean_ = xk_scale_f64(d_the_result_of_rms_float32_, 0.5 / t_20); } else {
 #line 61
       f64 d_root_ = -0.0; d_root_ = d_the_result_of_rms_float32_;
 #line 58
-      f64 ReciprocalRoot_float64_3 = ReciprocalRoot_float64_; f64 weight_2 = XK_ROUND(1.0 * ReciprocalRoot_float64_3); addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top;
+      f64 weight_3 = weight_; addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_7 = node_6;
 #line 58
-        for (;;) { thread->top = mark_3; addr node_7 = node_6; i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1));
+          i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1));
 #line 58
-          i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_2 = saved_4;
+          addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_2 = saved_4;
           if (node_7 != node_5) {
 #line 58
             f64 saved_5 = (*(f64 *)(node_7 + (u64)40 * 1)); f64 root_4 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 2); f64 *tape_3 = xk_reserve(thread, size_2, sizeof(f64));
@@ -1481,22 +1433,22 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
             for (i64 i_5 = saved_; i_5 < saved_2; i_5++) {
 #line 58
               i64 position_2 = (i64)((u64)i_5 - (u64)saved_); f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_5];
-              f64 root_5 = root_4; f64 t_20 = (f64)x_5; f64 arg_2 = XK_ROUND(t_20 * weight_2); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_2);
+              f64 root_5 = root_4; f64 t_21 = (f64)x_5; f64 arg_2 = XK_ROUND(t_21 * weight_3); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
               f64 length_3 = Hypot_float64_2;
-              bool t_21 = Hypot_float64_2 == 0.0;
-              if (t_21) { length_3 = 1.0; }
+              bool t_22 = Hypot_float64_2 == 0.0;
+              if (t_22) { length_3 = 1.0; }
 #line 50
-              f64 length_4 = length_3; f64 t_22 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_22; f64 t_23 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_23;
+              f64 length_4 = length_3; f64 t_23 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_23; f64 t_24 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_24;
 #line 59 "rmsnorm.go"
               root_4 = Hypot_float64_2; } } addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 2); i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_5 = (f64 *)(tape_4);
           for (i64 i_6 = 0; i_6 < count_3; i_6++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_6); i64 i_7 = (i64)((u64)saved_ + (u64)position_3); f64 d_root_2 = d_root_; d_root_ = -0.0;
 #line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-            f64 t_24 = tape_5[(u64)position_3 * 2]; f64 d_t_2 = xk_scale_f64(d_root_2, t_24); f64 t_25 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_3 = xk_scale_f64(d_root_2, t_25);
+            f64 t_25 = tape_5[(u64)position_3 * 2]; f64 d_t_2 = xk_scale_f64(d_root_2, t_25); f64 t_26 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_3 = xk_scale_f64(d_root_2, t_26);
 #line 59 "rmsnorm.go"
-            f64 d_t_4 = xk_scale_f64(d_t_2, weight_2); f32 d_x_4 = (f32)d_t_4; d_root_ = d_t_3;
+            f64 d_t_4 = xk_scale_f64(d_t_2, weight_3); f32 d_x_4 = (f32)d_t_4; d_root_ = d_t_3;
 #line 58
             d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] + d_x_4; }
           addr saved_6 = (*(addr *)node_7); node_6 = saved_6; if (saved_6 == 0ull) goto break_; } }
@@ -1515,15 +1467,15 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 47
         /* The loop at rmsnorm.go:47, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)count_5 - (u64)start_3) < 4) goto scalar_2;
 #line 47
-          stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)count_5 - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_26 = (i64)(((u64)start_3 + (u64)(member_ * x_step_)) + (u64)start_2);
+          stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)count_5 - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_27 = (i64)(((u64)start_3 + (u64)(member_ * x_step_)) + (u64)start_2);
 #line 47
-          i64 t_27 = hi - 1; i64 t_28 = (i64)(((u64)start_3 + (u64)start_2) + (u64)(member_ * d_x_step_));
+          i64 t_28 = hi - 1; i64 t_29 = (i64)(((u64)start_3 + (u64)start_2) + (u64)(member_ * d_x_step_));
 #line 47
-          i64 count_6 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_5 - (u64)start_3), 1073741824), xk_fit_i64(t_26, 1, (t_27 * x_step_) + len_x_)), xk_fit_i64(t_28, 1, (t_27 * d_x_step_) + len_x_));
+          i64 count_6 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_5 - (u64)start_3), 1073741824), xk_fit_i64(t_27, 1, (t_28 * x_step_) + len_x_)), xk_fit_i64(t_29, 1, (t_28 * d_x_step_) + len_x_));
 #line 47
-          if (count_6 < 4) goto scalar_2; stop_3 = start_3 + count_6; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_6; lane_2++) { f32 t_29 = d_x_[t_28 + (i64)lane_2];
+          if (count_6 < 4) goto scalar_2; stop_3 = start_3 + count_6; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_6; lane_2++) { f32 t_30 = d_x_[t_29 + (i64)lane_2];
 #line 47
-            f32 x_6 = x_[t_26 + (i64)lane_2]; f32 d_x_5 = xk_scale_f32(d_sum_, x_6); f32 d_x_6 = d_x_5 + d_x_5; f32 an_element_of_d_x_2 = t_29 + d_x_6; d_x_[t_28 + (i64)lane_2] = an_element_of_d_x_2; }
+            f32 x_6 = x_[t_27 + (i64)lane_2]; f32 d_x_5 = xk_scale_f32(d_sum_, x_6); f32 d_x_6 = d_x_5 + d_x_5; f32 an_element_of_d_x_2 = t_30 + d_x_6; d_x_[t_29 + (i64)lane_2] = an_element_of_d_x_2; }
 #line 47
           start_3 = stop_3; continue; } scalar_2:; for (i64 i_8 = start_3; i_8 < stop_3; i_8++) { XK_SCALAR();
           f32 x_7 = x_[(u64)(member_ * x_step_) + ((u64)start_2 + (u64)i_8)]; f32 d_x_7 = xk_scale_f32(d_sum_, x_7); f32 d_x_8 = d_x_7 + xk_scale_f32(d_sum_, x_7);
@@ -1699,83 +1651,81 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 54
         d_the_result_of_rms_float32_2 = d_t_5; d_d_the_result_of_rms_float32_ = d_d_t_2; goto return_; }
 #line 57
-      f64 t_8 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_8); f64 t_9 = xk_sqrt_f64(eps_); f64 root_ = t_9; f64 d_root_ = -0.0; f64 d_root_2 = -0.0;
-#line 57
-      f64 d_d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_8 = xk_sqrt_f64(eps_); f64 root_ = t_8; f64 d_root_ = -0.0; f64 d_root_2 = -0.0; f64 d_d_root_ = -0.0; f64 t_9 = (f64)len_x_; f64 t_10 = xk_sqrt_f64(t_9); f64 weight_ = 1.0 / t_10;
       i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at rmsnorm.go:58, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
 #line 58
           stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i32 t_lanes_[256] __attribute__((aligned(64)));
 #line 58
           f64 b_lanes_[256] __attribute__((aligned(64))); f64 d_arg_lanes_[256] __attribute__((aligned(64))); f64 arg_lanes_[256] __attribute__((aligned(64)));
 #line 58
-          f64 d_arg_lanes_2[256] __attribute__((aligned(64))); f64 d_d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_10 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_11 = hi - 1;
+          f64 d_arg_lanes_2[256] __attribute__((aligned(64))); f64 d_d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_11 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_12 = hi - 1;
 #line 58
-          i64 t_12 = (i64)((u64)start_ + (u64)(member_ * d_x_step_2)); i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_d_x_step_));
+          i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_x_step_2)); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_15 = (i64)((u64)start_ + (u64)(member_ * d_d_x_step_));
 #line 58
-          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_10, 1, (t_11 * x_step_) + len_x_)), xk_fit_i64(t_12, 1, (t_11 * d_x_step_2) + len_x_)), xk_fit_i64(t_13, 1, (t_11 * d_x_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_11 * d_d_x_step_) + len_x_));
+          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_11, 1, (t_12 * x_step_) + len_x_)), xk_fit_i64(t_13, 1, (t_12 * d_x_step_2) + len_x_)), xk_fit_i64(t_14, 1, (t_12 * d_x_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_12 * d_d_x_step_) + len_x_));
 #line 58
-          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_10 + (i64)lane_]; f64 t_15 = (f64)x_2;
+          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_11 + (i64)lane_]; f64 t_16 = (f64)x_2;
 #line 58
-            f64 arg_ = XK_ROUND(t_15 * weight_); f64 b_ = xk_abs_f64(arg_); bool t_16 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_3 = d_x_2[t_12 + (i64)lane_]; f64 d_t_6 = (f64)d_x_3;
+            f64 arg_ = XK_ROUND(t_16 * weight_); f64 b_ = xk_abs_f64(arg_); bool t_17 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_3 = d_x_2[t_13 + (i64)lane_]; f64 d_t_6 = (f64)d_x_3;
 #line 58
-            f64 d_arg_ = xk_scale_f64(d_t_6, weight_); f32 d_x_4 = d_x_[t_13 + (i64)lane_]; f64 d_t_7 = (f64)d_x_4; f64 d_arg_2 = xk_scale_f64(d_t_7, weight_); f32 d_d_x_2 = d_d_x_[t_14 + (i64)lane_];
+            f64 d_arg_ = xk_scale_f64(d_t_6, weight_); f32 d_x_4 = d_x_[t_14 + (i64)lane_]; f64 d_t_7 = (f64)d_x_4; f64 d_arg_2 = xk_scale_f64(d_t_7, weight_); f32 d_d_x_2 = d_d_x_[t_15 + (i64)lane_];
 #line 58
-            f64 d_d_t_3 = (f64)d_d_x_2; f64 d_d_arg_ = xk_scale_f64(d_d_t_3, weight_); t_lanes_[(i64)lane_] = (i32)t_16; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_;
+            f64 d_d_t_3 = (f64)d_d_x_2; f64 d_d_arg_ = xk_scale_f64(d_d_t_3, weight_); t_lanes_[(i64)lane_] = (i32)t_17; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_;
 #line 58
             arg_lanes_[(i64)lane_] = arg_; d_arg_lanes_2[(i64)lane_] = d_arg_2; d_d_arg_lanes_[(i64)lane_] = d_d_arg_; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
 #line 58
-          XK_SCALAR(); f64 a_ = xk_abs_f64(root_); bool t_17 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_18 = t_17 || ((!t_17) && (t_lanes_[(i64)lane_] != 0));
+          XK_SCALAR(); f64 a_ = xk_abs_f64(root_); bool t_18 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_19 = t_18 || ((!t_18) && (t_lanes_[(i64)lane_] != 0));
 #line 58
-            f64 t_19 = a_ + b_lanes_[(i64)lane_]; bool t_20 = t_19 < 3.4395525670743494e-136; bool t_21 = t_19 > 2.9073548971824276e+135; f64 before_ = t_21 ? 2.409919865102884e-181 : 1.0;
+            f64 t_20 = a_ + b_lanes_[(i64)lane_]; bool t_21 = t_20 < 3.4395525670743494e-136; bool t_22 = t_20 > 2.9073548971824276e+135; f64 before_ = t_22 ? 2.409919865102884e-181 : 1.0;
 #line 58
-            f64 before_2 = t_20 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
+            f64 before_2 = t_21 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
 #line 58
-            f64 after_ = t_21 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_20 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
+            f64 after_ = t_22 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_21 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
 #line 58
-            f64 h_2 = t_18 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_22 = h_2 == 0.0; f64 length_ = t_22 ? 1.0 : h_2; f64 t_23 = root_ / length_;
+            f64 h_2 = t_19 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_23 = h_2 == 0.0; f64 length_ = t_23 ? 1.0 : h_2; f64 t_24 = root_ / length_;
 #line 58
-            f64 d_t_8 = xk_scale_f64(d_root_, t_23); f64 t_24 = arg_lanes_[(i64)lane_] / length_; f64 d_t_9 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_24); f64 d_t_10 = d_t_8 + d_t_9;
+            f64 d_t_8 = xk_scale_f64(d_root_, t_24); f64 t_25 = arg_lanes_[(i64)lane_] / length_; f64 d_t_9 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25); f64 d_t_10 = d_t_8 + d_t_9;
 #line 58
-            f64 next_2 = d_t_10; f64 d_t_11 = xk_scale_f64(d_root_2, t_23); f64 d_t_12 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_24); f64 d_t_13 = d_t_11 + d_t_12; f64 next_3 = d_t_13;
+            f64 next_2 = d_t_10; f64 d_t_11 = xk_scale_f64(d_root_2, t_24); f64 d_t_12 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_25); f64 d_t_13 = d_t_11 + d_t_12; f64 next_3 = d_t_13;
 #line 58
-            f64 t_25 = 1.0 / length_; f64 d_length_ = t_22 ? (-0.0) : d_t_10; f64 t_26 = xk_scale_f64(d_length_, t_25); f64 d_t_14 = xk_scale_f64(d_root_, t_25) + xk_scale_f64(t_26, -t_23);
+            f64 t_26 = 1.0 / length_; f64 d_length_ = t_23 ? (-0.0) : d_t_10; f64 t_27 = xk_scale_f64(d_length_, t_26); f64 d_t_14 = xk_scale_f64(d_root_, t_26) + xk_scale_f64(t_27, -t_24);
 #line 58
-            f64 d_d_t_4 = xk_scale_f64(d_d_root_, t_23) + xk_scale_f64(d_t_14, d_root_2); f64 d_t_15 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(t_26, -t_24);
+            f64 d_d_t_4 = xk_scale_f64(d_d_root_, t_24) + xk_scale_f64(d_t_14, d_root_2); f64 d_t_15 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_26) + xk_scale_f64(t_27, -t_25);
 #line 58
-            f64 d_d_t_5 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_24) + xk_scale_f64(d_t_15, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_6 = d_d_t_4 + d_d_t_5; f64 next_4 = d_d_t_6; root_ = next_;
+            f64 d_d_t_5 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(d_t_15, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_6 = d_d_t_4 + d_d_t_5; f64 next_4 = d_d_t_6; root_ = next_;
 #line 58
             d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
 #line 58
           f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_5 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_]; f32 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
 #line 58
           f32 d_d_x_3 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_27 = (f64)x_3; f64 d_t_16 = (f64)d_x_5; f64 d_t_17 = (f64)d_x_6;
+          f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_28 = (f64)x_3; f64 d_t_16 = (f64)d_x_5; f64 d_t_17 = (f64)d_x_6;
 #line 59
-          f64 d_d_t_7 = (f64)d_d_x_3; f64 arg_2 = XK_ROUND(t_27 * weight_); f64 d_arg_3 = xk_scale_f64(d_t_16, weight_); f64 d_arg_4 = xk_scale_f64(d_t_17, weight_);
+          f64 d_d_t_7 = (f64)d_d_x_3; f64 arg_2 = XK_ROUND(t_28 * weight_); f64 d_arg_3 = xk_scale_f64(d_t_16, weight_); f64 d_arg_4 = xk_scale_f64(d_t_17, weight_);
 #line 59
           f64 d_d_arg_2 = xk_scale_f64(d_d_t_7, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_2 = Hypot_float64_;
-          bool t_28 = Hypot_float64_ == 0.0;
-          if (t_28) { length_2 = 1.0; }
+          bool t_29 = Hypot_float64_ == 0.0;
+          if (t_29) { length_2 = 1.0; }
 #line 50
-          f64 length_3 = length_2; f64 t_29 = root_2 / length_3; f64 d_t_18 = xk_scale_f64(d_root_3, t_29); f64 t_30 = arg_2 / length_3; f64 d_t_19 = xk_scale_f64(d_arg_3, t_30);
+          f64 length_3 = length_2; f64 t_30 = root_2 / length_3; f64 d_t_18 = xk_scale_f64(d_root_3, t_30); f64 t_31 = arg_2 / length_3; f64 d_t_19 = xk_scale_f64(d_arg_3, t_31);
 #line 50
           f64 d_t_20 = d_t_18 + d_t_19;
 #line 46
           f64 length_4 = Hypot_float64_; f64 d_length_2 = d_t_20;
-          bool t_31 = Hypot_float64_ == 0.0;
-          if (t_31) { length_4 = 1.0; d_length_2 = -0.0; }
+          bool t_32 = Hypot_float64_ == 0.0;
+          if (t_32) { length_4 = 1.0; d_length_2 = -0.0; }
 #line 50
-          f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_32 = root_2 / length_5;
+          f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_33 = root_2 / length_5;
 #line 50
-          f64 d_t_21 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_32); f64 d_t_22 = xk_scale_f64(d_root_4, t_32);
+          f64 d_t_21 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_33); f64 d_t_22 = xk_scale_f64(d_root_4, t_33);
 #line 50
-          f64 d_d_t_8 = xk_scale_f64(d_d_root_2, t_32) + xk_scale_f64(d_t_21, d_root_4); f64 t_33 = arg_2 / length_5;
+          f64 d_d_t_8 = xk_scale_f64(d_d_root_2, t_33) + xk_scale_f64(d_t_21, d_root_4); f64 t_34 = arg_2 / length_5;
 #line 50
-          f64 d_t_23 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_33); f64 d_t_24 = xk_scale_f64(d_arg_4, t_33);
+          f64 d_t_23 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_34); f64 d_t_24 = xk_scale_f64(d_arg_4, t_34);
 #line 50
-          f64 d_d_t_9 = xk_scale_f64(d_d_arg_2, t_33) + xk_scale_f64(d_t_23, d_arg_4); f64 d_t_25 = d_t_22 + d_t_24; f64 d_d_t_10 = d_d_t_8 + d_d_t_9;
+          f64 d_d_t_9 = xk_scale_f64(d_d_arg_2, t_34) + xk_scale_f64(d_t_23, d_arg_4); f64 d_t_25 = d_t_22 + d_t_24; f64 d_d_t_10 = d_d_t_8 + d_d_t_9;
 #line 59 "rmsnorm.go"
           root_ = Hypot_float64_; d_root_ = d_t_20; d_root_2 = d_t_25; d_d_root_ = d_d_t_10; }
 #line 58
@@ -1787,15 +1737,15 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_3 = d_the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_2;
 #line 33
-    f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_34 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_35 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_26 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_34); f64 t_35 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_t_26 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_35); f64 t_36 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_27 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_35); f64 t_36 = xk_scale_f64(d_the_result_of_rms_float32_4, t_35);
+    f64 d_t_27 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_36); f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_4, t_36);
 #line 33
-    f64 d_t_28 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_35) + xk_scale_f64(d_t_27, d_the_result_of_rms_float32_4); f64 t_37 = -t_34; f64 d_t_29 = -d_t_26;
+    f64 d_t_28 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_36) + xk_scale_f64(d_t_27, d_the_result_of_rms_float32_4); f64 t_38 = -t_35; f64 d_t_29 = -d_t_26;
 #line 33
-    f64 d_t_30 = xk_scale_f64(t_36, t_37); f64 d_d_t_11 = xk_scale_f64(d_t_28, t_37) + xk_scale_f64(d_t_29, t_36); f32 scale_ = (f32)t_34; f32 d_scale_ = (f32)d_t_26; f32 d_scale_2 = (f32)d_t_30;
+    f64 d_t_30 = xk_scale_f64(t_37, t_38); f64 d_d_t_11 = xk_scale_f64(d_t_28, t_38) + xk_scale_f64(d_t_29, t_37); f32 scale_ = (f32)t_35; f32 d_scale_ = (f32)d_t_26; f32 d_scale_2 = (f32)d_t_30;
 #line 33
     f32 d_d_scale_ = (f32)d_d_t_11;
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 13.0f) >= 3200000)) {
@@ -1982,9 +1932,7 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
   f32 *d_d_y_2 = (f32 *)args[7].data; i64 d_d_y_step_2 = args[7].step; addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 t_2 = 0.0;
 #line 29
-    f64 ReciprocalRoot_float64_ = 0.0; addr node_ = 0ull; f32 *d_y_2 = xk_take(thread, len_x_, sizeof(f32));
-#line 29
-    if (XK_UNLIKELY(!d_y_2)) { xk_fail(thread, 5, len_x_, 0); return thread->member = member_, 1; }
+    f64 weight_ = 0.0; addr node_ = 0ull; f32 *d_y_2 = xk_take(thread, len_x_, sizeof(f32)); if (XK_UNLIKELY(!d_y_2)) { xk_fail(thread, 5, len_x_, 0); return thread->member = member_, 1; }
     bool t_3 = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
     if (t_3) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 41
@@ -2025,9 +1973,7 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 61
     } else {
 #line 57
-      f64 t_10 = (f64)len_x_; f64 ReciprocalRoot_float64_2 = XK(ReciprocalRoot_float64_2)(t_10); ReciprocalRoot_float64_ = ReciprocalRoot_float64_2; f64 t_11 = xk_sqrt_f64(eps_); f64 root_ = t_11;
-#line 57
-      f64 d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_2);
+      f64 t_10 = xk_sqrt_f64(eps_); f64 root_ = t_10; f64 d_root_ = -0.0; f64 t_11 = (f64)len_x_; f64 t_12 = xk_sqrt_f64(t_11); f64 weight_2 = 1.0 / t_12; weight_ = weight_2;
       addr node_2 = 0ull; i64 next_ = 0; i64 spent_ = 0;
       for (;;) {
 #line 58
@@ -2050,58 +1996,58 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
             i32 t_lanes_[256] __attribute__((aligned(64))); f64 b_lanes_[256] __attribute__((aligned(64))); f64 arg_lanes_[256] __attribute__((aligned(64)));
 #line 59
-            f64 d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_12 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_13 = hi - 1; i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+            f64 d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_13 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_14 = hi - 1; i64 t_15 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 59
-            i64 t_15 = (i64)(((u64)start_ * 6) + ((u64)from_2 * (u64)(-6))); i64 t_16 = (i64)((u64)start_ + ((u64)from_2 * (u64)(-1)));
+            i64 t_16 = (i64)(((u64)start_ * 6) + ((u64)from_2 * (u64)(-6))); i64 t_17 = (i64)((u64)start_ + ((u64)from_2 * (u64)(-1)));
 #line 59
-            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)stop_ - (u64)start_), 256), xk_fit_i64(t_12, 1, (t_13 * x_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_13 * d_x_step_) + len_x_)), xk_fit_i64((i64)((u64)t_15 + 3), 6, size_)), xk_fit_i64((i64)((u64)t_15 + 5), 6, size_)), xk_fit_i64((i64)((u64)t_15 + 4), 6, size_)), xk_fit_i64(t_16, 1, capacity_)), xk_fit_i64((i64)((u64)t_15 + 1), 6, size_)), xk_fit_i64((i64)((u64)t_15 + 2), 6, size_)), xk_fit_i64(t_15, 6, size_));
+            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)stop_ - (u64)start_), 256), xk_fit_i64(t_13, 1, (t_14 * x_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_14 * d_x_step_) + len_x_)), xk_fit_i64((i64)((u64)t_16 + 3), 6, size_)), xk_fit_i64((i64)((u64)t_16 + 5), 6, size_)), xk_fit_i64((i64)((u64)t_16 + 4), 6, size_)), xk_fit_i64(t_17, 1, capacity_)), xk_fit_i64((i64)((u64)t_16 + 1), 6, size_)), xk_fit_i64((i64)((u64)t_16 + 2), 6, size_)), xk_fit_i64(t_16, 6, size_));
 #line 59
-            if (count_ < 4) goto scalar_; stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_12 + (i64)lane_]; f64 t_17 = (f64)x_2;
+            if (count_ < 4) goto scalar_; stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_13 + (i64)lane_]; f64 t_18 = (f64)x_2;
 #line 59
-              f64 arg_ = XK_ROUND(t_17 * weight_); f64 b_ = xk_abs_f64(arg_); bool t_18 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_3 = d_x_[t_14 + (i64)lane_]; f64 d_t_3 = (f64)d_x_3;
+              f64 arg_ = XK_ROUND(t_18 * weight_2); f64 b_ = xk_abs_f64(arg_); bool t_19 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_3 = d_x_[t_15 + (i64)lane_]; f64 d_t_3 = (f64)d_x_3;
 #line 59
-              f64 d_arg_ = xk_scale_f64(d_t_3, weight_); t_lanes_[(i64)lane_] = (i32)t_18; b_lanes_[(i64)lane_] = b_; arg_lanes_[(i64)lane_] = arg_; d_arg_lanes_[(i64)lane_] = d_arg_; }
+              f64 d_arg_ = xk_scale_f64(d_t_3, weight_2); t_lanes_[(i64)lane_] = (i32)t_19; b_lanes_[(i64)lane_] = b_; arg_lanes_[(i64)lane_] = arg_; d_arg_lanes_[(i64)lane_] = d_arg_; }
 #line 59
             _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f64 next_2 = d_root_; f64 a_ = xk_abs_f64(root_);
 #line 59
-              bool t_19 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_20 = t_19 || ((!t_19) && (t_lanes_[(i64)lane_] != 0)); f64 t_21 = a_ + b_lanes_[(i64)lane_];
+              bool t_20 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_21 = t_20 || ((!t_20) && (t_lanes_[(i64)lane_] != 0)); f64 t_22 = a_ + b_lanes_[(i64)lane_];
 #line 59
-              bool t_22 = t_21 < 3.4395525670743494e-136; bool t_23 = t_21 > 2.9073548971824276e+135; f64 before_ = t_23 ? 2.409919865102884e-181 : 1.0;
+              bool t_23 = t_22 < 3.4395525670743494e-136; bool t_24 = t_22 > 2.9073548971824276e+135; f64 before_ = t_24 ? 2.409919865102884e-181 : 1.0;
 #line 59
-              f64 before_2 = t_22 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
+              f64 before_2 = t_23 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
 #line 59
-              f64 after_ = t_23 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_22 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
+              f64 after_ = t_24 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_23 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
 #line 59
-              f64 h_2 = t_20 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; bool t_24 = h_2 == 0.0; f64 length_ = t_24 ? 1.0 : h_2; f64 t_25 = root_ / length_; f64 next_3 = t_25;
+              f64 h_2 = t_21 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; bool t_25 = h_2 == 0.0; f64 length_ = t_25 ? 1.0 : h_2; f64 t_26 = root_ / length_; f64 next_3 = t_26;
 #line 59
-              f64 t_26 = arg_lanes_[(i64)lane_] / length_; f64 next_4 = t_26; f64 next_5 = length_; f64 next_6 = t_25; f64 next_7 = t_26; bool next_8 = t_24; f64 next_9 = h_2;
+              f64 t_27 = arg_lanes_[(i64)lane_] / length_; f64 next_4 = t_27; f64 next_5 = length_; f64 next_6 = t_26; f64 next_7 = t_27; bool next_8 = t_25; f64 next_9 = h_2;
 #line 59
-              f64 d_t_4 = xk_scale_f64(d_root_, t_25); f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_26); f64 d_t_6 = d_t_4 + d_t_5; f64 next_10 = d_t_6;
+              f64 d_t_4 = xk_scale_f64(d_root_, t_26); f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_27); f64 d_t_6 = d_t_4 + d_t_5; f64 next_10 = d_t_6;
 #line 59
-              tape_[(t_15 + ((i64)lane_ * 6)) + 3] = next_2; tape_[(t_15 + ((i64)lane_ * 6)) + 5] = next_3; tape_[(t_15 + ((i64)lane_ * 6)) + 4] = next_4;
+              tape_[(t_16 + ((i64)lane_ * 6)) + 3] = next_2; tape_[(t_16 + ((i64)lane_ * 6)) + 5] = next_3; tape_[(t_16 + ((i64)lane_ * 6)) + 4] = next_4;
 #line 59
-              tape_[(t_15 + ((i64)lane_ * 6)) + 1] = next_5; tape_[(t_15 + ((i64)lane_ * 6)) + 2] = next_6; tape_[t_15 + ((i64)lane_ * 6)] = next_7; tape_2[t_16 + (i64)lane_] = next_8; root_ = next_9;
+              tape_[(t_16 + ((i64)lane_ * 6)) + 1] = next_5; tape_[(t_16 + ((i64)lane_ * 6)) + 2] = next_6; tape_[t_16 + ((i64)lane_ * 6)] = next_7; tape_2[t_17 + (i64)lane_] = next_8; root_ = next_9;
 #line 59
               d_root_ = next_10; } start_ = stop_2; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_2; i_++) { XK_SCALAR();
 #line 58
             i64 position_ = (i64)((u64)i_ - (u64)from_2); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-            f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 t_27 = (f64)x_3; f64 d_t_7 = (f64)d_x_4; f64 arg_2 = XK_ROUND(t_27 * weight_);
+            f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 t_28 = (f64)x_3; f64 d_t_7 = (f64)d_x_4; f64 arg_2 = XK_ROUND(t_28 * weight_2);
 #line 59
-            f64 d_arg_2 = xk_scale_f64(d_t_7, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
+            f64 d_arg_2 = xk_scale_f64(d_t_7, weight_2); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
             f64 length_2 = Hypot_float64_;
-            bool t_28 = Hypot_float64_ == 0.0;
-            if (t_28) { length_2 = 1.0; }
+            bool t_29 = Hypot_float64_ == 0.0;
+            if (t_29) { length_2 = 1.0; }
 #line 50
-            f64 length_3 = length_2; f64 t_29 = root_2 / length_3; tape_[((u64)position_ * 6) + 5] = t_29; f64 t_30 = arg_2 / length_3; tape_[((u64)position_ * 6) + 4] = t_30;
+            f64 length_3 = length_2; f64 t_30 = root_2 / length_3; tape_[((u64)position_ * 6) + 5] = t_30; f64 t_31 = arg_2 / length_3; tape_[((u64)position_ * 6) + 4] = t_31;
 #line 46
             f64 length_4 = Hypot_float64_;
-            bool t_31 = Hypot_float64_ == 0.0; tape_2[position_] = t_31;
-            if (t_31) { length_4 = 1.0; }
+            bool t_32 = Hypot_float64_ == 0.0; tape_2[position_] = t_32;
+            if (t_32) { length_4 = 1.0; }
 #line 50
-            f64 length_5 = length_4; tape_[((u64)position_ * 6) + 1] = length_5; f64 t_32 = root_2 / length_5; tape_[((u64)position_ * 6) + 2] = t_32; f64 d_t_8 = xk_scale_f64(d_root_2, t_32);
+            f64 length_5 = length_4; tape_[((u64)position_ * 6) + 1] = length_5; f64 t_33 = root_2 / length_5; tape_[((u64)position_ * 6) + 2] = t_33; f64 d_t_8 = xk_scale_f64(d_root_2, t_33);
 #line 50
-            f64 t_33 = arg_2 / length_5; tape_[(u64)position_ * 6] = t_33; f64 d_t_9 = xk_scale_f64(d_arg_2, t_33); f64 d_t_10 = d_t_8 + d_t_9;
+            f64 t_34 = arg_2 / length_5; tape_[(u64)position_ * 6] = t_34; f64 d_t_9 = xk_scale_f64(d_arg_2, t_34); f64 d_t_10 = d_t_8 + d_t_9;
 #line 59 "rmsnorm.go"
             root_ = Hypot_float64_; d_root_ = d_t_10; } start_ = stop_2; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2;
 #line 59
@@ -2109,9 +2055,9 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_3; }
 #line 33
-    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_34 = 1.0 / the_result_of_rms_float32_2;
+    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_35 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 t_35 = 1.0 / the_result_of_rms_float32_2; f64 t_36 = xk_scale_f64(d_the_result_of_rms_float32_2, t_35); f64 t_37 = -t_34; f64 d_t_11 = xk_scale_f64(t_36, t_37); f32 scale_ = (f32)t_34;
+    f64 t_36 = 1.0 / the_result_of_rms_float32_2; f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_2, t_36); f64 t_38 = -t_35; f64 d_t_11 = xk_scale_f64(t_37, t_38); f32 scale_ = (f32)t_35;
 #line 33
     f32 d_scale_ = (f32)d_t_11;
 #line 29
@@ -2125,20 +2071,20 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
           /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_2) < 4) goto scalar_2;
 #line 29
-            stop_3 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_3) + 1))); i64 t_38 = (i64)((u64)start_2 + (u64)(member_ * x_step_));
+            stop_3 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_3) + 1))); i64 t_39 = (i64)((u64)start_2 + (u64)(member_ * x_step_));
 #line 29
-            i64 t_39 = hi - 1; i64 t_40 = (i64)((u64)start_2 + (u64)(member_ * d_x_step_));
+            i64 t_40 = hi - 1; i64 t_41 = (i64)((u64)start_2 + (u64)(member_ * d_x_step_));
 #line 29
-            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_2), 1073741824), xk_fit_i64(t_38, 1, (t_39 * x_step_) + len_x_)), xk_fit_i64(t_40, 1, (t_39 * d_x_step_) + len_x_)), xk_fit_i64(start_2, 1, len_x_));
+            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_2), 1073741824), xk_fit_i64(t_39, 1, (t_40 * x_step_) + len_x_)), xk_fit_i64(t_41, 1, (t_40 * d_x_step_) + len_x_)), xk_fit_i64(start_2, 1, len_x_));
 #line 29
-            if (count_2 < 4) goto scalar_2; stop_3 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_38 + (i64)lane_2];
+            if (count_2 < 4) goto scalar_2; stop_3 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_39 + (i64)lane_2];
 #line 29
-              f32 t_41 = xk_scale_f32(d_scale_, x_4); f32 d_x_5 = d_x_[t_40 + (i64)lane_2]; f32 t_42 = xk_scale_f32(d_x_5, scale_); f32 d_t_12 = t_41 + t_42; d_y_2[start_2 + (i64)lane_2] = d_t_12; }
+              f32 t_42 = xk_scale_f32(d_scale_, x_4); f32 d_x_5 = d_x_[t_41 + (i64)lane_2]; f32 t_43 = xk_scale_f32(d_x_5, scale_); f32 d_t_12 = t_42 + t_43; d_y_2[start_2 + (i64)lane_2] = d_t_12; }
 #line 29
             start_2 = stop_3; continue; } scalar_2:; for (i64 i_2 = start_2; i_2 < stop_3; i_2++) { XK_SCALAR();
 #line 34
             f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f32 t_43 = xk_scale_f32(d_scale_, x_5); f32 t_44 = xk_scale_f32(d_x_6, scale_); f32 d_t_13 = t_43 + t_44; d_y_2[i_2] = d_t_13; }
+            f32 t_44 = xk_scale_f32(d_scale_, x_5); f32 t_45 = xk_scale_f32(d_x_6, scale_); f32 d_t_13 = t_44 + t_45; d_y_2[i_2] = d_t_13; }
 #line 29
           start_2 = stop_3; } } } i64 from_4 = 0; i64 to_4 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_4 - (u64)from_4), 0) * 5.0f) >= 3200000)) {
 #line 29
@@ -2150,13 +2096,13 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
           /* The loop at :0, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_4 - (u64)start_3) < 4) goto scalar_3;
 #line 29
-            stop_4 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)to_4 - (u64)start_3), (i64)(((u64)start_3 - (u64)from_4) + 1))); i64 t_45 = (i64)((u64)start_3 + (u64)(member_ * d_d_y_step_2));
+            stop_4 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)to_4 - (u64)start_3), (i64)(((u64)start_3 - (u64)from_4) + 1))); i64 t_46 = (i64)((u64)start_3 + (u64)(member_ * d_d_y_step_2));
 #line 29
-            i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_4 - (u64)start_3), 1073741824), xk_fit_i64(t_45, 1, ((hi - 1) * d_d_y_step_2) + len_x_)), xk_fit_i64(start_3, 1, len_x_));
+            i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_4 - (u64)start_3), 1073741824), xk_fit_i64(t_46, 1, ((hi - 1) * d_d_y_step_2) + len_x_)), xk_fit_i64(start_3, 1, len_x_));
 #line 29
-            if (count_3 < 4) goto scalar_3; stop_4 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 t_46 = d_d_y_2[t_45 + (i64)lane_3];
+            if (count_3 < 4) goto scalar_3; stop_4 = start_3 + count_3; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_3; lane_3++) { f32 t_47 = d_d_y_2[t_46 + (i64)lane_3];
 #line 29
-              f32 t_47 = d_y_2[start_3 + (i64)lane_3]; f32 an_element_of_d_d_y_ = t_46 + t_47; d_d_y_2[t_45 + (i64)lane_3] = an_element_of_d_d_y_; } start_3 = stop_4; continue; } scalar_3:;
+              f32 t_48 = d_y_2[start_3 + (i64)lane_3]; f32 an_element_of_d_d_y_ = t_47 + t_48; d_d_y_2[t_46 + (i64)lane_3] = an_element_of_d_d_y_; } start_3 = stop_4; continue; } scalar_3:;
 #line 29
           for (i64 i_3 = start_3; i_3 < stop_4; i_3++) { XK_SCALAR(); d_d_y_2[(u64)(member_ * d_d_y_step_2) + (u64)i_3] = d_d_y_2[(u64)(member_ * d_d_y_step_2) + (u64)i_3] + d_y_2[i_3]; }
 #line 29
@@ -2186,27 +2132,25 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 34
       if (XK_UNLIKELY(XK(loop_14)(&context, from_5, to_5, 0, thread))) return thread->member = member_, 1; d_scale_2 = the_parts_of_d_scale_[0]; d_d_scale_ = the_parts_of_d_d_scale_[0]; }
 #line 33
-    f32 d_d_scale_2 = d_d_scale_; f64 d_d_t_ = (f64)d_d_scale_2; f32 d_scale_3 = d_scale_2; f64 d_t_14 = (f64)d_scale_3; f64 d_t_15 = xk_scale_f64(d_d_t_, t_37);
+    f32 d_d_scale_2 = d_d_scale_; f64 d_d_t_ = (f64)d_d_scale_2; f32 d_scale_3 = d_scale_2; f64 d_t_14 = (f64)d_scale_3; f64 d_t_15 = xk_scale_f64(d_d_t_, t_38);
 #line 33
-    f64 d_t_16 = xk_scale_f64(d_d_t_, t_36); f64 d_t_17 = d_t_14 + (-d_t_16); f64 d_d_the_result_of_rms_float32_ = xk_scale_f64(d_t_15, t_35);
+    f64 d_t_16 = xk_scale_f64(d_d_t_, t_37); f64 d_t_17 = d_t_14 + (-d_t_16); f64 d_d_the_result_of_rms_float32_ = xk_scale_f64(d_t_15, t_36);
 #line 33
-    f64 d_t_18 = xk_scale_f64(d_t_15, d_the_result_of_rms_float32_2); f64 d_the_result_of_rms_float32_3 = xk_scale_f64(xk_scale_f64(d_t_18, 1.0 / the_result_of_rms_float32_2), -t_35);
+    f64 d_t_18 = xk_scale_f64(d_t_15, d_the_result_of_rms_float32_2); f64 d_the_result_of_rms_float32_3 = xk_scale_f64(xk_scale_f64(d_t_18, 1.0 / the_result_of_rms_float32_2), -t_36);
 #line 33
-    f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_3 + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / the_result_of_rms_float32_2), -t_34);
+    f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_3 + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / the_result_of_rms_float32_2), -t_35);
 #line 54
-    f64 d_d_t_2 = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_48 = t_; d_d_t_2 = xk_scale_f64(d_d_the_result_of_rms_float32_, t_48); f64 d_t_19 = xk_scale_f64(d_d_the_result_of_rms_float32_, d_t_);
+    f64 d_d_t_2 = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_49 = t_; d_d_t_2 = xk_scale_f64(d_d_the_result_of_rms_float32_, t_49); f64 d_t_19 = xk_scale_f64(d_d_the_result_of_rms_float32_, d_t_);
 #line 54
-      f64 t_49 = t_2; f64 d_t_20 = d_the_result_of_rms_float32_4 + xk_scale_f64(xk_scale_f64(d_t_19, 1.0 / t_49), -t_48); d_mean_ = xk_scale_f64(d_t_20, 0.5 / t_49); } else {
+      f64 t_50 = t_2; f64 d_t_20 = d_the_result_of_rms_float32_4 + xk_scale_f64(xk_scale_f64(d_t_19, 1.0 / t_50), -t_49); d_mean_ = xk_scale_f64(d_t_20, 0.5 / t_50); } else {
 #line 61
       f64 d_d_root_ = -0.0; d_d_root_ = d_d_the_result_of_rms_float32_; f64 d_root_4 = -0.0; d_root_4 = d_the_result_of_rms_float32_4;
 #line 58
-      f64 ReciprocalRoot_float64_3 = ReciprocalRoot_float64_; f64 weight_2 = XK_ROUND(1.0 * ReciprocalRoot_float64_3); addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top;
+      f64 weight_3 = weight_; addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_7 = node_6;
 #line 58
-        for (;;) { thread->top = mark_3; addr node_7 = node_6; i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1));
+          i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1));
 #line 58
-          i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_3 = saved_4; addr saved_5 = (*(addr *)(node_7 + (u64)40 * 1));
-#line 58
-          addr tape_4 = saved_5;
+          addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_3 = saved_4; addr saved_5 = (*(addr *)(node_7 + (u64)40 * 1)); addr tape_4 = saved_5;
           if (node_7 != node_5) {
 #line 58
             f64 saved_6 = (*(f64 *)(node_7 + (u64)48 * 1)); f64 root_4 = saved_6; f64 saved_7 = (*(f64 *)(node_7 + (u64)56 * 1)); f64 d_root_5 = saved_7; i64 size_2 = (i64)((u64)saved_3 * 6);
@@ -2222,62 +2166,62 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
                 i32 t_lanes_2[256] __attribute__((aligned(64))); f64 b_lanes_2[256] __attribute__((aligned(64))); f64 arg_lanes_2[256] __attribute__((aligned(64)));
 #line 59
-                f64 d_arg_lanes_2[256] __attribute__((aligned(64))); i64 t_50 = (i64)((u64)start_4 + (u64)(member_ * x_step_)); i64 t_51 = hi - 1;
+                f64 d_arg_lanes_2[256] __attribute__((aligned(64))); i64 t_51 = (i64)((u64)start_4 + (u64)(member_ * x_step_)); i64 t_52 = hi - 1;
 #line 59
-                i64 t_52 = (i64)((u64)start_4 + (u64)(member_ * d_x_step_)); i64 t_53 = (i64)(((u64)start_4 * 6) + ((u64)saved_ * (u64)(-6)));
+                i64 t_53 = (i64)((u64)start_4 + (u64)(member_ * d_x_step_)); i64 t_54 = (i64)(((u64)start_4 * 6) + ((u64)saved_ * (u64)(-6)));
 #line 59
-                i64 t_54 = (i64)((u64)start_4 + ((u64)saved_ * (u64)(-1)));
+                i64 t_55 = (i64)((u64)start_4 + ((u64)saved_ * (u64)(-1)));
 #line 59
-                i64 count_5 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)saved_2 - (u64)start_4), 256), xk_fit_i64(t_50, 1, (t_51 * x_step_) + len_x_)), xk_fit_i64(t_52, 1, (t_51 * d_x_step_) + len_x_)), xk_fit_i64((i64)((u64)t_53 + 3), 6, size_2)), xk_fit_i64((i64)((u64)t_53 + 5), 6, size_2)), xk_fit_i64((i64)((u64)t_53 + 4), 6, size_2)), xk_fit_i64(t_54, 1, saved_3)), xk_fit_i64((i64)((u64)t_53 + 1), 6, size_2)), xk_fit_i64((i64)((u64)t_53 + 2), 6, size_2)), xk_fit_i64(t_53, 6, size_2));
+                i64 count_5 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)saved_2 - (u64)start_4), 256), xk_fit_i64(t_51, 1, (t_52 * x_step_) + len_x_)), xk_fit_i64(t_53, 1, (t_52 * d_x_step_) + len_x_)), xk_fit_i64((i64)((u64)t_54 + 3), 6, size_2)), xk_fit_i64((i64)((u64)t_54 + 5), 6, size_2)), xk_fit_i64((i64)((u64)t_54 + 4), 6, size_2)), xk_fit_i64(t_55, 1, saved_3)), xk_fit_i64((i64)((u64)t_54 + 1), 6, size_2)), xk_fit_i64((i64)((u64)t_54 + 2), 6, size_2)), xk_fit_i64(t_54, 6, size_2));
 #line 59
-                if (count_5 < 4) goto scalar_4; stop_5 = start_4 + count_5; XK_VECTOR for (i32 lane_4 = 0; lane_4 < (i32)count_5; lane_4++) { f32 x_6 = x_[t_50 + (i64)lane_4]; f64 t_55 = (f64)x_6;
+                if (count_5 < 4) goto scalar_4; stop_5 = start_4 + count_5; XK_VECTOR for (i32 lane_4 = 0; lane_4 < (i32)count_5; lane_4++) { f32 x_6 = x_[t_51 + (i64)lane_4]; f64 t_56 = (f64)x_6;
 #line 59
-                  f64 arg_3 = XK_ROUND(t_55 * weight_2); f64 b_2 = xk_abs_f64(arg_3); bool t_56 = b_2 == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_7 = d_x_[t_52 + (i64)lane_4];
+                  f64 arg_3 = XK_ROUND(t_56 * weight_3); f64 b_2 = xk_abs_f64(arg_3); bool t_57 = b_2 == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_7 = d_x_[t_53 + (i64)lane_4];
 #line 59
-                  f64 d_t_21 = (f64)d_x_7; f64 d_arg_3 = xk_scale_f64(d_t_21, weight_2); t_lanes_2[(i64)lane_4] = (i32)t_56; b_lanes_2[(i64)lane_4] = b_2; arg_lanes_2[(i64)lane_4] = arg_3;
+                  f64 d_t_21 = (f64)d_x_7; f64 d_arg_3 = xk_scale_f64(d_t_21, weight_3); t_lanes_2[(i64)lane_4] = (i32)t_57; b_lanes_2[(i64)lane_4] = b_2; arg_lanes_2[(i64)lane_4] = arg_3;
 #line 59
                   d_arg_lanes_2[(i64)lane_4] = d_arg_3; } _Pragma("GCC unroll 8") for (i32 lane_4 = 0; lane_4 < (i32)count_5; lane_4++) { XK_SCALAR(); f64 next_11 = d_root_5;
 #line 59
-                  f64 a_2 = xk_abs_f64(root_4); bool t_57 = a_2 == xk_frombits_f64(0x7ff0000000000000ull); bool t_58 = t_57 || ((!t_57) && (t_lanes_2[(i64)lane_4] != 0));
+                  f64 a_2 = xk_abs_f64(root_4); bool t_58 = a_2 == xk_frombits_f64(0x7ff0000000000000ull); bool t_59 = t_58 || ((!t_58) && (t_lanes_2[(i64)lane_4] != 0));
 #line 59
-                  f64 t_59 = a_2 + b_lanes_2[(i64)lane_4]; bool t_60 = t_59 < 3.4395525670743494e-136; bool t_61 = t_59 > 2.9073548971824276e+135; f64 before_3 = t_61 ? 2.409919865102884e-181 : 1.0;
+                  f64 t_60 = a_2 + b_lanes_2[(i64)lane_4]; bool t_61 = t_60 < 3.4395525670743494e-136; bool t_62 = t_60 > 2.9073548971824276e+135; f64 before_3 = t_62 ? 2.409919865102884e-181 : 1.0;
 #line 59
-                  f64 before_4 = t_60 ? 4.149515568880993e+180 : before_3; f64 p_2 = XK_ROUND(a_2 * before_4); f64 q_2 = XK_ROUND(b_lanes_2[(i64)lane_4] * before_4);
+                  f64 before_4 = t_61 ? 4.149515568880993e+180 : before_3; f64 p_2 = XK_ROUND(a_2 * before_4); f64 q_2 = XK_ROUND(b_lanes_2[(i64)lane_4] * before_4);
 #line 59
-                  f64 after_3 = t_61 ? 4.149515568880993e+180 : 1.0; f64 after_4 = t_60 ? 2.409919865102884e-181 : after_3;
+                  f64 after_3 = t_62 ? 4.149515568880993e+180 : 1.0; f64 after_4 = t_61 ? 2.409919865102884e-181 : after_3;
 #line 59
-                  f64 h_3 = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_2, p_2, XK_ROUND(q_2 * q_2))) * after_4); f64 h_4 = t_58 ? xk_frombits_f64(0x7ff0000000000000ull) : h_3; bool t_62 = h_4 == 0.0;
+                  f64 h_3 = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_2, p_2, XK_ROUND(q_2 * q_2))) * after_4); f64 h_4 = t_59 ? xk_frombits_f64(0x7ff0000000000000ull) : h_3; bool t_63 = h_4 == 0.0;
 #line 59
-                  f64 length_6 = t_62 ? 1.0 : h_4; f64 t_63 = root_4 / length_6; f64 next_12 = t_63; f64 t_64 = arg_lanes_2[(i64)lane_4] / length_6; f64 next_13 = t_64; f64 next_14 = length_6;
+                  f64 length_6 = t_63 ? 1.0 : h_4; f64 t_64 = root_4 / length_6; f64 next_12 = t_64; f64 t_65 = arg_lanes_2[(i64)lane_4] / length_6; f64 next_13 = t_65; f64 next_14 = length_6;
 #line 59
-                  f64 next_15 = t_63; f64 next_16 = t_64; bool next_17 = t_62; f64 next_18 = h_4; f64 d_t_22 = xk_scale_f64(d_root_5, t_63);
+                  f64 next_15 = t_64; f64 next_16 = t_65; bool next_17 = t_63; f64 next_18 = h_4; f64 d_t_22 = xk_scale_f64(d_root_5, t_64);
 #line 59
-                  f64 d_t_23 = xk_scale_f64(d_arg_lanes_2[(i64)lane_4], t_64); f64 d_t_24 = d_t_22 + d_t_23; f64 next_19 = d_t_24; tape_5[(t_53 + ((i64)lane_4 * 6)) + 3] = next_11;
+                  f64 d_t_23 = xk_scale_f64(d_arg_lanes_2[(i64)lane_4], t_65); f64 d_t_24 = d_t_22 + d_t_23; f64 next_19 = d_t_24; tape_5[(t_54 + ((i64)lane_4 * 6)) + 3] = next_11;
 #line 59
-                  tape_5[(t_53 + ((i64)lane_4 * 6)) + 5] = next_12; tape_5[(t_53 + ((i64)lane_4 * 6)) + 4] = next_13; tape_5[(t_53 + ((i64)lane_4 * 6)) + 1] = next_14;
+                  tape_5[(t_54 + ((i64)lane_4 * 6)) + 5] = next_12; tape_5[(t_54 + ((i64)lane_4 * 6)) + 4] = next_13; tape_5[(t_54 + ((i64)lane_4 * 6)) + 1] = next_14;
 #line 59
-                  tape_5[(t_53 + ((i64)lane_4 * 6)) + 2] = next_15; tape_5[t_53 + ((i64)lane_4 * 6)] = next_16; tape_6[t_54 + (i64)lane_4] = next_17; root_4 = next_18; d_root_5 = next_19; }
+                  tape_5[(t_54 + ((i64)lane_4 * 6)) + 2] = next_15; tape_5[t_54 + ((i64)lane_4 * 6)] = next_16; tape_6[t_55 + (i64)lane_4] = next_17; root_4 = next_18; d_root_5 = next_19; }
 #line 59
                 start_4 = stop_5; continue; } scalar_4:; for (i64 i_4 = start_4; i_4 < stop_5; i_4++) { XK_SCALAR();
 #line 58
                 i64 position_2 = (i64)((u64)i_4 - (u64)saved_); f32 x_7 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 d_x_8 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4];
-                f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 t_65 = (f64)x_7; f64 d_t_25 = (f64)d_x_8; f64 arg_4 = XK_ROUND(t_65 * weight_2);
+                f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 t_66 = (f64)x_7; f64 d_t_25 = (f64)d_x_8; f64 arg_4 = XK_ROUND(t_66 * weight_3);
 #line 59
-                f64 d_arg_4 = xk_scale_f64(d_t_25, weight_2); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_4);
+                f64 d_arg_4 = xk_scale_f64(d_t_25, weight_3); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_4);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
                 f64 length_7 = Hypot_float64_2;
-                bool t_66 = Hypot_float64_2 == 0.0;
-                if (t_66) { length_7 = 1.0; }
+                bool t_67 = Hypot_float64_2 == 0.0;
+                if (t_67) { length_7 = 1.0; }
 #line 50
-                f64 length_8 = length_7; f64 t_67 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 5] = t_67; f64 t_68 = arg_4 / length_8; tape_5[((u64)position_2 * 6) + 4] = t_68;
+                f64 length_8 = length_7; f64 t_68 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 5] = t_68; f64 t_69 = arg_4 / length_8; tape_5[((u64)position_2 * 6) + 4] = t_69;
 #line 46
                 f64 length_9 = Hypot_float64_2;
-                bool t_69 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_69;
-                if (t_69) { length_9 = 1.0; }
+                bool t_70 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_70;
+                if (t_70) { length_9 = 1.0; }
 #line 50
-                f64 length_10 = length_9; tape_5[((u64)position_2 * 6) + 1] = length_10; f64 t_70 = root_5 / length_10; tape_5[((u64)position_2 * 6) + 2] = t_70;
+                f64 length_10 = length_9; tape_5[((u64)position_2 * 6) + 1] = length_10; f64 t_71 = root_5 / length_10; tape_5[((u64)position_2 * 6) + 2] = t_71;
 #line 50
-                f64 d_t_26 = xk_scale_f64(d_root_6, t_70); f64 t_71 = arg_4 / length_10; tape_5[(u64)position_2 * 6] = t_71; f64 d_t_27 = xk_scale_f64(d_arg_4, t_71); f64 d_t_28 = d_t_26 + d_t_27;
+                f64 d_t_26 = xk_scale_f64(d_root_6, t_71); f64 t_72 = arg_4 / length_10; tape_5[(u64)position_2 * 6] = t_72; f64 d_t_27 = xk_scale_f64(d_arg_4, t_72); f64 d_t_28 = d_t_26 + d_t_27;
 #line 59 "rmsnorm.go"
                 root_4 = Hypot_float64_2; d_root_5 = d_t_28; } start_4 = stop_5; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6); addr tape_8 = tape_4;
 #line 59
@@ -2288,25 +2232,25 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
             f64 d_root_7 = d_root_4; d_root_4 = -0.0;
 #line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-            f64 t_72 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_72); f32 d_x_9 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_t_29 = (f64)d_x_9;
+            f64 t_73 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_73); f32 d_x_9 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_t_29 = (f64)d_x_9;
 #line 50
-            f64 d_arg_5 = xk_scale_f64(d_t_29, weight_2); f64 d_t_30 = xk_scale_f64(d_d_root_2, d_arg_5); f64 length_11 = tape_9[((u64)position_3 * 6) + 1];
+            f64 d_arg_5 = xk_scale_f64(d_t_29, weight_3); f64 d_t_30 = xk_scale_f64(d_d_root_2, d_arg_5); f64 length_11 = tape_9[((u64)position_3 * 6) + 1];
 #line 50
-            f64 d_arg_6 = xk_scale_f64(d_t_30, 1.0 / length_11); f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_30, 1.0 / length_11), -t_72); f64 t_73 = tape_9[((u64)position_3 * 6) + 2];
+            f64 d_arg_6 = xk_scale_f64(d_t_30, 1.0 / length_11); f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_30, 1.0 / length_11), -t_73); f64 t_74 = tape_9[((u64)position_3 * 6) + 2];
 #line 50
-            f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_73); f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_31 = xk_scale_f64(d_d_root_2, d_root_8);
+            f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_74); f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_31 = xk_scale_f64(d_d_root_2, d_root_8);
 #line 50
-            f64 d_root_9 = xk_scale_f64(d_t_31, 1.0 / length_11); f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_31, 1.0 / length_11), -t_73); f64 d_length_3 = -0.0;
+            f64 d_root_9 = xk_scale_f64(d_t_31, 1.0 / length_11); f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_31, 1.0 / length_11), -t_74); f64 d_length_3 = -0.0;
 #line 50
             d_length_3 = d_length_2;
 #line 48
-            bool t_74 = tape_10[position_3] != 0; if (t_74) { d_length_3 = -0.0; }
+            bool t_75 = tape_10[position_3] != 0; if (t_75) { d_length_3 = -0.0; }
 #line 46
             f64 d_length_4 = d_length_3; f64 d_t_32 = d_root_7 + d_length_4;
 #line 50
-            f64 t_75 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_33 = xk_scale_f64(d_t_32, t_75); f64 t_76 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_34 = xk_scale_f64(d_t_32, t_76);
+            f64 t_76 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_33 = xk_scale_f64(d_t_32, t_76); f64 t_77 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_34 = xk_scale_f64(d_t_32, t_77);
 #line 59 "rmsnorm.go"
-            f64 d_arg_7 = d_arg_6 + d_t_33; f64 d_root_10 = d_root_9 + d_t_34; f64 d_d_t_3 = xk_scale_f64(d_d_arg_, weight_2); f64 d_t_35 = xk_scale_f64(d_arg_7, weight_2); f32 d_d_x_2 = (f32)d_d_t_3;
+            f64 d_arg_7 = d_arg_6 + d_t_33; f64 d_root_10 = d_root_9 + d_t_34; f64 d_d_t_3 = xk_scale_f64(d_d_arg_, weight_3); f64 d_t_35 = xk_scale_f64(d_arg_7, weight_3); f32 d_d_x_2 = (f32)d_d_t_3;
 #line 59
             f32 d_x_10 = (f32)d_t_35; d_d_root_ = d_d_root_3; d_root_4 = d_root_10;
 #line 58
@@ -2329,23 +2273,23 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 47
         /* The loop at rmsnorm.go:47, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)count_8 - (u64)start_6) < 4) goto scalar_5;
 #line 47
-          stop_6 = (i64)((u64)start_6 + (u64)xk_min_i64((i64)((u64)count_8 - (u64)start_6), (i64)((u64)start_6 + 1))); i64 t_77 = (i64)(((u64)start_6 + (u64)(member_ * x_step_)) + (u64)start_5);
+          stop_6 = (i64)((u64)start_6 + (u64)xk_min_i64((i64)((u64)count_8 - (u64)start_6), (i64)((u64)start_6 + 1))); i64 t_78 = (i64)(((u64)start_6 + (u64)(member_ * x_step_)) + (u64)start_5);
 #line 47
-          i64 t_78 = hi - 1; i64 t_79 = (i64)((u64)start_6 + (u64)start_5); i64 t_80 = (i64)((u64)t_79 + (u64)(member_ * d_x_step_)); i64 t_81 = (i64)((u64)t_79 + (u64)(member_ * d_d_x_step_));
+          i64 t_79 = hi - 1; i64 t_80 = (i64)((u64)start_6 + (u64)start_5); i64 t_81 = (i64)((u64)t_80 + (u64)(member_ * d_x_step_)); i64 t_82 = (i64)((u64)t_80 + (u64)(member_ * d_d_x_step_));
 #line 47
-          i64 t_82 = (i64)((u64)t_79 + (u64)(member_ * d_x_step_2));
+          i64 t_83 = (i64)((u64)t_80 + (u64)(member_ * d_x_step_2));
 #line 47
-          i64 count_9 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_8 - (u64)start_6), 1073741824), xk_fit_i64(t_77, 1, (t_78 * x_step_) + len_x_)), xk_fit_i64(t_80, 1, (t_78 * d_x_step_) + len_x_)), xk_fit_i64(t_81, 1, (t_78 * d_d_x_step_) + len_x_)), xk_fit_i64(t_82, 1, (t_78 * d_x_step_2) + len_x_));
+          i64 count_9 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_8 - (u64)start_6), 1073741824), xk_fit_i64(t_78, 1, (t_79 * x_step_) + len_x_)), xk_fit_i64(t_81, 1, (t_79 * d_x_step_) + len_x_)), xk_fit_i64(t_82, 1, (t_79 * d_d_x_step_) + len_x_)), xk_fit_i64(t_83, 1, (t_79 * d_x_step_2) + len_x_));
 #line 47
-          if (count_9 < 4) goto scalar_5; stop_6 = start_6 + count_9; XK_VECTOR for (i32 lane_5 = 0; lane_5 < (i32)count_9; lane_5++) { f32 t_83 = d_d_x_[t_81 + (i64)lane_5];
+          if (count_9 < 4) goto scalar_5; stop_6 = start_6 + count_9; XK_VECTOR for (i32 lane_5 = 0; lane_5 < (i32)count_9; lane_5++) { f32 t_84 = d_d_x_[t_82 + (i64)lane_5];
 #line 47
-            f32 x_8 = x_[t_77 + (i64)lane_5]; f32 d_d_x_3 = xk_scale_f32(d_d_sum_, x_8); f32 d_d_x_4 = d_d_x_3 + d_d_x_3; f32 an_element_of_d_d_x_ = t_83 + d_d_x_4;
+            f32 x_8 = x_[t_78 + (i64)lane_5]; f32 d_d_x_3 = xk_scale_f32(d_d_sum_, x_8); f32 d_d_x_4 = d_d_x_3 + d_d_x_3; f32 an_element_of_d_d_x_ = t_84 + d_d_x_4;
 #line 47
-            f32 t_84 = d_x_2[t_82 + (i64)lane_5]; f32 d_x_11 = d_x_[t_80 + (i64)lane_5]; f32 d_x_12 = xk_scale_f32(d_d_sum_, d_x_11); f32 d_x_13 = d_x_12 + d_x_12;
+            f32 t_85 = d_x_2[t_83 + (i64)lane_5]; f32 d_x_11 = d_x_[t_81 + (i64)lane_5]; f32 d_x_12 = xk_scale_f32(d_d_sum_, d_x_11); f32 d_x_13 = d_x_12 + d_x_12;
 #line 47
-            f32 t_85 = xk_scale_f32(d_sum_, x_8); f32 d_x_14 = d_x_13 + t_85; f32 d_x_15 = d_x_14 + t_85; f32 an_element_of_d_x_ = t_84 + d_x_15; d_d_x_[t_81 + (i64)lane_5] = an_element_of_d_d_x_;
+            f32 t_86 = xk_scale_f32(d_sum_, x_8); f32 d_x_14 = d_x_13 + t_86; f32 d_x_15 = d_x_14 + t_86; f32 an_element_of_d_x_ = t_85 + d_x_15; d_d_x_[t_82 + (i64)lane_5] = an_element_of_d_d_x_;
 #line 47
-            d_x_2[t_82 + (i64)lane_5] = an_element_of_d_x_; } start_6 = stop_6; continue; } scalar_5:; for (i64 i_7 = start_6; i_7 < stop_6; i_7++) { XK_SCALAR();
+            d_x_2[t_83 + (i64)lane_5] = an_element_of_d_x_; } start_6 = stop_6; continue; } scalar_5:; for (i64 i_7 = start_6; i_7 < stop_6; i_7++) { XK_SCALAR();
           f32 x_9 = x_[(u64)(member_ * x_step_) + ((u64)start_5 + (u64)i_7)]; f32 d_d_x_5 = xk_scale_f32(d_d_sum_, x_9); f32 d_x_16 = d_x_[(u64)(member_ * d_x_step_) + ((u64)start_5 + (u64)i_7)];
 #line 48
           f32 d_x_17 = xk_scale_f32(d_d_sum_, d_x_16); f32 d_d_x_6 = d_d_x_5 + xk_scale_f32(d_d_sum_, x_9); f32 d_x_18 = d_x_17 + xk_scale_f32(d_d_sum_, d_x_16);
@@ -2471,17 +2415,15 @@ XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
       bool t_4 = (1e-30 <= mean_) && (mean_ <= 1e+30);
       if (t_4) { f64 t_5 = xk_sqrt_f64(mean_); f64 d_t_2 = xk_scale_f64(d_t_, 0.5 / t_5); the_result_of_rms_float64_ = t_5; d_the_result_of_rms_float64_ = d_t_2; goto return_; }
 #line 57
-      f64 t_6 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_6); f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 d_root_ = -0.0;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_6 = xk_sqrt_f64(eps_); f64 root_ = t_6; f64 d_root_ = -0.0; f64 t_7 = (f64)len_x_; f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
       for (i64 i_ = 0; i_ < len_x_; i_++) { f64 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_]; f64 d_x_2 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
         f64 root_2 = root_; f64 d_root_2 = d_root_; f64 arg_ = XK_ROUND(x_2 * weight_); f64 d_arg_ = xk_scale_f64(d_x_2, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         f64 length_ = Hypot_float64_;
-        bool t_8 = Hypot_float64_ == 0.0;
-        if (t_8) { length_ = 1.0; }
+        bool t_9 = Hypot_float64_ == 0.0;
+        if (t_9) { length_ = 1.0; }
 #line 50
-        f64 length_2 = length_; f64 t_9 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_9); f64 t_10 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_10); f64 d_t_5 = d_t_3 + d_t_4;
+        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11); f64 d_t_5 = d_t_3 + d_t_4;
 #line 59 "rmsnorm.go"
         root_ = Hypot_float64_; d_root_ = d_t_5; }
 #line 61
@@ -2500,15 +2442,15 @@ XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
 #line 34
           /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_) < 4) goto scalar_;
 #line 34
-            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_2) + 1))); i64 t_11 = (i64)((u64)start_ + (u64)(member_ * x_step_));
+            stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_2) + 1))); i64 t_12 = (i64)((u64)start_ + (u64)(member_ * x_step_));
 #line 34
-            i64 t_12 = hi - 1; i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * len_x_));
+            i64 t_13 = hi - 1; i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_15 = (i64)((u64)start_ + (u64)(member_ * len_x_));
 #line 34
-            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_11, 1, (t_12 * x_step_) + len_x_)), xk_fit_i64(t_13, 1, (t_12 * d_x_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_12 * len_x_) + len_x_));
+            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_12, 1, (t_13 * x_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_13 * d_x_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_13 * len_x_) + len_x_));
 #line 34
-            if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_11 + (i64)lane_]; f64 d_x_3 = d_x_[t_13 + (i64)lane_];
+            if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_12 + (i64)lane_]; f64 d_x_3 = d_x_[t_14 + (i64)lane_];
 #line 34
-              f64 d_t_6 = xk_scale_f64(d_scale_, x_3) + xk_scale_f64(d_x_3, scale_); d_y_[t_14 + (i64)lane_] = d_t_6; } start_ = stop_; continue; } scalar_:;
+              f64 d_t_6 = xk_scale_f64(d_scale_, x_3) + xk_scale_f64(d_x_3, scale_); d_y_[t_15 + (i64)lane_] = d_t_6; } start_ = stop_; continue; } scalar_:;
 #line 34
           for (i64 i_2 = start_; i_2 < stop_; i_2++) { XK_SCALAR(); f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
             f64 d_t_7 = xk_scale_f64(d_scale_, x_4) + xk_scale_f64(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_7; }
@@ -2519,7 +2461,7 @@ XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
 
 #if XK_LANES == 1
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC int XK(Hypot_float64_lanes_4)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_4)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
   v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
 #line 125
   v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
@@ -2584,7 +2526,9 @@ XK_BLOCK int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+#line 47
+      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
         v4f64 v_7; if (x_step_) v_7 = *(v4f64 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f64)x_[(i64)((u64)start_ + (u64)i_)] - (v4f64){0}; v4f64 v_8 = v_7; v4f64 x_2 = v_8;
 #line 47
@@ -2612,9 +2556,9 @@ XK_BLOCK int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 61
     if (XK_ANY(mask)) {
 #line 57
-      f64 t_6 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_6); f64 t_7 = xk_sqrt_f64(eps_); v4f64 v_36 = (f64)t_7 - (v4f64){0}; v4f64 root_ = v_36;
+      f64 t_6 = xk_sqrt_f64(eps_); v4f64 v_36 = (f64)t_6 - (v4f64){0}; v4f64 root_ = v_36; v4f64 v_37 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_37; f64 t_7 = (f64)len_x_;
 #line 57
-      v4f64 v_37 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_37; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f64 v_38; if (x_step_) v_38 = *(v4f64 *)&x_tile_[i_2 * 4]; else v_38 = (f64)x_[i_2] - (v4f64){0}; v4f64 v_39 = v_38; v4f64 x_3 = v_39;
 #line 58
         v4f64 v_40; if (d_x_step_) v_40 = *(v4f64 *)&d_x_tile_[i_2 * 4]; else v_40 = (f64)d_x_[i_2] - (v4f64){0}; v4f64 v_41 = v_40; v4f64 d_x_3 = v_41;
@@ -2625,12 +2569,12 @@ XK_BLOCK int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 co
         if (XK_UNLIKELY(XK(Hypot_float64_lanes_4)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         v4f64 length_ = Hypot_float64_;
-        v4f64 v_46 = (f64)0.0 - (v4f64){0}; v4i64 v_47 = __builtin_convertvector(Hypot_float64_ == v_46, v4i64); v4i64 t_8 = v_47;
-        v4i64 v_48 = t_8; v4i64 v_49 = mask; mask &= v_48; { v4f64 v_50 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_50, length_); } v4i64 v_51 = mask; mask = v_49 & ~v_48; mask = v_49;
+        v4f64 v_46 = (f64)0.0 - (v4f64){0}; v4i64 v_47 = __builtin_convertvector(Hypot_float64_ == v_46, v4i64); v4i64 t_9 = v_47;
+        v4i64 v_48 = t_9; v4i64 v_49 = mask; mask &= v_48; { v4f64 v_50 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_50, length_); } v4i64 v_51 = mask; mask = v_49 & ~v_48; mask = v_49;
 #line 50
-        v4f64 length_2 = length_; v4f64 v_52 = (v4f64)(root_2 / length_2); v4f64 t_9 = v_52; v4f64 v_53 = (v4f64)((v4i64)(d_root_2 * t_9) & (v4i64)(d_root_2 != 0)); v4f64 d_t_3 = v_53;
+        v4f64 length_2 = length_; v4f64 v_52 = (v4f64)(root_2 / length_2); v4f64 t_10 = v_52; v4f64 v_53 = (v4f64)((v4i64)(d_root_2 * t_10) & (v4i64)(d_root_2 != 0)); v4f64 d_t_3 = v_53;
 #line 50
-        v4f64 v_54 = (v4f64)(arg_ / length_2); v4f64 t_10 = v_54; v4f64 v_55 = (v4f64)((v4i64)(d_arg_ * t_10) & (v4i64)(d_arg_ != 0)); v4f64 d_t_4 = v_55; v4f64 v_56 = (v4f64)(d_t_3 + d_t_4);
+        v4f64 v_54 = (v4f64)(arg_ / length_2); v4f64 t_11 = v_54; v4f64 v_55 = (v4f64)((v4i64)(d_arg_ * t_11) & (v4i64)(d_arg_ != 0)); v4f64 d_t_4 = v_55; v4f64 v_56 = (v4f64)(d_t_3 + d_t_4);
 #line 50
         v4f64 d_t_5 = v_56;
 #line 59 "rmsnorm.go"
@@ -2647,9 +2591,9 @@ XK_BLOCK int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 co
   v4f64 v_61 = (v4f64)((v4i64)(d_the_result_of_rms_float64_2 * v_60) & (v4i64)(d_the_result_of_rms_float64_2 != 0)); v4f64 v_62 = -scale_;
 #line 33
   v4f64 v_63 = (v4f64)((v4i64)(v_61 * v_62) & (v4i64)(v_61 != 0)); v4f64 d_scale_ = v_63;
-  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f64 v_64; if (x_step_) v_64 = *(v4f64 *)&x_tile_[i_3 * 4]; else v_64 = (f64)x_[i_3] - (v4f64){0}; v4f64 v_65 = v_64; v4f64 x_4 = v_65;
+  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f64 v_64; if (x_step_) v_64 = *(v4f64 *)&x_tile_[i_3 * 4]; else v_64 = (f64)x_[i_3] - (v4f64){0}; v4f64 v_65 = v_64;
 #line 34
-    v4f64 v_66; if (d_x_step_) v_66 = *(v4f64 *)&d_x_tile_[i_3 * 4]; else v_66 = (f64)d_x_[i_3] - (v4f64){0}; v4f64 v_67 = v_66; v4f64 d_x_4 = v_67;
+    v4f64 x_4 = v_65; v4f64 v_66; if (d_x_step_) v_66 = *(v4f64 *)&d_x_tile_[i_3 * 4]; else v_66 = (f64)d_x_[i_3] - (v4f64){0}; v4f64 v_67 = v_66; v4f64 d_x_4 = v_67;
     v4f64 v_68 = (v4f64)((v4i64)(d_scale_ * x_4) & (v4i64)(d_scale_ != 0)); v4f64 v_69 = (v4f64)((v4i64)(d_x_4 * scale_) & (v4i64)(d_x_4 != 0)); v4f64 v_70 = (v4f64)(v_68 + v_69); v4f64 d_t_6 = v_70;
 #line 35
     *(v4f64 *)&d_y_tile_[i_3 * 4] = d_t_6; } }
@@ -2665,7 +2609,7 @@ static __attribute__((noinline)) i64 XK(normalize_f64_forward_blocks_)(const xk_
 #line 29
   i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)));
 #line 29
-  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((3.75f + (235.125f + XK_ROUND(12.5f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((15.0f + (980.0f + XK_ROUND(44.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((3.75f + (236.875f + XK_ROUND(12.5f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((15.0f + (987.0f + XK_ROUND(44.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -2769,7 +2713,7 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 29
   f64 *d_y_ = (f64 *)args[1].data; i64 d_y_step_ = args[1].step; f64 eps_ = xk_frombits_f64((u64)args[2].len); f64 *d_x_ = (f64 *)args[3].data; i64 d_x_step_ = args[3].step; addr mark_ = thread->top;
 #line 29
-  for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 ReciprocalRoot_float64_ = 0.0; addr node_ = 0ull;
+  for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 weight_ = 0.0; addr node_ = 0ull;
     bool t_2 = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
     if (t_2) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 41
@@ -2802,9 +2746,7 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 61
     } else {
 #line 57
-      f64 t_7 = (f64)len_x_; f64 ReciprocalRoot_float64_2 = XK(ReciprocalRoot_float64_2)(t_7); ReciprocalRoot_float64_ = ReciprocalRoot_float64_2; f64 t_8 = xk_sqrt_f64(eps_); f64 root_ = t_8;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_2);
+      f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 t_8 = (f64)len_x_; f64 t_9 = xk_sqrt_f64(t_8); f64 weight_2 = 1.0 / t_9; weight_ = weight_2;
       addr node_2 = 0ull; i64 next_ = 0; i64 spent_ = 0;
       for (;;) {
 #line 58
@@ -2820,13 +2762,13 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
         for (i64 i_ = from_2; i_ < stop_; i_++) {
 #line 58
           i64 position_ = (i64)((u64)i_ - (u64)from_2); f64 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 arg_ = XK_ROUND(x_2 * weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
+          f64 root_2 = root_; f64 arg_ = XK_ROUND(x_2 * weight_2); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_ = Hypot_float64_;
-          bool t_9 = Hypot_float64_ == 0.0;
-          if (t_9) { length_ = 1.0; }
+          bool t_10 = Hypot_float64_ == 0.0;
+          if (t_10) { length_ = 1.0; }
 #line 50
-          f64 length_2 = length_; f64 t_10 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_10; f64 t_11 = arg_ / length_2; tape_[(u64)position_ * 2] = t_11;
+          f64 length_2 = length_; f64 t_11 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_11; f64 t_12 = arg_ / length_2; tape_[(u64)position_ * 2] = t_12;
 #line 59 "rmsnorm.go"
           root_ = Hypot_float64_; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
@@ -2847,25 +2789,25 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 34
           if (start_ >= to_3) break; i64 stop_2 = to_3; /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_) < 16) goto scalar_;
 #line 34
-            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_12 = (i64)((u64)start_ + (u64)(member_ * d_y_step_));
+            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_y_step_));
 #line 34
-            i64 t_13 = hi - 1; i64 t_14 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_15 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+            i64 t_14 = hi - 1; i64 t_15 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_16 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 34
-            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_12, 1, (t_13 * d_y_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_13 * x_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_13 * d_x_step_) + len_x_));
+            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_13, 1, (t_14 * d_y_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_14 * x_step_) + len_x_)), xk_fit_i64(t_16, 1, (t_14 * d_x_step_) + len_x_));
 #line 34
             if (count_2 < 16) goto scalar_; stop_2 = start_ + count_2; f64 d_scale_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_scale_sums_[i_2] = -0.0; }
 #line 34
             i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_2) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_ = turn_ + i_3;
 #line 34
-                f64 d_y_2 = d_y_[t_12 + (i64)lane_]; f64 x_3 = x_[t_14 + (i64)lane_]; f64 t_16 = d_x_[t_15 + (i64)lane_]; f64 d_x_2 = xk_scale_f64(d_y_2, scale_);
+                f64 d_y_2 = d_y_[t_13 + (i64)lane_]; f64 x_3 = x_[t_15 + (i64)lane_]; f64 t_17 = d_x_[t_16 + (i64)lane_]; f64 d_x_2 = xk_scale_f64(d_y_2, scale_);
 #line 34
-                f64 an_element_of_d_x_ = t_16 + d_x_2; d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f64(d_y_2, x_3);
+                f64 an_element_of_d_x_ = t_17 + d_x_2; d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f64(d_y_2, x_3);
 #line 34
-                d_x_[t_15 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_2; lane_++) { f64 d_y_2 = d_y_[t_12 + (i64)lane_];
+                d_x_[t_16 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_2; lane_++) { f64 d_y_2 = d_y_[t_13 + (i64)lane_];
 #line 34
-              f64 x_3 = x_[t_14 + (i64)lane_]; f64 t_16 = d_x_[t_15 + (i64)lane_]; f64 d_x_2 = xk_scale_f64(d_y_2, scale_); f64 an_element_of_d_x_ = t_16 + d_x_2;
+              f64 x_3 = x_[t_15 + (i64)lane_]; f64 t_17 = d_x_[t_16 + (i64)lane_]; f64 d_x_2 = xk_scale_f64(d_y_2, scale_); f64 an_element_of_d_x_ = t_17 + d_x_2;
 #line 34
-              d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f64(d_y_2, x_3); d_x_[t_15 + (i64)lane_] = an_element_of_d_x_; }
+              d_scale_sums_[(i64)(lane_ - turn_)] = d_scale_sums_[(i64)(lane_ - turn_)] + xk_scale_f64(d_y_2, x_3); d_x_[t_16 + (i64)lane_] = an_element_of_d_x_; }
 #line 34
             d_scale_ = d_scale_ + xk_total_f64(d_scale_sums_); start_ = stop_2; continue; } scalar_:; for (i64 i_4 = start_; i_4 < stop_2; i_4++) { XK_SCALAR();
             f64 d_y_3 = d_y_[(u64)(member_ * d_y_step_) + (u64)i_4]; f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_4]; d_scale_ = d_scale_ + xk_scale_f64(d_y_3, x_4);
@@ -2876,15 +2818,15 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_scale_2 = d_scale_; f64 d_the_result_of_rms_float64_ = xk_scale_f64(xk_scale_f64(d_scale_2, 1.0 / the_result_of_rms_float64_2), -scale_);
 #line 54
-    f64 d_mean_ = -0.0; if (t_5) { f64 t_17 = t_; d_mean_ = xk_scale_f64(d_the_result_of_rms_float64_, 0.5 / t_17); } else {
+    f64 d_mean_ = -0.0; if (t_5) { f64 t_18 = t_; d_mean_ = xk_scale_f64(d_the_result_of_rms_float64_, 0.5 / t_18); } else {
 #line 61
       f64 d_root_ = -0.0; d_root_ = d_the_result_of_rms_float64_;
 #line 58
-      f64 ReciprocalRoot_float64_3 = ReciprocalRoot_float64_; f64 weight_2 = XK_ROUND(1.0 * ReciprocalRoot_float64_3); addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top;
+      f64 weight_3 = weight_; addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_7 = node_6;
 #line 58
-        for (;;) { thread->top = mark_3; addr node_7 = node_6; i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1));
+          i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1));
 #line 58
-          i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_2 = saved_4;
+          addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_2 = saved_4;
           if (node_7 != node_5) {
 #line 58
             f64 saved_5 = (*(f64 *)(node_7 + (u64)40 * 1)); f64 root_4 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 2); f64 *tape_3 = xk_reserve(thread, size_2, sizeof(f64));
@@ -2893,22 +2835,22 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
             for (i64 i_5 = saved_; i_5 < saved_2; i_5++) {
 #line 58
               i64 position_2 = (i64)((u64)i_5 - (u64)saved_); f64 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_5];
-              f64 root_5 = root_4; f64 arg_2 = XK_ROUND(x_5 * weight_2); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_2);
+              f64 root_5 = root_4; f64 arg_2 = XK_ROUND(x_5 * weight_3); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
               f64 length_3 = Hypot_float64_2;
-              bool t_18 = Hypot_float64_2 == 0.0;
-              if (t_18) { length_3 = 1.0; }
+              bool t_19 = Hypot_float64_2 == 0.0;
+              if (t_19) { length_3 = 1.0; }
 #line 50
-              f64 length_4 = length_3; f64 t_19 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_19; f64 t_20 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_20;
+              f64 length_4 = length_3; f64 t_20 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_20; f64 t_21 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_21;
 #line 59 "rmsnorm.go"
               root_4 = Hypot_float64_2; } } addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 2); i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_5 = (f64 *)(tape_4);
           for (i64 i_6 = 0; i_6 < count_3; i_6++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_6); i64 i_7 = (i64)((u64)saved_ + (u64)position_3); f64 d_root_2 = d_root_; d_root_ = -0.0;
 #line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-            f64 t_21 = tape_5[(u64)position_3 * 2]; f64 d_t_ = xk_scale_f64(d_root_2, t_21); f64 t_22 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_2 = xk_scale_f64(d_root_2, t_22);
+            f64 t_22 = tape_5[(u64)position_3 * 2]; f64 d_t_ = xk_scale_f64(d_root_2, t_22); f64 t_23 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_2 = xk_scale_f64(d_root_2, t_23);
 #line 59 "rmsnorm.go"
-            f64 d_x_4 = xk_scale_f64(d_t_, weight_2); d_root_ = d_t_2;
+            f64 d_x_4 = xk_scale_f64(d_t_, weight_3); d_root_ = d_t_2;
 #line 58
             d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] + d_x_4; }
           addr saved_6 = (*(addr *)node_7); node_6 = saved_6; if (saved_6 == 0ull) goto break_; } }
@@ -2925,17 +2867,17 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 47
         /* The loop at rmsnorm.go:47, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)count_5 - (u64)start_3) < 4) goto scalar_2;
 #line 47
-          stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)count_5 - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_23 = (i64)(((u64)start_3 + (u64)(member_ * x_step_)) + (u64)start_2);
+          stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)count_5 - (u64)start_3), (i64)((u64)start_3 + 1))); i64 t_24 = (i64)(((u64)start_3 + (u64)(member_ * x_step_)) + (u64)start_2);
 #line 47
-          i64 t_24 = hi - 1; i64 t_25 = (i64)(((u64)start_3 + (u64)start_2) + (u64)(member_ * d_x_step_));
+          i64 t_25 = hi - 1; i64 t_26 = (i64)(((u64)start_3 + (u64)start_2) + (u64)(member_ * d_x_step_));
 #line 47
-          i64 count_6 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_5 - (u64)start_3), 1073741824), xk_fit_i64(t_23, 1, (t_24 * x_step_) + len_x_)), xk_fit_i64(t_25, 1, (t_24 * d_x_step_) + len_x_));
+          i64 count_6 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_5 - (u64)start_3), 1073741824), xk_fit_i64(t_24, 1, (t_25 * x_step_) + len_x_)), xk_fit_i64(t_26, 1, (t_25 * d_x_step_) + len_x_));
 #line 47
-          if (count_6 < 4) goto scalar_2; stop_3 = start_3 + count_6; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_6; lane_2++) { f64 t_26 = d_x_[t_25 + (i64)lane_2];
+          if (count_6 < 4) goto scalar_2; stop_3 = start_3 + count_6; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_6; lane_2++) { f64 t_27 = d_x_[t_26 + (i64)lane_2];
 #line 47
-            f64 x_6 = x_[t_23 + (i64)lane_2]; f64 d_x_5 = xk_scale_f64(d_squares_, x_6); f64 d_x_6 = d_x_5 + d_x_5; f64 an_element_of_d_x_2 = t_26 + d_x_6;
+            f64 x_6 = x_[t_24 + (i64)lane_2]; f64 d_x_5 = xk_scale_f64(d_squares_, x_6); f64 d_x_6 = d_x_5 + d_x_5; f64 an_element_of_d_x_2 = t_27 + d_x_6;
 #line 47
-            d_x_[t_25 + (i64)lane_2] = an_element_of_d_x_2; } start_3 = stop_3; continue; } scalar_2:; for (i64 i_8 = start_3; i_8 < stop_3; i_8++) { XK_SCALAR();
+            d_x_[t_26 + (i64)lane_2] = an_element_of_d_x_2; } start_3 = stop_3; continue; } scalar_2:; for (i64 i_8 = start_3; i_8 < stop_3; i_8++) { XK_SCALAR();
           f64 x_7 = x_[(u64)(member_ * x_step_) + ((u64)start_2 + (u64)i_8)]; f64 d_x_7 = xk_scale_f64(d_squares_, x_7); f64 d_x_8 = d_x_7 + xk_scale_f64(d_squares_, x_7);
 #line 47
           d_x_[(u64)(member_ * d_x_step_) + ((u64)start_2 + (u64)i_8)] = d_x_[(u64)(member_ * d_x_step_) + ((u64)start_2 + (u64)i_8)] + d_x_8; } start_3 = stop_3; } } }
@@ -3109,50 +3051,48 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 54
         d_the_result_of_rms_float64_2 = d_t_5; d_d_the_result_of_rms_float64_ = d_d_t_2; goto return_; }
 #line 57
-      f64 t_8 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_8); f64 t_9 = xk_sqrt_f64(eps_); f64 root_ = t_9; f64 d_root_ = -0.0; f64 d_root_2 = -0.0;
-#line 57
-      f64 d_d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_8 = xk_sqrt_f64(eps_); f64 root_ = t_8; f64 d_root_ = -0.0; f64 d_root_2 = -0.0; f64 d_d_root_ = -0.0; f64 t_9 = (f64)len_x_; f64 t_10 = xk_sqrt_f64(t_9); f64 weight_ = 1.0 / t_10;
       i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at rmsnorm.go:58, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
 #line 58
           stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i32 t_lanes_[256] __attribute__((aligned(64)));
 #line 58
           f64 b_lanes_[256] __attribute__((aligned(64))); f64 d_arg_lanes_[256] __attribute__((aligned(64))); f64 arg_lanes_[256] __attribute__((aligned(64)));
 #line 58
-          f64 d_arg_lanes_2[256] __attribute__((aligned(64))); f64 d_d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_10 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_11 = hi - 1;
+          f64 d_arg_lanes_2[256] __attribute__((aligned(64))); f64 d_d_arg_lanes_[256] __attribute__((aligned(64))); i64 t_11 = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_12 = hi - 1;
 #line 58
-          i64 t_12 = (i64)((u64)start_ + (u64)(member_ * d_x_step_2)); i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_d_x_step_));
+          i64 t_13 = (i64)((u64)start_ + (u64)(member_ * d_x_step_2)); i64 t_14 = (i64)((u64)start_ + (u64)(member_ * d_x_step_)); i64 t_15 = (i64)((u64)start_ + (u64)(member_ * d_d_x_step_));
 #line 58
-          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_10, 1, (t_11 * x_step_) + len_x_)), xk_fit_i64(t_12, 1, (t_11 * d_x_step_2) + len_x_)), xk_fit_i64(t_13, 1, (t_11 * d_x_step_) + len_x_)), xk_fit_i64(t_14, 1, (t_11 * d_d_x_step_) + len_x_));
+          i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 256), xk_fit_i64(t_11, 1, (t_12 * x_step_) + len_x_)), xk_fit_i64(t_13, 1, (t_12 * d_x_step_2) + len_x_)), xk_fit_i64(t_14, 1, (t_12 * d_x_step_) + len_x_)), xk_fit_i64(t_15, 1, (t_12 * d_d_x_step_) + len_x_));
 #line 58
-          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_2 = x_[t_10 + (i64)lane_]; f64 arg_ = XK_ROUND(x_2 * weight_);
+          if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_2 = x_[t_11 + (i64)lane_]; f64 arg_ = XK_ROUND(x_2 * weight_);
 #line 58
-            f64 b_ = xk_abs_f64(arg_); bool t_15 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f64 d_x_3 = d_x_2[t_12 + (i64)lane_]; f64 d_arg_ = xk_scale_f64(d_x_3, weight_);
+            f64 b_ = xk_abs_f64(arg_); bool t_16 = b_ == xk_frombits_f64(0x7ff0000000000000ull); f64 d_x_3 = d_x_2[t_13 + (i64)lane_]; f64 d_arg_ = xk_scale_f64(d_x_3, weight_);
 #line 58
-            f64 d_x_4 = d_x_[t_13 + (i64)lane_]; f64 d_arg_2 = xk_scale_f64(d_x_4, weight_); f64 d_d_x_2 = d_d_x_[t_14 + (i64)lane_]; f64 d_d_arg_ = xk_scale_f64(d_d_x_2, weight_);
+            f64 d_x_4 = d_x_[t_14 + (i64)lane_]; f64 d_arg_2 = xk_scale_f64(d_x_4, weight_); f64 d_d_x_2 = d_d_x_[t_15 + (i64)lane_]; f64 d_d_arg_ = xk_scale_f64(d_d_x_2, weight_);
 #line 58
-            t_lanes_[(i64)lane_] = (i32)t_15; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_; arg_lanes_[(i64)lane_] = arg_; d_arg_lanes_2[(i64)lane_] = d_arg_2;
+            t_lanes_[(i64)lane_] = (i32)t_16; b_lanes_[(i64)lane_] = b_; d_arg_lanes_[(i64)lane_] = d_arg_; arg_lanes_[(i64)lane_] = arg_; d_arg_lanes_2[(i64)lane_] = d_arg_2;
 #line 58
             d_d_arg_lanes_[(i64)lane_] = d_d_arg_; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f64 a_ = xk_abs_f64(root_);
 #line 58
-            bool t_16 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_17 = t_16 || ((!t_16) && (t_lanes_[(i64)lane_] != 0)); f64 t_18 = a_ + b_lanes_[(i64)lane_];
+            bool t_17 = a_ == xk_frombits_f64(0x7ff0000000000000ull); bool t_18 = t_17 || ((!t_17) && (t_lanes_[(i64)lane_] != 0)); f64 t_19 = a_ + b_lanes_[(i64)lane_];
 #line 58
-            bool t_19 = t_18 < 3.4395525670743494e-136; bool t_20 = t_18 > 2.9073548971824276e+135; f64 before_ = t_20 ? 2.409919865102884e-181 : 1.0;
+            bool t_20 = t_19 < 3.4395525670743494e-136; bool t_21 = t_19 > 2.9073548971824276e+135; f64 before_ = t_21 ? 2.409919865102884e-181 : 1.0;
 #line 58
-            f64 before_2 = t_19 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
+            f64 before_2 = t_20 ? 4.149515568880993e+180 : before_; f64 p_ = XK_ROUND(a_ * before_2); f64 q_ = XK_ROUND(b_lanes_[(i64)lane_] * before_2);
 #line 58
-            f64 after_ = t_20 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_19 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
+            f64 after_ = t_21 ? 4.149515568880993e+180 : 1.0; f64 after_2 = t_20 ? 2.409919865102884e-181 : after_; f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_2);
 #line 58
-            f64 h_2 = t_17 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_21 = h_2 == 0.0; f64 length_ = t_21 ? 1.0 : h_2; f64 t_22 = root_ / length_;
+            f64 h_2 = t_18 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_22 = h_2 == 0.0; f64 length_ = t_22 ? 1.0 : h_2; f64 t_23 = root_ / length_;
 #line 58
-            f64 d_t_6 = xk_scale_f64(d_root_, t_22); f64 t_23 = arg_lanes_[(i64)lane_] / length_; f64 d_t_7 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_23); f64 d_t_8 = d_t_6 + d_t_7;
+            f64 d_t_6 = xk_scale_f64(d_root_, t_23); f64 t_24 = arg_lanes_[(i64)lane_] / length_; f64 d_t_7 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_24); f64 d_t_8 = d_t_6 + d_t_7;
 #line 58
-            f64 next_2 = d_t_8; f64 d_t_9 = xk_scale_f64(d_root_2, t_22); f64 d_t_10 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_23); f64 d_t_11 = d_t_9 + d_t_10; f64 next_3 = d_t_11;
+            f64 next_2 = d_t_8; f64 d_t_9 = xk_scale_f64(d_root_2, t_23); f64 d_t_10 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_24); f64 d_t_11 = d_t_9 + d_t_10; f64 next_3 = d_t_11;
 #line 58
-            f64 t_24 = 1.0 / length_; f64 d_length_ = t_21 ? (-0.0) : d_t_8; f64 t_25 = xk_scale_f64(d_length_, t_24); f64 d_t_12 = xk_scale_f64(d_root_, t_24) + xk_scale_f64(t_25, -t_22);
+            f64 t_25 = 1.0 / length_; f64 d_length_ = t_22 ? (-0.0) : d_t_8; f64 t_26 = xk_scale_f64(d_length_, t_25); f64 d_t_12 = xk_scale_f64(d_root_, t_25) + xk_scale_f64(t_26, -t_23);
 #line 58
-            f64 d_d_t_3 = xk_scale_f64(d_d_root_, t_22) + xk_scale_f64(d_t_12, d_root_2); f64 d_t_13 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_24) + xk_scale_f64(t_25, -t_23);
+            f64 d_d_t_3 = xk_scale_f64(d_d_root_, t_23) + xk_scale_f64(d_t_12, d_root_2); f64 d_t_13 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(t_26, -t_24);
 #line 58
-            f64 d_d_t_4 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_23) + xk_scale_f64(d_t_13, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_5 = d_d_t_3 + d_d_t_4; f64 next_4 = d_d_t_5; root_ = next_;
+            f64 d_d_t_4 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_24) + xk_scale_f64(d_t_13, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_5 = d_d_t_3 + d_d_t_4; f64 next_4 = d_d_t_5; root_ = next_;
 #line 58
             d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
 #line 58
@@ -3164,26 +3104,26 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
           f64 d_arg_4 = xk_scale_f64(d_x_6, weight_); f64 d_d_arg_2 = xk_scale_f64(d_d_x_3, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_2 = Hypot_float64_;
-          bool t_26 = Hypot_float64_ == 0.0;
-          if (t_26) { length_2 = 1.0; }
+          bool t_27 = Hypot_float64_ == 0.0;
+          if (t_27) { length_2 = 1.0; }
 #line 50
-          f64 length_3 = length_2; f64 t_27 = root_2 / length_3; f64 d_t_14 = xk_scale_f64(d_root_3, t_27); f64 t_28 = arg_2 / length_3; f64 d_t_15 = xk_scale_f64(d_arg_3, t_28);
+          f64 length_3 = length_2; f64 t_28 = root_2 / length_3; f64 d_t_14 = xk_scale_f64(d_root_3, t_28); f64 t_29 = arg_2 / length_3; f64 d_t_15 = xk_scale_f64(d_arg_3, t_29);
 #line 50
           f64 d_t_16 = d_t_14 + d_t_15;
 #line 46
           f64 length_4 = Hypot_float64_; f64 d_length_2 = d_t_16;
-          bool t_29 = Hypot_float64_ == 0.0;
-          if (t_29) { length_4 = 1.0; d_length_2 = -0.0; }
+          bool t_30 = Hypot_float64_ == 0.0;
+          if (t_30) { length_4 = 1.0; d_length_2 = -0.0; }
 #line 50
-          f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_30 = root_2 / length_5;
+          f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_31 = root_2 / length_5;
 #line 50
-          f64 d_t_17 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_30); f64 d_t_18 = xk_scale_f64(d_root_4, t_30);
+          f64 d_t_17 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_31); f64 d_t_18 = xk_scale_f64(d_root_4, t_31);
 #line 50
-          f64 d_d_t_6 = xk_scale_f64(d_d_root_2, t_30) + xk_scale_f64(d_t_17, d_root_4); f64 t_31 = arg_2 / length_5;
+          f64 d_d_t_6 = xk_scale_f64(d_d_root_2, t_31) + xk_scale_f64(d_t_17, d_root_4); f64 t_32 = arg_2 / length_5;
 #line 50
-          f64 d_t_19 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_31); f64 d_t_20 = xk_scale_f64(d_arg_4, t_31);
+          f64 d_t_19 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_32); f64 d_t_20 = xk_scale_f64(d_arg_4, t_32);
 #line 50
-          f64 d_d_t_7 = xk_scale_f64(d_d_arg_2, t_31) + xk_scale_f64(d_t_19, d_arg_4); f64 d_t_21 = d_t_18 + d_t_20; f64 d_d_t_8 = d_d_t_6 + d_d_t_7;
+          f64 d_d_t_7 = xk_scale_f64(d_d_arg_2, t_32) + xk_scale_f64(d_t_19, d_arg_4); f64 d_t_21 = d_t_18 + d_t_20; f64 d_d_t_8 = d_d_t_6 + d_d_t_7;
 #line 59 "rmsnorm.go"
           root_ = Hypot_float64_; d_root_ = d_t_16; d_root_2 = d_t_21; d_d_root_ = d_d_t_8; }
 #line 58
@@ -3197,13 +3137,13 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_d_the_result_of_rms_float64_2 = d_d_the_result_of_rms_float64_; f64 scale_ = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_32 = 1.0 / the_result_of_rms_float64_2;
+    f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_33 = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_t_22 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_32); f64 t_33 = xk_scale_f64(d_the_result_of_rms_float64_4, t_32);
+    f64 d_t_22 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_33); f64 t_34 = xk_scale_f64(d_the_result_of_rms_float64_4, t_33);
 #line 33
-    f64 d_t_23 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_32) + xk_scale_f64(d_t_22, d_the_result_of_rms_float64_4); f64 t_34 = -scale_; f64 d_t_24 = -d_scale_;
+    f64 d_t_23 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_33) + xk_scale_f64(d_t_22, d_the_result_of_rms_float64_4); f64 t_35 = -scale_; f64 d_t_24 = -d_scale_;
 #line 33
-    f64 d_scale_2 = xk_scale_f64(t_33, t_34); f64 d_d_scale_ = xk_scale_f64(d_t_23, t_34) + xk_scale_f64(d_t_24, t_33);
+    f64 d_scale_2 = xk_scale_f64(t_34, t_35); f64 d_d_scale_ = xk_scale_f64(d_t_23, t_35) + xk_scale_f64(d_t_24, t_34);
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 13.0f) >= 3200000)) {
 #line 34
       XK(loop_20context) context = {member_, x_step_, hi, d_x_step_2, d_x_step_, d_d_x_step_, len_x_, x_, d_x_2, d_d_scale_, d_scale_2, d_d_x_, d_x_, scale_, d_scale_, d_d_y_, 0};
@@ -3388,9 +3328,7 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
   f64 *d_d_y_2 = (f64 *)args[7].data; i64 d_d_y_step_2 = args[7].step; addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; f64 t_ = 0.0; f64 t_2 = 0.0;
 #line 29
-    f64 ReciprocalRoot_float64_ = 0.0; addr node_ = 0ull; f64 *d_y_2 = xk_take(thread, len_x_, sizeof(f64));
-#line 29
-    if (XK_UNLIKELY(!d_y_2)) { xk_fail(thread, 5, len_x_, 0); return thread->member = member_, 1; }
+    f64 weight_ = 0.0; addr node_ = 0ull; f64 *d_y_2 = xk_take(thread, len_x_, sizeof(f64)); if (XK_UNLIKELY(!d_y_2)) { xk_fail(thread, 5, len_x_, 0); return thread->member = member_, 1; }
     bool t_3 = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
     if (t_3) { XK_CHECK_AT(0, 0, 0, member_); }
 #line 41
@@ -3431,9 +3369,7 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 61
     } else {
 #line 57
-      f64 t_10 = (f64)len_x_; f64 ReciprocalRoot_float64_2 = XK(ReciprocalRoot_float64_2)(t_10); ReciprocalRoot_float64_ = ReciprocalRoot_float64_2; f64 t_11 = xk_sqrt_f64(eps_); f64 root_ = t_11;
-#line 57
-      f64 d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_2);
+      f64 t_10 = xk_sqrt_f64(eps_); f64 root_ = t_10; f64 d_root_ = -0.0; f64 t_11 = (f64)len_x_; f64 t_12 = xk_sqrt_f64(t_11); f64 weight_2 = 1.0 / t_12; weight_ = weight_2;
       addr node_2 = 0ull; i64 next_ = 0; i64 spent_ = 0;
       for (;;) {
 #line 58
@@ -3453,23 +3389,23 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
         for (i64 i_ = from_2; i_ < stop_; i_++) {
 #line 58
           i64 position_ = (i64)((u64)i_ - (u64)from_2); f64 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_]; f64 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 arg_ = XK_ROUND(x_2 * weight_); f64 d_arg_ = xk_scale_f64(d_x_3, weight_);
+          f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 arg_ = XK_ROUND(x_2 * weight_2); f64 d_arg_ = xk_scale_f64(d_x_3, weight_2);
 #line 59
           f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_ = Hypot_float64_;
-          bool t_12 = Hypot_float64_ == 0.0;
-          if (t_12) { length_ = 1.0; }
+          bool t_13 = Hypot_float64_ == 0.0;
+          if (t_13) { length_ = 1.0; }
 #line 50
-          f64 length_2 = length_; f64 t_13 = root_2 / length_2; tape_[((u64)position_ * 6) + 5] = t_13; f64 t_14 = arg_ / length_2; tape_[((u64)position_ * 6) + 4] = t_14;
+          f64 length_2 = length_; f64 t_14 = root_2 / length_2; tape_[((u64)position_ * 6) + 5] = t_14; f64 t_15 = arg_ / length_2; tape_[((u64)position_ * 6) + 4] = t_15;
 #line 46
           f64 length_3 = Hypot_float64_;
-          bool t_15 = Hypot_float64_ == 0.0; tape_2[position_] = t_15;
-          if (t_15) { length_3 = 1.0; }
+          bool t_16 = Hypot_float64_ == 0.0; tape_2[position_] = t_16;
+          if (t_16) { length_3 = 1.0; }
 #line 50
-          f64 length_4 = length_3; tape_[((u64)position_ * 6) + 1] = length_4; f64 t_16 = root_2 / length_4; tape_[((u64)position_ * 6) + 2] = t_16; f64 d_t_3 = xk_scale_f64(d_root_2, t_16);
+          f64 length_4 = length_3; tape_[((u64)position_ * 6) + 1] = length_4; f64 t_17 = root_2 / length_4; tape_[((u64)position_ * 6) + 2] = t_17; f64 d_t_3 = xk_scale_f64(d_root_2, t_17);
 #line 50
-          f64 t_17 = arg_ / length_4; tape_[(u64)position_ * 6] = t_17; f64 d_t_4 = xk_scale_f64(d_arg_, t_17); f64 d_t_5 = d_t_3 + d_t_4;
+          f64 t_18 = arg_ / length_4; tape_[(u64)position_ * 6] = t_18; f64 d_t_4 = xk_scale_f64(d_arg_, t_18); f64 d_t_5 = d_t_3 + d_t_4;
 #line 59 "rmsnorm.go"
           root_ = Hypot_float64_; d_root_ = d_t_5; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
@@ -3477,7 +3413,7 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 33
     f64 the_result_of_rms_float64_2 = the_result_of_rms_float64_; f64 d_the_result_of_rms_float64_2 = d_the_result_of_rms_float64_; f64 scale_ = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 t_18 = 1.0 / the_result_of_rms_float64_2; f64 t_19 = xk_scale_f64(d_the_result_of_rms_float64_2, t_18); f64 t_20 = -scale_; f64 d_scale_ = xk_scale_f64(t_19, t_20);
+    f64 t_19 = 1.0 / the_result_of_rms_float64_2; f64 t_20 = xk_scale_f64(d_the_result_of_rms_float64_2, t_19); f64 t_21 = -scale_; f64 d_scale_ = xk_scale_f64(t_20, t_21);
 #line 29
     i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 7.0f) >= 3200000)) {
 #line 29
@@ -3489,20 +3425,20 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
           /* The loop at rmsnorm.go:34, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_) < 4) goto scalar_;
 #line 29
-            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_21 = (i64)((u64)start_ + (u64)(member_ * x_step_));
+            stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_), (i64)(((u64)start_ - (u64)from_3) + 1))); i64 t_22 = (i64)((u64)start_ + (u64)(member_ * x_step_));
 #line 29
-            i64 t_22 = hi - 1; i64 t_23 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+            i64 t_23 = hi - 1; i64 t_24 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 29
-            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_21, 1, (t_22 * x_step_) + len_x_)), xk_fit_i64(t_23, 1, (t_22 * d_x_step_) + len_x_)), xk_fit_i64(start_, 1, len_x_));
+            i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_), 1073741824), xk_fit_i64(t_22, 1, (t_23 * x_step_) + len_x_)), xk_fit_i64(t_24, 1, (t_23 * d_x_step_) + len_x_)), xk_fit_i64(start_, 1, len_x_));
 #line 29
-            if (count_ < 4) goto scalar_; stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_21 + (i64)lane_];
+            if (count_ < 4) goto scalar_; stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_22 + (i64)lane_];
 #line 29
-              f64 t_24 = xk_scale_f64(d_scale_, x_3); f64 d_x_4 = d_x_[t_23 + (i64)lane_]; f64 t_25 = xk_scale_f64(d_x_4, scale_); f64 d_t_6 = t_24 + t_25; d_y_2[start_ + (i64)lane_] = d_t_6; }
+              f64 t_25 = xk_scale_f64(d_scale_, x_3); f64 d_x_4 = d_x_[t_24 + (i64)lane_]; f64 t_26 = xk_scale_f64(d_x_4, scale_); f64 d_t_6 = t_25 + t_26; d_y_2[start_ + (i64)lane_] = d_t_6; }
 #line 29
             start_ = stop_2; continue; } scalar_:; for (i64 i_2 = start_; i_2 < stop_2; i_2++) { XK_SCALAR();
 #line 34
             f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_5 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f64 t_26 = xk_scale_f64(d_scale_, x_4); f64 t_27 = xk_scale_f64(d_x_5, scale_); f64 d_t_7 = t_26 + t_27; d_y_2[i_2] = d_t_7; }
+            f64 t_27 = xk_scale_f64(d_scale_, x_4); f64 t_28 = xk_scale_f64(d_x_5, scale_); f64 d_t_7 = t_27 + t_28; d_y_2[i_2] = d_t_7; }
 #line 29
           start_ = stop_2; } } } i64 from_4 = 0; i64 to_4 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_4 - (u64)from_4), 0) * 5.0f) >= 3200000)) {
 #line 29
@@ -3514,13 +3450,13 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
           /* The loop at :0, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_4 - (u64)start_2) < 4) goto scalar_2;
 #line 29
-            stop_3 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_4 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_4) + 1))); i64 t_28 = (i64)((u64)start_2 + (u64)(member_ * d_d_y_step_2));
+            stop_3 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)to_4 - (u64)start_2), (i64)(((u64)start_2 - (u64)from_4) + 1))); i64 t_29 = (i64)((u64)start_2 + (u64)(member_ * d_d_y_step_2));
 #line 29
-            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_4 - (u64)start_2), 1073741824), xk_fit_i64(t_28, 1, ((hi - 1) * d_d_y_step_2) + len_x_)), xk_fit_i64(start_2, 1, len_x_));
+            i64 count_2 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_4 - (u64)start_2), 1073741824), xk_fit_i64(t_29, 1, ((hi - 1) * d_d_y_step_2) + len_x_)), xk_fit_i64(start_2, 1, len_x_));
 #line 29
-            if (count_2 < 4) goto scalar_2; stop_3 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f64 t_29 = d_d_y_2[t_28 + (i64)lane_2];
+            if (count_2 < 4) goto scalar_2; stop_3 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f64 t_30 = d_d_y_2[t_29 + (i64)lane_2];
 #line 29
-              f64 t_30 = d_y_2[start_2 + (i64)lane_2]; f64 an_element_of_d_d_y_ = t_29 + t_30; d_d_y_2[t_28 + (i64)lane_2] = an_element_of_d_d_y_; } start_2 = stop_3; continue; } scalar_2:;
+              f64 t_31 = d_y_2[start_2 + (i64)lane_2]; f64 an_element_of_d_d_y_ = t_30 + t_31; d_d_y_2[t_29 + (i64)lane_2] = an_element_of_d_d_y_; } start_2 = stop_3; continue; } scalar_2:;
 #line 29
           for (i64 i_3 = start_2; i_3 < stop_3; i_3++) { XK_SCALAR(); d_d_y_2[(u64)(member_ * d_d_y_step_2) + (u64)i_3] = d_d_y_2[(u64)(member_ * d_d_y_step_2) + (u64)i_3] + d_y_2[i_3]; }
 #line 29
@@ -3550,27 +3486,25 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 34
       if (XK_UNLIKELY(XK(loop_24)(&context, from_5, to_5, 0, thread))) return thread->member = member_, 1; d_scale_2 = the_parts_of_d_scale_[0]; d_d_scale_ = the_parts_of_d_d_scale_[0]; }
 #line 33
-    f64 d_d_scale_2 = d_d_scale_; f64 d_t_8 = xk_scale_f64(d_d_scale_2, t_20); f64 d_t_9 = xk_scale_f64(d_d_scale_2, t_19); d_scale_2 = d_scale_2 + (-d_t_9);
+    f64 d_d_scale_2 = d_d_scale_; f64 d_t_8 = xk_scale_f64(d_d_scale_2, t_21); f64 d_t_9 = xk_scale_f64(d_d_scale_2, t_20); d_scale_2 = d_scale_2 + (-d_t_9);
 #line 33
-    f64 d_d_the_result_of_rms_float64_ = xk_scale_f64(d_t_8, t_18); f64 d_t_10 = xk_scale_f64(d_t_8, d_the_result_of_rms_float64_2);
+    f64 d_d_the_result_of_rms_float64_ = xk_scale_f64(d_t_8, t_19); f64 d_t_10 = xk_scale_f64(d_t_8, d_the_result_of_rms_float64_2);
 #line 33
-    f64 d_the_result_of_rms_float64_3 = xk_scale_f64(xk_scale_f64(d_t_10, 1.0 / the_result_of_rms_float64_2), -t_18); f64 d_scale_3 = d_scale_2;
+    f64 d_the_result_of_rms_float64_3 = xk_scale_f64(xk_scale_f64(d_t_10, 1.0 / the_result_of_rms_float64_2), -t_19); f64 d_scale_3 = d_scale_2;
 #line 33
     f64 d_the_result_of_rms_float64_4 = d_the_result_of_rms_float64_3 + xk_scale_f64(xk_scale_f64(d_scale_3, 1.0 / the_result_of_rms_float64_2), -scale_);
 #line 54
-    f64 d_d_t_ = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_31 = t_; d_d_t_ = xk_scale_f64(d_d_the_result_of_rms_float64_, t_31); f64 d_t_11 = xk_scale_f64(d_d_the_result_of_rms_float64_, d_t_);
+    f64 d_d_t_ = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_32 = t_; d_d_t_ = xk_scale_f64(d_d_the_result_of_rms_float64_, t_32); f64 d_t_11 = xk_scale_f64(d_d_the_result_of_rms_float64_, d_t_);
 #line 54
-      f64 t_32 = t_2; f64 d_t_12 = d_the_result_of_rms_float64_4 + xk_scale_f64(xk_scale_f64(d_t_11, 1.0 / t_32), -t_31); d_mean_ = xk_scale_f64(d_t_12, 0.5 / t_32); } else {
+      f64 t_33 = t_2; f64 d_t_12 = d_the_result_of_rms_float64_4 + xk_scale_f64(xk_scale_f64(d_t_11, 1.0 / t_33), -t_32); d_mean_ = xk_scale_f64(d_t_12, 0.5 / t_33); } else {
 #line 61
       f64 d_d_root_ = -0.0; d_d_root_ = d_d_the_result_of_rms_float64_; f64 d_root_4 = -0.0; d_root_4 = d_the_result_of_rms_float64_4;
 #line 58
-      f64 ReciprocalRoot_float64_3 = ReciprocalRoot_float64_; f64 weight_2 = XK_ROUND(1.0 * ReciprocalRoot_float64_3); addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top;
+      f64 weight_3 = weight_; addr node_5 = node_; addr node_6 = node_5; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_7 = node_6;
 #line 58
-        for (;;) { thread->top = mark_3; addr node_7 = node_6; i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1));
+          i64 saved_ = (*(i64 *)(node_7 + (u64)8 * 1)); i64 saved_2 = (*(i64 *)(node_7 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1));
 #line 58
-          i64 saved_3 = (*(i64 *)(node_7 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_3 = saved_4; addr saved_5 = (*(addr *)(node_7 + (u64)40 * 1));
-#line 58
-          addr tape_4 = saved_5;
+          addr saved_4 = (*(addr *)(node_7 + (u64)32 * 1)); addr tape_3 = saved_4; addr saved_5 = (*(addr *)(node_7 + (u64)40 * 1)); addr tape_4 = saved_5;
           if (node_7 != node_5) {
 #line 58
             f64 saved_6 = (*(f64 *)(node_7 + (u64)48 * 1)); f64 root_4 = saved_6; f64 saved_7 = (*(f64 *)(node_7 + (u64)56 * 1)); f64 d_root_5 = saved_7; i64 size_2 = (i64)((u64)saved_3 * 6);
@@ -3583,23 +3517,23 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
             for (i64 i_4 = saved_; i_4 < saved_2; i_4++) {
 #line 58
               i64 position_2 = (i64)((u64)i_4 - (u64)saved_); f64 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f64 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4];
-              f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 arg_2 = XK_ROUND(x_5 * weight_2); f64 d_arg_2 = xk_scale_f64(d_x_6, weight_2);
+              f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 arg_2 = XK_ROUND(x_5 * weight_3); f64 d_arg_2 = xk_scale_f64(d_x_6, weight_3);
 #line 59
               f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
               f64 length_5 = Hypot_float64_2;
-              bool t_33 = Hypot_float64_2 == 0.0;
-              if (t_33) { length_5 = 1.0; }
+              bool t_34 = Hypot_float64_2 == 0.0;
+              if (t_34) { length_5 = 1.0; }
 #line 50
-              f64 length_6 = length_5; f64 t_34 = root_5 / length_6; tape_5[((u64)position_2 * 6) + 5] = t_34; f64 t_35 = arg_2 / length_6; tape_5[((u64)position_2 * 6) + 4] = t_35;
+              f64 length_6 = length_5; f64 t_35 = root_5 / length_6; tape_5[((u64)position_2 * 6) + 5] = t_35; f64 t_36 = arg_2 / length_6; tape_5[((u64)position_2 * 6) + 4] = t_36;
 #line 46
               f64 length_7 = Hypot_float64_2;
-              bool t_36 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_36;
-              if (t_36) { length_7 = 1.0; }
+              bool t_37 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_37;
+              if (t_37) { length_7 = 1.0; }
 #line 50
-              f64 length_8 = length_7; tape_5[((u64)position_2 * 6) + 1] = length_8; f64 t_37 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 2] = t_37; f64 d_t_13 = xk_scale_f64(d_root_6, t_37);
+              f64 length_8 = length_7; tape_5[((u64)position_2 * 6) + 1] = length_8; f64 t_38 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 2] = t_38; f64 d_t_13 = xk_scale_f64(d_root_6, t_38);
 #line 50
-              f64 t_38 = arg_2 / length_8; tape_5[(u64)position_2 * 6] = t_38; f64 d_t_14 = xk_scale_f64(d_arg_2, t_38); f64 d_t_15 = d_t_13 + d_t_14;
+              f64 t_39 = arg_2 / length_8; tape_5[(u64)position_2 * 6] = t_39; f64 d_t_14 = xk_scale_f64(d_arg_2, t_39); f64 d_t_15 = d_t_13 + d_t_14;
 #line 59 "rmsnorm.go"
               root_4 = Hypot_float64_2; d_root_5 = d_t_15; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6); addr tape_8 = tape_4; i64 count_4 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
@@ -3608,23 +3542,23 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
             f64 d_root_7 = d_root_4; d_root_4 = -0.0;
 #line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-            f64 t_39 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_39); f64 d_x_7 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_arg_3 = xk_scale_f64(d_x_7, weight_2);
+            f64 t_40 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_40); f64 d_x_7 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_arg_3 = xk_scale_f64(d_x_7, weight_3);
 #line 50
             f64 d_t_16 = xk_scale_f64(d_d_root_2, d_arg_3); f64 length_9 = tape_9[((u64)position_3 * 6) + 1]; f64 d_arg_4 = xk_scale_f64(d_t_16, 1.0 / length_9);
 #line 50
-            f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_16, 1.0 / length_9), -t_39); f64 t_40 = tape_9[((u64)position_3 * 6) + 2]; f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_40);
+            f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_16, 1.0 / length_9), -t_40); f64 t_41 = tape_9[((u64)position_3 * 6) + 2]; f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_41);
 #line 50
             f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_17 = xk_scale_f64(d_d_root_2, d_root_8); f64 d_root_9 = xk_scale_f64(d_t_17, 1.0 / length_9);
 #line 50
-            f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / length_9), -t_40); f64 d_length_3 = -0.0; d_length_3 = d_length_2;
+            f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / length_9), -t_41); f64 d_length_3 = -0.0; d_length_3 = d_length_2;
 #line 48
-            bool t_41 = tape_10[position_3] != 0; if (t_41) { d_length_3 = -0.0; }
+            bool t_42 = tape_10[position_3] != 0; if (t_42) { d_length_3 = -0.0; }
 #line 46
             f64 d_length_4 = d_length_3; f64 d_t_18 = d_root_7 + d_length_4;
 #line 50
-            f64 t_42 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_19 = xk_scale_f64(d_t_18, t_42); f64 t_43 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_20 = xk_scale_f64(d_t_18, t_43);
+            f64 t_43 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_19 = xk_scale_f64(d_t_18, t_43); f64 t_44 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_20 = xk_scale_f64(d_t_18, t_44);
 #line 59 "rmsnorm.go"
-            f64 d_arg_5 = d_arg_4 + d_t_19; f64 d_root_10 = d_root_9 + d_t_20; f64 d_d_x_2 = xk_scale_f64(d_d_arg_, weight_2); f64 d_x_8 = xk_scale_f64(d_arg_5, weight_2); d_d_root_ = d_d_root_3;
+            f64 d_arg_5 = d_arg_4 + d_t_19; f64 d_root_10 = d_root_9 + d_t_20; f64 d_d_x_2 = xk_scale_f64(d_d_arg_, weight_3); f64 d_x_8 = xk_scale_f64(d_arg_5, weight_3); d_d_root_ = d_d_root_3;
 #line 59
             d_root_4 = d_root_10;
 #line 58
@@ -3645,23 +3579,23 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 47
         /* The loop at rmsnorm.go:47, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)count_6 - (u64)start_4) < 4) goto scalar_3;
 #line 47
-          stop_4 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)count_6 - (u64)start_4), (i64)((u64)start_4 + 1))); i64 t_44 = (i64)(((u64)start_4 + (u64)(member_ * x_step_)) + (u64)start_3);
+          stop_4 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)count_6 - (u64)start_4), (i64)((u64)start_4 + 1))); i64 t_45 = (i64)(((u64)start_4 + (u64)(member_ * x_step_)) + (u64)start_3);
 #line 47
-          i64 t_45 = hi - 1; i64 t_46 = (i64)((u64)start_4 + (u64)start_3); i64 t_47 = (i64)((u64)t_46 + (u64)(member_ * d_x_step_)); i64 t_48 = (i64)((u64)t_46 + (u64)(member_ * d_d_x_step_));
+          i64 t_46 = hi - 1; i64 t_47 = (i64)((u64)start_4 + (u64)start_3); i64 t_48 = (i64)((u64)t_47 + (u64)(member_ * d_x_step_)); i64 t_49 = (i64)((u64)t_47 + (u64)(member_ * d_d_x_step_));
 #line 47
-          i64 t_49 = (i64)((u64)t_46 + (u64)(member_ * d_x_step_2));
+          i64 t_50 = (i64)((u64)t_47 + (u64)(member_ * d_x_step_2));
 #line 47
-          i64 count_7 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_6 - (u64)start_4), 1073741824), xk_fit_i64(t_44, 1, (t_45 * x_step_) + len_x_)), xk_fit_i64(t_47, 1, (t_45 * d_x_step_) + len_x_)), xk_fit_i64(t_48, 1, (t_45 * d_d_x_step_) + len_x_)), xk_fit_i64(t_49, 1, (t_45 * d_x_step_2) + len_x_));
+          i64 count_7 = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)count_6 - (u64)start_4), 1073741824), xk_fit_i64(t_45, 1, (t_46 * x_step_) + len_x_)), xk_fit_i64(t_48, 1, (t_46 * d_x_step_) + len_x_)), xk_fit_i64(t_49, 1, (t_46 * d_d_x_step_) + len_x_)), xk_fit_i64(t_50, 1, (t_46 * d_x_step_2) + len_x_));
 #line 47
-          if (count_7 < 4) goto scalar_3; stop_4 = start_4 + count_7; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_7; lane_3++) { f64 t_50 = d_d_x_[t_48 + (i64)lane_3];
+          if (count_7 < 4) goto scalar_3; stop_4 = start_4 + count_7; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_7; lane_3++) { f64 t_51 = d_d_x_[t_49 + (i64)lane_3];
 #line 47
-            f64 x_6 = x_[t_44 + (i64)lane_3]; f64 d_d_x_3 = xk_scale_f64(d_d_squares_, x_6); f64 d_d_x_4 = d_d_x_3 + d_d_x_3; f64 an_element_of_d_d_x_ = t_50 + d_d_x_4;
+            f64 x_6 = x_[t_45 + (i64)lane_3]; f64 d_d_x_3 = xk_scale_f64(d_d_squares_, x_6); f64 d_d_x_4 = d_d_x_3 + d_d_x_3; f64 an_element_of_d_d_x_ = t_51 + d_d_x_4;
 #line 47
-            f64 t_51 = d_x_2[t_49 + (i64)lane_3]; f64 d_x_9 = d_x_[t_47 + (i64)lane_3]; f64 d_x_10 = xk_scale_f64(d_d_squares_, d_x_9); f64 d_x_11 = d_x_10 + d_x_10;
+            f64 t_52 = d_x_2[t_50 + (i64)lane_3]; f64 d_x_9 = d_x_[t_48 + (i64)lane_3]; f64 d_x_10 = xk_scale_f64(d_d_squares_, d_x_9); f64 d_x_11 = d_x_10 + d_x_10;
 #line 47
-            f64 t_52 = xk_scale_f64(d_squares_3, x_6); f64 d_x_12 = d_x_11 + t_52; f64 d_x_13 = d_x_12 + t_52; f64 an_element_of_d_x_ = t_51 + d_x_13;
+            f64 t_53 = xk_scale_f64(d_squares_3, x_6); f64 d_x_12 = d_x_11 + t_53; f64 d_x_13 = d_x_12 + t_53; f64 an_element_of_d_x_ = t_52 + d_x_13;
 #line 47
-            d_d_x_[t_48 + (i64)lane_3] = an_element_of_d_d_x_; d_x_2[t_49 + (i64)lane_3] = an_element_of_d_x_; } start_4 = stop_4; continue; } scalar_3:; for (i64 i_7 = start_4; i_7 < stop_4; i_7++) {
+            d_d_x_[t_49 + (i64)lane_3] = an_element_of_d_d_x_; d_x_2[t_50 + (i64)lane_3] = an_element_of_d_x_; } start_4 = stop_4; continue; } scalar_3:; for (i64 i_7 = start_4; i_7 < stop_4; i_7++) {
 #line 47
         XK_SCALAR();
           f64 x_7 = x_[(u64)(member_ * x_step_) + ((u64)start_3 + (u64)i_7)]; f64 d_d_x_5 = xk_scale_f64(d_d_squares_, x_7); f64 d_x_14 = d_x_[(u64)(member_ * d_x_step_) + ((u64)start_3 + (u64)i_7)];
@@ -3692,7 +3626,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_95e7aecbfa8b81af(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_c024bccee6a46342(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -20,8 +20,8 @@ typedef struct xk_thread {
   const xk_arg *variables;
   int (*spread)(void *entry, const void *loop, i64 parts, struct xk_thread *);  // runs the parts on all cores, or is null
 } xk_thread;
-#define XK_UNLIKELY(x) (x)
 #define XK_ROUND(x) (x)
+#define XK_UNLIKELY(x) (x)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
   return 1;
@@ -39,28 +39,6 @@ XK_FUNC f64 xk_scale_f64(f64 tangent, f64 factor) {
   return tangent == 0 ? 0 : product;
 }
 #define XK(name) go_##name
-
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f64 XK(ReciprocalRoot_float64_)(f64 x_) { f64 the_result_of_ReciprocalRoot_flo_ = 0.0;
-#line 13
-  if (XK_UNLIKELY(!((x_ > 7.52316384526264e-37) && (x_ < 1.329227995784916e+36)))) {
-    the_result_of_ReciprocalRoot_flo_ = 1.0 / xk_sqrt_f64(x_); return the_result_of_ReciprocalRoot_flo_; }
-#line 17
-  f64 r_ = xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64(x_) >> 1));
-#line 21
-  f64 r_2 = r_;
-#line 28
-  f64 e_ = xk_fma_f64(XK_ROUND((-x_) * r_2), r_2, 1.0);
-#line 21
-  f64 cubeError_float64_ = xk_fma_f64(XK_ROUND(r_2 * e_), xk_fma_f64(e_, 0.375, 0.5), r_2); r_ = cubeError_float64_;
-#line 28
-  f64 e_2 = xk_fma_f64(XK_ROUND((-x_) * cubeError_float64_), cubeError_float64_, 1.0);
-#line 22
-  f64 cubeError_float64_2 = xk_fma_f64(XK_ROUND(cubeError_float64_ * e_2), xk_fma_f64(e_2, 0.375, 0.5), cubeError_float64_); r_ = cubeError_float64_2;
-#line 24
-  the_result_of_ReciprocalRoot_flo_ = xk_fma_f64(XK_ROUND(cubeError_float64_2 * 0.5), xk_fma_f64(XK_ROUND((-x_) * cubeError_float64_2), cubeError_float64_2, 1.0), cubeError_float64_2);
-#line 11
-  return the_result_of_ReciprocalRoot_flo_; }
 
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
 XK_FUNC f64 XK(Hypot_float64_)(f64 x_, f64 y_) {
@@ -110,7 +88,7 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
       f64 mean_ = (squares_ / (f64)len_x_) + eps_; if ((1e-30 <= mean_) && (mean_ <= 1e+30)) {
         the_result_of_rms_float32_ = xk_sqrt_f64(mean_); goto return_; }
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_2];
         f64 Hypot_float64_ = XK(Hypot_float64_)(root_, XK_ROUND((f64)v_2 * weight_)); root_ = Hypot_float64_; }
 #line 61
@@ -154,7 +132,7 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
       f64 mean_ = (squares_ / (f64)len_x_) + eps_; if ((1e-30 <= mean_) && (mean_ <= 1e+30)) {
         the_result_of_rms_float64_ = xk_sqrt_f64(mean_); goto return_; }
 #line 57
-      f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_)((f64)len_x_); f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 root_ = xk_sqrt_f64(eps_); f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f64 v_2 = x_[(u64)the_start_of_x_ + (u64)i_2];
         f64 Hypot_float64_ = XK(Hypot_float64_)(root_, XK_ROUND(v_2 * weight_)); root_ = Hypot_float64_; }
 #line 61
@@ -167,30 +145,6 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
       y_[(u64)the_start_of_y_ + (u64)i_3] = XK_ROUND(scale_ * v_3); } }
 #line 29
   return 0; }
-
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f64 XK(ReciprocalRoot_float64_2)(f64 x_) { f64 the_result_of_ReciprocalRoot_flo_ = 0.0;
-#line 13
-  if (XK_UNLIKELY(!((x_ > 7.52316384526264e-37) && (x_ < 1.329227995784916e+36)))) {
-    the_result_of_ReciprocalRoot_flo_ = 1.0 / xk_sqrt_f64(x_); return the_result_of_ReciprocalRoot_flo_; }
-#line 17
-  f64 r_ = xk_frombits_f64(0x5fe6eb50c7b537a9ull - ((u64)xk_bits_f64(x_) >> 1));
-#line 21
-  f64 r_2 = r_;
-#line 28
-  f64 e_ = xk_fma_f64(XK_ROUND((-x_) * r_2), r_2, 1.0);
-  f64 t_ = xk_fma_f64(XK_ROUND(r_2 * e_), xk_fma_f64(e_, 0.375, 0.5), r_2);
-#line 21
-  r_ = t_;
-#line 28
-  f64 e_2 = xk_fma_f64(XK_ROUND((-x_) * t_), t_, 1.0);
-  f64 t_2 = xk_fma_f64(XK_ROUND(t_ * e_2), xk_fma_f64(e_2, 0.375, 0.5), t_);
-#line 22
-  r_ = t_2;
-#line 24
-  the_result_of_ReciprocalRoot_flo_ = xk_fma_f64(XK_ROUND(t_2 * 0.5), xk_fma_f64(XK_ROUND((-x_) * t_2), t_2, 1.0), t_2);
-#line 11
-  return the_result_of_ReciprocalRoot_flo_; }
 
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
 XK_FUNC f64 XK(Hypot_float64_2)(f64 x_, f64 y_) {
@@ -242,27 +196,25 @@ XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
       bool t_5 = (1e-30 <= mean_) && (mean_ <= 1e+30);
       if (t_5) { f64 t_6 = xk_sqrt_f64(mean_); f64 d_t_3 = xk_scale_f64(d_t_2, 0.5 / t_6); the_result_of_rms_float32_ = t_6; d_the_result_of_rms_float32_ = d_t_3; goto return_; }
 #line 57
-      f64 t_7 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_7); f64 t_8 = xk_sqrt_f64(eps_); f64 root_ = t_8; f64 d_root_ = -0.0;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 d_root_ = -0.0; f64 t_8 = (f64)len_x_; f64 t_9 = xk_sqrt_f64(t_8); f64 weight_ = 1.0 / t_9;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-        f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_9 = (f64)x_3; f64 d_t_4 = (f64)d_x_3; f64 arg_ = XK_ROUND(t_9 * weight_); f64 d_arg_ = xk_scale_f64(d_t_4, weight_);
+        f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_10 = (f64)x_3; f64 d_t_4 = (f64)d_x_3; f64 arg_ = XK_ROUND(t_10 * weight_); f64 d_arg_ = xk_scale_f64(d_t_4, weight_);
 #line 59
         f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         f64 length_ = Hypot_float64_;
-        bool t_10 = Hypot_float64_ == 0.0;
-        if (t_10) { length_ = 1.0; }
+        bool t_11 = Hypot_float64_ == 0.0;
+        if (t_11) { length_ = 1.0; }
 #line 50
-        f64 length_2 = length_; f64 t_11 = root_2 / length_2; f64 d_t_5 = xk_scale_f64(d_root_2, t_11); f64 t_12 = arg_ / length_2; f64 d_t_6 = xk_scale_f64(d_arg_, t_12); f64 d_t_7 = d_t_5 + d_t_6;
+        f64 length_2 = length_; f64 t_12 = root_2 / length_2; f64 d_t_5 = xk_scale_f64(d_root_2, t_12); f64 t_13 = arg_ / length_2; f64 d_t_6 = xk_scale_f64(d_arg_, t_13); f64 d_t_7 = d_t_5 + d_t_6;
 #line 59 "rmsnorm.go"
         root_ = Hypot_float64_; d_root_ = d_t_7; }
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_3; } return_:;
 #line 33
-    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_13 = 1.0 / the_result_of_rms_float32_2;
+    f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_14 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_8 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_13); f32 scale_ = (f32)t_13; f32 d_scale_ = (f32)d_t_8;
+    f64 d_t_8 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_14); f32 scale_ = (f32)t_14; f32 d_scale_ = (f32)d_t_8;
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3];
       f32 d_t_9 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_t_9; } }
 #line 29
@@ -314,39 +266,37 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 54
         d_the_result_of_rms_float32_2 = d_t_9; d_d_the_result_of_rms_float32_ = d_d_t_3; goto return_; }
 #line 57
-      f64 t_11 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_11); f64 t_12 = xk_sqrt_f64(eps_); f64 root_ = t_12; f64 d_root_ = -0.0; f64 d_root_2 = -0.0;
-#line 57
-      f64 d_d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_11 = xk_sqrt_f64(eps_); f64 root_ = t_11; f64 d_root_ = -0.0; f64 d_root_2 = -0.0; f64 d_d_root_ = -0.0; f64 t_12 = (f64)len_x_; f64 t_13 = xk_sqrt_f64(t_12); f64 weight_ = 1.0 / t_13;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_5 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_2];
 #line 58
         f32 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2]; f32 d_d_x_3 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_2];
-        f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_13 = (f64)x_3; f64 d_t_10 = (f64)d_x_5; f64 d_t_11 = (f64)d_x_6;
+        f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_14 = (f64)x_3; f64 d_t_10 = (f64)d_x_5; f64 d_t_11 = (f64)d_x_6;
 #line 59
-        f64 d_d_t_4 = (f64)d_d_x_3; f64 arg_ = XK_ROUND(t_13 * weight_); f64 d_arg_ = xk_scale_f64(d_t_10, weight_); f64 d_arg_2 = xk_scale_f64(d_t_11, weight_);
+        f64 d_d_t_4 = (f64)d_d_x_3; f64 arg_ = XK_ROUND(t_14 * weight_); f64 d_arg_ = xk_scale_f64(d_t_10, weight_); f64 d_arg_2 = xk_scale_f64(d_t_11, weight_);
 #line 59
         f64 d_d_arg_ = xk_scale_f64(d_d_t_4, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         f64 length_ = Hypot_float64_;
-        bool t_14 = Hypot_float64_ == 0.0;
-        if (t_14) { length_ = 1.0; }
+        bool t_15 = Hypot_float64_ == 0.0;
+        if (t_15) { length_ = 1.0; }
 #line 50
-        f64 length_2 = length_; f64 t_15 = root_2 / length_2; f64 d_t_12 = xk_scale_f64(d_root_3, t_15); f64 t_16 = arg_ / length_2; f64 d_t_13 = xk_scale_f64(d_arg_, t_16);
+        f64 length_2 = length_; f64 t_16 = root_2 / length_2; f64 d_t_12 = xk_scale_f64(d_root_3, t_16); f64 t_17 = arg_ / length_2; f64 d_t_13 = xk_scale_f64(d_arg_, t_17);
 #line 50
         f64 d_t_14 = d_t_12 + d_t_13;
 #line 46
         f64 length_3 = Hypot_float64_; f64 d_length_ = d_t_14;
-        bool t_17 = Hypot_float64_ == 0.0;
-        if (t_17) { length_3 = 1.0; d_length_ = -0.0; }
+        bool t_18 = Hypot_float64_ == 0.0;
+        if (t_18) { length_3 = 1.0; d_length_ = -0.0; }
 #line 50
-        f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_18 = root_2 / length_4;
+        f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_19 = root_2 / length_4;
 #line 50
-        f64 d_t_15 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_18); f64 d_t_16 = xk_scale_f64(d_root_4, t_18);
+        f64 d_t_15 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_19); f64 d_t_16 = xk_scale_f64(d_root_4, t_19);
 #line 50
-        f64 d_d_t_5 = xk_scale_f64(d_d_root_2, t_18) + xk_scale_f64(d_t_15, d_root_4); f64 t_19 = arg_ / length_4;
+        f64 d_d_t_5 = xk_scale_f64(d_d_root_2, t_19) + xk_scale_f64(d_t_15, d_root_4); f64 t_20 = arg_ / length_4;
 #line 50
-        f64 d_t_17 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_19); f64 d_t_18 = xk_scale_f64(d_arg_2, t_19);
+        f64 d_t_17 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_20); f64 d_t_18 = xk_scale_f64(d_arg_2, t_20);
 #line 50
-        f64 d_d_t_6 = xk_scale_f64(d_d_arg_, t_19) + xk_scale_f64(d_t_17, d_arg_2); f64 d_t_19 = d_t_16 + d_t_18; f64 d_d_t_7 = d_d_t_5 + d_d_t_6;
+        f64 d_d_t_6 = xk_scale_f64(d_d_arg_, t_20) + xk_scale_f64(d_t_17, d_arg_2); f64 d_t_19 = d_t_16 + d_t_18; f64 d_d_t_7 = d_d_t_5 + d_d_t_6;
 #line 59 "rmsnorm.go"
         root_ = Hypot_float64_; d_root_ = d_t_14; d_root_2 = d_t_19; d_d_root_ = d_d_t_7; }
 #line 61
@@ -356,15 +306,15 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_3 = d_the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_2;
 #line 33
-    f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_20 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_21 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_20 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_20); f64 t_21 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_t_20 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_21); f64 t_22 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_21 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_21); f64 t_22 = xk_scale_f64(d_the_result_of_rms_float32_4, t_21);
+    f64 d_t_21 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_22); f64 t_23 = xk_scale_f64(d_the_result_of_rms_float32_4, t_22);
 #line 33
-    f64 d_t_22 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_21) + xk_scale_f64(d_t_21, d_the_result_of_rms_float32_4); f64 t_23 = -t_20; f64 d_t_23 = -d_t_20;
+    f64 d_t_22 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_22) + xk_scale_f64(d_t_21, d_the_result_of_rms_float32_4); f64 t_24 = -t_21; f64 d_t_23 = -d_t_20;
 #line 33
-    f64 d_t_24 = xk_scale_f64(t_22, t_23); f64 d_d_t_8 = xk_scale_f64(d_t_22, t_23) + xk_scale_f64(d_t_23, t_22); f32 scale_ = (f32)t_20; f32 d_scale_ = (f32)d_t_20; f32 d_scale_2 = (f32)d_t_24;
+    f64 d_t_24 = xk_scale_f64(t_23, t_24); f64 d_d_t_8 = xk_scale_f64(d_t_22, t_24) + xk_scale_f64(d_t_23, t_23); f32 scale_ = (f32)t_21; f32 d_scale_ = (f32)d_t_20; f32 d_scale_2 = (f32)d_t_24;
 #line 33
     f32 d_d_scale_ = (f32)d_d_t_8;
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 d_x_7 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_3];
@@ -406,17 +356,15 @@ XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
       bool t_4 = (1e-30 <= mean_) && (mean_ <= 1e+30);
       if (t_4) { f64 t_5 = xk_sqrt_f64(mean_); f64 d_t_2 = xk_scale_f64(d_t_, 0.5 / t_5); the_result_of_rms_float64_ = t_5; d_the_result_of_rms_float64_ = d_t_2; goto return_; }
 #line 57
-      f64 t_6 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_6); f64 t_7 = xk_sqrt_f64(eps_); f64 root_ = t_7; f64 d_root_ = -0.0;
-#line 57
-      f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_6 = xk_sqrt_f64(eps_); f64 root_ = t_6; f64 d_root_ = -0.0; f64 t_7 = (f64)len_x_; f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f64 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
         f64 root_2 = root_; f64 d_root_2 = d_root_; f64 arg_ = XK_ROUND(x_3 * weight_); f64 d_arg_ = xk_scale_f64(d_x_3, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         f64 length_ = Hypot_float64_;
-        bool t_8 = Hypot_float64_ == 0.0;
-        if (t_8) { length_ = 1.0; }
+        bool t_9 = Hypot_float64_ == 0.0;
+        if (t_9) { length_ = 1.0; }
 #line 50
-        f64 length_2 = length_; f64 t_9 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_9); f64 t_10 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_10); f64 d_t_5 = d_t_3 + d_t_4;
+        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11); f64 d_t_5 = d_t_3 + d_t_4;
 #line 59 "rmsnorm.go"
         root_ = Hypot_float64_; d_root_ = d_t_5; }
 #line 61
@@ -476,9 +424,7 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 54
         d_the_result_of_rms_float64_2 = d_t_7; d_d_the_result_of_rms_float64_ = d_d_t_2; goto return_; }
 #line 57
-      f64 t_10 = (f64)len_x_; f64 ReciprocalRoot_float64_ = XK(ReciprocalRoot_float64_2)(t_10); f64 t_11 = xk_sqrt_f64(eps_); f64 root_ = t_11; f64 d_root_ = -0.0; f64 d_root_2 = -0.0;
-#line 57
-      f64 d_d_root_ = -0.0; f64 weight_ = XK_ROUND(1.0 * ReciprocalRoot_float64_);
+      f64 t_10 = xk_sqrt_f64(eps_); f64 root_ = t_10; f64 d_root_ = -0.0; f64 d_root_2 = -0.0; f64 d_d_root_ = -0.0; f64 t_11 = (f64)len_x_; f64 t_12 = xk_sqrt_f64(t_11); f64 weight_ = 1.0 / t_12;
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f64 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_5 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_2];
 #line 58
         f64 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2]; f64 d_d_x_3 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_2];
@@ -487,24 +433,24 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
         f64 d_arg_2 = xk_scale_f64(d_x_6, weight_); f64 d_d_arg_ = xk_scale_f64(d_d_x_3, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
         f64 length_ = Hypot_float64_;
-        bool t_12 = Hypot_float64_ == 0.0;
-        if (t_12) { length_ = 1.0; }
+        bool t_13 = Hypot_float64_ == 0.0;
+        if (t_13) { length_ = 1.0; }
 #line 50
-        f64 length_2 = length_; f64 t_13 = root_2 / length_2; f64 d_t_8 = xk_scale_f64(d_root_3, t_13); f64 t_14 = arg_ / length_2; f64 d_t_9 = xk_scale_f64(d_arg_, t_14); f64 d_t_10 = d_t_8 + d_t_9;
+        f64 length_2 = length_; f64 t_14 = root_2 / length_2; f64 d_t_8 = xk_scale_f64(d_root_3, t_14); f64 t_15 = arg_ / length_2; f64 d_t_9 = xk_scale_f64(d_arg_, t_15); f64 d_t_10 = d_t_8 + d_t_9;
 #line 46
         f64 length_3 = Hypot_float64_; f64 d_length_ = d_t_10;
-        bool t_15 = Hypot_float64_ == 0.0;
-        if (t_15) { length_3 = 1.0; d_length_ = -0.0; }
+        bool t_16 = Hypot_float64_ == 0.0;
+        if (t_16) { length_3 = 1.0; d_length_ = -0.0; }
 #line 50
-        f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_16 = root_2 / length_4;
+        f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_17 = root_2 / length_4;
 #line 50
-        f64 d_t_11 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_16); f64 d_t_12 = xk_scale_f64(d_root_4, t_16);
+        f64 d_t_11 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_17); f64 d_t_12 = xk_scale_f64(d_root_4, t_17);
 #line 50
-        f64 d_d_t_3 = xk_scale_f64(d_d_root_2, t_16) + xk_scale_f64(d_t_11, d_root_4); f64 t_17 = arg_ / length_4;
+        f64 d_d_t_3 = xk_scale_f64(d_d_root_2, t_17) + xk_scale_f64(d_t_11, d_root_4); f64 t_18 = arg_ / length_4;
 #line 50
-        f64 d_t_13 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_17); f64 d_t_14 = xk_scale_f64(d_arg_2, t_17);
+        f64 d_t_13 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_18); f64 d_t_14 = xk_scale_f64(d_arg_2, t_18);
 #line 50
-        f64 d_d_t_4 = xk_scale_f64(d_d_arg_, t_17) + xk_scale_f64(d_t_13, d_arg_2); f64 d_t_15 = d_t_12 + d_t_14; f64 d_d_t_5 = d_d_t_3 + d_d_t_4;
+        f64 d_d_t_4 = xk_scale_f64(d_d_arg_, t_18) + xk_scale_f64(d_t_13, d_arg_2); f64 d_t_15 = d_t_12 + d_t_14; f64 d_d_t_5 = d_d_t_3 + d_d_t_4;
 #line 59 "rmsnorm.go"
         root_ = Hypot_float64_; d_root_ = d_t_10; d_root_2 = d_t_15; d_d_root_ = d_d_t_5; }
 #line 61
@@ -516,13 +462,13 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_d_the_result_of_rms_float64_2 = d_d_the_result_of_rms_float64_; f64 scale_ = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_18 = 1.0 / the_result_of_rms_float64_2;
+    f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_19 = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_t_16 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_18); f64 t_19 = xk_scale_f64(d_the_result_of_rms_float64_4, t_18);
+    f64 d_t_16 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_19); f64 t_20 = xk_scale_f64(d_the_result_of_rms_float64_4, t_19);
 #line 33
-    f64 d_t_17 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_18) + xk_scale_f64(d_t_16, d_the_result_of_rms_float64_4); f64 t_20 = -scale_; f64 d_t_18 = -d_scale_;
+    f64 d_t_17 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_19) + xk_scale_f64(d_t_16, d_the_result_of_rms_float64_4); f64 t_21 = -scale_; f64 d_t_18 = -d_scale_;
 #line 33
-    f64 d_scale_2 = xk_scale_f64(t_19, t_20); f64 d_d_scale_ = xk_scale_f64(d_t_17, t_20) + xk_scale_f64(d_t_18, t_19);
+    f64 d_scale_2 = xk_scale_f64(t_20, t_21); f64 d_d_scale_ = xk_scale_f64(d_t_17, t_21) + xk_scale_f64(d_t_18, t_20);
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f64 d_x_7 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_3];
 #line 34
       f64 d_x_8 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3]; f64 d_d_x_4 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_3];

@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_95e7aecbfa8b81af(void);
+// void *xlacall_kernels_c024bccee6a46342(void);
 import "C"
 
 import (
@@ -163,35 +163,35 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_95e7aecbfa8b81af(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_c024bccee6a46342(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rmsnorm.go","digests":{"normalize":"f657b090a5c1ee6b","rms":"ce5b226447412c2b","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"normalize","entry":"go_normalize_f32_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
 		{"name":"y","role":"result","type":"f32","slice":true,"field":1,"rank":1},
-		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":16,"loopCost":14,"lanes":4,"wide":true},
+		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":12,"loopCost":14,"lanes":4,"wide":true},
 		{"name":"normalize","entry":"go_normalize_f64_entry_","params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1},
 		{"name":"y","role":"result","type":"f64","slice":true,"field":1,"rank":1},
-		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":16,"lanes":4,"wide":true},
+		{"name":"eps","role":"attribute","type":"f64","field":2}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":11,"loopCost":16,"lanes":4,"wide":true},
 		{"name":"normalize","entry":"go_normalize_f32_forward_entry_","mode":"forward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":19,"loopCost":35,"lanes":4,"wide":true},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":35,"lanes":4,"wide":true},
 		{"name":"normalize","entry":"","mode":"backward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":20,"loopCost":223},
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":16,"loopCost":223},
 		{"name":"normalize","entry":"go_normalize_f32_forward2_entry_","mode":"forward2","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
 		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
-		{"name":"tangent of tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":30,"loopCost":77},
+		{"name":"tangent of tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":26,"loopCost":77},
 		{"name":"normalize","entry":"","mode":"backward2","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
@@ -200,24 +200,24 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"cotangent of tangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]},
 		{"name":"cotangent of tangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]},
-		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":31,"loopCost":501},
+		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":27,"loopCost":501},
 		{"name":"normalize","entry":"go_normalize_f64_forward_entry_","mode":"forward","kernel":1,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":19,"loopCost":42,"lanes":4,"wide":true},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":42,"lanes":4,"wide":true},
 		{"name":"normalize","entry":"","mode":"backward","kernel":1,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"cotangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":20,"loopCost":230},
+		{"name":"cotangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":16,"loopCost":230},
 		{"name":"normalize","entry":"go_normalize_f64_forward2_entry_","mode":"forward2","kernel":1,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
 		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
-		{"name":"tangent of tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":30,"loopCost":98},
+		{"name":"tangent of tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":26,"loopCost":98},
 		{"name":"normalize","entry":"","mode":"backward2","kernel":1,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
@@ -226,7 +226,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"cotangent of tangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"cotangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]},
 		{"name":"cotangent of tangent of x","role":"result","type":"f64","slice":true,"rank":1,"summed":true,"core":["n"]},
-		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":30,"loopCost":523}],
+		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":26,"loopCost":523}],
 	"sites":[
 		{"file":"rmsnorm.go","line":31,"fault":"in Go","code":"it returns an error"},
 		{"file":"rmsnorm.go","line":47,"fault":"slice end","code":"x[start:min(start + block, len(x))]"},

@@ -2,6 +2,7 @@ package cwrite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
@@ -198,7 +199,10 @@ func (w *laneWriter) function(form *lanes.Form) string {
 	for i, result := range fn.Results {
 		params = append(params, fmt.Sprintf("%s *out%d", inner.typeFor(result), i))
 	}
-	inner.open(fmt.Sprintf("XK_FUNC int %s(%s, %s mask, xk_thread *thread)", w.forms[form], strings.Join(params, ", "), w.typeOf(ir.Bool)))
+	// A call spills every vector register.
+	const short = 30
+	inline := map[bool]string{true: "__attribute__((always_inline)) "}[len(slices.Collect(ir.Statements(fn.Body))) <= short && len(form.Calls) == 0]
+	inner.open(fmt.Sprintf("XK_FUNC %sint %s(%s, %s mask, xk_thread *thread)", inline, w.forms[form], strings.Join(params, ", "), w.typeOf(ir.Bool)))
 	inner.takeVariables(fn.Variables)
 	inner.list(fn.Body)
 	for i, result := range fn.Results {
@@ -241,8 +245,12 @@ func harmless(body []ir.Stmt) bool {
 	const short = 12
 	work := 0
 	for s := range ir.Statements(body) {
-		switch s.(type) {
+		switch s := s.(type) {
 		case *ir.Assign, *ir.If, *ir.Block, *ir.Exit:
+		case *ir.Check:
+			if s.Site != nil { // Any other only costs time if it fails for nothing.
+				return false
+			}
 		default:
 			return false
 		}
@@ -386,6 +394,10 @@ func (w *laneWriter) branchLanes(s *ir.If) {
 func (w *laneWriter) loopLanes(s ir.Stmt) {
 	polls := false
 	if loop, ok := s.(*ir.For); ok {
+		const short = 4
+		if len(loop.Body) <= short && !ir.Contains(loop.Body, func(s ir.Stmt) bool { _, call := s.(*ir.Call); return call || ir.Bodies(s) != nil }) {
+			w.line(`_Pragma("GCC unroll 4")`)
+		}
 		w.line("for (i64 %s = %s; %[1]s < %[3]s; %[1]s++) {", w.declare(loop.Var), w.expr(loop.Lo), w.operand(loop.Hi))
 		polls = loop.Polls
 	} else {

@@ -77,7 +77,7 @@ func For(e *ir.Entry) (p *Plan, err error) {
 			body = body[1:]
 		}
 	}
-	p.Main = p.newForm(&ir.Func{Name: e.Name, Pos: e.Pos, Body: first.Body(body)})
+	p.Main = p.newForm(&ir.Func{Name: e.Name, Pos: e.Pos, Body: ir.Rewrite(first.Body(body), hoistChecks)})
 	p.findEscapes()
 	for _, arg := range e.Args {
 		if arg.Count != nil && (arg.Written != nil || arg.Step == nil || p.escaped[arg.Data]) {
@@ -89,7 +89,9 @@ func For(e *ir.Entry) (p *Plan, err error) {
 		p.changed = false
 		p.Main.analyze()
 	}
-	p.Width = p.chooseWidth()
+	if p.Width = p.chooseWidth(); p.Width*ir.I64.Size() > vectorBytes {
+		p.Main.narrow()
+	}
 	return p, nil
 }
 

@@ -45,9 +45,8 @@ func (f *frame) scalarBinary(e *ast.BinaryExpr, x, y ir.Expr) ir.Expr {
 		if x.Type().IsInteger() {
 			y = f.share(y)
 			f.check(ir.Index(0), ir.To(ir.I64, y), manifest.Divide, e.OpPos, e)
-		} else if root := ir.As(y, ir.Sqrt); root != nil && f.fn.Fast {
-			kind := map[ir.Type]types.BasicKind{ir.F32: types.Float32, ir.F64: types.Float64}[root.T]
-			return ir.New(ir.Mul, x, f.support("ReciprocalRoot", []types.Type{types.Typ[kind]}, root.Args)[0])
+		} else if root := ir.As(y, ir.Sqrt); root != nil && root.T == ir.F32 && f.fn.Fast {
+			return ir.New(ir.Mul, x, f.support("ReciprocalRoot", nil, root.Args)[0])
 		}
 	case token.ADD, token.SUB:
 		if fused := f.fuse(e, x, y); fused != nil {
