@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"encoding/binary"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,15 +16,15 @@ func TestAnArenaIsNotKeptAfterALargeUse(t *testing.T) {
 	assert.Zero(t, top%64)
 	assert.EqualValues(t, 1<<30, end-top)
 
-	clear(used.memory[:keptSize+1024])
+	binary.NativeEndian.PutUint64(used.memory[arenaSize:], uint64(top+keptSize+1024)) // As compiled code does.
 	job.put(used)
 	again, err := job.take()
 	require.NoError(t, err)
-	assert.Same(t, used, again, "the job's next range has it")
+	assert.True(t, used == again, "the job's next range has it") // Same would print the memory.
 
 	job.put(used)
 	job.release()
 	next, err := job.take()
 	require.NoError(t, err)
-	assert.NotSame(t, used, next)
+	assert.Zero(t, next.highest())
 }
