@@ -9,9 +9,9 @@ import (
 // Each depth of loops has a range of symbols, so that what a loop computes from outer values comes before its index.
 // All lie above the surrogates, which a string cannot hold. The last range is the longest.
 const (
-	firstSymbol symbol = 0x10000
-	perDepth           = 0x4000
-	lastDepth          = 12
+	firstSymbol = symbol(0x10000)
+	perDepth    = 0x4000
+	lastDepth   = 12
 )
 
 type symbols struct {
