@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_654e75a2f68f401a(void);
+// void *xlacall_kernels_9371162e823ac047(void);
 import "C"
 
 import (
@@ -83,21 +83,21 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_654e75a2f68f401a(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_9371162e823ac047(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernel.go","digests":{"logSumExp":"7c132a006d1c6cc2","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
 		{"name":"logSumExp","entry":"go_logSumExp_entry_","teamEntry":"go_logSumExp_team_entry_","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1},
-		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":5,"loopCost":4},
+		{"name":"result","role":"result","type":"f32","field":1,"packed":true}],"inexact":true,"writesAll":true,"spreads":true,"cost":5,"loopCost":4,"lanes":8,"wide":true},
 		{"name":"logSumExp","entry":"go_logSumExp_forward_entry_","mode":"forward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of result","role":"result","type":"f32","field":1,"packed":true},
-		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":8},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":8,"lanes":8,"wide":true},
 		{"name":"logSumExp","entry":"","mode":"backward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of result","role":"operand","type":"f32","field":1,"packed":true},
-		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":2,"loopCost":71}],
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":2,"loopCost":71,"lanes":8,"wide":true}],
 	"sites":[
 		{"file":"kernel.go","line":16,"fault":"memory","code":"node"},
 		{"file":"kernel.go","line":16,"fault":"memory","code":"tape"}]}`)

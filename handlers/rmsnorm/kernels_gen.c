@@ -21,6 +21,11 @@
 #endif
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -46,6 +51,7 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
+#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -112,6 +118,54 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
   if (thread->spread && loop->parts > 1) return thread->spread((void *)xk_parts, loop, loop->parts, thread);
   return xk_parts((const xk_arg *)loop, 0, loop->parts, thread);
 }
+#define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+#define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
+#define XK_UNARY(instruction, x) ({ __typeof__(x) y; __asm__(instruction " %1, %0" : "=x"(y) : "x"(x)); y; })
+// It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
+XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+#if XK_SHUFFLES
+  row r[8], s[8];
+  if (size == 8) {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) r[i] = *(const row *)(from + i * from_step);
+    _Pragma("GCC unroll 2") for (int i = 0; i < 4; i += 2) {
+      s[i] = __builtin_shufflevector(r[i], r[i + 1], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[i + 1] = __builtin_shufflevector(r[i], r[i + 1], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  } else {
+    _Pragma("GCC unroll 4") for (int i = 0; i < 8; i += 2) {
+      row a = *(const row *)(from + i * from_step), b = *(const row *)(from + (i + 1) * from_step);
+      r[i] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+      r[i + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+      int k = i / 2 * 4 + i % 2;
+      s[2 * i] = __builtin_shufflevector(r[k], r[k + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+      s[2 * i + 1] = __builtin_shufflevector(r[k], r[k + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+  }
+  _Pragma("GCC unroll 4") for (int i = 0; i < 16 / size; i++) {
+    *(row *)(to + i * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 0, 1, 2, 3, 8, 9, 10, 11);
+    *(row *)(to + (i + 16 / size) * to_step) = __builtin_shufflevector(s[i], s[i + 16 / size], 4, 5, 6, 7, 12, 13, 14, 15);
+  }
+#endif
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+#define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
+XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f32) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
+  for (int lane = 0; lane < count; lane++, rows += step)
+    for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
+}
 #define xk_muladd_f64(x, y, z) (XK_FUSES ? xk_fma_f64(x, y, z) : (f64)(x) * (f64)(y) + (f64)(z))
 // The total of 64 partial sums, added as a tree.
 XK_FUNC f64 xk_total_f64(f64 *sums) {
@@ -121,6 +175,21 @@ XK_FUNC f64 xk_total_f64(f64 *sums) {
   *(eight *)sums += *(eight *)(sums + 8);
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
+}
+// It fills a tile from count rows. Any further lanes repeat the last.
+XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f64) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
+  for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
+    for (i64 k = i; k < length; k++) tile[k * width + lane] = rows[k];
+}
+XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
+  i64 i = 0;
+  if (count == width && width * sizeof(f64) == 32)
+    for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
+  for (int lane = 0; lane < count; lane++, rows += step)
+    for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
 }
 XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
   f32 product = tangent * factor;
@@ -142,6 +211,16 @@ XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
   void *start = xk_reserve(thread, count, size);
   return start ? __builtin_memset(start, 0, count * size) : 0;
 }
+XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
+XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
+XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
+XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
+XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
+XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
+XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
+XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
+XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
+XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -150,7 +229,8 @@ XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -161,16 +241,21 @@ XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -184,6 +269,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -279,7 +365,7 @@ static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f32_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f32 *y_ = (f32 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_;
 #line 29
@@ -344,6 +430,136 @@ XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
           start_ = stop_; } } } }
 #line 29
   return 0; }
+
+#if XK_LANES == 1
+#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
+XK_FUNC int XK(Hypot_float64_lanes_)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
+#line 125
+  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
+#line 127
+  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
+  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
+    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
+#line 129
+    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
+#line 128
+  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
+#line 131
+  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
+    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
+#line 132
+    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
+#line 131
+  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 134
+  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
+  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
+  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
+#line 136
+  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
+#line 136
+    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
+    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
+#line 136
+  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
+#line 124
+  *out0 = h_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+XK_FUNC int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += lo * x_step_;
+#line 29
+  f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); y_ += lo * len_x_;
+#line 29
+  f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+  if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
+#line 41
+  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float32_ = v_; v4i64 gone_ = {0}; {
+#line 44
+    v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_2;
+    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+#line 45
+      i64 start_ = (i64)((u64)step_ * 4096);
+      v4f32 v_3 = (f32)0.0f - (v4f32){0}; v4f32 sum_ = v_3;
+      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+#line 47
+      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
+#line 47
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+#line 47
+        v4f32 v_4; if (x_step_) v_4 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
+#line 47
+        v4f32 v_5 = v_4; v4f32 v_6 = v_5;
+        v4f32 v_7 = XK_FUSED("s", v_6, v_6, sum_); sum_ = v_7; } }
+#line 50
+      v4f64 v_8 = __builtin_convertvector(sum_, v4f64); v4f64 v_9 = (v4f64)(squares_ + v_8); squares_ = v_9; } }
+#line 53
+    v4f64 v_10 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_11 = (v4f64)(squares_ / v_10); v4f64 v_12 = (f64)eps_ - (v4f64){0}; v4f64 v_13 = (v4f64)(v_11 + v_12); v4f64 mean_ = v_13;
+#line 53
+    v4f64 v_14 = (f64)1e-30 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_14 <= mean_, v4i64); v4f64 v_16 = (f64)1e+30 - (v4f64){0}; v4i64 v_17 = __builtin_convertvector(mean_ <= v_16, v4i64);
+#line 53
+    v4i64 v_18 = (v4i64)(v_15 & v_17); v4i64 v_19 = v_18; v4i64 v_20 = mask; mask &= v_19; {
+      v4f64 v_21 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, v_21, the_result_of_rms_float32_); gone_ |= mask; mask = (v4i64){0}; }
+#line 53
+    v4i64 v_22 = mask; mask = v_20 & ~v_19; mask |= v_22;
+#line 41
+    if (XK_ANY(mask)) {
+#line 57
+      v4f64 v_23 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_23; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+#line 58
+        v4f32 v_24; if (x_step_) v_24 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_24 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_25 = v_24;
+#line 58
+        v4f32 v_26 = v_25;
+        v4f64 v_27 = __builtin_convertvector(v_26, v4f64); v4f64 v_28 = (f64)weight_ - (v4f64){0}; v4f64 v_29 = (v4f64)(v_27 * v_28); v4f64 Hypot_float64_;
+#line 59
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_29, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+#line 61
+      the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float32_); } }
+#line 41
+  mask |= gone_;
+#line 33
+  v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_30 = (f64)1.0 - (v4f64){0}; v4f64 v_31 = (v4f64)(v_30 / rms_float32_); v4f32 v_32 = __builtin_convertvector(v_31, v4f32);
+#line 33
+  v4f32 scale_ = v_32;
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+#line 34
+    v4f32 v_33; if (x_step_) v_33 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_33 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_34 = v_33;
+#line 34
+    v4f32 v_35 = v_34;
+    v4f32 v_36 = (v4f32)(scale_ * v_35); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_36; } }
+#line 29
+  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16));
+#line 29
+  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.25f + (103.75f + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (614.5f + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+#line 29
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 29
+  int failed = XK(normalize_f32_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 29
+  return lo; }
+#endif
+XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f32_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(normalize_f32_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 45 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 the_start_of_x_; i64 hi_; i64 x_step_; f64 *x_; f64 *squares_; char end; } XK(loop_3context);
@@ -410,7 +626,7 @@ static __attribute__((noinline)) int XK(loop_4)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f64_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f64 *y_ = (f64 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); for (i64 member_ = lo; member_ < hi; member_++) { i64 the_start_of_x_ = member_ * x_step_;
 #line 29
@@ -476,6 +692,134 @@ XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 29
   return 0; }
 
+#if XK_LANES == 1
+#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
+XK_FUNC int XK(Hypot_float64_lanes_2)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
+#line 125
+  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
+#line 127
+  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
+  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
+    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
+#line 129
+    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
+#line 128
+  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
+#line 131
+  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
+    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
+#line 132
+    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
+#line 131
+  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 134
+  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
+  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
+  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
+#line 136
+  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
+#line 136
+    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
+    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
+#line 136
+  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
+#line 124
+  *out0 = h_; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+XK_FUNC int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  f64 *y_ = (f64 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += lo * x_step_;
+#line 29
+  f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); y_ += lo * len_x_;
+#line 29
+  f64 *y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+  if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
+#line 41
+  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float64_ = v_; v4i64 gone_ = {0}; {
+#line 44
+    v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_2;
+    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+#line 45
+      i64 start_ = (i64)((u64)step_ * 4096);
+      v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_3;
+      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+#line 47
+      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
+#line 47
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+#line 47
+        v4f64 v_4; if (x_step_) v_4 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
+#line 47
+        v4f64 v_5 = v_4; v4f64 v_6 = v_5;
+        v4f64 v_7 = XK_FUSED("d", v_6, v_6, sum_); sum_ = v_7; } }
+#line 50
+      v4f64 v_8 = (v4f64)(squares_ + sum_); squares_ = v_8; } }
+#line 53
+    v4f64 v_9 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_10 = (v4f64)(squares_ / v_9); v4f64 v_11 = (f64)eps_ - (v4f64){0}; v4f64 v_12 = (v4f64)(v_10 + v_11); v4f64 mean_ = v_12;
+#line 53
+    v4f64 v_13 = (f64)1e-30 - (v4f64){0}; v4i64 v_14 = __builtin_convertvector(v_13 <= mean_, v4i64); v4f64 v_15 = (f64)1e+30 - (v4f64){0}; v4i64 v_16 = __builtin_convertvector(mean_ <= v_15, v4i64);
+#line 53
+    v4i64 v_17 = (v4i64)(v_14 & v_16); v4i64 v_18 = v_17; v4i64 v_19 = mask; mask &= v_18; {
+      v4f64 v_20 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, v_20, the_result_of_rms_float64_); gone_ |= mask; mask = (v4i64){0}; }
+#line 53
+    v4i64 v_21 = mask; mask = v_19 & ~v_18; mask |= v_21;
+#line 41
+    if (XK_ANY(mask)) {
+#line 57
+      v4f64 v_22 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_22; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+#line 58
+        v4f64 v_23; if (x_step_) v_23 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_23 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_24 = v_23;
+#line 58
+        v4f64 v_25 = v_24;
+        v4f64 v_26 = (f64)weight_ - (v4f64){0}; v4f64 v_27 = (v4f64)(v_25 * v_26); v4f64 Hypot_float64_;
+#line 59
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_2)(root_, v_27, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+#line 61
+      the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float64_); } }
+#line 41
+  mask |= gone_;
+#line 33
+  v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 v_28 = (f64)1.0 - (v4f64){0}; v4f64 v_29 = (v4f64)(v_28 / rms_float64_); v4f64 scale_ = v_29;
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+#line 34
+    v4f64 v_30; if (x_step_) v_30 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_30 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_31 = v_30;
+#line 34
+    v4f64 v_32 = v_31;
+    v4f64 v_33 = (v4f64)(scale_ * v_32); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_33; } }
+#line 29
+  xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32));
+#line 29
+  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (101.25f + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (604.5f + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+#line 29
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 29
+  int failed = XK(normalize_f64_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 29
+  return lo; }
+#endif
+XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f64_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(normalize_f64_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
+
 #line 45 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; f32 *x_; f32 *d_x_; f64 *squares_; f64 *d_squares_; char end; } XK(loop_5context);
 #line 45
@@ -537,8 +881,10 @@ XK_FUNC f64 XK(Hypot_float64_2)(f64 x_, f64 y_) {
   f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_);
   bool t_ = a_ == xk_frombits_f64(0x7ff0000000000000ull); if (!t_) { t_ = b_ == xk_frombits_f64(0x7ff0000000000000ull); } if (t_) {
     h_ = xk_frombits_f64(0x7ff0000000000000ull); }
+#line 139
+  f64 t_2 = h_;
 #line 124
-  return h_; }
+  return t_2; }
 
 #line 34 "rmsnorm.go"
 typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 *x_; f32 *d_x_; f32 d_scale_; f32 scale_; f32 *d_y_; char end; } XK(loop_6context);
@@ -567,7 +913,7 @@ static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f32 *d_y_ = (f32 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); f32 *d_x_ = (f32 *)args[3].data; i64 d_x_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
     bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
@@ -636,20 +982,22 @@ XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
 #line 58
             f64 length_ = t_19 ? 1.0 : h_2; f64 t_20 = root_ / length_; f64 d_t_4 = xk_scale_f64(d_root_, t_20); f64 t_21 = arg_lanes_[(i64)lane_] / length_;
 #line 58
-            f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_21); f64 d_tangent_ = d_t_4 + d_t_5; f64 next_2 = d_tangent_; root_ = next_; d_root_ = next_2; } start_ = stop_; continue; } scalar_:;
+            f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_21); f64 d_t_6 = d_t_4 + d_t_5; f64 next_2 = d_t_6; root_ = next_; d_root_ = next_2; } start_ = stop_; continue; } scalar_:;
 #line 58
         for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR(); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_22 = (f64)x_3; f64 d_t_6 = (f64)d_x_3; f64 arg_2 = XK_ROUND(t_22 * weight_); f64 d_arg_2 = xk_scale_f64(d_t_6, weight_);
+          f64 root_2 = root_; f64 d_root_2 = d_root_; f64 t_22 = (f64)x_3; f64 d_t_7 = (f64)d_x_3; f64 arg_2 = XK_ROUND(t_22 * weight_); f64 d_arg_2 = xk_scale_f64(d_t_7, weight_);
 #line 59
           f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_2 = Hypot_float64_;
           bool t_23 = Hypot_float64_ == 0.0;
           if (t_23) { length_2 = 1.0; }
+#line 50
+          f64 length_3 = length_2; f64 t_24 = root_2 / length_3; f64 d_t_8 = xk_scale_f64(d_root_2, t_24); f64 t_25 = arg_2 / length_3; f64 d_t_9 = xk_scale_f64(d_arg_2, t_25);
+#line 50
+          f64 d_t_10 = d_t_8 + d_t_9;
 #line 59 "rmsnorm.go"
-          f64 length_3 = length_2; f64 t_24 = root_2 / length_3; f64 d_t_7 = xk_scale_f64(d_root_2, t_24); f64 t_25 = arg_2 / length_3; f64 d_t_8 = xk_scale_f64(d_arg_2, t_25);
-#line 59
-          f64 d_tangent_2 = d_t_7 + d_t_8; root_ = Hypot_float64_; d_root_ = d_tangent_2; }
+          root_ = Hypot_float64_; d_root_ = d_t_10; }
 #line 58
         start_ = stop_; }
 #line 61
@@ -657,7 +1005,7 @@ XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
 #line 33
     f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_26 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_9 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_26); f32 scale_ = (f32)t_26; f32 d_scale_ = (f32)d_t_9;
+    f64 d_t_11 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_26); f32 scale_ = (f32)t_26; f32 d_scale_ = (f32)d_t_11;
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 7.0f) >= 3200000)) {
 #line 34
       XK(loop_6context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, d_x_, d_scale_, scale_, d_y_, 0};
@@ -676,14 +1024,197 @@ XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
 #line 34
             if (count_2 < 4) goto scalar_2; stop_2 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_27 + (i64)lane_2];
 #line 34
-              f32 d_x_4 = d_x_[t_29 + (i64)lane_2]; f32 d_t_10 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[t_30 + (i64)lane_2] = d_t_10; } start_2 = stop_2; continue; }
+              f32 d_x_4 = d_x_[t_29 + (i64)lane_2]; f32 d_t_12 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[t_30 + (i64)lane_2] = d_t_12; } start_2 = stop_2; continue; }
 #line 34
           scalar_2:; for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR(); f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_5 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f32 d_t_11 = xk_scale_f32(d_scale_, x_5) + xk_scale_f32(d_x_5, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_11; }
+            f32 d_t_13 = xk_scale_f32(d_scale_, x_5) + xk_scale_f32(d_x_5, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_13; }
 #line 34
           start_2 = stop_2; } } } }
 #line 29
   return 0; }
+
+#if XK_LANES == 1
+#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
+XK_FUNC int XK(Hypot_float64_lanes_3)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
+#line 125
+  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
+#line 127
+  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
+  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
+    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
+#line 129
+    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
+#line 128
+  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
+#line 131
+  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
+    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
+#line 132
+    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
+#line 131
+  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 134
+  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
+  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
+  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
+#line 136
+  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
+#line 136
+    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
+    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
+#line 136
+  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
+#line 139
+  v4f64 t_2 = h_;
+#line 124
+  *out0 = t_2; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+XK_FUNC int XK(normalize_f32_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len;
+#line 29
+  i64 x_step_ = args[0].step; f32 *d_y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); f32 *d_x_ = (f32 *)args[3].data; i64 len_x_2 = args[3].len;
+#line 29
+  i64 d_x_step_ = args[3].step; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16);
+#line 29
+  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); d_y_ += lo * len_x_; f32 *d_y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16); d_x_ += lo * d_x_step_;
+#line 29
+  f32 *d_x_tile_ = (f32 *)tiles; tiles += (d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); if (d_x_step_) xk_load_tile_f32(d_x_tile_, d_x_, d_x_step_, len_x_, count, 4);
+#line 29
+  v4i64 mask = ~(v4i64){0};
+  bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
+  if (XK_UNLIKELY(t_)) return 1; { }
+#line 41
+  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float32_ = v_; v4f64 v_2 = (f64)(-0.0) - (v4f64){0}; v4f64 d_the_result_of_rms_float32_ = v_2;
+#line 61
+  v4i64 gone_ = {0}; {
+#line 44
+    v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_3; v4f64 v_4 = (f64)(-0.0) - (v4f64){0}; v4f64 d_squares_ = v_4;
+    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+#line 45
+      i64 start_ = (i64)((u64)step_ * 4096);
+      v4f32 v_5 = (f32)0.0f - (v4f32){0}; v4f32 sum_ = v_5; v4f32 v_6 = (f32)(-0.0f) - (v4f32){0}; v4f32 d_sum_ = v_6;
+      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+#line 47
+      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
+#line 47
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+#line 47
+        v4f32 v_7; if (x_step_) v_7 = *(v4f32 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f32)x_[(i64)((u64)start_ + (u64)i_)] - (v4f32){0}; v4f32 v_8 = v_7; v4f32 x_2 = v_8;
+#line 47
+        v4f32 v_9; if (d_x_step_) v_9 = *(v4f32 *)&d_x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_9 = (f32)d_x_[(i64)((u64)start_ + (u64)i_)] - (v4f32){0}; v4f32 v_10 = v_9; v4f32 d_x_2 = v_10;
+        v4f32 v_11 = XK_FUSED("s", x_2, x_2, sum_); sum_ = v_11; v4f32 v_12 = (f32)0.0f - (v4f32){0}; v4i64 v_13 = __builtin_convertvector(d_x_2 == v_12, v4i64); v4f32 v_14 = (v4f32)(d_x_2 * x_2);
+#line 48
+        v4f32 v_15 = (f32)0.0f - (v4f32){0}; v4i32 v_16 = __builtin_convertvector(v_13, v4i32); v4f32 v_17 = (v4f32)((v_16 & (v4i32)v_15) | (~v_16 & (v4i32)v_14)); v4f32 v_18 = v_17;
+#line 48
+        v4f32 v_19 = (v4f32)(d_sum_ + v_18); v4f32 v_20 = (f32)0.0f - (v4f32){0}; v4i64 v_21 = __builtin_convertvector(d_x_2 == v_20, v4i64); v4f32 v_22 = (v4f32)(d_x_2 * x_2);
+#line 48
+        v4f32 v_23 = (f32)0.0f - (v4f32){0}; v4i32 v_24 = __builtin_convertvector(v_21, v4i32); v4f32 v_25 = (v4f32)((v_24 & (v4i32)v_23) | (~v_24 & (v4i32)v_22)); v4f32 v_26 = v_25;
+#line 48
+        v4f32 v_27 = (v4f32)(v_19 + v_26); d_sum_ = v_27; } }
+#line 50
+      v4f32 sum_2 = sum_; v4f32 d_sum_2 = d_sum_; v4f64 v_28 = __builtin_convertvector(sum_2, v4f64); v4f64 t_2 = v_28; v4f64 v_29 = __builtin_convertvector(d_sum_2, v4f64); v4f64 d_t_ = v_29;
+#line 50
+      v4f64 v_30 = (v4f64)(squares_ + t_2); squares_ = v_30; v4f64 v_31 = (v4f64)(d_squares_ + d_t_); d_squares_ = v_31; } }
+#line 53
+    v4f64 squares_2 = squares_; v4f64 d_squares_2 = d_squares_; f64 t_3 = (f64)len_x_; v4f64 v_32 = (f64)t_3 - (v4f64){0}; v4f64 v_33 = (v4f64)(squares_2 / v_32); v4f64 t_4 = v_33;
+#line 53
+    v4f64 v_34 = (f64)(1.0 / t_3) - (v4f64){0}; v4f64 v_35 = (v4f64)((v4i64)(d_squares_2 * v_34) & (v4i64)(d_squares_2 != 0)); v4f64 d_t_2 = v_35; v4f64 v_36 = (f64)eps_ - (v4f64){0};
+#line 53
+    v4f64 v_37 = (v4f64)(t_4 + v_36); v4f64 mean_ = v_37; v4f64 v_38 = (f64)1e-30 - (v4f64){0}; v4i64 v_39 = __builtin_convertvector(v_38 <= mean_, v4i64); v4f64 v_40 = (f64)1e+30 - (v4f64){0};
+#line 53
+    v4i64 v_41 = __builtin_convertvector(mean_ <= v_40, v4i64); v4i64 v_42 = (v4i64)(v_39 & v_41); v4i64 t_5 = v_42;
+    v4i64 v_43 = t_5; v4i64 v_44 = mask; mask &= v_43; if (XK_ANY(mask)) { v4f64 v_45 = XK_UNARY("vsqrtpd", mean_); v4f64 t_6 = v_45; v4f64 v_46 = (f64)0.5 - (v4f64){0};
+#line 54
+      v4f64 v_47 = (v4f64)(v_46 / t_6); v4f64 v_48 = (v4f64)((v4i64)(d_t_2 * v_47) & (v4i64)(d_t_2 != 0)); v4f64 d_t_3 = v_48;
+#line 54
+      the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, t_6, the_result_of_rms_float32_); d_the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, d_t_3, d_the_result_of_rms_float32_);
+#line 54
+      gone_ |= mask; mask = (v4i64){0}; } v4i64 v_49 = mask; mask = v_44 & ~v_43; mask |= v_49;
+#line 61
+    if (XK_ANY(mask)) {
+#line 57
+      f64 t_7 = xk_sqrt_f64(eps_); v4f64 v_50 = (f64)t_7 - (v4f64){0}; v4f64 root_ = v_50; v4f64 v_51 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_51; f64 t_8 = (f64)len_x_;
+#line 57
+      f64 t_9 = xk_sqrt_f64(t_8); f64 weight_ = 1.0 / t_9;
+      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f32 v_52; if (x_step_) v_52 = *(v4f32 *)&x_tile_[i_2 * 4]; else v_52 = (f32)x_[i_2] - (v4f32){0}; v4f32 v_53 = v_52; v4f32 x_3 = v_53;
+#line 58
+        v4f32 v_54; if (d_x_step_) v_54 = *(v4f32 *)&d_x_tile_[i_2 * 4]; else v_54 = (f32)d_x_[i_2] - (v4f32){0}; v4f32 v_55 = v_54; v4f32 d_x_3 = v_55;
+        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_56 = __builtin_convertvector(x_3, v4f64); v4f64 t_10 = v_56; v4f64 v_57 = __builtin_convertvector(d_x_3, v4f64); v4f64 d_t_4 = v_57;
+#line 59
+        v4f64 v_58 = (f64)weight_ - (v4f64){0}; v4f64 v_59 = (v4f64)(t_10 * v_58); v4f64 arg_ = v_59; v4f64 v_60 = (f64)weight_ - (v4f64){0};
+#line 59
+        v4f64 v_61 = (v4f64)((v4i64)(d_t_4 * v_60) & (v4i64)(d_t_4 != 0)); v4f64 d_arg_ = v_61; v4f64 Hypot_float64_;
+#line 59
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_3)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
+#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+        v4f64 length_ = Hypot_float64_;
+        v4f64 v_62 = (f64)0.0 - (v4f64){0}; v4i64 v_63 = __builtin_convertvector(Hypot_float64_ == v_62, v4i64); v4i64 t_11 = v_63;
+        v4i64 v_64 = t_11; v4i64 v_65 = mask; mask &= v_64; { v4f64 v_66 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_66, length_); } v4i64 v_67 = mask; mask = v_65 & ~v_64; mask = v_65;
+#line 50
+        v4f64 length_2 = length_; v4f64 v_68 = (v4f64)(root_2 / length_2); v4f64 t_12 = v_68; v4f64 v_69 = (v4f64)((v4i64)(d_root_2 * t_12) & (v4i64)(d_root_2 != 0)); v4f64 d_t_5 = v_69;
+#line 50
+        v4f64 v_70 = (v4f64)(arg_ / length_2); v4f64 t_13 = v_70; v4f64 v_71 = (v4f64)((v4i64)(d_arg_ * t_13) & (v4i64)(d_arg_ != 0)); v4f64 d_t_6 = v_71; v4f64 v_72 = (v4f64)(d_t_5 + d_t_6);
+#line 50
+        v4f64 d_t_7 = v_72;
+#line 59 "rmsnorm.go"
+        root_ = Hypot_float64_; d_root_ = d_t_7; } }
+#line 61
+      v4f64 root_3 = root_; v4f64 d_root_3 = d_root_; the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_3, the_result_of_rms_float32_);
+#line 61
+      d_the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, d_root_3, d_the_result_of_rms_float32_); } } mask |= gone_;
+#line 33
+  v4f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; v4f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; v4f64 v_73 = (f64)1.0 - (v4f64){0};
+#line 33
+  v4f64 v_74 = (v4f64)(v_73 / the_result_of_rms_float32_2); v4f64 t_14 = v_74; v4f64 v_75 = (f64)1.0 - (v4f64){0}; v4f64 v_76 = (v4f64)(v_75 / the_result_of_rms_float32_2);
+#line 33
+  v4f64 v_77 = (v4f64)((v4i64)(d_the_result_of_rms_float32_2 * v_76) & (v4i64)(d_the_result_of_rms_float32_2 != 0)); v4f64 v_78 = -t_14;
+#line 33
+  v4f64 v_79 = (v4f64)((v4i64)(v_77 * v_78) & (v4i64)(v_77 != 0)); v4f64 d_t_8 = v_79; v4f32 v_80 = __builtin_convertvector(t_14, v4f32); v4f32 scale_ = v_80;
+#line 33
+  v4f32 v_81 = __builtin_convertvector(d_t_8, v4f32); v4f32 d_scale_ = v_81;
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f32 v_82; if (x_step_) v_82 = *(v4f32 *)&x_tile_[i_3 * 4]; else v_82 = (f32)x_[i_3] - (v4f32){0}; v4f32 v_83 = v_82; v4f32 x_4 = v_83;
+#line 34
+    v4f32 v_84; if (d_x_step_) v_84 = *(v4f32 *)&d_x_tile_[i_3 * 4]; else v_84 = (f32)d_x_[i_3] - (v4f32){0}; v4f32 v_85 = v_84; v4f32 d_x_4 = v_85;
+    v4f32 v_86 = (f32)0.0f - (v4f32){0}; v4i64 v_87 = __builtin_convertvector(d_scale_ == v_86, v4i64); v4f32 v_88 = (v4f32)(d_scale_ * x_4); v4f32 v_89 = (f32)0.0f - (v4f32){0};
+#line 35
+    v4i32 v_90 = __builtin_convertvector(v_87, v4i32); v4f32 v_91 = (v4f32)((v_90 & (v4i32)v_89) | (~v_90 & (v4i32)v_88)); v4f32 v_92 = v_91; v4f32 v_93 = (f32)0.0f - (v4f32){0};
+#line 35
+    v4i64 v_94 = __builtin_convertvector(d_x_4 == v_93, v4i64); v4f32 v_95 = (v4f32)(d_x_4 * scale_); v4f32 v_96 = (f32)0.0f - (v4f32){0}; v4i32 v_97 = __builtin_convertvector(v_94, v4i32);
+#line 35
+    v4f32 v_98 = (v4f32)((v_97 & (v4i32)v_96) | (~v_97 & (v4i32)v_95)); v4f32 v_99 = v_98; v4f32 v_100 = (v4f32)(v_92 + v_99); v4f32 d_t_9 = v_100; *(v4f32 *)&d_y_tile_[i_3 * 4] = d_t_9; } }
+#line 29
+  xk_store_tile_f32(d_y_, d_y_tile_, len_x_, len_x_, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+static __attribute__((noinline)) i64 XK(normalize_f32_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  i64 d_x_step_ = args[3].step;
+#line 29
+  i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)));
+#line 29
+  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((4.25f + (241.875f + XK_ROUND(13.0f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((17.0f + (1007.0f + XK_ROUND(46.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+#line 29
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 29
+  int failed = XK(normalize_f32_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 29
+  return lo; }
+#endif
+XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f32_forward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(normalize_f32_forward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 29 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 member_; i64 x_step_; i64 hi_; f32 *x_; f64 *squares_; char end; } XK(loop_7context);
@@ -811,7 +1342,7 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 58
         (*(addr *)(addr)node_3) = node_2; (*(i64 *)((addr)node_3 + (u64)8 * 1)) = from_2; node_2 = (addr)node_3; spent_ = (i64)((u64)spent_ + 48); (*(f64 *)((addr)node_3 + (u64)40 * 1)) = root_;
 #line 58
-        i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 16); addr mark_2 = thread->top;
+        i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 16); addr mark_2 = thread->top;
 #line 58
         i64 size_ = (i64)((u64)capacity_ * 2); f64 *tape_ = xk_reserve(thread, size_, sizeof(f64)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 4, size_, 0); return thread->member = member_, 1; }
 #line 58
@@ -824,10 +1355,10 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
           f64 length_ = Hypot_float64_;
           bool t_11 = Hypot_float64_ == 0.0;
           if (t_11) { length_ = 1.0; }
+#line 50
+          f64 length_2 = length_; f64 t_12 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_12; f64 t_13 = arg_ / length_2; tape_[(u64)position_ * 2] = t_13;
 #line 59 "rmsnorm.go"
-          f64 length_2 = length_; f64 t_12 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_12; f64 t_13 = arg_ / length_2; tape_[(u64)position_ * 2] = t_13; root_ = Hypot_float64_; }
-#line 59
-        (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
+          root_ = Hypot_float64_; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
       f64 root_3 = root_; the_result_of_rms_float32_ = root_3; }
 #line 33
@@ -897,16 +1428,16 @@ XK_FUNC int XK(normalize_f32_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
               f64 length_3 = Hypot_float64_2;
               bool t_22 = Hypot_float64_2 == 0.0;
               if (t_22) { length_3 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
               f64 length_4 = length_3; f64 t_23 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_23; f64 t_24 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_24;
-#line 59
+#line 59 "rmsnorm.go"
               root_4 = Hypot_float64_2; } } addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 2); i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_5 = (f64 *)(tape_4);
           for (i64 i_6 = 0; i_6 < count_3; i_6++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_6); i64 i_7 = (i64)((u64)saved_ + (u64)position_3); f64 d_root_2 = d_root_; d_root_ = -0.0;
-#line 59
+#line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
             f64 t_25 = tape_5[(u64)position_3 * 2]; f64 d_t_2 = xk_scale_f64(d_root_2, t_25); f64 t_26 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_3 = xk_scale_f64(d_root_2, t_26);
-#line 59
+#line 59 "rmsnorm.go"
             f64 d_t_4 = xk_scale_f64(d_t_2, weight_3); f32 d_x_4 = (f32)d_t_4; d_root_ = d_t_3;
 #line 58
             d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] + d_x_4; }
@@ -1143,50 +1674,50 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 58
             f64 h_2 = t_19 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_23 = h_2 == 0.0; f64 length_ = t_23 ? 1.0 : h_2; f64 t_24 = root_ / length_;
 #line 58
-            f64 d_t_8 = xk_scale_f64(d_root_, t_24); f64 t_25 = arg_lanes_[(i64)lane_] / length_; f64 d_t_9 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25); f64 d_tangent_ = d_t_8 + d_t_9;
+            f64 d_t_8 = xk_scale_f64(d_root_, t_24); f64 t_25 = arg_lanes_[(i64)lane_] / length_; f64 d_t_9 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25); f64 d_t_10 = d_t_8 + d_t_9;
 #line 58
-            f64 next_2 = d_tangent_; f64 d_t_10 = xk_scale_f64(d_root_2, t_24); f64 d_t_11 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_25); f64 d_tangent_2 = d_t_10 + d_t_11; f64 next_3 = d_tangent_2;
+            f64 next_2 = d_t_10; f64 d_t_11 = xk_scale_f64(d_root_2, t_24); f64 d_t_12 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_25); f64 d_t_13 = d_t_11 + d_t_12; f64 next_3 = d_t_13;
 #line 58
-            f64 t_26 = 1.0 / length_; f64 d_length_ = t_23 ? (-0.0) : d_tangent_; f64 t_27 = xk_scale_f64(d_length_, t_26); f64 d_t_12 = xk_scale_f64(d_root_, t_26) + xk_scale_f64(t_27, -t_24);
+            f64 t_26 = 1.0 / length_; f64 d_length_ = t_23 ? (-0.0) : d_t_10; f64 t_27 = xk_scale_f64(d_length_, t_26); f64 d_t_14 = xk_scale_f64(d_root_, t_26) + xk_scale_f64(t_27, -t_24);
 #line 58
-            f64 d_d_t_4 = xk_scale_f64(d_d_root_, t_24) + xk_scale_f64(d_t_12, d_root_2); f64 d_t_13 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_26) + xk_scale_f64(t_27, -t_25);
+            f64 d_d_t_4 = xk_scale_f64(d_d_root_, t_24) + xk_scale_f64(d_t_14, d_root_2); f64 d_t_15 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_26) + xk_scale_f64(t_27, -t_25);
 #line 58
-            f64 d_d_t_5 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(d_t_13, d_arg_lanes_2[(i64)lane_]); f64 d_d_tangent_ = d_d_t_4 + d_d_t_5; f64 next_4 = d_d_tangent_;
+            f64 d_d_t_5 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(d_t_15, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_6 = d_d_t_4 + d_d_t_5; f64 next_4 = d_d_t_6; root_ = next_;
 #line 58
-            root_ = next_; d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+            d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
 #line 58
           f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_5 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_]; f32 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
 #line 58
           f32 d_d_x_3 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_];
-          f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_28 = (f64)x_3; f64 d_t_14 = (f64)d_x_5; f64 d_t_15 = (f64)d_x_6;
+          f64 root_2 = root_; f64 d_root_3 = d_root_; f64 d_root_4 = d_root_2; f64 d_d_root_2 = d_d_root_; f64 t_28 = (f64)x_3; f64 d_t_16 = (f64)d_x_5; f64 d_t_17 = (f64)d_x_6;
 #line 59
-          f64 d_d_t_6 = (f64)d_d_x_3; f64 arg_2 = XK_ROUND(t_28 * weight_); f64 d_arg_3 = xk_scale_f64(d_t_14, weight_); f64 d_arg_4 = xk_scale_f64(d_t_15, weight_);
+          f64 d_d_t_7 = (f64)d_d_x_3; f64 arg_2 = XK_ROUND(t_28 * weight_); f64 d_arg_3 = xk_scale_f64(d_t_16, weight_); f64 d_arg_4 = xk_scale_f64(d_t_17, weight_);
 #line 59
-          f64 d_d_arg_2 = xk_scale_f64(d_d_t_6, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
+          f64 d_d_arg_2 = xk_scale_f64(d_d_t_7, weight_); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
           f64 length_2 = Hypot_float64_;
           bool t_29 = Hypot_float64_ == 0.0;
           if (t_29) { length_2 = 1.0; }
-#line 59 "rmsnorm.go"
-          f64 length_3 = length_2; f64 t_30 = root_2 / length_3; f64 d_t_16 = xk_scale_f64(d_root_3, t_30); f64 t_31 = arg_2 / length_3; f64 d_t_17 = xk_scale_f64(d_arg_3, t_31);
-#line 59
-          f64 d_tangent_3 = d_t_16 + d_t_17;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-          f64 length_4 = Hypot_float64_; f64 d_length_2 = d_tangent_3;
+#line 50
+          f64 length_3 = length_2; f64 t_30 = root_2 / length_3; f64 d_t_18 = xk_scale_f64(d_root_3, t_30); f64 t_31 = arg_2 / length_3; f64 d_t_19 = xk_scale_f64(d_arg_3, t_31);
+#line 50
+          f64 d_t_20 = d_t_18 + d_t_19;
+#line 46
+          f64 length_4 = Hypot_float64_; f64 d_length_2 = d_t_20;
           bool t_32 = Hypot_float64_ == 0.0;
           if (t_32) { length_4 = 1.0; d_length_2 = -0.0; }
-#line 59 "rmsnorm.go"
+#line 50
           f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_33 = root_2 / length_5;
-#line 59
-          f64 d_t_18 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_33); f64 d_t_19 = xk_scale_f64(d_root_4, t_33);
-#line 59
-          f64 d_d_t_7 = xk_scale_f64(d_d_root_2, t_33) + xk_scale_f64(d_t_18, d_root_4); f64 t_34 = arg_2 / length_5;
-#line 59
-          f64 d_t_20 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_34); f64 d_t_21 = xk_scale_f64(d_arg_4, t_34);
-#line 59
-          f64 d_d_t_8 = xk_scale_f64(d_d_arg_2, t_34) + xk_scale_f64(d_t_20, d_arg_4); f64 d_tangent_4 = d_t_19 + d_t_21; f64 d_d_tangent_2 = d_d_t_7 + d_d_t_8; root_ = Hypot_float64_;
-#line 59
-          d_root_ = d_tangent_3; d_root_2 = d_tangent_4; d_d_root_ = d_d_tangent_2; }
+#line 50
+          f64 d_t_21 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_33); f64 d_t_22 = xk_scale_f64(d_root_4, t_33);
+#line 50
+          f64 d_d_t_8 = xk_scale_f64(d_d_root_2, t_33) + xk_scale_f64(d_t_21, d_root_4); f64 t_34 = arg_2 / length_5;
+#line 50
+          f64 d_t_23 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_34); f64 d_t_24 = xk_scale_f64(d_arg_4, t_34);
+#line 50
+          f64 d_d_t_9 = xk_scale_f64(d_d_arg_2, t_34) + xk_scale_f64(d_t_23, d_arg_4); f64 d_t_25 = d_t_22 + d_t_24; f64 d_d_t_10 = d_d_t_8 + d_d_t_9;
+#line 59 "rmsnorm.go"
+          root_ = Hypot_float64_; d_root_ = d_t_20; d_root_2 = d_t_25; d_d_root_ = d_d_t_10; }
 #line 58
         start_ = stop_; }
 #line 61
@@ -1198,15 +1729,15 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_35 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_22 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_35); f64 t_36 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_t_26 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_35); f64 t_36 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_23 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_36); f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_4, t_36);
+    f64 d_t_27 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_36); f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_4, t_36);
 #line 33
-    f64 d_t_24 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_36) + xk_scale_f64(d_t_23, d_the_result_of_rms_float32_4); f64 t_38 = -t_35; f64 d_t_25 = -d_t_22;
+    f64 d_t_28 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_36) + xk_scale_f64(d_t_27, d_the_result_of_rms_float32_4); f64 t_38 = -t_35; f64 d_t_29 = -d_t_26;
 #line 33
-    f64 d_t_26 = xk_scale_f64(t_37, t_38); f64 d_d_t_9 = xk_scale_f64(d_t_24, t_38) + xk_scale_f64(d_t_25, t_37); f32 scale_ = (f32)t_35; f32 d_scale_ = (f32)d_t_22; f32 d_scale_2 = (f32)d_t_26;
+    f64 d_t_30 = xk_scale_f64(t_37, t_38); f64 d_d_t_11 = xk_scale_f64(d_t_28, t_38) + xk_scale_f64(d_t_29, t_37); f32 scale_ = (f32)t_35; f32 d_scale_ = (f32)d_t_26; f32 d_scale_2 = (f32)d_t_30;
 #line 33
-    f32 d_d_scale_ = (f32)d_d_t_9;
+    f32 d_d_scale_ = (f32)d_d_t_11;
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 13.0f) >= 3200000)) {
 #line 34
       XK(loop_10context) context = {member_, x_step_, hi, d_x_step_2, d_x_step_, d_d_x_step_, len_x_, x_, d_x_2, d_d_scale_, d_scale_2, d_d_x_, d_x_, scale_, d_scale_, d_d_y_, 0};
@@ -1440,7 +1971,7 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 58
         (*(addr *)(addr)node_3) = node_2; (*(i64 *)((addr)node_3 + (u64)8 * 1)) = from_2; node_2 = (addr)node_3; spent_ = (i64)((u64)spent_ + 64); (*(f64 *)((addr)node_3 + (u64)48 * 1)) = root_;
 #line 58
-        (*(f64 *)((addr)node_3 + (u64)56 * 1)) = d_root_; i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 49);
+        (*(f64 *)((addr)node_3 + (u64)56 * 1)) = d_root_; i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 49);
 #line 58
         addr mark_2 = thread->top; i64 size_ = (i64)((u64)capacity_ * 6); f64 *tape_ = xk_reserve(thread, size_, sizeof(f64));
 #line 58
@@ -1481,7 +2012,7 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
               f64 t_27 = arg_lanes_[(i64)lane_] / length_; f64 next_4 = t_27; f64 next_5 = length_; f64 next_6 = t_26; f64 next_7 = t_27; bool next_8 = t_25; f64 next_9 = h_2;
 #line 59
-              f64 d_t_4 = xk_scale_f64(d_root_, t_26); f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_27); f64 d_tangent_ = d_t_4 + d_t_5; f64 next_10 = d_tangent_;
+              f64 d_t_4 = xk_scale_f64(d_root_, t_26); f64 d_t_5 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_27); f64 d_t_6 = d_t_4 + d_t_5; f64 next_10 = d_t_6;
 #line 59
               tape_[(t_16 + ((i64)lane_ * 6)) + 3] = next_2; tape_[(t_16 + ((i64)lane_ * 6)) + 5] = next_3; tape_[(t_16 + ((i64)lane_ * 6)) + 4] = next_4;
 #line 59
@@ -1490,33 +2021,35 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
               d_root_ = next_10; } start_ = stop_2; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_2; i_++) { XK_SCALAR();
 #line 58
             i64 position_ = (i64)((u64)i_ - (u64)from_2); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-            f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 t_28 = (f64)x_3; f64 d_t_6 = (f64)d_x_4; f64 arg_2 = XK_ROUND(t_28 * weight_2);
+            f64 root_2 = root_; f64 d_root_2 = d_root_; tape_[((u64)position_ * 6) + 3] = d_root_2; f64 t_28 = (f64)x_3; f64 d_t_7 = (f64)d_x_4; f64 arg_2 = XK_ROUND(t_28 * weight_2);
 #line 59
-            f64 d_arg_2 = xk_scale_f64(d_t_6, weight_2); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
+            f64 d_arg_2 = xk_scale_f64(d_t_7, weight_2); f64 Hypot_float64_ = XK(Hypot_float64_2)(root_2, arg_2);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
             f64 length_2 = Hypot_float64_;
             bool t_29 = Hypot_float64_ == 0.0;
             if (t_29) { length_2 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
             f64 length_3 = length_2; f64 t_30 = root_2 / length_3; tape_[((u64)position_ * 6) + 5] = t_30; f64 t_31 = arg_2 / length_3; tape_[((u64)position_ * 6) + 4] = t_31;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+#line 46
             f64 length_4 = Hypot_float64_;
             bool t_32 = Hypot_float64_ == 0.0; tape_2[position_] = t_32;
             if (t_32) { length_4 = 1.0; }
+#line 50
+            f64 length_5 = length_4; tape_[((u64)position_ * 6) + 1] = length_5; f64 t_33 = root_2 / length_5; tape_[((u64)position_ * 6) + 2] = t_33; f64 d_t_8 = xk_scale_f64(d_root_2, t_33);
+#line 50
+            f64 t_34 = arg_2 / length_5; tape_[(u64)position_ * 6] = t_34; f64 d_t_9 = xk_scale_f64(d_arg_2, t_34); f64 d_t_10 = d_t_8 + d_t_9;
 #line 59 "rmsnorm.go"
-            f64 length_5 = length_4; tape_[((u64)position_ * 6) + 1] = length_5; f64 t_33 = root_2 / length_5; tape_[((u64)position_ * 6) + 2] = t_33; f64 d_t_7 = xk_scale_f64(d_root_2, t_33);
+            root_ = Hypot_float64_; d_root_ = d_t_10; } start_ = stop_2; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2;
 #line 59
-            f64 t_34 = arg_2 / length_5; tape_[(u64)position_ * 6] = t_34; f64 d_t_8 = xk_scale_f64(d_arg_2, t_34); f64 d_tangent_2 = d_t_7 + d_t_8; root_ = Hypot_float64_; d_root_ = d_tangent_2; }
-#line 59
-          start_ = stop_2; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
+      node_ = node_4;
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_3; }
 #line 33
     f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_35 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 t_36 = 1.0 / the_result_of_rms_float32_2; f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_2, t_36); f64 t_38 = -t_35; f64 d_t_9 = xk_scale_f64(t_37, t_38); f32 scale_ = (f32)t_35;
+    f64 t_36 = 1.0 / the_result_of_rms_float32_2; f64 t_37 = xk_scale_f64(d_the_result_of_rms_float32_2, t_36); f64 t_38 = -t_35; f64 d_t_11 = xk_scale_f64(t_37, t_38); f32 scale_ = (f32)t_35;
 #line 33
-    f32 d_scale_ = (f32)d_t_9;
+    f32 d_scale_ = (f32)d_t_11;
 #line 29
     i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 7.0f) >= 3200000)) {
 #line 29
@@ -1536,12 +2069,12 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
             if (count_2 < 4) goto scalar_2; stop_3 = start_2 + count_2; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_2; lane_2++) { f32 x_4 = x_[t_39 + (i64)lane_2];
 #line 29
-              f32 t_42 = xk_scale_f32(d_scale_, x_4); f32 d_x_5 = d_x_[t_41 + (i64)lane_2]; f32 t_43 = xk_scale_f32(d_x_5, scale_); f32 d_t_10 = t_42 + t_43; d_y_2[start_2 + (i64)lane_2] = d_t_10; }
+              f32 t_42 = xk_scale_f32(d_scale_, x_4); f32 d_x_5 = d_x_[t_41 + (i64)lane_2]; f32 t_43 = xk_scale_f32(d_x_5, scale_); f32 d_t_12 = t_42 + t_43; d_y_2[start_2 + (i64)lane_2] = d_t_12; }
 #line 29
             start_2 = stop_3; continue; } scalar_2:; for (i64 i_2 = start_2; i_2 < stop_3; i_2++) { XK_SCALAR();
 #line 34
             f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f32 t_44 = xk_scale_f32(d_scale_, x_5); f32 t_45 = xk_scale_f32(d_x_6, scale_); f32 d_t_11 = t_44 + t_45; d_y_2[i_2] = d_t_11; }
+            f32 t_44 = xk_scale_f32(d_scale_, x_5); f32 t_45 = xk_scale_f32(d_x_6, scale_); f32 d_t_13 = t_44 + t_45; d_y_2[i_2] = d_t_13; }
 #line 29
           start_2 = stop_3; } } } i64 from_4 = 0; i64 to_4 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_4 - (u64)from_4), 0) * 5.0f) >= 3200000)) {
 #line 29
@@ -1589,17 +2122,17 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 34
       if (XK_UNLIKELY(XK(loop_14)(&context, from_5, to_5, 0, thread))) return thread->member = member_, 1; d_scale_2 = the_parts_of_d_scale_[0]; d_d_scale_ = the_parts_of_d_d_scale_[0]; }
 #line 33
-    f32 d_d_scale_2 = d_d_scale_; f64 d_d_t_ = (f64)d_d_scale_2; f32 d_scale_3 = d_scale_2; f64 d_t_12 = (f64)d_scale_3; f64 d_t_13 = xk_scale_f64(d_d_t_, t_38);
+    f32 d_d_scale_2 = d_d_scale_; f64 d_d_t_ = (f64)d_d_scale_2; f32 d_scale_3 = d_scale_2; f64 d_t_14 = (f64)d_scale_3; f64 d_t_15 = xk_scale_f64(d_d_t_, t_38);
 #line 33
-    f64 d_t_14 = xk_scale_f64(d_d_t_, t_37); f64 d_t_15 = d_t_12 + (-d_t_14); f64 d_d_the_result_of_rms_float32_ = xk_scale_f64(d_t_13, t_36);
+    f64 d_t_16 = xk_scale_f64(d_d_t_, t_37); f64 d_t_17 = d_t_14 + (-d_t_16); f64 d_d_the_result_of_rms_float32_ = xk_scale_f64(d_t_15, t_36);
 #line 33
-    f64 d_t_16 = xk_scale_f64(d_t_13, d_the_result_of_rms_float32_2); f64 d_the_result_of_rms_float32_3 = xk_scale_f64(xk_scale_f64(d_t_16, 1.0 / the_result_of_rms_float32_2), -t_36);
+    f64 d_t_18 = xk_scale_f64(d_t_15, d_the_result_of_rms_float32_2); f64 d_the_result_of_rms_float32_3 = xk_scale_f64(xk_scale_f64(d_t_18, 1.0 / the_result_of_rms_float32_2), -t_36);
 #line 33
-    f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_3 + xk_scale_f64(xk_scale_f64(d_t_15, 1.0 / the_result_of_rms_float32_2), -t_35);
+    f64 d_the_result_of_rms_float32_4 = d_the_result_of_rms_float32_3 + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / the_result_of_rms_float32_2), -t_35);
 #line 54
-    f64 d_d_t_2 = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_49 = t_; d_d_t_2 = xk_scale_f64(d_d_the_result_of_rms_float32_, t_49); f64 d_t_17 = xk_scale_f64(d_d_the_result_of_rms_float32_, d_t_);
+    f64 d_d_t_2 = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_49 = t_; d_d_t_2 = xk_scale_f64(d_d_the_result_of_rms_float32_, t_49); f64 d_t_19 = xk_scale_f64(d_d_the_result_of_rms_float32_, d_t_);
 #line 54
-      f64 t_50 = t_2; f64 d_t_18 = d_the_result_of_rms_float32_4 + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / t_50), -t_49); d_mean_ = xk_scale_f64(d_t_18, 0.5 / t_50); } else {
+      f64 t_50 = t_2; f64 d_t_20 = d_the_result_of_rms_float32_4 + xk_scale_f64(xk_scale_f64(d_t_19, 1.0 / t_50), -t_49); d_mean_ = xk_scale_f64(d_t_20, 0.5 / t_50); } else {
 #line 61
       f64 d_d_root_ = -0.0; d_d_root_ = d_d_the_result_of_rms_float32_; f64 d_root_4 = -0.0; d_root_4 = d_the_result_of_rms_float32_4;
 #line 58
@@ -1635,7 +2168,7 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
                   f64 arg_3 = XK_ROUND(t_56 * weight_3); f64 b_2 = xk_abs_f64(arg_3); bool t_57 = b_2 == xk_frombits_f64(0x7ff0000000000000ull); f32 d_x_7 = d_x_[t_53 + (i64)lane_4];
 #line 59
-                  f64 d_t_19 = (f64)d_x_7; f64 d_arg_3 = xk_scale_f64(d_t_19, weight_3); t_lanes_2[(i64)lane_4] = (i32)t_57; b_lanes_2[(i64)lane_4] = b_2; arg_lanes_2[(i64)lane_4] = arg_3;
+                  f64 d_t_21 = (f64)d_x_7; f64 d_arg_3 = xk_scale_f64(d_t_21, weight_3); t_lanes_2[(i64)lane_4] = (i32)t_57; b_lanes_2[(i64)lane_4] = b_2; arg_lanes_2[(i64)lane_4] = arg_3;
 #line 59
                   d_arg_lanes_2[(i64)lane_4] = d_arg_3; } _Pragma("GCC unroll 8") for (i32 lane_4 = 0; lane_4 < (i32)count_5; lane_4++) { XK_SCALAR(); f64 next_11 = d_root_5;
 #line 59
@@ -1651,9 +2184,9 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 59
                   f64 length_6 = t_63 ? 1.0 : h_4; f64 t_64 = root_4 / length_6; f64 next_12 = t_64; f64 t_65 = arg_lanes_2[(i64)lane_4] / length_6; f64 next_13 = t_65; f64 next_14 = length_6;
 #line 59
-                  f64 next_15 = t_64; f64 next_16 = t_65; bool next_17 = t_63; f64 next_18 = h_4; f64 d_t_20 = xk_scale_f64(d_root_5, t_64);
+                  f64 next_15 = t_64; f64 next_16 = t_65; bool next_17 = t_63; f64 next_18 = h_4; f64 d_t_22 = xk_scale_f64(d_root_5, t_64);
 #line 59
-                  f64 d_t_21 = xk_scale_f64(d_arg_lanes_2[(i64)lane_4], t_65); f64 d_tangent_3 = d_t_20 + d_t_21; f64 next_19 = d_tangent_3; tape_5[(t_54 + ((i64)lane_4 * 6)) + 3] = next_11;
+                  f64 d_t_23 = xk_scale_f64(d_arg_lanes_2[(i64)lane_4], t_65); f64 d_t_24 = d_t_22 + d_t_23; f64 next_19 = d_t_24; tape_5[(t_54 + ((i64)lane_4 * 6)) + 3] = next_11;
 #line 59
                   tape_5[(t_54 + ((i64)lane_4 * 6)) + 5] = next_12; tape_5[(t_54 + ((i64)lane_4 * 6)) + 4] = next_13; tape_5[(t_54 + ((i64)lane_4 * 6)) + 1] = next_14;
 #line 59
@@ -1662,52 +2195,54 @@ XK_FUNC int XK(normalize_f32_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
                 start_4 = stop_5; continue; } scalar_4:; for (i64 i_4 = start_4; i_4 < stop_5; i_4++) { XK_SCALAR();
 #line 58
                 i64 position_2 = (i64)((u64)i_4 - (u64)saved_); f32 x_7 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 d_x_8 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4];
-                f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 t_66 = (f64)x_7; f64 d_t_22 = (f64)d_x_8; f64 arg_4 = XK_ROUND(t_66 * weight_3);
+                f64 root_5 = root_4; f64 d_root_6 = d_root_5; tape_5[((u64)position_2 * 6) + 3] = d_root_6; f64 t_66 = (f64)x_7; f64 d_t_25 = (f64)d_x_8; f64 arg_4 = XK_ROUND(t_66 * weight_3);
 #line 59
-                f64 d_arg_4 = xk_scale_f64(d_t_22, weight_3); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_4);
+                f64 d_arg_4 = xk_scale_f64(d_t_25, weight_3); f64 Hypot_float64_2 = XK(Hypot_float64_2)(root_5, arg_4);
 #line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
                 f64 length_7 = Hypot_float64_2;
                 bool t_67 = Hypot_float64_2 == 0.0;
                 if (t_67) { length_7 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
                 f64 length_8 = length_7; f64 t_68 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 5] = t_68; f64 t_69 = arg_4 / length_8; tape_5[((u64)position_2 * 6) + 4] = t_69;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+#line 46
                 f64 length_9 = Hypot_float64_2;
                 bool t_70 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_70;
                 if (t_70) { length_9 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
                 f64 length_10 = length_9; tape_5[((u64)position_2 * 6) + 1] = length_10; f64 t_71 = root_5 / length_10; tape_5[((u64)position_2 * 6) + 2] = t_71;
+#line 50
+                f64 d_t_26 = xk_scale_f64(d_root_6, t_71); f64 t_72 = arg_4 / length_10; tape_5[(u64)position_2 * 6] = t_72; f64 d_t_27 = xk_scale_f64(d_arg_4, t_72); f64 d_t_28 = d_t_26 + d_t_27;
+#line 59 "rmsnorm.go"
+                root_4 = Hypot_float64_2; d_root_5 = d_t_28; } start_4 = stop_5; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6); addr tape_8 = tape_4;
 #line 59
-                f64 d_t_23 = xk_scale_f64(d_root_6, t_71); f64 t_72 = arg_4 / length_10; tape_5[(u64)position_2 * 6] = t_72; f64 d_t_24 = xk_scale_f64(d_arg_4, t_72);
-#line 59
-                f64 d_tangent_4 = d_t_23 + d_t_24; root_4 = Hypot_float64_2; d_root_5 = d_tangent_4; } start_4 = stop_5; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6);
-#line 59
-          addr tape_8 = tape_4; i64 count_6 = (i64)((u64)saved_2 - (u64)saved_);
+          i64 count_6 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_9 = (f64 *)(tape_7); i64 extent_2 = saved_3; u8 *tape_10 = (u8 *)(tape_8);
           for (i64 i_5 = 0; i_5 < count_6; i_5++) { i64 position_3 = (i64)(((u64)count_6 - 1) - (u64)i_5); i64 i_6 = (i64)((u64)saved_ + (u64)position_3); f64 d_d_root_2 = d_d_root_; d_d_root_ = -0.0;
 #line 59
-            f64 d_root_7 = d_root_4; d_root_4 = -0.0; f64 t_73 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_73); f32 d_x_9 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6];
-#line 59
-            f64 d_t_25 = (f64)d_x_9; f64 d_arg_5 = xk_scale_f64(d_t_25, weight_3); f64 d_t_26 = xk_scale_f64(d_d_root_2, d_arg_5); f64 length_11 = tape_9[((u64)position_3 * 6) + 1];
-#line 59
-            f64 d_arg_6 = xk_scale_f64(d_t_26, 1.0 / length_11); f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_26, 1.0 / length_11), -t_73); f64 t_74 = tape_9[((u64)position_3 * 6) + 2];
-#line 59
-            f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_74); f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_27 = xk_scale_f64(d_d_root_2, d_root_8);
-#line 59
-            f64 d_root_9 = xk_scale_f64(d_t_27, 1.0 / length_11); f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_27, 1.0 / length_11), -t_74); f64 d_length_3 = -0.0;
-#line 59
+            f64 d_root_7 = d_root_4; d_root_4 = -0.0;
+#line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+            f64 t_73 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_73); f32 d_x_9 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_t_29 = (f64)d_x_9;
+#line 50
+            f64 d_arg_5 = xk_scale_f64(d_t_29, weight_3); f64 d_t_30 = xk_scale_f64(d_d_root_2, d_arg_5); f64 length_11 = tape_9[((u64)position_3 * 6) + 1];
+#line 50
+            f64 d_arg_6 = xk_scale_f64(d_t_30, 1.0 / length_11); f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_30, 1.0 / length_11), -t_73); f64 t_74 = tape_9[((u64)position_3 * 6) + 2];
+#line 50
+            f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_74); f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_31 = xk_scale_f64(d_d_root_2, d_root_8);
+#line 50
+            f64 d_root_9 = xk_scale_f64(d_t_31, 1.0 / length_11); f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_31, 1.0 / length_11), -t_74); f64 d_length_3 = -0.0;
+#line 50
             d_length_3 = d_length_2;
-#line 48 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+#line 48
             bool t_75 = tape_10[position_3] != 0; if (t_75) { d_length_3 = -0.0; }
 #line 46
-            f64 d_length_4 = d_length_3; f64 d_t_28 = d_root_7 + d_length_4;
+            f64 d_length_4 = d_length_3; f64 d_t_32 = d_root_7 + d_length_4;
+#line 50
+            f64 t_76 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_33 = xk_scale_f64(d_t_32, t_76); f64 t_77 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_34 = xk_scale_f64(d_t_32, t_77);
 #line 59 "rmsnorm.go"
-            f64 t_76 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_29 = xk_scale_f64(d_t_28, t_76); f64 t_77 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_30 = xk_scale_f64(d_t_28, t_77);
+            f64 d_arg_7 = d_arg_6 + d_t_33; f64 d_root_10 = d_root_9 + d_t_34; f64 d_d_t_3 = xk_scale_f64(d_d_arg_, weight_3); f64 d_t_35 = xk_scale_f64(d_arg_7, weight_3); f32 d_d_x_2 = (f32)d_d_t_3;
 #line 59
-            f64 d_arg_7 = d_arg_6 + d_t_29; f64 d_root_10 = d_root_9 + d_t_30; f64 d_d_t_3 = xk_scale_f64(d_d_arg_, weight_3); f64 d_t_31 = xk_scale_f64(d_arg_7, weight_3); f32 d_d_x_2 = (f32)d_d_t_3;
-#line 59
-            f32 d_x_10 = (f32)d_t_31; d_d_root_ = d_d_root_3; d_root_4 = d_root_10;
+            f32 d_x_10 = (f32)d_t_35; d_d_root_ = d_d_root_3; d_root_4 = d_root_10;
 #line 58
             d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_6] = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_6] + d_d_x_2;
 #line 58
@@ -1830,7 +2365,7 @@ static __attribute__((noinline)) int XK(loop_16)(const void *given, i64 from, i6
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f64 *d_y_ = (f64 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); f64 *d_x_ = (f64 *)args[3].data; i64 d_x_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
     bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
@@ -1877,10 +2412,10 @@ XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
         f64 length_ = Hypot_float64_;
         bool t_9 = Hypot_float64_ == 0.0;
         if (t_9) { length_ = 1.0; }
+#line 50
+        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11); f64 d_t_5 = d_t_3 + d_t_4;
 #line 59 "rmsnorm.go"
-        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11);
-#line 59
-        f64 d_tangent_ = d_t_3 + d_t_4; root_ = Hypot_float64_; d_root_ = d_tangent_; }
+        root_ = Hypot_float64_; d_root_ = d_t_5; }
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float64_ = root_3; d_the_result_of_rms_float64_ = d_root_3; } return_:;
 #line 33
@@ -1905,14 +2440,181 @@ XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
 #line 34
             if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_12 + (i64)lane_]; f64 d_x_3 = d_x_[t_14 + (i64)lane_];
 #line 34
-              f64 d_t_5 = xk_scale_f64(d_scale_, x_3) + xk_scale_f64(d_x_3, scale_); d_y_[t_15 + (i64)lane_] = d_t_5; } start_ = stop_; continue; } scalar_:;
+              f64 d_t_6 = xk_scale_f64(d_scale_, x_3) + xk_scale_f64(d_x_3, scale_); d_y_[t_15 + (i64)lane_] = d_t_6; } start_ = stop_; continue; } scalar_:;
 #line 34
           for (i64 i_2 = start_; i_2 < stop_; i_2++) { XK_SCALAR(); f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f64 d_t_6 = xk_scale_f64(d_scale_, x_4) + xk_scale_f64(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_6; }
+            f64 d_t_7 = xk_scale_f64(d_scale_, x_4) + xk_scale_f64(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_2] = d_t_7; }
 #line 34
           start_ = stop_; } } } }
 #line 29
   return 0; }
+
+#if XK_LANES == 1
+#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
+XK_FUNC int XK(Hypot_float64_lanes_4)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
+  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
+#line 125
+  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
+#line 127
+  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
+  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
+    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
+#line 129
+    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
+#line 128
+  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
+#line 131
+  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
+    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
+#line 132
+    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
+#line 131
+  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
+#line 134
+  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
+  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
+  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
+#line 136
+  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
+#line 136
+    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
+    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
+#line 136
+  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
+#line 139
+  v4f64 t_2 = h_;
+#line 124
+  *out0 = t_2; return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+XK_FUNC int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len;
+#line 29
+  i64 x_step_ = args[0].step; f64 *d_y_ = (f64 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); f64 *d_x_ = (f64 *)args[3].data; i64 len_x_2 = args[3].len;
+#line 29
+  i64 d_x_step_ = args[3].step; x_ += lo * x_step_; f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+#line 29
+  if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); d_y_ += lo * len_x_; f64 *d_y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); d_x_ += lo * d_x_step_;
+#line 29
+  f64 *d_x_tile_ = (f64 *)tiles; tiles += (d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (d_x_step_) xk_load_tile_f64(d_x_tile_, d_x_, d_x_step_, len_x_, count, 4);
+#line 29
+  v4i64 mask = ~(v4i64){0};
+  bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
+  if (XK_UNLIKELY(t_)) return 1; { }
+#line 41
+  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float64_ = v_; v4f64 v_2 = (f64)(-0.0) - (v4f64){0}; v4f64 d_the_result_of_rms_float64_ = v_2;
+#line 61
+  v4i64 gone_ = {0}; {
+#line 44
+    v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_3; v4f64 v_4 = (f64)(-0.0) - (v4f64){0}; v4f64 d_squares_ = v_4;
+    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+#line 45
+      i64 start_ = (i64)((u64)step_ * 4096);
+      v4f64 v_5 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_5; v4f64 v_6 = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = v_6;
+      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+#line 47
+      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
+#line 47
+      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+#line 47
+        v4f64 v_7; if (x_step_) v_7 = *(v4f64 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f64)x_[(i64)((u64)start_ + (u64)i_)] - (v4f64){0}; v4f64 v_8 = v_7; v4f64 x_2 = v_8;
+#line 47
+        v4f64 v_9; if (d_x_step_) v_9 = *(v4f64 *)&d_x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_9 = (f64)d_x_[(i64)((u64)start_ + (u64)i_)] - (v4f64){0}; v4f64 v_10 = v_9; v4f64 d_x_2 = v_10;
+        v4f64 v_11 = XK_FUSED("d", x_2, x_2, sum_); sum_ = v_11; v4f64 v_12 = (v4f64)((v4i64)(d_x_2 * x_2) & (v4i64)(d_x_2 != 0)); v4f64 v_13 = (v4f64)(d_sum_ + v_12);
+#line 48
+        v4f64 v_14 = (v4f64)((v4i64)(d_x_2 * x_2) & (v4i64)(d_x_2 != 0)); v4f64 v_15 = (v4f64)(v_13 + v_14); d_sum_ = v_15; } }
+#line 50
+      v4f64 sum_2 = sum_; v4f64 d_sum_2 = d_sum_; v4f64 v_16 = (v4f64)(squares_ + sum_2); squares_ = v_16; v4f64 v_17 = (v4f64)(d_squares_ + d_sum_2); d_squares_ = v_17; } }
+#line 53
+    v4f64 squares_2 = squares_; v4f64 d_squares_2 = d_squares_; f64 t_2 = (f64)len_x_; v4f64 v_18 = (f64)t_2 - (v4f64){0}; v4f64 v_19 = (v4f64)(squares_2 / v_18); v4f64 t_3 = v_19;
+#line 53
+    v4f64 v_20 = (f64)(1.0 / t_2) - (v4f64){0}; v4f64 v_21 = (v4f64)((v4i64)(d_squares_2 * v_20) & (v4i64)(d_squares_2 != 0)); v4f64 d_t_ = v_21; v4f64 v_22 = (f64)eps_ - (v4f64){0};
+#line 53
+    v4f64 v_23 = (v4f64)(t_3 + v_22); v4f64 mean_ = v_23; v4f64 v_24 = (f64)1e-30 - (v4f64){0}; v4i64 v_25 = __builtin_convertvector(v_24 <= mean_, v4i64); v4f64 v_26 = (f64)1e+30 - (v4f64){0};
+#line 53
+    v4i64 v_27 = __builtin_convertvector(mean_ <= v_26, v4i64); v4i64 v_28 = (v4i64)(v_25 & v_27); v4i64 t_4 = v_28;
+    v4i64 v_29 = t_4; v4i64 v_30 = mask; mask &= v_29; if (XK_ANY(mask)) { v4f64 v_31 = XK_UNARY("vsqrtpd", mean_); v4f64 t_5 = v_31; v4f64 v_32 = (f64)0.5 - (v4f64){0};
+#line 54
+      v4f64 v_33 = (v4f64)(v_32 / t_5); v4f64 v_34 = (v4f64)((v4i64)(d_t_ * v_33) & (v4i64)(d_t_ != 0)); v4f64 d_t_2 = v_34;
+#line 54
+      the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, t_5, the_result_of_rms_float64_); d_the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, d_t_2, d_the_result_of_rms_float64_);
+#line 54
+      gone_ |= mask; mask = (v4i64){0}; } v4i64 v_35 = mask; mask = v_30 & ~v_29; mask |= v_35;
+#line 61
+    if (XK_ANY(mask)) {
+#line 57
+      f64 t_6 = xk_sqrt_f64(eps_); v4f64 v_36 = (f64)t_6 - (v4f64){0}; v4f64 root_ = v_36; v4f64 v_37 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_37; f64 t_7 = (f64)len_x_;
+#line 57
+      f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
+      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f64 v_38; if (x_step_) v_38 = *(v4f64 *)&x_tile_[i_2 * 4]; else v_38 = (f64)x_[i_2] - (v4f64){0}; v4f64 v_39 = v_38; v4f64 x_3 = v_39;
+#line 58
+        v4f64 v_40; if (d_x_step_) v_40 = *(v4f64 *)&d_x_tile_[i_2 * 4]; else v_40 = (f64)d_x_[i_2] - (v4f64){0}; v4f64 v_41 = v_40; v4f64 d_x_3 = v_41;
+        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_42 = (f64)weight_ - (v4f64){0}; v4f64 v_43 = (v4f64)(x_3 * v_42); v4f64 arg_ = v_43; v4f64 v_44 = (f64)weight_ - (v4f64){0};
+#line 59
+        v4f64 v_45 = (v4f64)((v4i64)(d_x_3 * v_44) & (v4i64)(d_x_3 != 0)); v4f64 d_arg_ = v_45; v4f64 Hypot_float64_;
+#line 59
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_4)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
+#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+        v4f64 length_ = Hypot_float64_;
+        v4f64 v_46 = (f64)0.0 - (v4f64){0}; v4i64 v_47 = __builtin_convertvector(Hypot_float64_ == v_46, v4i64); v4i64 t_9 = v_47;
+        v4i64 v_48 = t_9; v4i64 v_49 = mask; mask &= v_48; { v4f64 v_50 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_50, length_); } v4i64 v_51 = mask; mask = v_49 & ~v_48; mask = v_49;
+#line 50
+        v4f64 length_2 = length_; v4f64 v_52 = (v4f64)(root_2 / length_2); v4f64 t_10 = v_52; v4f64 v_53 = (v4f64)((v4i64)(d_root_2 * t_10) & (v4i64)(d_root_2 != 0)); v4f64 d_t_3 = v_53;
+#line 50
+        v4f64 v_54 = (v4f64)(arg_ / length_2); v4f64 t_11 = v_54; v4f64 v_55 = (v4f64)((v4i64)(d_arg_ * t_11) & (v4i64)(d_arg_ != 0)); v4f64 d_t_4 = v_55; v4f64 v_56 = (v4f64)(d_t_3 + d_t_4);
+#line 50
+        v4f64 d_t_5 = v_56;
+#line 59 "rmsnorm.go"
+        root_ = Hypot_float64_; d_root_ = d_t_5; } }
+#line 61
+      v4f64 root_3 = root_; v4f64 d_root_3 = d_root_; the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_3, the_result_of_rms_float64_);
+#line 61
+      d_the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, d_root_3, d_the_result_of_rms_float64_); } } mask |= gone_;
+#line 33
+  v4f64 the_result_of_rms_float64_2 = the_result_of_rms_float64_; v4f64 d_the_result_of_rms_float64_2 = d_the_result_of_rms_float64_; v4f64 v_57 = (f64)1.0 - (v4f64){0};
+#line 33
+  v4f64 v_58 = (v4f64)(v_57 / the_result_of_rms_float64_2); v4f64 scale_ = v_58; v4f64 v_59 = (f64)1.0 - (v4f64){0}; v4f64 v_60 = (v4f64)(v_59 / the_result_of_rms_float64_2);
+#line 33
+  v4f64 v_61 = (v4f64)((v4i64)(d_the_result_of_rms_float64_2 * v_60) & (v4i64)(d_the_result_of_rms_float64_2 != 0)); v4f64 v_62 = -scale_;
+#line 33
+  v4f64 v_63 = (v4f64)((v4i64)(v_61 * v_62) & (v4i64)(v_61 != 0)); v4f64 d_scale_ = v_63;
+  for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f64 v_64; if (x_step_) v_64 = *(v4f64 *)&x_tile_[i_3 * 4]; else v_64 = (f64)x_[i_3] - (v4f64){0}; v4f64 v_65 = v_64; v4f64 x_4 = v_65;
+#line 34
+    v4f64 v_66; if (d_x_step_) v_66 = *(v4f64 *)&d_x_tile_[i_3 * 4]; else v_66 = (f64)d_x_[i_3] - (v4f64){0}; v4f64 v_67 = v_66; v4f64 d_x_4 = v_67;
+    v4f64 v_68 = (v4f64)((v4i64)(d_scale_ * x_4) & (v4i64)(d_scale_ != 0)); v4f64 v_69 = (v4f64)((v4i64)(d_x_4 * scale_) & (v4i64)(d_x_4 != 0)); v4f64 v_70 = (v4f64)(v_68 + v_69); v4f64 d_t_6 = v_70;
+#line 35
+    *(v4f64 *)&d_y_tile_[i_3 * 4] = d_t_6; } }
+#line 29
+  xk_store_tile_f64(d_y_, d_y_tile_, len_x_, len_x_, count, 4); return 0; }
+#endif
+
+#if XK_LANES == 1
+#line 29 "rmsnorm.go"
+static __attribute__((noinline)) i64 XK(normalize_f64_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 29
+  i64 d_x_step_ = args[3].step;
+#line 29
+  i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)));
+#line 29
+  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((3.75f + (236.875f + XK_ROUND(12.5f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((15.0f + (987.0f + XK_ROUND(44.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+#line 29
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+#line 29
+  int failed = XK(normalize_f64_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
+#line 29
+  return lo; }
+#endif
+XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
+  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
+#if XK_LANES
+    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f64_forward_blocks_(args, lo, hi, thread);
+    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
+#endif
+    if (lo < stop && XK(normalize_f64_forward_singly_)(args, lo, stop, thread)) return 1;
+  }
+  return 0;
+}
 
 #line 29 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 member_; i64 x_step_; i64 hi_; f64 *x_; f64 *squares_; char end; } XK(loop_17context);
@@ -2040,7 +2742,7 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 58
         (*(addr *)(addr)node_3) = node_2; (*(i64 *)((addr)node_3 + (u64)8 * 1)) = from_2; node_2 = (addr)node_3; spent_ = (i64)((u64)spent_ + 48); (*(f64 *)((addr)node_3 + (u64)40 * 1)) = root_;
 #line 58
-        i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 16); addr mark_2 = thread->top;
+        i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 16); addr mark_2 = thread->top;
 #line 58
         i64 size_ = (i64)((u64)capacity_ * 2); f64 *tape_ = xk_reserve(thread, size_, sizeof(f64)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 4, size_, 0); return thread->member = member_, 1; }
 #line 58
@@ -2053,10 +2755,10 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
           f64 length_ = Hypot_float64_;
           bool t_10 = Hypot_float64_ == 0.0;
           if (t_10) { length_ = 1.0; }
+#line 50
+          f64 length_2 = length_; f64 t_11 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_11; f64 t_12 = arg_ / length_2; tape_[(u64)position_ * 2] = t_12;
 #line 59 "rmsnorm.go"
-          f64 length_2 = length_; f64 t_11 = root_2 / length_2; tape_[((u64)position_ * 2) + 1] = t_11; f64 t_12 = arg_ / length_2; tape_[(u64)position_ * 2] = t_12; root_ = Hypot_float64_; }
-#line 59
-        (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
+          root_ = Hypot_float64_; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
       f64 root_3 = root_; the_result_of_rms_float64_ = root_3; }
 #line 33
@@ -2126,16 +2828,16 @@ XK_FUNC int XK(normalize_f64_backward_entry_)(const xk_arg *args, i64 lo, i64 hi
               f64 length_3 = Hypot_float64_2;
               bool t_19 = Hypot_float64_2 == 0.0;
               if (t_19) { length_3 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
               f64 length_4 = length_3; f64 t_20 = root_5 / length_4; tape_3[((u64)position_2 * 2) + 1] = t_20; f64 t_21 = arg_2 / length_4; tape_3[(u64)position_2 * 2] = t_21;
-#line 59
+#line 59 "rmsnorm.go"
               root_4 = Hypot_float64_2; } } addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 2); i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_5 = (f64 *)(tape_4);
           for (i64 i_6 = 0; i_6 < count_3; i_6++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_6); i64 i_7 = (i64)((u64)saved_ + (u64)position_3); f64 d_root_2 = d_root_; d_root_ = -0.0;
-#line 59
+#line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
             f64 t_22 = tape_5[(u64)position_3 * 2]; f64 d_t_ = xk_scale_f64(d_root_2, t_22); f64 t_23 = tape_5[((u64)position_3 * 2) + 1]; f64 d_t_2 = xk_scale_f64(d_root_2, t_23);
-#line 59
+#line 59 "rmsnorm.go"
             f64 d_x_4 = xk_scale_f64(d_t_, weight_3); d_root_ = d_t_2;
 #line 58
             d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_7] + d_x_4; }
@@ -2370,17 +3072,17 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 58
             f64 h_2 = t_18 ? xk_frombits_f64(0x7ff0000000000000ull) : h_; f64 next_ = h_2; bool t_22 = h_2 == 0.0; f64 length_ = t_22 ? 1.0 : h_2; f64 t_23 = root_ / length_;
 #line 58
-            f64 d_t_6 = xk_scale_f64(d_root_, t_23); f64 t_24 = arg_lanes_[(i64)lane_] / length_; f64 d_t_7 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_24); f64 d_tangent_ = d_t_6 + d_t_7;
+            f64 d_t_6 = xk_scale_f64(d_root_, t_23); f64 t_24 = arg_lanes_[(i64)lane_] / length_; f64 d_t_7 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_24); f64 d_t_8 = d_t_6 + d_t_7;
 #line 58
-            f64 next_2 = d_tangent_; f64 d_t_8 = xk_scale_f64(d_root_2, t_23); f64 d_t_9 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_24); f64 d_tangent_2 = d_t_8 + d_t_9; f64 next_3 = d_tangent_2;
+            f64 next_2 = d_t_8; f64 d_t_9 = xk_scale_f64(d_root_2, t_23); f64 d_t_10 = xk_scale_f64(d_arg_lanes_2[(i64)lane_], t_24); f64 d_t_11 = d_t_9 + d_t_10; f64 next_3 = d_t_11;
 #line 58
-            f64 t_25 = 1.0 / length_; f64 d_length_ = t_22 ? (-0.0) : d_tangent_; f64 t_26 = xk_scale_f64(d_length_, t_25); f64 d_t_10 = xk_scale_f64(d_root_, t_25) + xk_scale_f64(t_26, -t_23);
+            f64 t_25 = 1.0 / length_; f64 d_length_ = t_22 ? (-0.0) : d_t_8; f64 t_26 = xk_scale_f64(d_length_, t_25); f64 d_t_12 = xk_scale_f64(d_root_, t_25) + xk_scale_f64(t_26, -t_23);
 #line 58
-            f64 d_d_t_3 = xk_scale_f64(d_d_root_, t_23) + xk_scale_f64(d_t_10, d_root_2); f64 d_t_11 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(t_26, -t_24);
+            f64 d_d_t_3 = xk_scale_f64(d_d_root_, t_23) + xk_scale_f64(d_t_12, d_root_2); f64 d_t_13 = xk_scale_f64(d_arg_lanes_[(i64)lane_], t_25) + xk_scale_f64(t_26, -t_24);
 #line 58
-            f64 d_d_t_4 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_24) + xk_scale_f64(d_t_11, d_arg_lanes_2[(i64)lane_]); f64 d_d_tangent_ = d_d_t_3 + d_d_t_4; f64 next_4 = d_d_tangent_;
+            f64 d_d_t_4 = xk_scale_f64(d_d_arg_lanes_[(i64)lane_], t_24) + xk_scale_f64(d_t_13, d_arg_lanes_2[(i64)lane_]); f64 d_d_t_5 = d_d_t_3 + d_d_t_4; f64 next_4 = d_d_t_5; root_ = next_;
 #line 58
-            root_ = next_; d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+            d_root_ = next_2; d_root_2 = next_3; d_d_root_ = next_4; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
 #line 58
           f64 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; f64 d_x_5 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_]; f64 d_x_6 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
 #line 58
@@ -2392,26 +3094,26 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
           f64 length_2 = Hypot_float64_;
           bool t_27 = Hypot_float64_ == 0.0;
           if (t_27) { length_2 = 1.0; }
-#line 59 "rmsnorm.go"
-          f64 length_3 = length_2; f64 t_28 = root_2 / length_3; f64 d_t_12 = xk_scale_f64(d_root_3, t_28); f64 t_29 = arg_2 / length_3; f64 d_t_13 = xk_scale_f64(d_arg_3, t_29);
-#line 59
-          f64 d_tangent_3 = d_t_12 + d_t_13;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-          f64 length_4 = Hypot_float64_; f64 d_length_2 = d_tangent_3;
+#line 50
+          f64 length_3 = length_2; f64 t_28 = root_2 / length_3; f64 d_t_14 = xk_scale_f64(d_root_3, t_28); f64 t_29 = arg_2 / length_3; f64 d_t_15 = xk_scale_f64(d_arg_3, t_29);
+#line 50
+          f64 d_t_16 = d_t_14 + d_t_15;
+#line 46
+          f64 length_4 = Hypot_float64_; f64 d_length_2 = d_t_16;
           bool t_30 = Hypot_float64_ == 0.0;
           if (t_30) { length_4 = 1.0; d_length_2 = -0.0; }
-#line 59 "rmsnorm.go"
+#line 50
           f64 length_5 = length_4; f64 d_length_3 = d_length_2; f64 t_31 = root_2 / length_5;
-#line 59
-          f64 d_t_14 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_31); f64 d_t_15 = xk_scale_f64(d_root_4, t_31);
-#line 59
-          f64 d_d_t_5 = xk_scale_f64(d_d_root_2, t_31) + xk_scale_f64(d_t_14, d_root_4); f64 t_32 = arg_2 / length_5;
-#line 59
-          f64 d_t_16 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_32); f64 d_t_17 = xk_scale_f64(d_arg_4, t_32);
-#line 59
-          f64 d_d_t_6 = xk_scale_f64(d_d_arg_2, t_32) + xk_scale_f64(d_t_16, d_arg_4); f64 d_tangent_4 = d_t_15 + d_t_17; f64 d_d_tangent_2 = d_d_t_5 + d_d_t_6; root_ = Hypot_float64_;
-#line 59
-          d_root_ = d_tangent_3; d_root_2 = d_tangent_4; d_d_root_ = d_d_tangent_2; }
+#line 50
+          f64 d_t_17 = xk_scale_f64(d_root_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_31); f64 d_t_18 = xk_scale_f64(d_root_4, t_31);
+#line 50
+          f64 d_d_t_6 = xk_scale_f64(d_d_root_2, t_31) + xk_scale_f64(d_t_17, d_root_4); f64 t_32 = arg_2 / length_5;
+#line 50
+          f64 d_t_19 = xk_scale_f64(d_arg_3, 1.0 / length_5) + xk_scale_f64(xk_scale_f64(d_length_3, 1.0 / length_5), -t_32); f64 d_t_20 = xk_scale_f64(d_arg_4, t_32);
+#line 50
+          f64 d_d_t_7 = xk_scale_f64(d_d_arg_2, t_32) + xk_scale_f64(d_t_19, d_arg_4); f64 d_t_21 = d_t_18 + d_t_20; f64 d_d_t_8 = d_d_t_6 + d_d_t_7;
+#line 59 "rmsnorm.go"
+          root_ = Hypot_float64_; d_root_ = d_t_16; d_root_2 = d_t_21; d_d_root_ = d_d_t_8; }
 #line 58
         start_ = stop_; }
 #line 61
@@ -2425,11 +3127,11 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_33 = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_t_18 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_33); f64 t_34 = xk_scale_f64(d_the_result_of_rms_float64_4, t_33);
+    f64 d_t_22 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_33); f64 t_34 = xk_scale_f64(d_the_result_of_rms_float64_4, t_33);
 #line 33
-    f64 d_t_19 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_33) + xk_scale_f64(d_t_18, d_the_result_of_rms_float64_4); f64 t_35 = -scale_; f64 d_t_20 = -d_scale_;
+    f64 d_t_23 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_33) + xk_scale_f64(d_t_22, d_the_result_of_rms_float64_4); f64 t_35 = -scale_; f64 d_t_24 = -d_scale_;
 #line 33
-    f64 d_scale_2 = xk_scale_f64(t_34, t_35); f64 d_d_scale_ = xk_scale_f64(d_t_19, t_35) + xk_scale_f64(d_t_20, t_34);
+    f64 d_scale_2 = xk_scale_f64(t_34, t_35); f64 d_d_scale_ = xk_scale_f64(d_t_23, t_35) + xk_scale_f64(d_t_24, t_34);
     i64 from_2 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_2), 0) * 13.0f) >= 3200000)) {
 #line 34
       XK(loop_20context) context = {member_, x_step_, hi, d_x_step_2, d_x_step_, d_d_x_step_, len_x_, x_, d_x_2, d_d_scale_, d_scale_2, d_d_x_, d_x_, scale_, d_scale_, d_d_y_, 0};
@@ -2663,7 +3365,7 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 58
         (*(addr *)(addr)node_3) = node_2; (*(i64 *)((addr)node_3 + (u64)8 * 1)) = from_2; node_2 = (addr)node_3; spent_ = (i64)((u64)spent_ + 64); (*(f64 *)((addr)node_3 + (u64)48 * 1)) = root_;
 #line 58
-        (*(f64 *)((addr)node_3 + (u64)56 * 1)) = d_root_; i64 budget_ = xk_max_i64(spent_, 4194304); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 49);
+        (*(f64 *)((addr)node_3 + (u64)56 * 1)) = d_root_; i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_2) - (u64)from_2), budget_ / 49);
 #line 58
         addr mark_2 = thread->top; i64 size_ = (i64)((u64)capacity_ * 6); f64 *tape_ = xk_reserve(thread, size_, sizeof(f64));
 #line 58
@@ -2682,18 +3384,18 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
           f64 length_ = Hypot_float64_;
           bool t_13 = Hypot_float64_ == 0.0;
           if (t_13) { length_ = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
           f64 length_2 = length_; f64 t_14 = root_2 / length_2; tape_[((u64)position_ * 6) + 5] = t_14; f64 t_15 = arg_ / length_2; tape_[((u64)position_ * 6) + 4] = t_15;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+#line 46
           f64 length_3 = Hypot_float64_;
           bool t_16 = Hypot_float64_ == 0.0; tape_2[position_] = t_16;
           if (t_16) { length_3 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
           f64 length_4 = length_3; tape_[((u64)position_ * 6) + 1] = length_4; f64 t_17 = root_2 / length_4; tape_[((u64)position_ * 6) + 2] = t_17; f64 d_t_3 = xk_scale_f64(d_root_2, t_17);
-#line 59
-          f64 t_18 = arg_ / length_4; tape_[(u64)position_ * 6] = t_18; f64 d_t_4 = xk_scale_f64(d_arg_, t_18); f64 d_tangent_ = d_t_3 + d_t_4; root_ = Hypot_float64_; d_root_ = d_tangent_; }
-#line 59
-        (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
+#line 50
+          f64 t_18 = arg_ / length_4; tape_[(u64)position_ * 6] = t_18; f64 d_t_4 = xk_scale_f64(d_arg_, t_18); f64 d_t_5 = d_t_3 + d_t_4;
+#line 59 "rmsnorm.go"
+          root_ = Hypot_float64_; d_root_ = d_t_5; } (*(i64 *)((addr)node_3 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; } addr node_4 = node_2; node_ = node_4;
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float64_ = root_3; d_the_result_of_rms_float64_ = d_root_3; }
 #line 33
@@ -2719,12 +3421,12 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 29
             if (count_ < 4) goto scalar_; stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f64 x_3 = x_[t_22 + (i64)lane_];
 #line 29
-              f64 t_25 = xk_scale_f64(d_scale_, x_3); f64 d_x_4 = d_x_[t_24 + (i64)lane_]; f64 t_26 = xk_scale_f64(d_x_4, scale_); f64 d_t_5 = t_25 + t_26; d_y_2[start_ + (i64)lane_] = d_t_5; }
+              f64 t_25 = xk_scale_f64(d_scale_, x_3); f64 d_x_4 = d_x_[t_24 + (i64)lane_]; f64 t_26 = xk_scale_f64(d_x_4, scale_); f64 d_t_6 = t_25 + t_26; d_y_2[start_ + (i64)lane_] = d_t_6; }
 #line 29
             start_ = stop_2; continue; } scalar_:; for (i64 i_2 = start_; i_2 < stop_2; i_2++) { XK_SCALAR();
 #line 34
             f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f64 d_x_5 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-            f64 t_27 = xk_scale_f64(d_scale_, x_4); f64 t_28 = xk_scale_f64(d_x_5, scale_); f64 d_t_6 = t_27 + t_28; d_y_2[i_2] = d_t_6; }
+            f64 t_27 = xk_scale_f64(d_scale_, x_4); f64 t_28 = xk_scale_f64(d_x_5, scale_); f64 d_t_7 = t_27 + t_28; d_y_2[i_2] = d_t_7; }
 #line 29
           start_ = stop_2; } } } i64 from_4 = 0; i64 to_4 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_4 - (u64)from_4), 0) * 5.0f) >= 3200000)) {
 #line 29
@@ -2772,17 +3474,17 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
 #line 34
       if (XK_UNLIKELY(XK(loop_24)(&context, from_5, to_5, 0, thread))) return thread->member = member_, 1; d_scale_2 = the_parts_of_d_scale_[0]; d_d_scale_ = the_parts_of_d_d_scale_[0]; }
 #line 33
-    f64 d_d_scale_2 = d_d_scale_; f64 d_t_7 = xk_scale_f64(d_d_scale_2, t_21); f64 d_t_8 = xk_scale_f64(d_d_scale_2, t_20); d_scale_2 = d_scale_2 + (-d_t_8);
+    f64 d_d_scale_2 = d_d_scale_; f64 d_t_8 = xk_scale_f64(d_d_scale_2, t_21); f64 d_t_9 = xk_scale_f64(d_d_scale_2, t_20); d_scale_2 = d_scale_2 + (-d_t_9);
 #line 33
-    f64 d_d_the_result_of_rms_float64_ = xk_scale_f64(d_t_7, t_19); f64 d_t_9 = xk_scale_f64(d_t_7, d_the_result_of_rms_float64_2);
+    f64 d_d_the_result_of_rms_float64_ = xk_scale_f64(d_t_8, t_19); f64 d_t_10 = xk_scale_f64(d_t_8, d_the_result_of_rms_float64_2);
 #line 33
-    f64 d_the_result_of_rms_float64_3 = xk_scale_f64(xk_scale_f64(d_t_9, 1.0 / the_result_of_rms_float64_2), -t_19); f64 d_scale_3 = d_scale_2;
+    f64 d_the_result_of_rms_float64_3 = xk_scale_f64(xk_scale_f64(d_t_10, 1.0 / the_result_of_rms_float64_2), -t_19); f64 d_scale_3 = d_scale_2;
 #line 33
     f64 d_the_result_of_rms_float64_4 = d_the_result_of_rms_float64_3 + xk_scale_f64(xk_scale_f64(d_scale_3, 1.0 / the_result_of_rms_float64_2), -scale_);
 #line 54
-    f64 d_d_t_ = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_32 = t_; d_d_t_ = xk_scale_f64(d_d_the_result_of_rms_float64_, t_32); f64 d_t_10 = xk_scale_f64(d_d_the_result_of_rms_float64_, d_t_);
+    f64 d_d_t_ = -0.0; f64 d_mean_ = -0.0; if (t_7) { f64 t_32 = t_; d_d_t_ = xk_scale_f64(d_d_the_result_of_rms_float64_, t_32); f64 d_t_11 = xk_scale_f64(d_d_the_result_of_rms_float64_, d_t_);
 #line 54
-      f64 t_33 = t_2; f64 d_t_11 = d_the_result_of_rms_float64_4 + xk_scale_f64(xk_scale_f64(d_t_10, 1.0 / t_33), -t_32); d_mean_ = xk_scale_f64(d_t_11, 0.5 / t_33); } else {
+      f64 t_33 = t_2; f64 d_t_12 = d_the_result_of_rms_float64_4 + xk_scale_f64(xk_scale_f64(d_t_11, 1.0 / t_33), -t_32); d_mean_ = xk_scale_f64(d_t_12, 0.5 / t_33); } else {
 #line 61
       f64 d_d_root_ = -0.0; d_d_root_ = d_d_the_result_of_rms_float64_; f64 d_root_4 = -0.0; d_root_4 = d_the_result_of_rms_float64_4;
 #line 58
@@ -2810,39 +3512,41 @@ XK_FUNC int XK(normalize_f64_backward2_entry_)(const xk_arg *args, i64 lo, i64 h
               f64 length_5 = Hypot_float64_2;
               bool t_34 = Hypot_float64_2 == 0.0;
               if (t_34) { length_5 = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
               f64 length_6 = length_5; f64 t_35 = root_5 / length_6; tape_5[((u64)position_2 * 6) + 5] = t_35; f64 t_36 = arg_2 / length_6; tape_5[((u64)position_2 * 6) + 4] = t_36;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+#line 46
               f64 length_7 = Hypot_float64_2;
               bool t_37 = Hypot_float64_2 == 0.0; tape_6[position_2] = t_37;
               if (t_37) { length_7 = 1.0; }
+#line 50
+              f64 length_8 = length_7; tape_5[((u64)position_2 * 6) + 1] = length_8; f64 t_38 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 2] = t_38; f64 d_t_13 = xk_scale_f64(d_root_6, t_38);
+#line 50
+              f64 t_39 = arg_2 / length_8; tape_5[(u64)position_2 * 6] = t_39; f64 d_t_14 = xk_scale_f64(d_arg_2, t_39); f64 d_t_15 = d_t_13 + d_t_14;
 #line 59 "rmsnorm.go"
-              f64 length_8 = length_7; tape_5[((u64)position_2 * 6) + 1] = length_8; f64 t_38 = root_5 / length_8; tape_5[((u64)position_2 * 6) + 2] = t_38; f64 d_t_12 = xk_scale_f64(d_root_6, t_38);
-#line 59
-              f64 t_39 = arg_2 / length_8; tape_5[(u64)position_2 * 6] = t_39; f64 d_t_13 = xk_scale_f64(d_arg_2, t_39); f64 d_tangent_2 = d_t_12 + d_t_13; root_4 = Hypot_float64_2;
-#line 59
-              d_root_5 = d_tangent_2; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6); addr tape_8 = tape_4; i64 count_4 = (i64)((u64)saved_2 - (u64)saved_);
+              root_4 = Hypot_float64_2; d_root_5 = d_t_15; } } addr tape_7 = tape_3; i64 size_3 = (i64)((u64)saved_3 * 6); addr tape_8 = tape_4; i64 count_4 = (i64)((u64)saved_2 - (u64)saved_);
 #line 58
           i64 extent_ = size_3; f64 *tape_9 = (f64 *)(tape_7); i64 extent_2 = saved_3; u8 *tape_10 = (u8 *)(tape_8);
           for (i64 i_5 = 0; i_5 < count_4; i_5++) { i64 position_3 = (i64)(((u64)count_4 - 1) - (u64)i_5); i64 i_6 = (i64)((u64)saved_ + (u64)position_3); f64 d_d_root_2 = d_d_root_; d_d_root_ = -0.0;
 #line 59
-            f64 d_root_7 = d_root_4; d_root_4 = -0.0; f64 t_40 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_40); f64 d_x_7 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6];
-#line 59
-            f64 d_arg_3 = xk_scale_f64(d_x_7, weight_3); f64 d_t_14 = xk_scale_f64(d_d_root_2, d_arg_3); f64 length_9 = tape_9[((u64)position_3 * 6) + 1];
-#line 59
-            f64 d_arg_4 = xk_scale_f64(d_t_14, 1.0 / length_9); f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_14, 1.0 / length_9), -t_40); f64 t_41 = tape_9[((u64)position_3 * 6) + 2];
-#line 59
-            f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_41); f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_15 = xk_scale_f64(d_d_root_2, d_root_8);
-#line 59
-            f64 d_root_9 = xk_scale_f64(d_t_15, 1.0 / length_9); f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_15, 1.0 / length_9), -t_41); f64 d_length_3 = -0.0; d_length_3 = d_length_2;
-#line 48 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+            f64 d_root_7 = d_root_4; d_root_4 = -0.0;
+#line 50 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+            f64 t_40 = tape_9[(u64)position_3 * 6]; f64 d_d_arg_ = xk_scale_f64(d_d_root_2, t_40); f64 d_x_7 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_6]; f64 d_arg_3 = xk_scale_f64(d_x_7, weight_3);
+#line 50
+            f64 d_t_16 = xk_scale_f64(d_d_root_2, d_arg_3); f64 length_9 = tape_9[((u64)position_3 * 6) + 1]; f64 d_arg_4 = xk_scale_f64(d_t_16, 1.0 / length_9);
+#line 50
+            f64 d_length_ = xk_scale_f64(xk_scale_f64(d_t_16, 1.0 / length_9), -t_40); f64 t_41 = tape_9[((u64)position_3 * 6) + 2]; f64 d_d_root_3 = xk_scale_f64(d_d_root_2, t_41);
+#line 50
+            f64 d_root_8 = tape_9[((u64)position_3 * 6) + 3]; f64 d_t_17 = xk_scale_f64(d_d_root_2, d_root_8); f64 d_root_9 = xk_scale_f64(d_t_17, 1.0 / length_9);
+#line 50
+            f64 d_length_2 = d_length_ + xk_scale_f64(xk_scale_f64(d_t_17, 1.0 / length_9), -t_41); f64 d_length_3 = -0.0; d_length_3 = d_length_2;
+#line 48
             bool t_42 = tape_10[position_3] != 0; if (t_42) { d_length_3 = -0.0; }
 #line 46
-            f64 d_length_4 = d_length_3; f64 d_t_16 = d_root_7 + d_length_4;
+            f64 d_length_4 = d_length_3; f64 d_t_18 = d_root_7 + d_length_4;
+#line 50
+            f64 t_43 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_19 = xk_scale_f64(d_t_18, t_43); f64 t_44 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_20 = xk_scale_f64(d_t_18, t_44);
 #line 59 "rmsnorm.go"
-            f64 t_43 = tape_9[((u64)position_3 * 6) + 4]; f64 d_t_17 = xk_scale_f64(d_t_16, t_43); f64 t_44 = tape_9[((u64)position_3 * 6) + 5]; f64 d_t_18 = xk_scale_f64(d_t_16, t_44);
-#line 59
-            f64 d_arg_5 = d_arg_4 + d_t_17; f64 d_root_10 = d_root_9 + d_t_18; f64 d_d_x_2 = xk_scale_f64(d_d_arg_, weight_3); f64 d_x_8 = xk_scale_f64(d_arg_5, weight_3); d_d_root_ = d_d_root_3;
+            f64 d_arg_5 = d_arg_4 + d_t_19; f64 d_root_10 = d_root_9 + d_t_20; f64 d_d_x_2 = xk_scale_f64(d_d_arg_, weight_3); f64 d_x_8 = xk_scale_f64(d_arg_5, weight_3); d_d_root_ = d_d_root_3;
 #line 59
             d_root_4 = d_root_10;
 #line 58
@@ -2910,7 +3614,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_05e2cc6b42870310(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_e57559a23869c2be(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -161,8 +161,10 @@ XK_FUNC f64 XK(Hypot_float64_2)(f64 x_, f64 y_) {
   f64 h_ = XK_ROUND(xk_sqrt_f64(xk_fma_f64(p_, p_, XK_ROUND(q_ * q_))) * after_);
   bool t_ = a_ == xk_frombits_f64(0x7ff0000000000000ull); if (!t_) { t_ = b_ == xk_frombits_f64(0x7ff0000000000000ull); } if (t_) {
     h_ = xk_frombits_f64(0x7ff0000000000000ull); }
+#line 139
+  f64 t_2 = h_;
 #line 124
-  return h_; }
+  return t_2; }
 
 #line 29 "rmsnorm.go"
 XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -203,18 +205,18 @@ XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
         f64 length_ = Hypot_float64_;
         bool t_11 = Hypot_float64_ == 0.0;
         if (t_11) { length_ = 1.0; }
+#line 50
+        f64 length_2 = length_; f64 t_12 = root_2 / length_2; f64 d_t_5 = xk_scale_f64(d_root_2, t_12); f64 t_13 = arg_ / length_2; f64 d_t_6 = xk_scale_f64(d_arg_, t_13); f64 d_t_7 = d_t_5 + d_t_6;
 #line 59 "rmsnorm.go"
-        f64 length_2 = length_; f64 t_12 = root_2 / length_2; f64 d_t_5 = xk_scale_f64(d_root_2, t_12); f64 t_13 = arg_ / length_2; f64 d_t_6 = xk_scale_f64(d_arg_, t_13);
-#line 59
-        f64 d_tangent_ = d_t_5 + d_t_6; root_ = Hypot_float64_; d_root_ = d_tangent_; }
+        root_ = Hypot_float64_; d_root_ = d_t_7; }
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_3; } return_:;
 #line 33
     f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; f64 t_14 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_7 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_14); f32 scale_ = (f32)t_14; f32 d_scale_ = (f32)d_t_7;
+    f64 d_t_8 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_2, 1.0 / the_result_of_rms_float32_2), -t_14); f32 scale_ = (f32)t_14; f32 d_scale_ = (f32)d_t_8;
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3];
-      f32 d_t_8 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_t_8; } }
+      f32 d_t_9 = xk_scale_f32(d_scale_, x_4) + xk_scale_f32(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_t_9; } }
 #line 29
   return 0; }
 
@@ -277,26 +279,26 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
         f64 length_ = Hypot_float64_;
         bool t_15 = Hypot_float64_ == 0.0;
         if (t_15) { length_ = 1.0; }
-#line 59 "rmsnorm.go"
+#line 50
         f64 length_2 = length_; f64 t_16 = root_2 / length_2; f64 d_t_12 = xk_scale_f64(d_root_3, t_16); f64 t_17 = arg_ / length_2; f64 d_t_13 = xk_scale_f64(d_arg_, t_17);
-#line 59
-        f64 d_tangent_ = d_t_12 + d_t_13;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f64 length_3 = Hypot_float64_; f64 d_length_ = d_tangent_;
+#line 50
+        f64 d_t_14 = d_t_12 + d_t_13;
+#line 46
+        f64 length_3 = Hypot_float64_; f64 d_length_ = d_t_14;
         bool t_18 = Hypot_float64_ == 0.0;
         if (t_18) { length_3 = 1.0; d_length_ = -0.0; }
-#line 59 "rmsnorm.go"
+#line 50
         f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_19 = root_2 / length_4;
-#line 59
-        f64 d_t_14 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_19); f64 d_t_15 = xk_scale_f64(d_root_4, t_19);
-#line 59
-        f64 d_d_t_5 = xk_scale_f64(d_d_root_2, t_19) + xk_scale_f64(d_t_14, d_root_4); f64 t_20 = arg_ / length_4;
-#line 59
-        f64 d_t_16 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_20); f64 d_t_17 = xk_scale_f64(d_arg_2, t_20);
-#line 59
-        f64 d_d_t_6 = xk_scale_f64(d_d_arg_, t_20) + xk_scale_f64(d_t_16, d_arg_2); f64 d_tangent_2 = d_t_15 + d_t_17; f64 d_d_tangent_ = d_d_t_5 + d_d_t_6; root_ = Hypot_float64_;
-#line 59
-        d_root_ = d_tangent_; d_root_2 = d_tangent_2; d_d_root_ = d_d_tangent_; }
+#line 50
+        f64 d_t_15 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_19); f64 d_t_16 = xk_scale_f64(d_root_4, t_19);
+#line 50
+        f64 d_d_t_5 = xk_scale_f64(d_d_root_2, t_19) + xk_scale_f64(d_t_15, d_root_4); f64 t_20 = arg_ / length_4;
+#line 50
+        f64 d_t_17 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_20); f64 d_t_18 = xk_scale_f64(d_arg_2, t_20);
+#line 50
+        f64 d_d_t_6 = xk_scale_f64(d_d_arg_, t_20) + xk_scale_f64(d_t_17, d_arg_2); f64 d_t_19 = d_t_16 + d_t_18; f64 d_d_t_7 = d_d_t_5 + d_d_t_6;
+#line 59 "rmsnorm.go"
+        root_ = Hypot_float64_; d_root_ = d_t_14; d_root_2 = d_t_19; d_d_root_ = d_d_t_7; }
 #line 61
       f64 root_3 = root_; f64 d_root_5 = d_root_; f64 d_root_6 = d_root_2; f64 d_d_root_3 = d_d_root_; the_result_of_rms_float32_ = root_3; d_the_result_of_rms_float32_ = d_root_5;
 #line 61
@@ -306,21 +308,21 @@ XK_FUNC int XK(normalize_f32_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_d_the_result_of_rms_float32_2 = d_d_the_result_of_rms_float32_; f64 t_21 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_18 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_21); f64 t_22 = 1.0 / the_result_of_rms_float32_2;
+    f64 d_t_20 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_21); f64 t_22 = 1.0 / the_result_of_rms_float32_2;
 #line 33
-    f64 d_t_19 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_22); f64 t_23 = xk_scale_f64(d_the_result_of_rms_float32_4, t_22);
+    f64 d_t_21 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float32_3, 1.0 / the_result_of_rms_float32_2), -t_22); f64 t_23 = xk_scale_f64(d_the_result_of_rms_float32_4, t_22);
 #line 33
-    f64 d_t_20 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_22) + xk_scale_f64(d_t_19, d_the_result_of_rms_float32_4); f64 t_24 = -t_21; f64 d_t_21 = -d_t_18;
+    f64 d_t_22 = xk_scale_f64(d_d_the_result_of_rms_float32_2, t_22) + xk_scale_f64(d_t_21, d_the_result_of_rms_float32_4); f64 t_24 = -t_21; f64 d_t_23 = -d_t_20;
 #line 33
-    f64 d_t_22 = xk_scale_f64(t_23, t_24); f64 d_d_t_7 = xk_scale_f64(d_t_20, t_24) + xk_scale_f64(d_t_21, t_23); f32 scale_ = (f32)t_21; f32 d_scale_ = (f32)d_t_18; f32 d_scale_2 = (f32)d_t_22;
+    f64 d_t_24 = xk_scale_f64(t_23, t_24); f64 d_d_t_8 = xk_scale_f64(d_t_22, t_24) + xk_scale_f64(d_t_23, t_23); f32 scale_ = (f32)t_21; f32 d_scale_ = (f32)d_t_20; f32 d_scale_2 = (f32)d_t_24;
 #line 33
-    f32 d_d_scale_ = (f32)d_d_t_7;
+    f32 d_d_scale_ = (f32)d_d_t_8;
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 d_x_7 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_3];
 #line 34
       f32 d_x_8 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3]; f32 d_d_x_4 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_3];
-      f32 d_t_23 = xk_scale_f32(d_d_scale_, x_4) + xk_scale_f32(d_x_7, d_scale_2); f32 d_t_24 = xk_scale_f32(d_d_x_4, scale_) + xk_scale_f32(d_scale_, d_x_8); f32 d_d_t_8 = d_t_23 + d_t_24;
+      f32 d_t_25 = xk_scale_f32(d_d_scale_, x_4) + xk_scale_f32(d_x_7, d_scale_2); f32 d_t_26 = xk_scale_f32(d_d_x_4, scale_) + xk_scale_f32(d_scale_, d_x_8); f32 d_d_t_9 = d_t_25 + d_t_26;
 #line 35
-      d_d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_d_t_8; } }
+      d_d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_d_t_9; } }
 #line 29
   return 0; }
 
@@ -361,10 +363,10 @@ XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
         f64 length_ = Hypot_float64_;
         bool t_9 = Hypot_float64_ == 0.0;
         if (t_9) { length_ = 1.0; }
+#line 50
+        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11); f64 d_t_5 = d_t_3 + d_t_4;
 #line 59 "rmsnorm.go"
-        f64 length_2 = length_; f64 t_10 = root_2 / length_2; f64 d_t_3 = xk_scale_f64(d_root_2, t_10); f64 t_11 = arg_ / length_2; f64 d_t_4 = xk_scale_f64(d_arg_, t_11);
-#line 59
-        f64 d_tangent_ = d_t_3 + d_t_4; root_ = Hypot_float64_; d_root_ = d_tangent_; }
+        root_ = Hypot_float64_; d_root_ = d_t_5; }
 #line 61
       f64 root_3 = root_; f64 d_root_3 = d_root_; the_result_of_rms_float64_ = root_3; d_the_result_of_rms_float64_ = d_root_3; } return_:;
 #line 33
@@ -372,7 +374,7 @@ XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi,
 #line 33
     f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_2, 1.0 / the_result_of_rms_float64_2), -scale_);
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f64 d_x_4 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3];
-      f64 d_t_5 = xk_scale_f64(d_scale_, x_4) + xk_scale_f64(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_t_5; } }
+      f64 d_t_6 = xk_scale_f64(d_scale_, x_4) + xk_scale_f64(d_x_4, scale_); d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_t_6; } }
 #line 29
   return 0; }
 
@@ -433,26 +435,24 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
         f64 length_ = Hypot_float64_;
         bool t_13 = Hypot_float64_ == 0.0;
         if (t_13) { length_ = 1.0; }
-#line 59 "rmsnorm.go"
-        f64 length_2 = length_; f64 t_14 = root_2 / length_2; f64 d_t_8 = xk_scale_f64(d_root_3, t_14); f64 t_15 = arg_ / length_2; f64 d_t_9 = xk_scale_f64(d_arg_, t_15);
-#line 59
-        f64 d_tangent_ = d_t_8 + d_t_9;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f64 length_3 = Hypot_float64_; f64 d_length_ = d_tangent_;
+#line 50
+        f64 length_2 = length_; f64 t_14 = root_2 / length_2; f64 d_t_8 = xk_scale_f64(d_root_3, t_14); f64 t_15 = arg_ / length_2; f64 d_t_9 = xk_scale_f64(d_arg_, t_15); f64 d_t_10 = d_t_8 + d_t_9;
+#line 46
+        f64 length_3 = Hypot_float64_; f64 d_length_ = d_t_10;
         bool t_16 = Hypot_float64_ == 0.0;
         if (t_16) { length_3 = 1.0; d_length_ = -0.0; }
-#line 59 "rmsnorm.go"
+#line 50
         f64 length_4 = length_3; f64 d_length_2 = d_length_; f64 t_17 = root_2 / length_4;
-#line 59
-        f64 d_t_10 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_17); f64 d_t_11 = xk_scale_f64(d_root_4, t_17);
-#line 59
-        f64 d_d_t_3 = xk_scale_f64(d_d_root_2, t_17) + xk_scale_f64(d_t_10, d_root_4); f64 t_18 = arg_ / length_4;
-#line 59
-        f64 d_t_12 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_18); f64 d_t_13 = xk_scale_f64(d_arg_2, t_18);
-#line 59
-        f64 d_d_t_4 = xk_scale_f64(d_d_arg_, t_18) + xk_scale_f64(d_t_12, d_arg_2); f64 d_tangent_2 = d_t_11 + d_t_13; f64 d_d_tangent_ = d_d_t_3 + d_d_t_4; root_ = Hypot_float64_;
-#line 59
-        d_root_ = d_tangent_; d_root_2 = d_tangent_2; d_d_root_ = d_d_tangent_; }
+#line 50
+        f64 d_t_11 = xk_scale_f64(d_root_3, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_17); f64 d_t_12 = xk_scale_f64(d_root_4, t_17);
+#line 50
+        f64 d_d_t_3 = xk_scale_f64(d_d_root_2, t_17) + xk_scale_f64(d_t_11, d_root_4); f64 t_18 = arg_ / length_4;
+#line 50
+        f64 d_t_13 = xk_scale_f64(d_arg_, 1.0 / length_4) + xk_scale_f64(xk_scale_f64(d_length_2, 1.0 / length_4), -t_18); f64 d_t_14 = xk_scale_f64(d_arg_2, t_18);
+#line 50
+        f64 d_d_t_4 = xk_scale_f64(d_d_arg_, t_18) + xk_scale_f64(d_t_13, d_arg_2); f64 d_t_15 = d_t_12 + d_t_14; f64 d_d_t_5 = d_d_t_3 + d_d_t_4;
+#line 59 "rmsnorm.go"
+        root_ = Hypot_float64_; d_root_ = d_t_10; d_root_2 = d_t_15; d_d_root_ = d_d_t_5; }
 #line 61
       f64 root_3 = root_; f64 d_root_5 = d_root_; f64 d_root_6 = d_root_2; f64 d_d_root_3 = d_d_root_; the_result_of_rms_float64_ = root_3; d_the_result_of_rms_float64_ = d_root_5;
 #line 61
@@ -464,16 +464,16 @@ XK_FUNC int XK(normalize_f64_forward2_entry_)(const xk_arg *args, i64 lo, i64 hi
 #line 33
     f64 d_scale_ = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -scale_); f64 t_19 = 1.0 / the_result_of_rms_float64_2;
 #line 33
-    f64 d_t_14 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_19); f64 t_20 = xk_scale_f64(d_the_result_of_rms_float64_4, t_19);
+    f64 d_t_16 = xk_scale_f64(xk_scale_f64(d_the_result_of_rms_float64_3, 1.0 / the_result_of_rms_float64_2), -t_19); f64 t_20 = xk_scale_f64(d_the_result_of_rms_float64_4, t_19);
 #line 33
-    f64 d_t_15 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_19) + xk_scale_f64(d_t_14, d_the_result_of_rms_float64_4); f64 t_21 = -scale_; f64 d_t_16 = -d_scale_;
+    f64 d_t_17 = xk_scale_f64(d_d_the_result_of_rms_float64_2, t_19) + xk_scale_f64(d_t_16, d_the_result_of_rms_float64_4); f64 t_21 = -scale_; f64 d_t_18 = -d_scale_;
 #line 33
-    f64 d_scale_2 = xk_scale_f64(t_20, t_21); f64 d_d_scale_ = xk_scale_f64(d_t_15, t_21) + xk_scale_f64(d_t_16, t_20);
+    f64 d_scale_2 = xk_scale_f64(t_20, t_21); f64 d_d_scale_ = xk_scale_f64(d_t_17, t_21) + xk_scale_f64(d_t_18, t_20);
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f64 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f64 d_x_7 = d_x_2[(u64)(member_ * d_x_step_2) + (u64)i_3];
 #line 34
       f64 d_x_8 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3]; f64 d_d_x_4 = d_d_x_[(u64)(member_ * d_d_x_step_) + (u64)i_3];
-      f64 d_t_17 = xk_scale_f64(d_d_scale_, x_4) + xk_scale_f64(d_x_7, d_scale_2); f64 d_t_18 = xk_scale_f64(d_d_x_4, scale_) + xk_scale_f64(d_scale_, d_x_8); f64 d_d_t_5 = d_t_17 + d_t_18;
+      f64 d_t_19 = xk_scale_f64(d_d_scale_, x_4) + xk_scale_f64(d_x_7, d_scale_2); f64 d_t_20 = xk_scale_f64(d_d_x_4, scale_) + xk_scale_f64(d_scale_, d_x_8); f64 d_d_t_6 = d_t_19 + d_t_20;
 #line 35
-      d_d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_d_t_5; } }
+      d_d_y_[(u64)(member_ * len_x_) + (u64)i_3] = d_d_t_6; } }
 #line 29
   return 0; }

@@ -188,6 +188,9 @@ void *xlacall_dispatch(xlacall_frame *frame, uint32_t index) {
   }
   if (__builtin_expect(frame->stage == XLACALL_STAGE_INSTANTIATE, 0)) return xlacall_instantiate(frame, index);
 
+  enum xlacall_outcome outcome = xlacall_take_common_shortcut(frame, index);
+  if (outcome == XLACALL_SERVED) return NULL;
+
   xlacall_host *host = xlacall_find_host(frame->api);
   xlacall_site site = {NULL};
   void *error = host == NULL ? NULL : xlacall_access_state(frame, host, XLACALL_SLOT_STATE_GET, &site);
@@ -196,7 +199,7 @@ void *xlacall_dispatch(xlacall_frame *frame, uint32_t index) {
     return xlacall_refuse(frame->api, "xlacall: a Go handler was called without its instantiate stage; register every stage that the library lists");
   }
 
-  if (xlacall_take_shortcut(frame, site.id)) return NULL;
+  if (outcome == XLACALL_NO_SHORTCUT && xlacall_take_shortcut(frame, site.id) == XLACALL_SERVED) return NULL;
 
   uint32_t record = 0;
   // The prepare stage has no execute context either.

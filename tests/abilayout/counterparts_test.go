@@ -99,6 +99,9 @@ var shimStructs = map[string][]string{
 	"xlacall_frame":              {"XLA_FFI_CallFrame"},
 	"xlacall_buffer":             {"XLA_FFI_Buffer"},
 	"xlacall_buffer_list":        {"XLA_FFI_Args", "XLA_FFI_Rets"},
+	"xlacall_name":               {"XLA_FFI_ByteSpan"},
+	"xlacall_scalar":             {"XLA_FFI_Scalar"},
+	"xlacall_attribute_list":     {"XLA_FFI_Attrs"},
 	"xlacall_error_create_args":  {"XLA_FFI_Error_Create_Args"},
 	"xlacall_error_destroy_args": {"XLA_FFI_Error_Destroy_Args"},
 	"xlacall_type_info":          {"XLA_FFI_TypeInfo"},
@@ -113,8 +116,9 @@ var shimStructs = map[string][]string{
 var shimFields = map[string]string{
 	"size": "struct_size", "extension": "extension_start", "version": "api_version", "major": "major_version",
 	"minor": "minor_version", "internal": "internal_api", "state_type": "state_type_id", "context": "ctx",
-	"code": "errc", "name_size": "len", "type": "type_id", "info": "type_info", "value": "data|state|message|message_size",
+	"code": "errc", "name_size": "len", "type": "type_id", "info": "type_info", "value": "data|state|value|message|message_size",
 	"element": "dtype", "count": "size", "kinds": "types", "buffers": "args|rets", "operands": "args", "results": "rets",
+	"text": "ptr", "attributes": "attrs", "values": "attrs",
 	"slots": "", "object": "",
 }
 
@@ -170,6 +174,7 @@ var constants = map[string]string{
 	"XLACALL_EXTENSION_METADATA":        "XLA_FFI_Extension_Metadata",
 	"XLACALL_STAGE_INSTANTIATE":         "XLA_FFI_ExecutionStage_INSTANTIATE",
 	"XLACALL_STAGE_PREPARE":             "XLA_FFI_ExecutionStage_PREPARE",
+	"XLACALL_ATTRIBUTE_SCALAR":          "XLA_FFI_AttrType_SCALAR",
 	"XLACALL_STAGE_EXECUTE":             "XLA_FFI_ExecutionStage_EXECUTE",
 	"XLACALL_CODE_RESOURCE_EXHAUSTED":   "XLA_FFI_Error_Code_RESOURCE_EXHAUSTED",
 	"XLACALL_CODE_FAILED_PRECONDITION":  "XLA_FFI_Error_Code_FAILED_PRECONDITION",

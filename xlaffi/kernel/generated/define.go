@@ -28,12 +28,14 @@ func Define[P any](p *Package, index int, name string, loop func(*Members) error
 	for i, param := range fn.Params {
 		fields[i] = reflect.TypeFor[P]().Field(param.Field)
 	}
-	return p.markCompiled(define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
+	h := define(p, fn, name, loop, opts, func(j *runner.Job, params P) error {
 		for i := range fields {
 			addField(j, &fn.Params[i], unsafe.Add(unsafe.Pointer(&params), fields[i].Offset), fields[i].Type)
 		}
 		return nil
-	}), fn, fields)
+	})
+	p.planShortcuts(h, fn, fields)
+	return h
 }
 
 func refuse[P any](p *Package, name string) *xlaffi.Handler {
@@ -53,28 +55,26 @@ func define[P any](p *Package, fn *runner.Function, name string, loop func(*Memb
 		if err := cmp.Or(p.constants.check(), fill(j, params)); err != nil {
 			return err
 		}
-		if c.Stage() == xlaffi.Initialize {
-			return j.Initialize()
-		}
-		if !j.OnDevice() { // A call that XLA may replay must not read user data.
-			j.Forms, _ = forms.Get(c)
-		}
+		j.Forms, _ = forms.Get(c)
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn), opts)...)
 	seal.Open[handler.Spec](h).NoRule = noRule(fn)
+	if compiled := seal.Open[handler.Spec](h).Compiled; compiled != nil {
+		compiled.Spreads = fn.Spreads
+	}
 	return h
 }
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.
 func (p *Package) deviceOptions(fn *runner.Function) []xlaffi.Option {
-	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.AtStages(xlaffi.Initialize), xlaffi.CommandBufferCompatible()}
+	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.CommandBufferCompatible()}
 	for _, f := range p.functions {
 		switch {
 		case f.Name != fn.Name || f.Mode != fn.Mode:
 		case f.HostOnly():
 			return nil
 		case !device.OnlyLaunches(&f.Function):
-			options = options[:2]
+			options = options[:1]
 		}
 	}
 	return options

@@ -21,6 +21,11 @@
 #endif
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
+#if defined(__x86_64__) && (defined(__clang__) || __GNUC__ >= 12)
+#define XK_SHUFFLES 1
+#else
+#define XK_SHUFFLES 0
+#endif
 #include <stdbool.h>
 #define XK_FUNC static inline __attribute__((always_inline, unused))
 #define XK_TABLE static const
@@ -76,7 +81,8 @@ XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 #define XK_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define XK_BEGIN(features, tuning, width) \
-  XK_PRAGMA(clang attribute push(__attribute__((target(features), min_vector_width(width))), apply_to = function))
+  XK_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function)) \
+  XK_PRAGMA(clang attribute (__attribute__((min_vector_width(width))), apply_to = function))
 #define XK_END XK_PRAGMA(clang attribute pop)
 #else
 #define XK_BEGIN(features, tuning, width) XK_PRAGMA(GCC push_options) XK_PRAGMA(GCC target(features tuning))
@@ -87,16 +93,21 @@ XK_FUNC f64 xk_fma_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }
 #if defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
+// Code whose lanes are members is compiled where this is 1, and called where it is not 0.
+#define XK_LANES XK_SHUFFLES
 XK_BEGIN("avx2,fma,bmi,bmi2,popcnt,tune=skylake", "", 256)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #define XK_SET avx512
+#undef XK_LANES
+#define XK_LANES (2 * XK_SHUFFLES)
 XK_BEGIN("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt", ",tune=skylake-avx512,prefer-vector-width=512", 512)
 #include "kernels_gen.c"
 XK_END
 #undef XK_SET
 #undef XK_NARROW
+#undef XK_LANES
 #undef XK_FUSES
 #define XK_FUSES 0
 // Processors without AVX2 are too rare to be worth a third of the time of each build.
@@ -110,6 +121,7 @@ XK_END
 #define XK_TARGETS baseline_entries
 #endif
 #define XK_SET baseline
+#define XK_LANES 0
 #define XK_NARROW XK
 #include "kernels_gen.c"
 #else
@@ -296,7 +308,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_16171c62f36c501f(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_fbae2781acc11ae2(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }
