@@ -44,7 +44,7 @@ func solve(mean, e float64) float64 {
 }
 
 // solveTangent differentiates both sides of the equation, and solves for the change of the anomaly.
-func solveTangent(_, e, anomaly, dMean, de float64) float64 {
+func solveTangent(_, e, anomaly, dMean, de float64) float64 { //nolint:unused // The directive names it.
 	sin, cos := kernel.Sincos(anomaly)
 	return (dMean + de*sin) / (1 - e*cos)
 }
