@@ -25,5 +25,6 @@ ignore (
 	./python/tests/libraries/generated
 	./tests/gpukernels
 	./tests/kernels/calls
+	./tests/kernels/gradient
 	./tests/kernels/zoo
 )
