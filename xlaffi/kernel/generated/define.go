@@ -53,7 +53,12 @@ func define[P any](p *Package, fn *runner.Function, name string, loop func(*Memb
 		if err := cmp.Or(p.constants.check(), fill(j, params)); err != nil {
 			return err
 		}
-		j.Forms, _ = forms.Get(c)
+		if c.Stage() == xlaffi.Initialize {
+			return j.Initialize()
+		}
+		if !j.OnDevice() { // A call that XLA may replay must not read user data.
+			j.Forms, _ = forms.Get(c)
+		}
 		return runner.Run(j, c)
 	}, slices.Concat(p.deviceOptions(fn), opts)...)
 	seal.Open[handler.Spec](h).NoRule = noRule(fn)
@@ -62,14 +67,14 @@ func define[P any](p *Package, fn *runner.Function, name string, loop func(*Memb
 
 // deviceOptions keeps a kernel's buffers on the GPU, and lets XLA replay its launch, as far as all overloads allow.
 func (p *Package) deviceOptions(fn *runner.Function) []xlaffi.Option {
-	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.CommandBufferCompatible()}
+	options := []xlaffi.Option{xlaffi.DeviceMemory(), xlaffi.AtStages(xlaffi.Initialize), xlaffi.CommandBufferCompatible()}
 	for _, f := range p.functions {
 		switch {
 		case f.Name != fn.Name || f.Mode != fn.Mode:
 		case f.HostOnly():
 			return nil
 		case !device.OnlyLaunches(&f.Function):
-			options = options[:1]
+			options = options[:2]
 		}
 	}
 	return options
