@@ -33,6 +33,7 @@ test-cgocheck: plugin ## Run them with full checks of the pointers that go to C
 	GOEXPERIMENT=cgocheck2 $(GO) test -timeout 30m ./...
 
 # One build serves both checks. The programs that tests build for themselves need neither.
+test-strict: export CGO_CFLAGS := -O2 -g -DXLACALL_UNOPTIMIZED
 test-strict: plugin generate-test-kernels ## Do both at once, for the packages that share memory with C or between goroutines
 	GOEXPERIMENT=cgocheck2 $(GO) test -race -vet=off -timeout 30m -exec 'env -u GOEXPERIMENT' $(STRICT_PACKAGES)
 

@@ -6,6 +6,7 @@ BASE ?= 0efeda9
 .PHONY: apidiff
 
 # apidiff succeeds whatever it finds, so its output decides.
+apidiff: export CGO_CFLAGS := -DXLACALL_UNOPTIMIZED
 apidiff: $(APIDIFF) ## Fail on a break of the Go API since the commit BASE that CHANGELOG.md does not name
 	old=$$(mktemp -d) && trap 'rm -rf "$$old"' EXIT && module=$$($(GO) list -m) && \
 	git archive --output="$$old/source.tar" "$(BASE)" && tar -xf "$$old/source.tar" -C "$$old" && \

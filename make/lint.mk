@@ -15,6 +15,7 @@ lint: lint-go lint-python lint-workflows ## Run go vet, golangci-lint, ruff, myp
 # The linters open the source files that their cache and cgo's output name, so neither may come from another
 # checkout. With -trimpath, Go would share cgo's output between checkouts.
 lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
+lint-go: export CGO_CFLAGS := -DXLACALL_UNOPTIMIZED
 lint-go: generate-test-kernels $(GOLANGCI_LINT) $(CPP_JAX)/ready
 	export GOTOOLCHAIN=$(NEWEST_GO); for module in $(NEWEST_GO_MODULES); do \
 		$(GO) mod tidy -C "$$module" -diff && $(GO) vet -C "$$module" ./... && ! gofmt -l "$$module" | grep . || exit; \

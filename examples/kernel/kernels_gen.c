@@ -12,7 +12,10 @@
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
 #define XK_BLOCK static
 #else
-#pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
+#if !defined(XLACALL_UNOPTIMIZED)
+#pragma GCC optimize("O2", "tree-vectorize", "vect-cost-model=dynamic")
+#endif
+#pragma GCC optimize("no-trapping-math", "fp-contract=off")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
 // cgo asks for debug information, and following each variable for it takes most of the time of a long function.
@@ -215,7 +218,13 @@ XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 #endif
 #define XK_FUSES 1
 #define XK_VECTORS 1
-#if defined(__x86_64__)
+#if defined(XLACALL_UNOPTIMIZED)
+#undef XK_FUSES
+#define XK_FUSES 0
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#define XK_TARGETS baseline_entries, baseline_entries, baseline_entries
+#elif defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 // Code whose lanes are members is compiled where this is 1, and called where it is not 0.
@@ -1263,7 +1272,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_2e995432bb8ac02a(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_abb7da9be96df71e(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -12,7 +12,10 @@
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
 #define XK_BLOCK static
 #else
-#pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
+#if !defined(XLACALL_UNOPTIMIZED)
+#pragma GCC optimize("O2", "tree-vectorize", "vect-cost-model=dynamic")
+#endif
+#pragma GCC optimize("no-trapping-math", "fp-contract=off")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
 // cgo asks for debug information, and following each variable for it takes most of the time of a long function.
@@ -242,7 +245,13 @@ XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
 #endif
 #define XK_FUSES 1
 #define XK_VECTORS 1
-#if defined(__x86_64__)
+#if defined(XLACALL_UNOPTIMIZED)
+#undef XK_FUSES
+#define XK_FUSES 0
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#define XK_TARGETS baseline_entries, baseline_entries, baseline_entries
+#elif defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 // Code whose lanes are members is compiled where this is 1, and called where it is not 0.
@@ -548,7 +557,7 @@ static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *arg
 #line 29
   i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16));
 #line 29
-  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.25f + (103.75f + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (614.5f + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!((XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 2.5f))) + XK_ROUND((f32)len_x_ * 2.5f)) + ((2.25f + ((8.125f + XK_ROUND((1.4375f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f)) + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + ((29.5f + XK_ROUND((5.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f)) + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) && (XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 2.5f))) + XK_ROUND((f32)len_x_ * 2.5f)) + ((2.25f + (8.125f + XK_ROUND((1.4375f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (29.5f + XK_ROUND((5.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f))))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -809,7 +818,7 @@ static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *arg
 #line 29
   i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32));
 #line 29
-  if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (101.25f + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (604.5f + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
+  if (!((XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + ((8.125f + XK_ROUND((1.1875f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f)) + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + ((29.5f + XK_ROUND((4.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f)) + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) && (XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (8.125f + XK_ROUND((1.1875f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (29.5f + XK_ROUND((4.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f))))))) || size > 67108864) return -1;
 #line 29
   char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
 #line 29
@@ -921,7 +930,7 @@ static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f32 *d_y_ = (f32 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); f32 *d_x_ = (f32 *)args[3].data; i64 d_x_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
     bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
@@ -1040,191 +1049,6 @@ XK_FUNC int XK(normalize_f32_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
           start_2 = stop_2; } } } }
 #line 29
   return 0; }
-
-#if XK_LANES == 1
-#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_3)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
-  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
-#line 125
-  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
-#line 127
-  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
-  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
-    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
-#line 129
-    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
-#line 128
-  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
-#line 131
-  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
-    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
-#line 132
-    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
-#line 131
-  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
-#line 134
-  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
-  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
-  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
-#line 136
-  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
-#line 136
-    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
-    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
-#line 136
-  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
-#line 139
-  v4f64 t_2 = h_;
-#line 124
-  *out0 = t_2; return 0; }
-#endif
-
-#if XK_LANES == 1
-#line 29 "rmsnorm.go"
-XK_BLOCK int XK(normalize_f32_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len;
-#line 29
-  i64 x_step_ = args[0].step; f32 *d_y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); f32 *d_x_ = (f32 *)args[3].data; i64 len_x_2 = args[3].len;
-#line 29
-  i64 d_x_step_ = args[3].step; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16);
-#line 29
-  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); d_y_ += lo * len_x_; f32 *d_y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16); d_x_ += lo * d_x_step_;
-#line 29
-  f32 *d_x_tile_ = (f32 *)tiles; tiles += (d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); if (d_x_step_) xk_load_tile_f32(d_x_tile_, d_x_, d_x_step_, len_x_, count, 4);
-#line 29
-  v4i64 mask = ~(v4i64){0};
-  bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
-  if (XK_UNLIKELY(t_)) return 1; { }
-#line 41
-  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float32_ = v_; v4f64 v_2 = (f64)(-0.0) - (v4f64){0}; v4f64 d_the_result_of_rms_float32_ = v_2;
-#line 61
-  v4i64 gone_ = {0}; {
-#line 44
-    v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_3; v4f64 v_4 = (f64)(-0.0) - (v4f64){0}; v4f64 d_squares_ = v_4;
-    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
-#line 45
-      i64 start_ = (i64)((u64)step_ * 4096);
-      v4f32 v_5 = (f32)0.0f - (v4f32){0}; v4f32 sum_ = v_5; v4f32 v_6 = (f32)(-0.0f) - (v4f32){0}; v4f32 d_sum_ = v_6;
-      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
-#line 47
-      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
-#line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
-#line 47
-      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
-#line 47
-        v4f32 v_7; if (x_step_) v_7 = *(v4f32 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f32)x_[(i64)((u64)start_ + (u64)i_)] - (v4f32){0}; v4f32 v_8 = v_7; v4f32 x_2 = v_8;
-#line 47
-        v4f32 v_9; if (d_x_step_) v_9 = *(v4f32 *)&d_x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_9 = (f32)d_x_[(i64)((u64)start_ + (u64)i_)] - (v4f32){0}; v4f32 v_10 = v_9; v4f32 d_x_2 = v_10;
-        v4f32 v_11 = XK_FUSED("s", x_2, x_2, sum_); sum_ = v_11; v4f32 v_12 = (f32)0.0f - (v4f32){0}; v4i64 v_13 = __builtin_convertvector(d_x_2 == v_12, v4i64); v4f32 v_14 = (v4f32)(d_x_2 * x_2);
-#line 48
-        v4f32 v_15 = (f32)0.0f - (v4f32){0}; v4i32 v_16 = __builtin_convertvector(v_13, v4i32); v4f32 v_17 = (v4f32)((v_16 & (v4i32)v_15) | (~v_16 & (v4i32)v_14)); v4f32 v_18 = v_17;
-#line 48
-        v4f32 v_19 = (v4f32)(d_sum_ + v_18); v4f32 v_20 = (f32)0.0f - (v4f32){0}; v4i64 v_21 = __builtin_convertvector(d_x_2 == v_20, v4i64); v4f32 v_22 = (v4f32)(d_x_2 * x_2);
-#line 48
-        v4f32 v_23 = (f32)0.0f - (v4f32){0}; v4i32 v_24 = __builtin_convertvector(v_21, v4i32); v4f32 v_25 = (v4f32)((v_24 & (v4i32)v_23) | (~v_24 & (v4i32)v_22)); v4f32 v_26 = v_25;
-#line 48
-        v4f32 v_27 = (v4f32)(v_19 + v_26); d_sum_ = v_27; } }
-#line 50
-      v4f32 sum_2 = sum_; v4f32 d_sum_2 = d_sum_; v4f64 v_28 = __builtin_convertvector(sum_2, v4f64); v4f64 t_2 = v_28; v4f64 v_29 = __builtin_convertvector(d_sum_2, v4f64); v4f64 d_t_ = v_29;
-#line 50
-      v4f64 v_30 = (v4f64)(squares_ + t_2); squares_ = v_30; v4f64 v_31 = (v4f64)(d_squares_ + d_t_); d_squares_ = v_31; } }
-#line 53
-    v4f64 squares_2 = squares_; v4f64 d_squares_2 = d_squares_; f64 t_3 = (f64)len_x_; v4f64 v_32 = (f64)t_3 - (v4f64){0}; v4f64 v_33 = (v4f64)(squares_2 / v_32); v4f64 t_4 = v_33;
-#line 53
-    v4f64 v_34 = (f64)(1.0 / t_3) - (v4f64){0}; v4f64 v_35 = (v4f64)((v4i64)(d_squares_2 * v_34) & (v4i64)(d_squares_2 != 0)); v4f64 d_t_2 = v_35; v4f64 v_36 = (f64)eps_ - (v4f64){0};
-#line 53
-    v4f64 v_37 = (v4f64)(t_4 + v_36); v4f64 mean_ = v_37; v4f64 v_38 = (f64)1e-30 - (v4f64){0}; v4i64 v_39 = __builtin_convertvector(v_38 <= mean_, v4i64); v4f64 v_40 = (f64)1e+30 - (v4f64){0};
-#line 53
-    v4i64 v_41 = __builtin_convertvector(mean_ <= v_40, v4i64); v4i64 v_42 = (v4i64)(v_39 & v_41); v4i64 t_5 = v_42;
-    v4i64 v_43 = t_5; v4i64 v_44 = mask; mask &= v_43; if (XK_ANY(mask)) { v4f64 v_45 = XK_UNARY("vsqrtpd", mean_); v4f64 t_6 = v_45; v4f64 v_46 = (f64)0.5 - (v4f64){0};
-#line 54
-      v4f64 v_47 = (v4f64)(v_46 / t_6); v4f64 v_48 = (v4f64)((v4i64)(d_t_2 * v_47) & (v4i64)(d_t_2 != 0)); v4f64 d_t_3 = v_48;
-#line 54
-      the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, t_6, the_result_of_rms_float32_); d_the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, d_t_3, d_the_result_of_rms_float32_);
-#line 54
-      gone_ |= mask; mask = (v4i64){0}; } v4i64 v_49 = mask; mask = v_44 & ~v_43; mask |= v_49;
-#line 61
-    if (XK_ANY(mask)) {
-#line 57
-      f64 t_7 = xk_sqrt_f64(eps_); v4f64 v_50 = (f64)t_7 - (v4f64){0}; v4f64 root_ = v_50; v4f64 v_51 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_51; f64 t_8 = (f64)len_x_;
-#line 57
-      f64 t_9 = xk_sqrt_f64(t_8); f64 weight_ = 1.0 / t_9;
-      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f32 v_52; if (x_step_) v_52 = *(v4f32 *)&x_tile_[i_2 * 4]; else v_52 = (f32)x_[i_2] - (v4f32){0}; v4f32 v_53 = v_52; v4f32 x_3 = v_53;
-#line 58
-        v4f32 v_54; if (d_x_step_) v_54 = *(v4f32 *)&d_x_tile_[i_2 * 4]; else v_54 = (f32)d_x_[i_2] - (v4f32){0}; v4f32 v_55 = v_54; v4f32 d_x_3 = v_55;
-        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_56 = __builtin_convertvector(x_3, v4f64); v4f64 t_10 = v_56; v4f64 v_57 = __builtin_convertvector(d_x_3, v4f64); v4f64 d_t_4 = v_57;
-#line 59
-        v4f64 v_58 = (f64)weight_ - (v4f64){0}; v4f64 v_59 = (v4f64)(t_10 * v_58); v4f64 arg_ = v_59; v4f64 v_60 = (f64)weight_ - (v4f64){0};
-#line 59
-        v4f64 v_61 = (v4f64)((v4i64)(d_t_4 * v_60) & (v4i64)(d_t_4 != 0)); v4f64 d_arg_ = v_61; v4f64 Hypot_float64_;
-#line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_3)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        v4f64 length_ = Hypot_float64_;
-        v4f64 v_62 = (f64)0.0 - (v4f64){0}; v4i64 v_63 = __builtin_convertvector(Hypot_float64_ == v_62, v4i64); v4i64 t_11 = v_63;
-        v4i64 v_64 = t_11; v4i64 v_65 = mask; mask &= v_64; { v4f64 v_66 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_66, length_); } v4i64 v_67 = mask; mask = v_65 & ~v_64; mask = v_65;
-#line 50
-        v4f64 length_2 = length_; v4f64 v_68 = (v4f64)(root_2 / length_2); v4f64 t_12 = v_68; v4f64 v_69 = (v4f64)((v4i64)(d_root_2 * t_12) & (v4i64)(d_root_2 != 0)); v4f64 d_t_5 = v_69;
-#line 50
-        v4f64 v_70 = (v4f64)(arg_ / length_2); v4f64 t_13 = v_70; v4f64 v_71 = (v4f64)((v4i64)(d_arg_ * t_13) & (v4i64)(d_arg_ != 0)); v4f64 d_t_6 = v_71; v4f64 v_72 = (v4f64)(d_t_5 + d_t_6);
-#line 50
-        v4f64 d_t_7 = v_72;
-#line 59 "rmsnorm.go"
-        root_ = Hypot_float64_; d_root_ = d_t_7; } }
-#line 61
-      v4f64 root_3 = root_; v4f64 d_root_3 = d_root_; the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_3, the_result_of_rms_float32_);
-#line 61
-      d_the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, d_root_3, d_the_result_of_rms_float32_); } } mask |= gone_;
-#line 33
-  v4f64 the_result_of_rms_float32_2 = the_result_of_rms_float32_; v4f64 d_the_result_of_rms_float32_2 = d_the_result_of_rms_float32_; v4f64 v_73 = (f64)1.0 - (v4f64){0};
-#line 33
-  v4f64 v_74 = (v4f64)(v_73 / the_result_of_rms_float32_2); v4f64 t_14 = v_74; v4f64 v_75 = (f64)1.0 - (v4f64){0}; v4f64 v_76 = (v4f64)(v_75 / the_result_of_rms_float32_2);
-#line 33
-  v4f64 v_77 = (v4f64)((v4i64)(d_the_result_of_rms_float32_2 * v_76) & (v4i64)(d_the_result_of_rms_float32_2 != 0)); v4f64 v_78 = -t_14;
-#line 33
-  v4f64 v_79 = (v4f64)((v4i64)(v_77 * v_78) & (v4i64)(v_77 != 0)); v4f64 d_t_8 = v_79; v4f32 v_80 = __builtin_convertvector(t_14, v4f32); v4f32 scale_ = v_80;
-#line 33
-  v4f32 v_81 = __builtin_convertvector(d_t_8, v4f32); v4f32 d_scale_ = v_81;
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f32 v_82; if (x_step_) v_82 = *(v4f32 *)&x_tile_[i_3 * 4]; else v_82 = (f32)x_[i_3] - (v4f32){0}; v4f32 v_83 = v_82;
-#line 34
-    v4f32 x_4 = v_83; v4f32 v_84; if (d_x_step_) v_84 = *(v4f32 *)&d_x_tile_[i_3 * 4]; else v_84 = (f32)d_x_[i_3] - (v4f32){0}; v4f32 v_85 = v_84; v4f32 d_x_4 = v_85;
-    v4f32 v_86 = (f32)0.0f - (v4f32){0}; v4i64 v_87 = __builtin_convertvector(d_scale_ == v_86, v4i64); v4f32 v_88 = (v4f32)(d_scale_ * x_4); v4f32 v_89 = (f32)0.0f - (v4f32){0};
-#line 35
-    v4i32 v_90 = __builtin_convertvector(v_87, v4i32); v4f32 v_91 = (v4f32)((v_90 & (v4i32)v_89) | (~v_90 & (v4i32)v_88)); v4f32 v_92 = v_91; v4f32 v_93 = (f32)0.0f - (v4f32){0};
-#line 35
-    v4i64 v_94 = __builtin_convertvector(d_x_4 == v_93, v4i64); v4f32 v_95 = (v4f32)(d_x_4 * scale_); v4f32 v_96 = (f32)0.0f - (v4f32){0}; v4i32 v_97 = __builtin_convertvector(v_94, v4i32);
-#line 35
-    v4f32 v_98 = (v4f32)((v_97 & (v4i32)v_96) | (~v_97 & (v4i32)v_95)); v4f32 v_99 = v_98; v4f32 v_100 = (v4f32)(v_92 + v_99); v4f32 d_t_9 = v_100; *(v4f32 *)&d_y_tile_[i_3 * 4] = d_t_9; } }
-#line 29
-  xk_store_tile_f32(d_y_, d_y_tile_, len_x_, len_x_, count, 4); return 0; }
-#endif
-
-#if XK_LANES == 1
-#line 29 "rmsnorm.go"
-static __attribute__((noinline)) i64 XK(normalize_f32_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 29
-  i64 d_x_step_ = args[3].step;
-#line 29
-  i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)) + (((u64)(len_x_ | 7) * 16) + 16)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16)));
-#line 29
-  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((4.25f + (241.875f + XK_ROUND(13.0f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((17.0f + (1007.0f + XK_ROUND(46.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
-#line 29
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
-#line 29
-  int failed = XK(normalize_f32_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 29
-  return lo; }
-#endif
-XK_FUNC int XK(normalize_f32_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
-  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
-#if XK_LANES
-    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f32_forward_blocks_(args, lo, hi, thread);
-    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
-#endif
-    if (lo < stop && XK(normalize_f32_forward_singly_)(args, lo, stop, thread)) return 1;
-  }
-  return 0;
-}
 
 #line 29 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 member_; i64 x_step_; i64 hi_; f32 *x_; f64 *squares_; char end; } XK(loop_7context);
@@ -2375,7 +2199,7 @@ static __attribute__((noinline)) int XK(loop_16)(const void *given, i64 from, i6
       start_ = stop_; } } return 0; }
 
 #line 29 "rmsnorm.go"
-XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
   f64 *d_y_ = (f64 *)args[1].data; f64 eps_ = xk_frombits_f64((u64)args[2].len); f64 *d_x_ = (f64 *)args[3].data; i64 d_x_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
     bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
@@ -2458,175 +2282,6 @@ XK_FUNC int XK(normalize_f64_forward_singly_)(const xk_arg *args, i64 lo, i64 hi
           start_ = stop_; } } } }
 #line 29
   return 0; }
-
-#if XK_LANES == 1
-#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_4)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
-  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
-#line 125
-  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
-#line 127
-  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
-  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
-    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
-#line 129
-    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
-#line 128
-  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
-#line 131
-  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
-    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
-#line 132
-    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
-#line 131
-  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
-#line 134
-  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
-  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
-  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
-#line 136
-  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
-#line 136
-    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
-    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
-#line 136
-  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
-#line 139
-  v4f64 t_2 = h_;
-#line 124
-  *out0 = t_2; return 0; }
-#endif
-
-#if XK_LANES == 1
-#line 29 "rmsnorm.go"
-XK_BLOCK int XK(normalize_f64_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len;
-#line 29
-  i64 x_step_ = args[0].step; f64 *d_y_ = (f64 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); f64 *d_x_ = (f64 *)args[3].data; i64 len_x_2 = args[3].len;
-#line 29
-  i64 d_x_step_ = args[3].step; x_ += lo * x_step_; f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
-#line 29
-  if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); d_y_ += lo * len_x_; f64 *d_y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); d_x_ += lo * d_x_step_;
-#line 29
-  f64 *d_x_tile_ = (f64 *)tiles; tiles += (d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (d_x_step_) xk_load_tile_f64(d_x_tile_, d_x_, d_x_step_, len_x_, count, 4);
-#line 29
-  v4i64 mask = ~(v4i64){0};
-  bool t_ = !((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308));
-  if (XK_UNLIKELY(t_)) return 1; { }
-#line 41
-  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float64_ = v_; v4f64 v_2 = (f64)(-0.0) - (v4f64){0}; v4f64 d_the_result_of_rms_float64_ = v_2;
-#line 61
-  v4i64 gone_ = {0}; {
-#line 44
-    v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_3; v4f64 v_4 = (f64)(-0.0) - (v4f64){0}; v4f64 d_squares_ = v_4;
-    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
-#line 45
-      i64 start_ = (i64)((u64)step_ * 4096);
-      v4f64 v_5 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_5; v4f64 v_6 = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = v_6;
-      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
-#line 47
-      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1;
-#line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
-#line 47
-      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
-#line 47
-        v4f64 v_7; if (x_step_) v_7 = *(v4f64 *)&x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_7 = (f64)x_[(i64)((u64)start_ + (u64)i_)] - (v4f64){0}; v4f64 v_8 = v_7; v4f64 x_2 = v_8;
-#line 47
-        v4f64 v_9; if (d_x_step_) v_9 = *(v4f64 *)&d_x_tile_[(i64)((u64)start_ + (u64)i_) * 4]; else v_9 = (f64)d_x_[(i64)((u64)start_ + (u64)i_)] - (v4f64){0}; v4f64 v_10 = v_9; v4f64 d_x_2 = v_10;
-        v4f64 v_11 = XK_FUSED("d", x_2, x_2, sum_); sum_ = v_11; v4f64 v_12 = (v4f64)((v4i64)(d_x_2 * x_2) & (v4i64)(d_x_2 != 0)); v4f64 v_13 = (v4f64)(d_sum_ + v_12);
-#line 48
-        v4f64 v_14 = (v4f64)((v4i64)(d_x_2 * x_2) & (v4i64)(d_x_2 != 0)); v4f64 v_15 = (v4f64)(v_13 + v_14); d_sum_ = v_15; } }
-#line 50
-      v4f64 sum_2 = sum_; v4f64 d_sum_2 = d_sum_; v4f64 v_16 = (v4f64)(squares_ + sum_2); squares_ = v_16; v4f64 v_17 = (v4f64)(d_squares_ + d_sum_2); d_squares_ = v_17; } }
-#line 53
-    v4f64 squares_2 = squares_; v4f64 d_squares_2 = d_squares_; f64 t_2 = (f64)len_x_; v4f64 v_18 = (f64)t_2 - (v4f64){0}; v4f64 v_19 = (v4f64)(squares_2 / v_18); v4f64 t_3 = v_19;
-#line 53
-    v4f64 v_20 = (f64)(1.0 / t_2) - (v4f64){0}; v4f64 v_21 = (v4f64)((v4i64)(d_squares_2 * v_20) & (v4i64)(d_squares_2 != 0)); v4f64 d_t_ = v_21; v4f64 v_22 = (f64)eps_ - (v4f64){0};
-#line 53
-    v4f64 v_23 = (v4f64)(t_3 + v_22); v4f64 mean_ = v_23; v4f64 v_24 = (f64)1e-30 - (v4f64){0}; v4i64 v_25 = __builtin_convertvector(v_24 <= mean_, v4i64); v4f64 v_26 = (f64)1e+30 - (v4f64){0};
-#line 53
-    v4i64 v_27 = __builtin_convertvector(mean_ <= v_26, v4i64); v4i64 v_28 = (v4i64)(v_25 & v_27); v4i64 t_4 = v_28;
-    v4i64 v_29 = t_4; v4i64 v_30 = mask; mask &= v_29; if (XK_ANY(mask)) { v4f64 v_31 = XK_UNARY("vsqrtpd", mean_); v4f64 t_5 = v_31; v4f64 v_32 = (f64)0.5 - (v4f64){0};
-#line 54
-      v4f64 v_33 = (v4f64)(v_32 / t_5); v4f64 v_34 = (v4f64)((v4i64)(d_t_ * v_33) & (v4i64)(d_t_ != 0)); v4f64 d_t_2 = v_34;
-#line 54
-      the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, t_5, the_result_of_rms_float64_); d_the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, d_t_2, d_the_result_of_rms_float64_);
-#line 54
-      gone_ |= mask; mask = (v4i64){0}; } v4i64 v_35 = mask; mask = v_30 & ~v_29; mask |= v_35;
-#line 61
-    if (XK_ANY(mask)) {
-#line 57
-      f64 t_6 = xk_sqrt_f64(eps_); v4f64 v_36 = (f64)t_6 - (v4f64){0}; v4f64 root_ = v_36; v4f64 v_37 = (f64)(-0.0) - (v4f64){0}; v4f64 d_root_ = v_37; f64 t_7 = (f64)len_x_;
-#line 57
-      f64 t_8 = xk_sqrt_f64(t_7); f64 weight_ = 1.0 / t_8;
-      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v4f64 v_38; if (x_step_) v_38 = *(v4f64 *)&x_tile_[i_2 * 4]; else v_38 = (f64)x_[i_2] - (v4f64){0}; v4f64 v_39 = v_38; v4f64 x_3 = v_39;
-#line 58
-        v4f64 v_40; if (d_x_step_) v_40 = *(v4f64 *)&d_x_tile_[i_2 * 4]; else v_40 = (f64)d_x_[i_2] - (v4f64){0}; v4f64 v_41 = v_40; v4f64 d_x_3 = v_41;
-        v4f64 root_2 = root_; v4f64 d_root_2 = d_root_; v4f64 v_42 = (f64)weight_ - (v4f64){0}; v4f64 v_43 = (v4f64)(x_3 * v_42); v4f64 arg_ = v_43; v4f64 v_44 = (f64)weight_ - (v4f64){0};
-#line 59
-        v4f64 v_45 = (v4f64)((v4i64)(d_x_3 * v_44) & (v4i64)(d_x_3 != 0)); v4f64 d_arg_ = v_45; v4f64 Hypot_float64_;
-#line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_4)(root_2, arg_, &Hypot_float64_, mask, thread))) return 1;
-#line 46 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        v4f64 length_ = Hypot_float64_;
-        v4f64 v_46 = (f64)0.0 - (v4f64){0}; v4i64 v_47 = __builtin_convertvector(Hypot_float64_ == v_46, v4i64); v4i64 t_9 = v_47;
-        v4i64 v_48 = t_9; v4i64 v_49 = mask; mask &= v_48; { v4f64 v_50 = (f64)1.0 - (v4f64){0}; length_ = (v4f64)XK_BLEND(mask, v_50, length_); } v4i64 v_51 = mask; mask = v_49 & ~v_48; mask = v_49;
-#line 50
-        v4f64 length_2 = length_; v4f64 v_52 = (v4f64)(root_2 / length_2); v4f64 t_10 = v_52; v4f64 v_53 = (v4f64)((v4i64)(d_root_2 * t_10) & (v4i64)(d_root_2 != 0)); v4f64 d_t_3 = v_53;
-#line 50
-        v4f64 v_54 = (v4f64)(arg_ / length_2); v4f64 t_11 = v_54; v4f64 v_55 = (v4f64)((v4i64)(d_arg_ * t_11) & (v4i64)(d_arg_ != 0)); v4f64 d_t_4 = v_55; v4f64 v_56 = (v4f64)(d_t_3 + d_t_4);
-#line 50
-        v4f64 d_t_5 = v_56;
-#line 59 "rmsnorm.go"
-        root_ = Hypot_float64_; d_root_ = d_t_5; } }
-#line 61
-      v4f64 root_3 = root_; v4f64 d_root_3 = d_root_; the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_3, the_result_of_rms_float64_);
-#line 61
-      d_the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, d_root_3, d_the_result_of_rms_float64_); } } mask |= gone_;
-#line 33
-  v4f64 the_result_of_rms_float64_2 = the_result_of_rms_float64_; v4f64 d_the_result_of_rms_float64_2 = d_the_result_of_rms_float64_; v4f64 v_57 = (f64)1.0 - (v4f64){0};
-#line 33
-  v4f64 v_58 = (v4f64)(v_57 / the_result_of_rms_float64_2); v4f64 scale_ = v_58; v4f64 v_59 = (f64)1.0 - (v4f64){0}; v4f64 v_60 = (v4f64)(v_59 / the_result_of_rms_float64_2);
-#line 33
-  v4f64 v_61 = (v4f64)((v4i64)(d_the_result_of_rms_float64_2 * v_60) & (v4i64)(d_the_result_of_rms_float64_2 != 0)); v4f64 v_62 = -scale_;
-#line 33
-  v4f64 v_63 = (v4f64)((v4i64)(v_61 * v_62) & (v4i64)(v_61 != 0)); v4f64 d_scale_ = v_63;
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { { v4f64 v_64; if (x_step_) v_64 = *(v4f64 *)&x_tile_[i_3 * 4]; else v_64 = (f64)x_[i_3] - (v4f64){0}; v4f64 v_65 = v_64;
-#line 34
-    v4f64 x_4 = v_65; v4f64 v_66; if (d_x_step_) v_66 = *(v4f64 *)&d_x_tile_[i_3 * 4]; else v_66 = (f64)d_x_[i_3] - (v4f64){0}; v4f64 v_67 = v_66; v4f64 d_x_4 = v_67;
-    v4f64 v_68 = (v4f64)((v4i64)(d_scale_ * x_4) & (v4i64)(d_scale_ != 0)); v4f64 v_69 = (v4f64)((v4i64)(d_x_4 * scale_) & (v4i64)(d_x_4 != 0)); v4f64 v_70 = (v4f64)(v_68 + v_69); v4f64 d_t_6 = v_70;
-#line 35
-    *(v4f64 *)&d_y_tile_[i_3 * 4] = d_t_6; } }
-#line 29
-  xk_store_tile_f64(d_y_, d_y_tile_, len_x_, len_x_, count, 4); return 0; }
-#endif
-
-#if XK_LANES == 1
-#line 29 "rmsnorm.go"
-static __attribute__((noinline)) i64 XK(normalize_f64_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 29
-  i64 d_x_step_ = args[3].step;
-#line 29
-  i64 size = (i64)(((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)));
-#line 29
-  if (!(XK_ROUND(((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((3.75f + (236.875f + XK_ROUND(12.5f * (f32)len_x_))) + XK_ROUND(1.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((15.0f + (987.0f + XK_ROUND(44.5f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(7.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) || size > 67108864) return -1;
-#line 29
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
-#line 29
-  int failed = XK(normalize_f64_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 29
-  return lo; }
-#endif
-XK_FUNC int XK(normalize_f64_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
-  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
-#if XK_LANES
-    i64 reached = hi - lo < 2 ? -1 : avx2_normalize_f64_forward_blocks_(args, lo, hi, thread);
-    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 4, hi);
-#endif
-    if (lo < stop && XK(normalize_f64_forward_singly_)(args, lo, stop, thread)) return 1;
-  }
-  return 0;
-}
 
 #line 29 "rmsnorm.go"
 typedef struct { i64 len_x_; i64 member_; i64 x_step_; i64 hi_; f64 *x_; f64 *squares_; char end; } XK(loop_17context);
@@ -3626,7 +3281,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_c024bccee6a46342(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_da7797a0b1027047(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

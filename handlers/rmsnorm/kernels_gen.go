@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_c024bccee6a46342(void);
+// void *xlacall_kernels_da7797a0b1027047(void);
 import "C"
 
 import (
@@ -163,7 +163,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_c024bccee6a46342(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_da7797a0b1027047(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rmsnorm.go","digests":{"normalize":"f657b090a5c1ee6b","rms":"ce5b226447412c2b","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
@@ -179,7 +179,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of y","role":"result","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":35,"lanes":4,"wide":true},
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":35},
 		{"name":"normalize","entry":"","mode":"backward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f32","slice":true,"field":1,"rank":1,"core":["n"]},
@@ -205,7 +205,7 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of y","role":"result","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},
 		{"name":"eps","role":"attribute","type":"f64","field":2},
-		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":42,"lanes":4,"wide":true},
+		{"name":"tangent of x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"spreads":true,"cost":15,"loopCost":42},
 		{"name":"normalize","entry":"","mode":"backward","kernel":1,"params":[
 		{"name":"x","role":"operand","type":"f64","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of y","role":"operand","type":"f64","slice":true,"field":1,"rank":1,"core":["n"]},

@@ -3,7 +3,7 @@
 package csr
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_df9ac94d902ea536(void);
+// void *xlacall_kernels_a46074ec8487b0cd(void);
 import "C"
 
 import (
@@ -38,7 +38,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_df9ac94d902ea536(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_a46074ec8487b0cd(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/lapack/internal/csr","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"csr.go","digests":{"addRow":"53ddd729cb966cb0","float":"8dfcfa08ea7b0dd6","index":"14ee94b84f10f983","the build constraint":""}}],
 	"functions":[

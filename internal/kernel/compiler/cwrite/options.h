@@ -9,7 +9,10 @@
 #define XK_VECTOR _Pragma("clang loop vectorize(assume_safety)")
 #define XK_BLOCK static
 #else
-#pragma GCC optimize("O2", "no-trapping-math", "fp-contract=off", "tree-vectorize", "vect-cost-model=dynamic")
+#if !defined(XLACALL_UNOPTIMIZED)
+#pragma GCC optimize("O2", "tree-vectorize", "vect-cost-model=dynamic")
+#endif
+#pragma GCC optimize("no-trapping-math", "fp-contract=off")
 // These would turn choices between values back into branches.
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre")
 // cgo asks for debug information, and following each variable for it takes most of the time of a long function.

@@ -15,7 +15,13 @@
 #endif
 #define XK_FUSES 1
 #define XK_VECTORS 1
-#if defined(__x86_64__)
+#if defined(XLACALL_UNOPTIMIZED)
+#undef XK_FUSES
+#define XK_FUSES 0
+#undef XK_VECTORS
+#define XK_VECTORS 0
+#define XK_TARGETS baseline_entries, baseline_entries, baseline_entries
+#elif defined(__x86_64__)
 #define XK_NARROW(name) avx2_##name
 #define XK_SET avx2
 // Code whose lanes are members is compiled where this is 1, and called where it is not 0.

@@ -14,7 +14,8 @@ const (
 	unknownCount = 10
 	// wrongGuess is what a branch on data costs on average.
 	wrongGuess = 5
-	transposed = 0.7
+	// An element is moved into a tile or out of it in whole vectors, or else singly.
+	transposed, transposedSingly = 0.7, 2.5
 	// margin is by how much the lanes must seem to win.
 	margin = 1.15
 )
@@ -49,24 +50,46 @@ type estimator struct {
 	// known has the variables that follow from the arguments.
 	known map[*ir.Var]ir.Expr
 	calls map[*Form]cost
+	// longest is the most elements that an argument has for a member.
+	longest ir.Expr
+	// sure leaves out the loops where doubtful is set, and those and the others are counted.
+	sure, doubtful bool
+	loops, skipped int
 }
 
 // Weigh sets Gain, given the loops that the ordinary entry does in vectors.
+// Loops that the data may skip are often for unusual data, so the lanes must also win without them.
 func (p *Plan) Weigh(vectorized map[token.Position]bool) {
-	e := &estimator{vectorized, map[*ir.Var]ir.Expr{}, map[*Form]cost{}}
-	total := fixed(0, 0)
-	for _, arg := range p.Entry.Args {
-		e.known[arg.Len] = arg.Len
-		if always, tiled := p.Tiles[arg.Data]; tiled {
-			moved := ir.New(ir.Mul, ir.To(ir.F32, arg.Count), number(transposed))
-			if !always {
-				moved = ir.New(ir.Select, ir.New(ir.Eq, arg.Step, ir.Index(0)), number(0), moved)
+	p.Gain = ir.True
+	for _, sure := range []bool{false, true} {
+		e := &estimator{vectorized: vectorized, known: map[*ir.Var]ir.Expr{}, calls: map[*Form]cost{}, sure: sure, longest: ir.Index(unknownCount)}
+		total := fixed(0, 0)
+		for _, arg := range p.Entry.Args {
+			if e.known[arg.Len] = arg.Len; arg.Step != nil {
+				e.longest = ir.New(ir.Max, e.longest, arg.Count)
 			}
-			total.lanes = sum(total.lanes, moved)
+			total.lanes = sum(total.lanes, p.transposition(arg))
+		}
+		if total = total.plus(e.list(p.Main, p.Main.Func.Body)); !sure || e.loops > 0 && e.skipped > 0 {
+			p.Gain = ir.New(ir.And, p.Gain, ir.New(ir.Lt, ir.New(ir.Mul, total.lanes, number(margin)), total.entry))
 		}
 	}
-	total = total.plus(e.list(p.Main, p.Main.Func.Body))
-	p.Gain = ir.New(ir.Lt, ir.New(ir.Mul, total.lanes, number(margin)), total.entry)
+}
+
+func (p *Plan) transposition(arg ir.Arg) ir.Expr {
+	always, tiled := p.Tiles[arg.Data]
+	if !tiled {
+		return number(0)
+	}
+	each := transposed
+	if arg.Data.T.Size()*p.Width != vectorBytes {
+		each = transposedSingly
+	}
+	moved := ir.New(ir.Mul, ir.To(ir.F32, arg.Count), number(each))
+	if always {
+		return moved
+	}
+	return ir.New(ir.Select, ir.New(ir.Eq, arg.Step, ir.Index(0)), number(0), moved)
 }
 
 // resolve returns e in terms of the arguments, or nil.
@@ -88,9 +111,21 @@ func (e *estimator) resolve(x ir.Expr) ir.Expr {
 
 func (e *estimator) list(f *Form, body []ir.Stmt) cost {
 	total := fixed(0, 0)
+	defer func(outer bool) { e.doubtful = outer }(e.doubtful)
 	for _, s := range body {
 		ir.VisitOperands(s, func(x ir.Expr) { total = total.plus(operation(f, x)) })
+		if ir.IsLoop(s) && e.sure && e.doubtful {
+			e.skipped++
+			continue
+		} else if ir.IsLoop(s) {
+			e.loops++
+		}
+		outer := e.doubtful
+		if branch, ok := s.(*ir.If); ok && f.Varies(branch.Cond) {
+			e.doubtful = true
+		}
 		total = total.plus(e.statement(f, s))
+		e.doubtful = outer || f.Leaves(s) != nil
 	}
 	return total
 }
@@ -174,6 +209,8 @@ func (e *estimator) loop(f *Form, loop *ir.For) cost {
 	count := number(unknownCount)
 	if span := e.resolve(ir.New(ir.Sub, loop.Hi, loop.Lo)); span != nil {
 		count = ir.To(ir.F32, span)
+	} else if e.vectorized[loop.Pos] {
+		count = ir.To(ir.F32, e.longest)
 	}
 	if hi := e.resolve(loop.Hi); hi != nil {
 		e.known[loop.Var] = ir.New(ir.Div, hi, ir.Index(2))
