@@ -59,7 +59,8 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_VECTOR_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_LANES_OF(T) XK_VECTOR_OF(T, 4); XK_VECTOR_OF(T, 8)
 f32 fmaf(f32, f32, f32) __attribute__((const));
 XK_FUNC f32 xk_fma_f32(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
 XK_FUNC u32 xk_bits_f32(f32 x) { return (union { f32 f; u32 u; }){.f = x}.u; }
@@ -199,16 +200,7 @@ XK_FUNC i32 xk_i32_f32(f32 x) {
   return (i32)((u32)(i32)(fits ? x : 0) | (u32)!fits << 31);
 }
 XK_FUNC i32 xk_atomic_add_i32(i32 *p, i32 x) { return __atomic_fetch_add(p, x, __ATOMIC_SEQ_CST); }
-XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
-XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
-XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
-XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
-XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
-XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
-XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
-XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
-XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
-XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
+XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 XK_TABLE u64 table_twoOverPi_[20] = {
   0ull, 0xa2f9836e4e441529ull, 0xfc2757d1f534ddc0ull, 0xdb6295993c439041ull, 0xfe5163abdebbc561ull, 0xb7246e3a424dd2e0ull,
   0x6492eea09d1921cull, 0xfe1deb1cb129a73eull, 0xe88235f52ebb4484ull, 0xe99c7026b45f7e41ull, 0x3991d639835339f4ull,
@@ -520,49 +512,45 @@ XK_FUNC int XK(softmax_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *t
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC __attribute__((always_inline)) int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
-  v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
-  v8f32 v_6 = (f32)0.041666478f - (v8f32){0}; v8f32 v_7 = XK_FUSED("s", p_, r_, v_6); p_ = v_7;
-  v8f32 v_8 = (f32)0.16666666f - (v8f32){0}; v8f32 v_9 = XK_FUSED("s", p_, r_, v_8); p_ = v_9;
+  v8f32 p_ = XK_FUSED("s", ((f32)0.00019741752f - (v8f32){0}), r_, ((f32)0.0013933713f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.008333568f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.041666478f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.16666666f - (v8f32){0}));
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 v_10 = (f32)0.5f - (v8f32){0}; v8f32 v_11 = XK_FUSED("s", p_, r_, v_10); v8f32 expTail_float32_ = v_11; v8f32 v_12 = (f32)1.0f - (v8f32){0};
+  v8f32 expTail_float32_ = XK_FUSED("s", p_, r_, ((f32)0.5f - (v8f32){0})); v8f32 v_ = XK_FUSED("s", expTail_float32_, r_, ((f32)1.0f - (v8f32){0}));
 #line 28
-  v8f32 v_13 = XK_FUSED("s", expTail_float32_, r_, v_12); v8f32 v_14 = (f32)1.0f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", v_13, r_, v_14); *out0 = v_15; return 0; }
-#endif
+  v8f32 v_2 = XK_FUSED("s", v_, r_, ((f32)1.0f - (v8f32){0})); *out0 = v_2; return 0; }
 
-#if XK_LANES == 1
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 22
-  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
-  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
-  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+  v8f32 shifted_ = (f32)0.0f - (v8f32){0};
+  shifted_ = XK_FUSED("s", x_, ((f32)1.442695f - (v8f32){0}), ((f32)1.2582912e+07f - (v8f32){0}));
+  v8f32 n_ = (v8f32)(shifted_ - ((f32)1.2582912e+07f - (v8f32){0}));
 #line 37
-  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8);
+  v8f32 v_ = XK_FUSED("s", n_, ((f32)(-0.69314575f) - (v8f32){0}), x_); v8f32 reduceExponent_float32_ = XK_FUSED("s", n_, ((f32)(-1.4286068e-06f) - (v8f32){0}), v_);
 #line 37
-  v8f32 reduceExponent_float32_ = v_10; v8f32 reduceExponent_float32_2 = shifted_;
+  v8f32 reduceExponent_float32_2 = shifted_;
   v8f32 expReduced_float32_; if (XK_UNLIKELY(XK(expReduced_float32_lanes_)(reduceExponent_float32_, &expReduced_float32_, mask, thread))) return 1;
 #line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  v8u32 v_11 = (v8u32)reduceExponent_float32_2; v8u32 v_12 = (u32)254u - (v8u32){0}; v8u32 v_13 = (v8u32)((v8u32)v_11 + (v8u32)v_12); v8u32 both_ = v_13;
-  v8u32 v_14 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_14;
+  v8u32 v_2 = (v8u32)reduceExponent_float32_2; v8u32 both_ = (v8u32)((v8u32)v_2 + (v8u32)((u32)254u - (v8u32){0}));
+  v8u32 first_ = (v8u32)((v8u32)both_ >> 1);
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8u32 v_15 = (v8u32)((v8u32)first_ << 23); v8f32 v_16 = (v8f32)v_15; v8f32 v_17 = (v8f32)(expReduced_float32_ * v_16); v8u32 v_18 = (v8u32)((v8u32)both_ - (v8u32)first_);
+  v8u32 v_3 = (v8u32)((v8u32)first_ << 23); v8f32 v_4 = (v8f32)v_3; v8f32 v_5 = (v8f32)(expReduced_float32_ * v_4); v8u32 v_6 = (v8u32)((v8u32)both_ - (v8u32)first_);
 #line 38
-  v8u32 v_19 = (v8u32)((v8u32)v_18 << 23); v8f32 v_20 = (v8f32)v_19; v8f32 v_21 = (v8f32)(v_17 * v_20); v8f32 scale_float32_ = v_21; v8f32 y_ = scale_float32_;
-  v8f32 v_22 = (f32)90.0f - (v8f32){0}; v8i32 v_23 = __builtin_convertvector(x_ > v_22, v8i32); v8i32 v_24 = v_23; v8i32 v_25 = mask; mask &= v_24; {
-    v8f32 v_26 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_26, y_); }
+  v8u32 v_7 = (v8u32)((v8u32)v_6 << 23); v8f32 v_8 = (v8f32)v_7; v8f32 scale_float32_ = (v8f32)(v_5 * v_8); v8f32 y_ = scale_float32_;
+  v8i32 v_9 = __builtin_convertvector(x_ > ((f32)90.0f - (v8f32){0}), v8i32); v8i32 v_10 = mask; mask &= v_9; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}), y_); }
 #line 39
-  v8i32 v_27 = mask; mask = v_25 & ~v_24; mask = v_25;
+  mask = v_10;
 #line 42
-  v8f32 v_28 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_29 = __builtin_convertvector(x_ < v_28, v8i32); v8i32 v_30 = v_29; v8i32 v_31 = mask; mask &= v_30; {
-    v8f32 v_32 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_32, y_); }
+  v8i32 v_11 = __builtin_convertvector(x_ < ((f32)(-104.0f) - (v8f32){0}), v8i32); v8i32 v_12 = mask; mask &= v_11; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)0.0f - (v8f32){0}), y_); }
 #line 42
-  v8i32 v_33 = mask; mask = v_31 & ~v_30; mask = v_31;
+  mask = v_12;
 #line 36
   *out0 = y_; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 19 "kernels.go"
 XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 19
@@ -571,36 +559,30 @@ XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *til
   if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v8i32 mask = ~(v8i32){0};
 #line 19
   i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
-  v8f32 v_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; v8f32 most_ = v_;
+  v8f32 most_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0};
   _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 21
-    v8f32 v_2; if (x_step_) v_2 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_2 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_3 = v_2;
-#line 21
-    v8f32 v_4 = v_3;
-    v8f32 v_5 = -most_; v8f32 v_6 = -v_4; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32); v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6); v8i32 v_9 = (v8i32)v_8;
+    v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
+    v8f32 v_3 = -most_; v8f32 v_4 = -v_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
 #line 22
-    v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5); v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12);
+    v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
 #line 22
-    v8f32 v_14 = (v8f32)v_13; v8f32 v_15 = v_14; v8f32 v_16 = -v_15; v8f32 v_17 = v_16; most_ = v_17; } }
+    v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
 #line 24
-  v8f32 v_18 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_18;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0};
   for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 25
-    v8f32 v_19; if (x_step_) v_19 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_20 = v_19;
-#line 25
-    v8f32 v_21 = v_20;
-    v8f32 v_22 = (v8f32)(v_21 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_22, &Exp_float32_, mask, thread))) return 1;
+    v8f32 v_13; if (x_step_) v_13 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_14 = v_13;
+    v8f32 v_15 = (v8f32)(v_14 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_15, &Exp_float32_, mask, thread))) return 1;
 #line 26
     *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8] = Exp_float32_;
-    v8f32 v_23 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; v8f32 v_24 = (v8f32)(sum_ + v_23); sum_ = v_24; } }
+    v8f32 v_16 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; sum_ = (v8f32)(sum_ + v_16); } }
 #line 29
   _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
-    v8f32 v_25 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_26 = (v8f32)(v_25 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_26; } }
+    v8f32 v_17 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_18 = (v8f32)(v_17 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
 #line 19
   xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 19 "kernels.go"
 static __attribute__((noinline)) i64 XK(softmax_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 19
@@ -677,7 +659,7 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
 
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
 XK_FUNC f32 XK(ReciprocalRoot_)(f32 x_) { f32 the_result_of_ReciprocalRoot_ = 0.0f;
-  if (XK_UNLIKELY(!((x_ > 7.523164e-37f) && (x_ < 1.329228e+36f)))) {
+  bool ordinary_ = (x_ > 7.523164e-37f) && (x_ < 1.329228e+36f); if (XK_UNLIKELY(!ordinary_)) {
     the_result_of_ReciprocalRoot_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_; }
 #line 16
   f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
@@ -815,26 +797,20 @@ XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 
 #if XK_LANES == 1
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
-#line 11
-  v8f32 the_result_of_ReciprocalRoot_ = v_; {
-    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
+XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 the_result_of_ReciprocalRoot_ = (f32)0.0f - (v8f32){0}; {
+    v8i32 v_ = __builtin_convertvector(x_ > ((f32)7.523164e-37f - (v8f32){0}), v8i32); v8i32 v_2 = __builtin_convertvector(x_ < ((f32)1.329228e+36f - (v8f32){0}), v8i32);
 #line 12
-    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
+    v8i32 ordinary_ = (v8i32)(v_ & v_2); v8i32 v_3 = ~ordinary_; if (XK_UNLIKELY(XK_ANY(mask & v_3))) return 1; { }
 #line 16
-    v8u32 v_8 = (v8u32)x_; v8u32 v_9 = (v8u32)((v8u32)v_8 >> 1); v8u32 v_10 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_11 = (v8u32)((v8u32)v_10 - (v8u32)v_9); v8f32 v_12 = (v8f32)v_11; v8f32 r_ = v_12;
-    v8f32 v_13 = -x_; v8f32 v_14 = (v8f32)(v_13 * r_); v8f32 v_15 = (f32)1.0f - (v8f32){0}; v8f32 v_16 = XK_FUSED("s", v_14, r_, v_15); v8f32 e_ = v_16;
-    v8f32 v_17 = (v8f32)(r_ * e_); v8f32 v_18 = (f32)0.375f - (v8f32){0}; v8f32 v_19 = (f32)0.5f - (v8f32){0}; v8f32 v_20 = XK_FUSED("s", e_, v_18, v_19); v8f32 v_21 = XK_FUSED("s", v_17, v_20, r_);
-#line 18
-    r_ = v_21;
-    v8f32 v_22 = (f32)0.5f - (v8f32){0}; v8f32 v_23 = (v8f32)(r_ * v_22); v8f32 v_24 = -x_; v8f32 v_25 = (v8f32)(v_24 * r_); v8f32 v_26 = (f32)1.0f - (v8f32){0};
+    v8u32 v_4 = (v8u32)x_; v8u32 v_5 = (v8u32)((v8u32)v_4 >> 1); v8u32 v_6 = (v8u32)((v8u32)((u32)0x5f375a86u - (v8u32){0}) - (v8u32)v_5); v8f32 r_ = (v8f32)v_6;
+    v8f32 v_7 = -x_; v8f32 v_8 = (v8f32)(v_7 * r_); v8f32 e_ = XK_FUSED("s", v_8, r_, ((f32)1.0f - (v8f32){0}));
+    v8f32 v_9 = (v8f32)(r_ * e_); v8f32 v_10 = XK_FUSED("s", e_, ((f32)0.375f - (v8f32){0}), ((f32)0.5f - (v8f32){0})); r_ = XK_FUSED("s", v_9, v_10, r_);
+    v8f32 v_11 = (v8f32)(r_ * ((f32)0.5f - (v8f32){0})); v8f32 v_12 = -x_; v8f32 v_13 = (v8f32)(v_12 * r_); v8f32 v_14 = XK_FUSED("s", v_13, r_, ((f32)1.0f - (v8f32){0}));
 #line 19
-    v8f32 v_27 = XK_FUSED("s", v_25, r_, v_26); v8f32 v_28 = XK_FUSED("s", v_23, v_27, r_); the_result_of_ReciprocalRoot_ = v_28; }
+    the_result_of_ReciprocalRoot_ = XK_FUSED("s", v_11, v_14, r_); }
 #line 11
   *out0 = the_result_of_ReciprocalRoot_; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 35 "kernels.go"
 XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 35
@@ -851,44 +827,34 @@ XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *t
   if (bias_step_) xk_load_tile_f32(bias_tile_, bias_, bias_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 35
   v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_gain_ = 0; i64 the_start_of_bias_ = 0; i64 the_start_of_y_ = 0;
-  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_; v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8f32 squares_ = v_2;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 squares_ = (f32)0.0f - (v8f32){0};
   _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 37
-    v8f32 v_3; if (x_step_) v_3 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_3 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_4 = v_3;
-#line 37
-    v8f32 v_5 = v_4;
-    v8f32 v_6 = (v8f32)(sum_ + v_5); sum_ = v_6; } }
+    v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
+    sum_ = (v8f32)(sum_ + v_2); } }
 #line 40
-  v8f32 v_7 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_8 = (v8f32)(sum_ / v_7); v8f32 mean_ = v_8;
+  v8f32 v_3 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 mean_ = (v8f32)(sum_ / v_3);
   _Pragma("GCC unroll 4") for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 41
-    v8f32 v_9; if (x_step_) v_9 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_9 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_10 = v_9;
-#line 41
-    v8f32 v_11 = v_10;
-    v8f32 v_12 = (v8f32)(v_11 - mean_); v8f32 v_13 = (v8f32)(v_11 - mean_); v8f32 v_14 = XK_FUSED("s", v_12, v_13, squares_); squares_ = v_14; } }
+    v8f32 v_4; if (x_step_) v_4 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_5 = v_4;
+    v8f32 v_6 = (v8f32)(v_5 - mean_); v8f32 v_7 = (v8f32)(v_5 - mean_); squares_ = XK_FUSED("s", v_6, v_7, squares_); } }
 #line 44
-  v8f32 v_15 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_16 = (v8f32)(squares_ / v_15); v8f32 v_17 = (f32)1e-05f - (v8f32){0}; v8f32 v_18 = (v8f32)(v_16 + v_17); v8f32 ReciprocalRoot_;
+  v8f32 v_8 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_9 = (v8f32)(squares_ / v_8); v8f32 v_10 = (v8f32)(v_9 + ((f32)1e-05f - (v8f32){0})); v8f32 ReciprocalRoot_;
 #line 44
-  if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_18, &ReciprocalRoot_, mask, thread))) return 1; v8f32 v_19 = (f32)1.0f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_19 * ReciprocalRoot_); v8f32 scale_ = v_20;
+  if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_10, &ReciprocalRoot_, mask, thread))) return 1; v8f32 scale_ = (v8f32)(((f32)1.0f - (v8f32){0}) * ReciprocalRoot_);
   _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 45
-    v8f32 v_21; if (x_step_) v_21 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_21 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_22 = v_21;
-#line 45
-    v8f32 v_23 = v_22;
-    v8f32 v_24 = (v8f32)(v_23 - mean_); v8f32 v_25 = (v8f32)(v_24 * scale_);
+    v8f32 v_11; if (x_step_) v_11 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_11 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_12 = v_11;
+    v8f32 v_13 = (v8f32)(v_12 - mean_); v8f32 v_14 = (v8f32)(v_13 * scale_);
 #line 46
-    v8f32 v_26; if (gain_step_) v_26 = *(v8f32 *)&gain_tile_[(i64)((u64)the_start_of_gain_ + (u64)i_3) * 8]; else v_26 = (f32)gain_[(i64)((u64)the_start_of_gain_ + (u64)i_3)] - (v8f32){0};
+    v8f32 v_15; if (gain_step_) v_15 = *(v8f32 *)&gain_tile_[(i64)((u64)the_start_of_gain_ + (u64)i_3) * 8]; else v_15 = (f32)gain_[(i64)((u64)the_start_of_gain_ + (u64)i_3)] - (v8f32){0};
 #line 46
-    v8f32 v_27 = v_26;
+    v8f32 v_16; if (bias_step_) v_16 = *(v8f32 *)&bias_tile_[(i64)((u64)the_start_of_bias_ + (u64)i_3) * 8]; else v_16 = (f32)bias_[(i64)((u64)the_start_of_bias_ + (u64)i_3)] - (v8f32){0};
 #line 46
-    v8f32 v_28; if (bias_step_) v_28 = *(v8f32 *)&bias_tile_[(i64)((u64)the_start_of_bias_ + (u64)i_3) * 8]; else v_28 = (f32)bias_[(i64)((u64)the_start_of_bias_ + (u64)i_3)] - (v8f32){0};
-#line 46
-    v8f32 v_29 = v_28; v8f32 v_30 = XK_FUSED("s", v_25, v_27, v_29); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_30; } }
+    v8f32 v_17 = XK_FUSED("s", v_14, v_15, v_16); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_17; } }
 #line 35
   xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 35 "kernels.go"
 static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step; i64 gain_step_ = args[1].step;
 #line 35
@@ -944,25 +910,25 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
             f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
 #line 53
-            f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2);
+            f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2); bool ordinary_ = (x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f);
 #line 53
-            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]);
+            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]); failed_ = failed_ | (u32)(!ordinary_); } turn_ = turn_ + 64; }
 #line 53
-            failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) {
+        XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_];
 #line 53
-          f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_];
+          f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_; f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f;
 #line 53
-          f32 dx_ = t_8 - x_; f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1));
+          f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1)); f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f);
 #line 53
-          f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+          f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
 #line 53
-          f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2);
+          f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2); bool ordinary_ = (x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f);
 #line 53
-          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]);
+          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]); failed_ = failed_ | (u32)(!ordinary_); }
 #line 53
-          failed_ = failed_ | (u32)(!((x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f))); } if (failed_ != 0u) goto scalar_; sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:;
+        if (failed_ != 0u) goto scalar_; sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR();
 #line 53
-      for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
+        f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_2 = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_; f32 dy_2 = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_; f32 dz_2 = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_;
         f32 ReciprocalRoot_ = XK(ReciprocalRoot_)(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f); sum_ = xk_muladd_f32(mass_2, ReciprocalRoot_, sum_); }
 #line 53
@@ -996,27 +962,6 @@ XK_FUNC int XK(potential_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
     f32 potential_ = sum_; result_[member_] = potential_; } return 0; }
 
 #if XK_LANES == 1
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
-#line 11
-  v8f32 the_result_of_ReciprocalRoot_ = v_; {
-    v8f32 v_2 = (f32)7.523164e-37f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ > v_2, v8i32); v8f32 v_4 = (f32)1.329228e+36f - (v8f32){0};
-#line 12
-    v8i32 v_5 = __builtin_convertvector(x_ < v_4, v8i32); v8i32 v_6 = (v8i32)(v_3 & v_5); v8i32 v_7 = ~v_6; if (XK_UNLIKELY(XK_ANY(mask & v_7))) return 1; { }
-#line 16
-    v8u32 v_8 = (v8u32)x_; v8u32 v_9 = (v8u32)((v8u32)v_8 >> 1); v8u32 v_10 = (u32)0x5f375a86u - (v8u32){0}; v8u32 v_11 = (v8u32)((v8u32)v_10 - (v8u32)v_9); v8f32 v_12 = (v8f32)v_11; v8f32 r_ = v_12;
-    v8f32 v_13 = -x_; v8f32 v_14 = (v8f32)(v_13 * r_); v8f32 v_15 = (f32)1.0f - (v8f32){0}; v8f32 v_16 = XK_FUSED("s", v_14, r_, v_15); v8f32 e_ = v_16;
-    v8f32 v_17 = (v8f32)(r_ * e_); v8f32 v_18 = (f32)0.375f - (v8f32){0}; v8f32 v_19 = (f32)0.5f - (v8f32){0}; v8f32 v_20 = XK_FUSED("s", e_, v_18, v_19); v8f32 v_21 = XK_FUSED("s", v_17, v_20, r_);
-#line 18
-    r_ = v_21;
-    v8f32 v_22 = (f32)0.5f - (v8f32){0}; v8f32 v_23 = (v8f32)(r_ * v_22); v8f32 v_24 = -x_; v8f32 v_25 = (v8f32)(v_24 * r_); v8f32 v_26 = (f32)1.0f - (v8f32){0};
-#line 19
-    v8f32 v_27 = XK_FUSED("s", v_25, r_, v_26); v8f32 v_28 = XK_FUSED("s", v_23, v_27, r_); the_result_of_ReciprocalRoot_ = v_28; }
-#line 11
-  *out0 = the_result_of_ReciprocalRoot_; return 0; }
-#endif
-
-#if XK_LANES == 1
 #line 51 "kernels.go"
 XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; f32 *y_ = (f32 *)args[1].data;
 #line 51
@@ -1040,34 +985,32 @@ XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 lo, i64 count, char *t
 #line 51
   if (masses_step_) xk_load_tile_f32(masses_tile_, masses_, masses_step_, len_xs_, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0};
 #line 51
-  v8f32 v_ = *(v8f32 *)&x_tile_[0 * 8]; v8f32 x_2 = v_; v8f32 v_2 = *(v8f32 *)&y_tile_[0 * 8]; v8f32 y_2 = v_2; v8f32 v_3 = *(v8f32 *)&z_tile_[0 * 8]; v8f32 z_2 = v_3; i64 the_start_of_xs_ = 0;
+  v8f32 x_2 = *(v8f32 *)&x_tile_[0 * 8]; v8f32 y_2 = *(v8f32 *)&y_tile_[0 * 8]; v8f32 z_2 = *(v8f32 *)&z_tile_[0 * 8]; i64 the_start_of_xs_ = 0; i64 the_start_of_ys_ = 0; i64 the_start_of_zs_ = 0;
 #line 51
-  i64 the_start_of_ys_ = 0; i64 the_start_of_zs_ = 0; i64 the_start_of_masses_ = 0;
-  v8f32 v_4 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_4;
+  i64 the_start_of_masses_ = 0;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0};
   for (i64 j_ = 0; j_ < len_xs_; j_++) { {
 #line 53
-    v8f32 v_5; if (masses_step_) v_5 = *(v8f32 *)&masses_tile_[(i64)((u64)the_start_of_masses_ + (u64)j_) * 8]; else v_5 = (f32)masses_[(i64)((u64)the_start_of_masses_ + (u64)j_)] - (v8f32){0};
+    v8f32 v_; if (masses_step_) v_ = *(v8f32 *)&masses_tile_[(i64)((u64)the_start_of_masses_ + (u64)j_) * 8]; else v_ = (f32)masses_[(i64)((u64)the_start_of_masses_ + (u64)j_)] - (v8f32){0};
 #line 53
-    v8f32 v_6 = v_5; v8f32 mass_ = v_6;
-    v8f32 v_7; if (xs_step_) v_7 = *(v8f32 *)&xs_tile_[(i64)((u64)the_start_of_xs_ + (u64)j_) * 8]; else v_7 = (f32)xs_[(i64)((u64)the_start_of_xs_ + (u64)j_)] - (v8f32){0}; v8f32 v_8 = v_7;
+    v8f32 mass_ = v_;
+    v8f32 v_2; if (xs_step_) v_2 = *(v8f32 *)&xs_tile_[(i64)((u64)the_start_of_xs_ + (u64)j_) * 8]; else v_2 = (f32)xs_[(i64)((u64)the_start_of_xs_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 v_9 = (v8f32)(v_8 - x_2); v8f32 dx_ = v_9;
+    v8f32 dx_ = (v8f32)(v_2 - x_2);
 #line 54
-    v8f32 v_10; if (ys_step_) v_10 = *(v8f32 *)&ys_tile_[(i64)((u64)the_start_of_ys_ + (u64)j_) * 8]; else v_10 = (f32)ys_[(i64)((u64)the_start_of_ys_ + (u64)j_)] - (v8f32){0}; v8f32 v_11 = v_10;
+    v8f32 v_3; if (ys_step_) v_3 = *(v8f32 *)&ys_tile_[(i64)((u64)the_start_of_ys_ + (u64)j_) * 8]; else v_3 = (f32)ys_[(i64)((u64)the_start_of_ys_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 v_12 = (v8f32)(v_11 - y_2); v8f32 dy_ = v_12;
+    v8f32 dy_ = (v8f32)(v_3 - y_2);
 #line 54
-    v8f32 v_13; if (zs_step_) v_13 = *(v8f32 *)&zs_tile_[(i64)((u64)the_start_of_zs_ + (u64)j_) * 8]; else v_13 = (f32)zs_[(i64)((u64)the_start_of_zs_ + (u64)j_)] - (v8f32){0}; v8f32 v_14 = v_13;
+    v8f32 v_4; if (zs_step_) v_4 = *(v8f32 *)&zs_tile_[(i64)((u64)the_start_of_zs_ + (u64)j_) * 8]; else v_4 = (f32)zs_[(i64)((u64)the_start_of_zs_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 v_15 = (v8f32)(v_14 - z_2); v8f32 dz_ = v_15;
-    v8f32 v_16 = (v8f32)(dx_ * dx_); v8f32 v_17 = XK_FUSED("s", dy_, dy_, v_16); v8f32 v_18 = XK_FUSED("s", dz_, dz_, v_17); v8f32 v_19 = (f32)0.01f - (v8f32){0}; v8f32 v_20 = (v8f32)(v_18 + v_19);
+    v8f32 dz_ = (v8f32)(v_4 - z_2);
+    v8f32 v_5 = (v8f32)(dx_ * dx_); v8f32 v_6 = XK_FUSED("s", dy_, dy_, v_5); v8f32 v_7 = XK_FUSED("s", dz_, dz_, v_6); v8f32 v_8 = (v8f32)(v_7 + ((f32)0.01f - (v8f32){0})); v8f32 ReciprocalRoot_;
 #line 55
-    v8f32 ReciprocalRoot_; if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_2)(v_20, &ReciprocalRoot_, mask, thread))) return 1; v8f32 v_21 = XK_FUSED("s", mass_, ReciprocalRoot_, sum_); sum_ = v_21; } }
+    if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_8, &ReciprocalRoot_, mask, thread))) return 1; sum_ = XK_FUSED("s", mass_, ReciprocalRoot_, sum_); } }
 #line 51
   v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 51 "kernels.go"
 static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step; i64 ys_step_ = args[4].step;
 #line 51
@@ -1486,7 +1429,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_6381f07f08734777(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_73af2d021167de87(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -161,7 +161,7 @@ XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_threa
 
 #line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
 XK_FUNC f32 XK(ReciprocalRoot_)(f32 x_) { f32 the_result_of_ReciprocalRoot_ = 0.0f;
-  if (XK_UNLIKELY(!((x_ > 7.523164e-37f) && (x_ < 1.329228e+36f)))) {
+  bool ordinary_ = (x_ > 7.523164e-37f) && (x_ < 1.329228e+36f); if (XK_UNLIKELY(!ordinary_)) {
     the_result_of_ReciprocalRoot_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_; }
 #line 16
   f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));

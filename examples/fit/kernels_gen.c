@@ -58,7 +58,8 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_VECTOR_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_LANES_OF(T) XK_VECTOR_OF(T, 4); XK_VECTOR_OF(T, 8)
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -130,16 +131,7 @@ XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
   return (void *)start;
 }
 XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
-XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
-XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
-XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
-XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
-XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
-XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
-XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
-XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
-XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
-XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
+XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -297,207 +289,165 @@ XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 lo, i64 count, char *tile
 #line 9
   xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
 #line 9
-  result_ += lo * 1; f64 result_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; i64 the_start_of_counts_ = 0; v4f64 v_ = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_;
+  result_ += lo * 1; f64 result_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; i64 the_start_of_counts_ = 0; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4];
 #line 9
-  v4f64 v_2 = *(v4f64 *)&capacity_tile_[0 * 4]; v4f64 capacity_2 = v_2;
+  v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_3; if (counts_step_) v_3 = *(v4f64 *)&counts_tile_[the_start_of_counts_ * 4]; else v_3 = (f64)counts_[the_start_of_counts_] - (v4f64){0};
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[the_start_of_counts_ * 4]; else v_ = (f64)counts_[the_start_of_counts_] - (v4f64){0};
 #line 12
-  v4f64 v_4 = v_3; v4f64 y_ = v_4; v4f64 v_5 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_5;
+  v4f64 y_ = v_; v4f64 sum_ = (f64)0.0 - (v4f64){0};
   if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1);
 #line 13
   for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
 #line 13
-    v4f64 v_6; if (counts_step_) v_6 = *(v4f64 *)&counts_tile_[(i64)((u64)the_start_of_counts_1_ + (u64)i_) * 4]; else v_6 = (f64)counts_[(i64)((u64)the_start_of_counts_1_ + (u64)i_)] - (v4f64){0};
+    v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)the_start_of_counts_1_ + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)the_start_of_counts_1_ + (u64)i_)] - (v4f64){0};
 #line 13
-    v4f64 v_7 = v_6; v4f64 count_ = v_7;
+    v4f64 count_ = v_2;
 #line 15
-    v4f64 y_2 = y_; v4f64 v_8 = (v4f64)(rate_2 * y_2); v4f64 v_9 = (v4f64)(y_2 / capacity_2); v4f64 v_10 = (f64)1.0 - (v4f64){0}; v4f64 v_11 = (v4f64)(v_10 - v_9); v4f64 v_12 = (v4f64)(v_8 * v_11);
-#line 15
-    v4f64 call_ = v_12;
-    v4f64 v_13 = (f64)0.05 - (v4f64){0}; v4f64 v_14 = (v4f64)(v_13 * call_); v4f64 v_15 = (v4f64)(y_ + v_14); v4f64 y_3 = v_15; v4f64 v_16 = (v4f64)(rate_2 * y_3);
+    v4f64 y_2 = y_; v4f64 v_3 = (v4f64)(rate_2 * y_2); v4f64 v_4 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_4); v4f64 call_ = (v4f64)(v_3 * v_5);
+    v4f64 v_6 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_); v4f64 y_3 = (v4f64)(y_ + v_6); v4f64 v_7 = (v4f64)(rate_2 * y_3); v4f64 v_8 = (v4f64)(y_3 / capacity_2);
 #line 16
-    v4f64 v_17 = (v4f64)(y_3 / capacity_2); v4f64 v_18 = (f64)1.0 - (v4f64){0}; v4f64 v_19 = (v4f64)(v_18 - v_17); v4f64 v_20 = (v4f64)(v_16 * v_19); v4f64 call_2 = v_20;
-    v4f64 v_21 = (f64)0.05 - (v4f64){0}; v4f64 v_22 = (v4f64)(v_21 * call_2); v4f64 v_23 = (v4f64)(y_ + v_22); v4f64 y_4 = v_23; v4f64 v_24 = (v4f64)(rate_2 * y_4);
+    v4f64 v_9 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_8); v4f64 call_2 = (v4f64)(v_7 * v_9);
+    v4f64 v_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_2); v4f64 y_4 = (v4f64)(y_ + v_10); v4f64 v_11 = (v4f64)(rate_2 * y_4); v4f64 v_12 = (v4f64)(y_4 / capacity_2);
 #line 17
-    v4f64 v_25 = (v4f64)(y_4 / capacity_2); v4f64 v_26 = (f64)1.0 - (v4f64){0}; v4f64 v_27 = (v4f64)(v_26 - v_25); v4f64 v_28 = (v4f64)(v_24 * v_27); v4f64 call_3 = v_28;
-    v4f64 v_29 = (f64)0.1 - (v4f64){0}; v4f64 v_30 = (v4f64)(v_29 * call_3); v4f64 v_31 = (v4f64)(y_ + v_30); v4f64 y_5 = v_31; v4f64 v_32 = (v4f64)(rate_2 * y_5);
+    v4f64 v_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_12); v4f64 call_3 = (v4f64)(v_11 * v_13);
+    v4f64 v_14 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_3); v4f64 y_5 = (v4f64)(y_ + v_14); v4f64 v_15 = (v4f64)(rate_2 * y_5); v4f64 v_16 = (v4f64)(y_5 / capacity_2);
 #line 18
-    v4f64 v_33 = (v4f64)(y_5 / capacity_2); v4f64 v_34 = (f64)1.0 - (v4f64){0}; v4f64 v_35 = (v4f64)(v_34 - v_33); v4f64 v_36 = (v4f64)(v_32 * v_35); v4f64 call_4 = v_36;
-    v4f64 v_37 = (f64)2.0 - (v4f64){0}; v4f64 v_38 = (v4f64)(v_37 * call_2); v4f64 v_39 = (v4f64)(call_ + v_38); v4f64 v_40 = (f64)2.0 - (v4f64){0}; v4f64 v_41 = (v4f64)(v_40 * call_3);
+    v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_16); v4f64 call_4 = (v4f64)(v_15 * v_17);
+    v4f64 v_18 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_2); v4f64 v_19 = (v4f64)(call_ + v_18); v4f64 v_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_3); v4f64 v_21 = (v4f64)(v_19 + v_20);
 #line 19
-    v4f64 v_42 = (v4f64)(v_39 + v_41); v4f64 v_43 = (v4f64)(v_42 + call_4); v4f64 v_44 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_45 = (v4f64)(v_44 * v_43); v4f64 v_46 = (v4f64)(y_ + v_45);
-#line 19
-    y_ = v_46;
+    v4f64 v_22 = (v4f64)(v_21 + call_4); v4f64 v_23 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_22); y_ = (v4f64)(y_ + v_23);
 #line 15
-    v4f64 y_6 = y_; v4f64 v_47 = (v4f64)(rate_2 * y_6); v4f64 v_48 = (v4f64)(y_6 / capacity_2); v4f64 v_49 = (f64)1.0 - (v4f64){0}; v4f64 v_50 = (v4f64)(v_49 - v_48);
-#line 15
-    v4f64 v_51 = (v4f64)(v_47 * v_50); v4f64 call_5 = v_51;
-    v4f64 v_52 = (f64)0.05 - (v4f64){0}; v4f64 v_53 = (v4f64)(v_52 * call_5); v4f64 v_54 = (v4f64)(y_ + v_53); v4f64 y_7 = v_54; v4f64 v_55 = (v4f64)(rate_2 * y_7);
+    v4f64 y_6 = y_; v4f64 v_24 = (v4f64)(rate_2 * y_6); v4f64 v_25 = (v4f64)(y_6 / capacity_2); v4f64 v_26 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_25); v4f64 call_5 = (v4f64)(v_24 * v_26);
+    v4f64 v_27 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_5); v4f64 y_7 = (v4f64)(y_ + v_27); v4f64 v_28 = (v4f64)(rate_2 * y_7); v4f64 v_29 = (v4f64)(y_7 / capacity_2);
 #line 16
-    v4f64 v_56 = (v4f64)(y_7 / capacity_2); v4f64 v_57 = (f64)1.0 - (v4f64){0}; v4f64 v_58 = (v4f64)(v_57 - v_56); v4f64 v_59 = (v4f64)(v_55 * v_58); v4f64 call_6 = v_59;
-    v4f64 v_60 = (f64)0.05 - (v4f64){0}; v4f64 v_61 = (v4f64)(v_60 * call_6); v4f64 v_62 = (v4f64)(y_ + v_61); v4f64 y_8 = v_62; v4f64 v_63 = (v4f64)(rate_2 * y_8);
+    v4f64 v_30 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_29); v4f64 call_6 = (v4f64)(v_28 * v_30);
+    v4f64 v_31 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_6); v4f64 y_8 = (v4f64)(y_ + v_31); v4f64 v_32 = (v4f64)(rate_2 * y_8); v4f64 v_33 = (v4f64)(y_8 / capacity_2);
 #line 17
-    v4f64 v_64 = (v4f64)(y_8 / capacity_2); v4f64 v_65 = (f64)1.0 - (v4f64){0}; v4f64 v_66 = (v4f64)(v_65 - v_64); v4f64 v_67 = (v4f64)(v_63 * v_66); v4f64 call_7 = v_67;
-    v4f64 v_68 = (f64)0.1 - (v4f64){0}; v4f64 v_69 = (v4f64)(v_68 * call_7); v4f64 v_70 = (v4f64)(y_ + v_69); v4f64 y_9 = v_70; v4f64 v_71 = (v4f64)(rate_2 * y_9);
+    v4f64 v_34 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_33); v4f64 call_7 = (v4f64)(v_32 * v_34);
+    v4f64 v_35 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_7); v4f64 y_9 = (v4f64)(y_ + v_35); v4f64 v_36 = (v4f64)(rate_2 * y_9); v4f64 v_37 = (v4f64)(y_9 / capacity_2);
 #line 18
-    v4f64 v_72 = (v4f64)(y_9 / capacity_2); v4f64 v_73 = (f64)1.0 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 - v_72); v4f64 v_75 = (v4f64)(v_71 * v_74); v4f64 call_8 = v_75;
-    v4f64 v_76 = (f64)2.0 - (v4f64){0}; v4f64 v_77 = (v4f64)(v_76 * call_6); v4f64 v_78 = (v4f64)(call_5 + v_77); v4f64 v_79 = (f64)2.0 - (v4f64){0}; v4f64 v_80 = (v4f64)(v_79 * call_7);
+    v4f64 v_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_37); v4f64 call_8 = (v4f64)(v_36 * v_38);
+    v4f64 v_39 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_6); v4f64 v_40 = (v4f64)(call_5 + v_39); v4f64 v_41 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_7); v4f64 v_42 = (v4f64)(v_40 + v_41);
 #line 19
-    v4f64 v_81 = (v4f64)(v_78 + v_80); v4f64 v_82 = (v4f64)(v_81 + call_8); v4f64 v_83 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_84 = (v4f64)(v_83 * v_82); v4f64 v_85 = (v4f64)(y_ + v_84);
-#line 19
-    y_ = v_85;
+    v4f64 v_43 = (v4f64)(v_42 + call_8); v4f64 v_44 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_43); y_ = (v4f64)(y_ + v_44);
 #line 15
-    v4f64 y_10 = y_; v4f64 v_86 = (v4f64)(rate_2 * y_10); v4f64 v_87 = (v4f64)(y_10 / capacity_2); v4f64 v_88 = (f64)1.0 - (v4f64){0}; v4f64 v_89 = (v4f64)(v_88 - v_87);
-#line 15
-    v4f64 v_90 = (v4f64)(v_86 * v_89); v4f64 call_9 = v_90;
-    v4f64 v_91 = (f64)0.05 - (v4f64){0}; v4f64 v_92 = (v4f64)(v_91 * call_9); v4f64 v_93 = (v4f64)(y_ + v_92); v4f64 y_11 = v_93; v4f64 v_94 = (v4f64)(rate_2 * y_11);
+    v4f64 y_10 = y_; v4f64 v_45 = (v4f64)(rate_2 * y_10); v4f64 v_46 = (v4f64)(y_10 / capacity_2); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_46); v4f64 call_9 = (v4f64)(v_45 * v_47);
+    v4f64 v_48 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_9); v4f64 y_11 = (v4f64)(y_ + v_48); v4f64 v_49 = (v4f64)(rate_2 * y_11); v4f64 v_50 = (v4f64)(y_11 / capacity_2);
 #line 16
-    v4f64 v_95 = (v4f64)(y_11 / capacity_2); v4f64 v_96 = (f64)1.0 - (v4f64){0}; v4f64 v_97 = (v4f64)(v_96 - v_95); v4f64 v_98 = (v4f64)(v_94 * v_97); v4f64 call_10 = v_98;
-    v4f64 v_99 = (f64)0.05 - (v4f64){0}; v4f64 v_100 = (v4f64)(v_99 * call_10); v4f64 v_101 = (v4f64)(y_ + v_100); v4f64 y_12 = v_101; v4f64 v_102 = (v4f64)(rate_2 * y_12);
+    v4f64 v_51 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_50); v4f64 call_10 = (v4f64)(v_49 * v_51);
+    v4f64 v_52 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_10); v4f64 y_12 = (v4f64)(y_ + v_52); v4f64 v_53 = (v4f64)(rate_2 * y_12); v4f64 v_54 = (v4f64)(y_12 / capacity_2);
 #line 17
-    v4f64 v_103 = (v4f64)(y_12 / capacity_2); v4f64 v_104 = (f64)1.0 - (v4f64){0}; v4f64 v_105 = (v4f64)(v_104 - v_103); v4f64 v_106 = (v4f64)(v_102 * v_105); v4f64 call_11 = v_106;
-    v4f64 v_107 = (f64)0.1 - (v4f64){0}; v4f64 v_108 = (v4f64)(v_107 * call_11); v4f64 v_109 = (v4f64)(y_ + v_108); v4f64 y_13 = v_109; v4f64 v_110 = (v4f64)(rate_2 * y_13);
+    v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_54); v4f64 call_11 = (v4f64)(v_53 * v_55);
+    v4f64 v_56 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_11); v4f64 y_13 = (v4f64)(y_ + v_56); v4f64 v_57 = (v4f64)(rate_2 * y_13); v4f64 v_58 = (v4f64)(y_13 / capacity_2);
 #line 18
-    v4f64 v_111 = (v4f64)(y_13 / capacity_2); v4f64 v_112 = (f64)1.0 - (v4f64){0}; v4f64 v_113 = (v4f64)(v_112 - v_111); v4f64 v_114 = (v4f64)(v_110 * v_113); v4f64 call_12 = v_114;
-    v4f64 v_115 = (f64)2.0 - (v4f64){0}; v4f64 v_116 = (v4f64)(v_115 * call_10); v4f64 v_117 = (v4f64)(call_9 + v_116); v4f64 v_118 = (f64)2.0 - (v4f64){0}; v4f64 v_119 = (v4f64)(v_118 * call_11);
+    v4f64 v_59 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_58); v4f64 call_12 = (v4f64)(v_57 * v_59);
+    v4f64 v_60 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_10); v4f64 v_61 = (v4f64)(call_9 + v_60); v4f64 v_62 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_11); v4f64 v_63 = (v4f64)(v_61 + v_62);
 #line 19
-    v4f64 v_120 = (v4f64)(v_117 + v_119); v4f64 v_121 = (v4f64)(v_120 + call_12); v4f64 v_122 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_123 = (v4f64)(v_122 * v_121);
-#line 19
-    v4f64 v_124 = (v4f64)(y_ + v_123); y_ = v_124;
+    v4f64 v_64 = (v4f64)(v_63 + call_12); v4f64 v_65 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_64); y_ = (v4f64)(y_ + v_65);
 #line 15
-    v4f64 y_14 = y_; v4f64 v_125 = (v4f64)(rate_2 * y_14); v4f64 v_126 = (v4f64)(y_14 / capacity_2); v4f64 v_127 = (f64)1.0 - (v4f64){0}; v4f64 v_128 = (v4f64)(v_127 - v_126);
-#line 15
-    v4f64 v_129 = (v4f64)(v_125 * v_128); v4f64 call_13 = v_129;
-    v4f64 v_130 = (f64)0.05 - (v4f64){0}; v4f64 v_131 = (v4f64)(v_130 * call_13); v4f64 v_132 = (v4f64)(y_ + v_131); v4f64 y_15 = v_132; v4f64 v_133 = (v4f64)(rate_2 * y_15);
+    v4f64 y_14 = y_; v4f64 v_66 = (v4f64)(rate_2 * y_14); v4f64 v_67 = (v4f64)(y_14 / capacity_2); v4f64 v_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_67); v4f64 call_13 = (v4f64)(v_66 * v_68);
+    v4f64 v_69 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_13); v4f64 y_15 = (v4f64)(y_ + v_69); v4f64 v_70 = (v4f64)(rate_2 * y_15); v4f64 v_71 = (v4f64)(y_15 / capacity_2);
 #line 16
-    v4f64 v_134 = (v4f64)(y_15 / capacity_2); v4f64 v_135 = (f64)1.0 - (v4f64){0}; v4f64 v_136 = (v4f64)(v_135 - v_134); v4f64 v_137 = (v4f64)(v_133 * v_136); v4f64 call_14 = v_137;
-    v4f64 v_138 = (f64)0.05 - (v4f64){0}; v4f64 v_139 = (v4f64)(v_138 * call_14); v4f64 v_140 = (v4f64)(y_ + v_139); v4f64 y_16 = v_140; v4f64 v_141 = (v4f64)(rate_2 * y_16);
+    v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_71); v4f64 call_14 = (v4f64)(v_70 * v_72);
+    v4f64 v_73 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_14); v4f64 y_16 = (v4f64)(y_ + v_73); v4f64 v_74 = (v4f64)(rate_2 * y_16); v4f64 v_75 = (v4f64)(y_16 / capacity_2);
 #line 17
-    v4f64 v_142 = (v4f64)(y_16 / capacity_2); v4f64 v_143 = (f64)1.0 - (v4f64){0}; v4f64 v_144 = (v4f64)(v_143 - v_142); v4f64 v_145 = (v4f64)(v_141 * v_144); v4f64 call_15 = v_145;
-    v4f64 v_146 = (f64)0.1 - (v4f64){0}; v4f64 v_147 = (v4f64)(v_146 * call_15); v4f64 v_148 = (v4f64)(y_ + v_147); v4f64 y_17 = v_148; v4f64 v_149 = (v4f64)(rate_2 * y_17);
+    v4f64 v_76 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_75); v4f64 call_15 = (v4f64)(v_74 * v_76);
+    v4f64 v_77 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_15); v4f64 y_17 = (v4f64)(y_ + v_77); v4f64 v_78 = (v4f64)(rate_2 * y_17); v4f64 v_79 = (v4f64)(y_17 / capacity_2);
 #line 18
-    v4f64 v_150 = (v4f64)(y_17 / capacity_2); v4f64 v_151 = (f64)1.0 - (v4f64){0}; v4f64 v_152 = (v4f64)(v_151 - v_150); v4f64 v_153 = (v4f64)(v_149 * v_152); v4f64 call_16 = v_153;
-    v4f64 v_154 = (f64)2.0 - (v4f64){0}; v4f64 v_155 = (v4f64)(v_154 * call_14); v4f64 v_156 = (v4f64)(call_13 + v_155); v4f64 v_157 = (f64)2.0 - (v4f64){0}; v4f64 v_158 = (v4f64)(v_157 * call_15);
+    v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_79); v4f64 call_16 = (v4f64)(v_78 * v_80);
+    v4f64 v_81 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_14); v4f64 v_82 = (v4f64)(call_13 + v_81); v4f64 v_83 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_15); v4f64 v_84 = (v4f64)(v_82 + v_83);
 #line 19
-    v4f64 v_159 = (v4f64)(v_156 + v_158); v4f64 v_160 = (v4f64)(v_159 + call_16); v4f64 v_161 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_162 = (v4f64)(v_161 * v_160);
-#line 19
-    v4f64 v_163 = (v4f64)(y_ + v_162); y_ = v_163;
+    v4f64 v_85 = (v4f64)(v_84 + call_16); v4f64 v_86 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_85); y_ = (v4f64)(y_ + v_86);
 #line 15
-    v4f64 y_18 = y_; v4f64 v_164 = (v4f64)(rate_2 * y_18); v4f64 v_165 = (v4f64)(y_18 / capacity_2); v4f64 v_166 = (f64)1.0 - (v4f64){0}; v4f64 v_167 = (v4f64)(v_166 - v_165);
-#line 15
-    v4f64 v_168 = (v4f64)(v_164 * v_167); v4f64 call_17 = v_168;
-    v4f64 v_169 = (f64)0.05 - (v4f64){0}; v4f64 v_170 = (v4f64)(v_169 * call_17); v4f64 v_171 = (v4f64)(y_ + v_170); v4f64 y_19 = v_171; v4f64 v_172 = (v4f64)(rate_2 * y_19);
+    v4f64 y_18 = y_; v4f64 v_87 = (v4f64)(rate_2 * y_18); v4f64 v_88 = (v4f64)(y_18 / capacity_2); v4f64 v_89 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_88); v4f64 call_17 = (v4f64)(v_87 * v_89);
+    v4f64 v_90 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_17); v4f64 y_19 = (v4f64)(y_ + v_90); v4f64 v_91 = (v4f64)(rate_2 * y_19); v4f64 v_92 = (v4f64)(y_19 / capacity_2);
 #line 16
-    v4f64 v_173 = (v4f64)(y_19 / capacity_2); v4f64 v_174 = (f64)1.0 - (v4f64){0}; v4f64 v_175 = (v4f64)(v_174 - v_173); v4f64 v_176 = (v4f64)(v_172 * v_175); v4f64 call_18 = v_176;
-    v4f64 v_177 = (f64)0.05 - (v4f64){0}; v4f64 v_178 = (v4f64)(v_177 * call_18); v4f64 v_179 = (v4f64)(y_ + v_178); v4f64 y_20 = v_179; v4f64 v_180 = (v4f64)(rate_2 * y_20);
+    v4f64 v_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_92); v4f64 call_18 = (v4f64)(v_91 * v_93);
+    v4f64 v_94 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_18); v4f64 y_20 = (v4f64)(y_ + v_94); v4f64 v_95 = (v4f64)(rate_2 * y_20); v4f64 v_96 = (v4f64)(y_20 / capacity_2);
 #line 17
-    v4f64 v_181 = (v4f64)(y_20 / capacity_2); v4f64 v_182 = (f64)1.0 - (v4f64){0}; v4f64 v_183 = (v4f64)(v_182 - v_181); v4f64 v_184 = (v4f64)(v_180 * v_183); v4f64 call_19 = v_184;
-    v4f64 v_185 = (f64)0.1 - (v4f64){0}; v4f64 v_186 = (v4f64)(v_185 * call_19); v4f64 v_187 = (v4f64)(y_ + v_186); v4f64 y_21 = v_187; v4f64 v_188 = (v4f64)(rate_2 * y_21);
+    v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_96); v4f64 call_19 = (v4f64)(v_95 * v_97);
+    v4f64 v_98 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_19); v4f64 y_21 = (v4f64)(y_ + v_98); v4f64 v_99 = (v4f64)(rate_2 * y_21); v4f64 v_100 = (v4f64)(y_21 / capacity_2);
 #line 18
-    v4f64 v_189 = (v4f64)(y_21 / capacity_2); v4f64 v_190 = (f64)1.0 - (v4f64){0}; v4f64 v_191 = (v4f64)(v_190 - v_189); v4f64 v_192 = (v4f64)(v_188 * v_191); v4f64 call_20 = v_192;
-    v4f64 v_193 = (f64)2.0 - (v4f64){0}; v4f64 v_194 = (v4f64)(v_193 * call_18); v4f64 v_195 = (v4f64)(call_17 + v_194); v4f64 v_196 = (f64)2.0 - (v4f64){0}; v4f64 v_197 = (v4f64)(v_196 * call_19);
+    v4f64 v_101 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_100); v4f64 call_20 = (v4f64)(v_99 * v_101);
+    v4f64 v_102 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_18); v4f64 v_103 = (v4f64)(call_17 + v_102); v4f64 v_104 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_19); v4f64 v_105 = (v4f64)(v_103 + v_104);
 #line 19
-    v4f64 v_198 = (v4f64)(v_195 + v_197); v4f64 v_199 = (v4f64)(v_198 + call_20); v4f64 v_200 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_201 = (v4f64)(v_200 * v_199);
-#line 19
-    v4f64 v_202 = (v4f64)(y_ + v_201); y_ = v_202;
+    v4f64 v_106 = (v4f64)(v_105 + call_20); v4f64 v_107 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_106); y_ = (v4f64)(y_ + v_107);
 #line 15
-    v4f64 y_22 = y_; v4f64 v_203 = (v4f64)(rate_2 * y_22); v4f64 v_204 = (v4f64)(y_22 / capacity_2); v4f64 v_205 = (f64)1.0 - (v4f64){0}; v4f64 v_206 = (v4f64)(v_205 - v_204);
-#line 15
-    v4f64 v_207 = (v4f64)(v_203 * v_206); v4f64 call_21 = v_207;
-    v4f64 v_208 = (f64)0.05 - (v4f64){0}; v4f64 v_209 = (v4f64)(v_208 * call_21); v4f64 v_210 = (v4f64)(y_ + v_209); v4f64 y_23 = v_210; v4f64 v_211 = (v4f64)(rate_2 * y_23);
+    v4f64 y_22 = y_; v4f64 v_108 = (v4f64)(rate_2 * y_22); v4f64 v_109 = (v4f64)(y_22 / capacity_2); v4f64 v_110 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_109); v4f64 call_21 = (v4f64)(v_108 * v_110);
+    v4f64 v_111 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_21); v4f64 y_23 = (v4f64)(y_ + v_111); v4f64 v_112 = (v4f64)(rate_2 * y_23); v4f64 v_113 = (v4f64)(y_23 / capacity_2);
 #line 16
-    v4f64 v_212 = (v4f64)(y_23 / capacity_2); v4f64 v_213 = (f64)1.0 - (v4f64){0}; v4f64 v_214 = (v4f64)(v_213 - v_212); v4f64 v_215 = (v4f64)(v_211 * v_214); v4f64 call_22 = v_215;
-    v4f64 v_216 = (f64)0.05 - (v4f64){0}; v4f64 v_217 = (v4f64)(v_216 * call_22); v4f64 v_218 = (v4f64)(y_ + v_217); v4f64 y_24 = v_218; v4f64 v_219 = (v4f64)(rate_2 * y_24);
+    v4f64 v_114 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_113); v4f64 call_22 = (v4f64)(v_112 * v_114);
+    v4f64 v_115 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_22); v4f64 y_24 = (v4f64)(y_ + v_115); v4f64 v_116 = (v4f64)(rate_2 * y_24); v4f64 v_117 = (v4f64)(y_24 / capacity_2);
 #line 17
-    v4f64 v_220 = (v4f64)(y_24 / capacity_2); v4f64 v_221 = (f64)1.0 - (v4f64){0}; v4f64 v_222 = (v4f64)(v_221 - v_220); v4f64 v_223 = (v4f64)(v_219 * v_222); v4f64 call_23 = v_223;
-    v4f64 v_224 = (f64)0.1 - (v4f64){0}; v4f64 v_225 = (v4f64)(v_224 * call_23); v4f64 v_226 = (v4f64)(y_ + v_225); v4f64 y_25 = v_226; v4f64 v_227 = (v4f64)(rate_2 * y_25);
+    v4f64 v_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_117); v4f64 call_23 = (v4f64)(v_116 * v_118);
+    v4f64 v_119 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_23); v4f64 y_25 = (v4f64)(y_ + v_119); v4f64 v_120 = (v4f64)(rate_2 * y_25); v4f64 v_121 = (v4f64)(y_25 / capacity_2);
 #line 18
-    v4f64 v_228 = (v4f64)(y_25 / capacity_2); v4f64 v_229 = (f64)1.0 - (v4f64){0}; v4f64 v_230 = (v4f64)(v_229 - v_228); v4f64 v_231 = (v4f64)(v_227 * v_230); v4f64 call_24 = v_231;
-    v4f64 v_232 = (f64)2.0 - (v4f64){0}; v4f64 v_233 = (v4f64)(v_232 * call_22); v4f64 v_234 = (v4f64)(call_21 + v_233); v4f64 v_235 = (f64)2.0 - (v4f64){0}; v4f64 v_236 = (v4f64)(v_235 * call_23);
+    v4f64 v_122 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_121); v4f64 call_24 = (v4f64)(v_120 * v_122);
+    v4f64 v_123 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_22); v4f64 v_124 = (v4f64)(call_21 + v_123); v4f64 v_125 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_23); v4f64 v_126 = (v4f64)(v_124 + v_125);
 #line 19
-    v4f64 v_237 = (v4f64)(v_234 + v_236); v4f64 v_238 = (v4f64)(v_237 + call_24); v4f64 v_239 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_240 = (v4f64)(v_239 * v_238);
-#line 19
-    v4f64 v_241 = (v4f64)(y_ + v_240); y_ = v_241;
+    v4f64 v_127 = (v4f64)(v_126 + call_24); v4f64 v_128 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_127); y_ = (v4f64)(y_ + v_128);
 #line 15
-    v4f64 y_26 = y_; v4f64 v_242 = (v4f64)(rate_2 * y_26); v4f64 v_243 = (v4f64)(y_26 / capacity_2); v4f64 v_244 = (f64)1.0 - (v4f64){0}; v4f64 v_245 = (v4f64)(v_244 - v_243);
-#line 15
-    v4f64 v_246 = (v4f64)(v_242 * v_245); v4f64 call_25 = v_246;
-    v4f64 v_247 = (f64)0.05 - (v4f64){0}; v4f64 v_248 = (v4f64)(v_247 * call_25); v4f64 v_249 = (v4f64)(y_ + v_248); v4f64 y_27 = v_249; v4f64 v_250 = (v4f64)(rate_2 * y_27);
+    v4f64 y_26 = y_; v4f64 v_129 = (v4f64)(rate_2 * y_26); v4f64 v_130 = (v4f64)(y_26 / capacity_2); v4f64 v_131 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_130); v4f64 call_25 = (v4f64)(v_129 * v_131);
+    v4f64 v_132 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_25); v4f64 y_27 = (v4f64)(y_ + v_132); v4f64 v_133 = (v4f64)(rate_2 * y_27); v4f64 v_134 = (v4f64)(y_27 / capacity_2);
 #line 16
-    v4f64 v_251 = (v4f64)(y_27 / capacity_2); v4f64 v_252 = (f64)1.0 - (v4f64){0}; v4f64 v_253 = (v4f64)(v_252 - v_251); v4f64 v_254 = (v4f64)(v_250 * v_253); v4f64 call_26 = v_254;
-    v4f64 v_255 = (f64)0.05 - (v4f64){0}; v4f64 v_256 = (v4f64)(v_255 * call_26); v4f64 v_257 = (v4f64)(y_ + v_256); v4f64 y_28 = v_257; v4f64 v_258 = (v4f64)(rate_2 * y_28);
+    v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_134); v4f64 call_26 = (v4f64)(v_133 * v_135);
+    v4f64 v_136 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_26); v4f64 y_28 = (v4f64)(y_ + v_136); v4f64 v_137 = (v4f64)(rate_2 * y_28); v4f64 v_138 = (v4f64)(y_28 / capacity_2);
 #line 17
-    v4f64 v_259 = (v4f64)(y_28 / capacity_2); v4f64 v_260 = (f64)1.0 - (v4f64){0}; v4f64 v_261 = (v4f64)(v_260 - v_259); v4f64 v_262 = (v4f64)(v_258 * v_261); v4f64 call_27 = v_262;
-    v4f64 v_263 = (f64)0.1 - (v4f64){0}; v4f64 v_264 = (v4f64)(v_263 * call_27); v4f64 v_265 = (v4f64)(y_ + v_264); v4f64 y_29 = v_265; v4f64 v_266 = (v4f64)(rate_2 * y_29);
+    v4f64 v_139 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_138); v4f64 call_27 = (v4f64)(v_137 * v_139);
+    v4f64 v_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_27); v4f64 y_29 = (v4f64)(y_ + v_140); v4f64 v_141 = (v4f64)(rate_2 * y_29); v4f64 v_142 = (v4f64)(y_29 / capacity_2);
 #line 18
-    v4f64 v_267 = (v4f64)(y_29 / capacity_2); v4f64 v_268 = (f64)1.0 - (v4f64){0}; v4f64 v_269 = (v4f64)(v_268 - v_267); v4f64 v_270 = (v4f64)(v_266 * v_269); v4f64 call_28 = v_270;
-    v4f64 v_271 = (f64)2.0 - (v4f64){0}; v4f64 v_272 = (v4f64)(v_271 * call_26); v4f64 v_273 = (v4f64)(call_25 + v_272); v4f64 v_274 = (f64)2.0 - (v4f64){0}; v4f64 v_275 = (v4f64)(v_274 * call_27);
+    v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_142); v4f64 call_28 = (v4f64)(v_141 * v_143);
+    v4f64 v_144 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_26); v4f64 v_145 = (v4f64)(call_25 + v_144); v4f64 v_146 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_27); v4f64 v_147 = (v4f64)(v_145 + v_146);
 #line 19
-    v4f64 v_276 = (v4f64)(v_273 + v_275); v4f64 v_277 = (v4f64)(v_276 + call_28); v4f64 v_278 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_279 = (v4f64)(v_278 * v_277);
-#line 19
-    v4f64 v_280 = (v4f64)(y_ + v_279); y_ = v_280;
+    v4f64 v_148 = (v4f64)(v_147 + call_28); v4f64 v_149 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_148); y_ = (v4f64)(y_ + v_149);
 #line 15
-    v4f64 y_30 = y_; v4f64 v_281 = (v4f64)(rate_2 * y_30); v4f64 v_282 = (v4f64)(y_30 / capacity_2); v4f64 v_283 = (f64)1.0 - (v4f64){0}; v4f64 v_284 = (v4f64)(v_283 - v_282);
-#line 15
-    v4f64 v_285 = (v4f64)(v_281 * v_284); v4f64 call_29 = v_285;
-    v4f64 v_286 = (f64)0.05 - (v4f64){0}; v4f64 v_287 = (v4f64)(v_286 * call_29); v4f64 v_288 = (v4f64)(y_ + v_287); v4f64 y_31 = v_288; v4f64 v_289 = (v4f64)(rate_2 * y_31);
+    v4f64 y_30 = y_; v4f64 v_150 = (v4f64)(rate_2 * y_30); v4f64 v_151 = (v4f64)(y_30 / capacity_2); v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_151); v4f64 call_29 = (v4f64)(v_150 * v_152);
+    v4f64 v_153 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_29); v4f64 y_31 = (v4f64)(y_ + v_153); v4f64 v_154 = (v4f64)(rate_2 * y_31); v4f64 v_155 = (v4f64)(y_31 / capacity_2);
 #line 16
-    v4f64 v_290 = (v4f64)(y_31 / capacity_2); v4f64 v_291 = (f64)1.0 - (v4f64){0}; v4f64 v_292 = (v4f64)(v_291 - v_290); v4f64 v_293 = (v4f64)(v_289 * v_292); v4f64 call_30 = v_293;
-    v4f64 v_294 = (f64)0.05 - (v4f64){0}; v4f64 v_295 = (v4f64)(v_294 * call_30); v4f64 v_296 = (v4f64)(y_ + v_295); v4f64 y_32 = v_296; v4f64 v_297 = (v4f64)(rate_2 * y_32);
+    v4f64 v_156 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_155); v4f64 call_30 = (v4f64)(v_154 * v_156);
+    v4f64 v_157 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_30); v4f64 y_32 = (v4f64)(y_ + v_157); v4f64 v_158 = (v4f64)(rate_2 * y_32); v4f64 v_159 = (v4f64)(y_32 / capacity_2);
 #line 17
-    v4f64 v_298 = (v4f64)(y_32 / capacity_2); v4f64 v_299 = (f64)1.0 - (v4f64){0}; v4f64 v_300 = (v4f64)(v_299 - v_298); v4f64 v_301 = (v4f64)(v_297 * v_300); v4f64 call_31 = v_301;
-    v4f64 v_302 = (f64)0.1 - (v4f64){0}; v4f64 v_303 = (v4f64)(v_302 * call_31); v4f64 v_304 = (v4f64)(y_ + v_303); v4f64 y_33 = v_304; v4f64 v_305 = (v4f64)(rate_2 * y_33);
+    v4f64 v_160 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_159); v4f64 call_31 = (v4f64)(v_158 * v_160);
+    v4f64 v_161 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_31); v4f64 y_33 = (v4f64)(y_ + v_161); v4f64 v_162 = (v4f64)(rate_2 * y_33); v4f64 v_163 = (v4f64)(y_33 / capacity_2);
 #line 18
-    v4f64 v_306 = (v4f64)(y_33 / capacity_2); v4f64 v_307 = (f64)1.0 - (v4f64){0}; v4f64 v_308 = (v4f64)(v_307 - v_306); v4f64 v_309 = (v4f64)(v_305 * v_308); v4f64 call_32 = v_309;
-    v4f64 v_310 = (f64)2.0 - (v4f64){0}; v4f64 v_311 = (v4f64)(v_310 * call_30); v4f64 v_312 = (v4f64)(call_29 + v_311); v4f64 v_313 = (f64)2.0 - (v4f64){0}; v4f64 v_314 = (v4f64)(v_313 * call_31);
+    v4f64 v_164 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_163); v4f64 call_32 = (v4f64)(v_162 * v_164);
+    v4f64 v_165 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_30); v4f64 v_166 = (v4f64)(call_29 + v_165); v4f64 v_167 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_31); v4f64 v_168 = (v4f64)(v_166 + v_167);
 #line 19
-    v4f64 v_315 = (v4f64)(v_312 + v_314); v4f64 v_316 = (v4f64)(v_315 + call_32); v4f64 v_317 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_318 = (v4f64)(v_317 * v_316);
-#line 19
-    v4f64 v_319 = (v4f64)(y_ + v_318); y_ = v_319;
+    v4f64 v_169 = (v4f64)(v_168 + call_32); v4f64 v_170 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_169); y_ = (v4f64)(y_ + v_170);
 #line 15
-    v4f64 y_34 = y_; v4f64 v_320 = (v4f64)(rate_2 * y_34); v4f64 v_321 = (v4f64)(y_34 / capacity_2); v4f64 v_322 = (f64)1.0 - (v4f64){0}; v4f64 v_323 = (v4f64)(v_322 - v_321);
-#line 15
-    v4f64 v_324 = (v4f64)(v_320 * v_323); v4f64 call_33 = v_324;
-    v4f64 v_325 = (f64)0.05 - (v4f64){0}; v4f64 v_326 = (v4f64)(v_325 * call_33); v4f64 v_327 = (v4f64)(y_ + v_326); v4f64 y_35 = v_327; v4f64 v_328 = (v4f64)(rate_2 * y_35);
+    v4f64 y_34 = y_; v4f64 v_171 = (v4f64)(rate_2 * y_34); v4f64 v_172 = (v4f64)(y_34 / capacity_2); v4f64 v_173 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_172); v4f64 call_33 = (v4f64)(v_171 * v_173);
+    v4f64 v_174 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_33); v4f64 y_35 = (v4f64)(y_ + v_174); v4f64 v_175 = (v4f64)(rate_2 * y_35); v4f64 v_176 = (v4f64)(y_35 / capacity_2);
 #line 16
-    v4f64 v_329 = (v4f64)(y_35 / capacity_2); v4f64 v_330 = (f64)1.0 - (v4f64){0}; v4f64 v_331 = (v4f64)(v_330 - v_329); v4f64 v_332 = (v4f64)(v_328 * v_331); v4f64 call_34 = v_332;
-    v4f64 v_333 = (f64)0.05 - (v4f64){0}; v4f64 v_334 = (v4f64)(v_333 * call_34); v4f64 v_335 = (v4f64)(y_ + v_334); v4f64 y_36 = v_335; v4f64 v_336 = (v4f64)(rate_2 * y_36);
+    v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_176); v4f64 call_34 = (v4f64)(v_175 * v_177);
+    v4f64 v_178 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_34); v4f64 y_36 = (v4f64)(y_ + v_178); v4f64 v_179 = (v4f64)(rate_2 * y_36); v4f64 v_180 = (v4f64)(y_36 / capacity_2);
 #line 17
-    v4f64 v_337 = (v4f64)(y_36 / capacity_2); v4f64 v_338 = (f64)1.0 - (v4f64){0}; v4f64 v_339 = (v4f64)(v_338 - v_337); v4f64 v_340 = (v4f64)(v_336 * v_339); v4f64 call_35 = v_340;
-    v4f64 v_341 = (f64)0.1 - (v4f64){0}; v4f64 v_342 = (v4f64)(v_341 * call_35); v4f64 v_343 = (v4f64)(y_ + v_342); v4f64 y_37 = v_343; v4f64 v_344 = (v4f64)(rate_2 * y_37);
+    v4f64 v_181 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_180); v4f64 call_35 = (v4f64)(v_179 * v_181);
+    v4f64 v_182 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_35); v4f64 y_37 = (v4f64)(y_ + v_182); v4f64 v_183 = (v4f64)(rate_2 * y_37); v4f64 v_184 = (v4f64)(y_37 / capacity_2);
 #line 18
-    v4f64 v_345 = (v4f64)(y_37 / capacity_2); v4f64 v_346 = (f64)1.0 - (v4f64){0}; v4f64 v_347 = (v4f64)(v_346 - v_345); v4f64 v_348 = (v4f64)(v_344 * v_347); v4f64 call_36 = v_348;
-    v4f64 v_349 = (f64)2.0 - (v4f64){0}; v4f64 v_350 = (v4f64)(v_349 * call_34); v4f64 v_351 = (v4f64)(call_33 + v_350); v4f64 v_352 = (f64)2.0 - (v4f64){0}; v4f64 v_353 = (v4f64)(v_352 * call_35);
+    v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_184); v4f64 call_36 = (v4f64)(v_183 * v_185);
+    v4f64 v_186 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_34); v4f64 v_187 = (v4f64)(call_33 + v_186); v4f64 v_188 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_35); v4f64 v_189 = (v4f64)(v_187 + v_188);
 #line 19
-    v4f64 v_354 = (v4f64)(v_351 + v_353); v4f64 v_355 = (v4f64)(v_354 + call_36); v4f64 v_356 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_357 = (v4f64)(v_356 * v_355);
-#line 19
-    v4f64 v_358 = (v4f64)(y_ + v_357); y_ = v_358;
+    v4f64 v_190 = (v4f64)(v_189 + call_36); v4f64 v_191 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_190); y_ = (v4f64)(y_ + v_191);
 #line 15
-    v4f64 y_38 = y_; v4f64 v_359 = (v4f64)(rate_2 * y_38); v4f64 v_360 = (v4f64)(y_38 / capacity_2); v4f64 v_361 = (f64)1.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 - v_360);
-#line 15
-    v4f64 v_363 = (v4f64)(v_359 * v_362); v4f64 call_37 = v_363;
-    v4f64 v_364 = (f64)0.05 - (v4f64){0}; v4f64 v_365 = (v4f64)(v_364 * call_37); v4f64 v_366 = (v4f64)(y_ + v_365); v4f64 y_39 = v_366; v4f64 v_367 = (v4f64)(rate_2 * y_39);
+    v4f64 y_38 = y_; v4f64 v_192 = (v4f64)(rate_2 * y_38); v4f64 v_193 = (v4f64)(y_38 / capacity_2); v4f64 v_194 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_193); v4f64 call_37 = (v4f64)(v_192 * v_194);
+    v4f64 v_195 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_37); v4f64 y_39 = (v4f64)(y_ + v_195); v4f64 v_196 = (v4f64)(rate_2 * y_39); v4f64 v_197 = (v4f64)(y_39 / capacity_2);
 #line 16
-    v4f64 v_368 = (v4f64)(y_39 / capacity_2); v4f64 v_369 = (f64)1.0 - (v4f64){0}; v4f64 v_370 = (v4f64)(v_369 - v_368); v4f64 v_371 = (v4f64)(v_367 * v_370); v4f64 call_38 = v_371;
-    v4f64 v_372 = (f64)0.05 - (v4f64){0}; v4f64 v_373 = (v4f64)(v_372 * call_38); v4f64 v_374 = (v4f64)(y_ + v_373); v4f64 y_40 = v_374; v4f64 v_375 = (v4f64)(rate_2 * y_40);
+    v4f64 v_198 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_197); v4f64 call_38 = (v4f64)(v_196 * v_198);
+    v4f64 v_199 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_38); v4f64 y_40 = (v4f64)(y_ + v_199); v4f64 v_200 = (v4f64)(rate_2 * y_40); v4f64 v_201 = (v4f64)(y_40 / capacity_2);
 #line 17
-    v4f64 v_376 = (v4f64)(y_40 / capacity_2); v4f64 v_377 = (f64)1.0 - (v4f64){0}; v4f64 v_378 = (v4f64)(v_377 - v_376); v4f64 v_379 = (v4f64)(v_375 * v_378); v4f64 call_39 = v_379;
-    v4f64 v_380 = (f64)0.1 - (v4f64){0}; v4f64 v_381 = (v4f64)(v_380 * call_39); v4f64 v_382 = (v4f64)(y_ + v_381); v4f64 y_41 = v_382; v4f64 v_383 = (v4f64)(rate_2 * y_41);
+    v4f64 v_202 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_201); v4f64 call_39 = (v4f64)(v_200 * v_202);
+    v4f64 v_203 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_39); v4f64 y_41 = (v4f64)(y_ + v_203); v4f64 v_204 = (v4f64)(rate_2 * y_41); v4f64 v_205 = (v4f64)(y_41 / capacity_2);
 #line 18
-    v4f64 v_384 = (v4f64)(y_41 / capacity_2); v4f64 v_385 = (f64)1.0 - (v4f64){0}; v4f64 v_386 = (v4f64)(v_385 - v_384); v4f64 v_387 = (v4f64)(v_383 * v_386); v4f64 call_40 = v_387;
-    v4f64 v_388 = (f64)2.0 - (v4f64){0}; v4f64 v_389 = (v4f64)(v_388 * call_38); v4f64 v_390 = (v4f64)(call_37 + v_389); v4f64 v_391 = (f64)2.0 - (v4f64){0}; v4f64 v_392 = (v4f64)(v_391 * call_39);
+    v4f64 v_206 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_205); v4f64 call_40 = (v4f64)(v_204 * v_206);
+    v4f64 v_207 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_38); v4f64 v_208 = (v4f64)(call_37 + v_207); v4f64 v_209 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_39); v4f64 v_210 = (v4f64)(v_208 + v_209);
 #line 19
-    v4f64 v_393 = (v4f64)(v_390 + v_392); v4f64 v_394 = (v4f64)(v_393 + call_40); v4f64 v_395 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_396 = (v4f64)(v_395 * v_394);
-#line 19
-    v4f64 v_397 = (v4f64)(y_ + v_396); y_ = v_397;
+    v4f64 v_211 = (v4f64)(v_210 + call_40); v4f64 v_212 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_211); y_ = (v4f64)(y_ + v_212);
 #line 21
-    v4f64 v_398 = (v4f64)(y_ - count_); v4f64 v_399 = (v4f64)(y_ - count_); v4f64 v_400 = (v4f64)(v_398 * v_399); v4f64 v_401 = (v4f64)(sum_ + v_400); sum_ = v_401; } }
+    v4f64 v_213 = (v4f64)(y_ - count_); v4f64 v_214 = (v4f64)(y_ - count_); v4f64 v_215 = (v4f64)(v_213 * v_214); sum_ = (v4f64)(sum_ + v_215); } }
 #line 9
   v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
@@ -930,923 +880,665 @@ XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 lo, i64 count, ch
 #line 9
   d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_capacity_tile_, d_capacity_, 1, 1, count, 4); v4i64 mask = ~(v4i64){0};
 #line 9
-  v4f64 v_ = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_; v4f64 v_2 = *(v4f64 *)&d_rate_tile_[0 * 4]; v4f64 d_rate_2 = v_2; v4f64 v_3 = *(v4f64 *)&capacity_tile_[0 * 4]; v4f64 capacity_2 = v_3;
+  v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 d_rate_2 = *(v4f64 *)&d_rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
 #line 9
-  v4f64 v_4 = *(v4f64 *)&d_capacity_tile_[0 * 4]; v4f64 d_capacity_2 = v_4;
+  v4f64 d_capacity_2 = *(v4f64 *)&d_capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_5; if (counts_step_) v_5 = *(v4f64 *)&counts_tile_[0 * 4]; else v_5 = (f64)counts_[0] - (v4f64){0}; v4f64 v_6 = v_5;
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
 #line 12
-  v4f64 counts_2 = v_6; v4f64 y_ = counts_2; v4f64 v_7 = (f64)(-0.0) - (v4f64){0}; v4f64 d_y_ = v_7; v4f64 v_8 = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = v_8;
+  v4f64 y_ = counts_2; v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = (f64)(-0.0) - (v4f64){0};
   if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
 #line 13
-    v4f64 v_9; if (counts_step_) v_9 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_9 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 v_10 = v_9; v4f64 counts_3 = v_10;
+    v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_2;
 #line 15
     v4f64 y_2 = y_; v4f64 d_y_2 = d_y_;
 #line 11
-    v4f64 v_11 = (v4f64)(rate_2 * y_2); v4f64 t_ = v_11; v4f64 v_12 = (v4f64)((v4i64)(d_rate_2 * y_2) & (v4i64)(d_rate_2 != 0)); v4f64 v_13 = (v4f64)((v4i64)(d_y_2 * rate_2) & (v4i64)(d_y_2 != 0));
+    v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 v_3 = (v4f64)((v4i64)(d_rate_2 * y_2) & (v4i64)(d_rate_2 != 0)); v4f64 v_4 = (v4f64)((v4i64)(d_y_2 * rate_2) & (v4i64)(d_y_2 != 0));
 #line 11
-    v4f64 v_14 = (v4f64)(v_12 + v_13); v4f64 d_t_ = v_14; v4f64 v_15 = (v4f64)(y_2 / capacity_2); v4f64 t_2 = v_15; v4f64 v_16 = (f64)1.0 - (v4f64){0}; v4f64 v_17 = (v4f64)(v_16 / capacity_2);
+    v4f64 d_t_ = (v4f64)(v_3 + v_4); v4f64 t_2 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_6 = (v4f64)((v4i64)(d_y_2 * v_5) & (v4i64)(d_y_2 != 0));
 #line 11
-    v4f64 v_18 = (v4f64)((v4i64)(d_y_2 * v_17) & (v4i64)(d_y_2 != 0)); v4f64 v_19 = (f64)1.0 - (v4f64){0}; v4f64 v_20 = (v4f64)(v_19 / capacity_2);
+    v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_8 = (v4f64)((v4i64)(d_capacity_2 * v_7) & (v4i64)(d_capacity_2 != 0)); v4f64 v_9 = -t_2;
 #line 11
-    v4f64 v_21 = (v4f64)((v4i64)(d_capacity_2 * v_20) & (v4i64)(d_capacity_2 != 0)); v4f64 v_22 = -t_2; v4f64 v_23 = (v4f64)((v4i64)(v_21 * v_22) & (v4i64)(v_21 != 0));
+    v4f64 v_10 = (v4f64)((v4i64)(v_8 * v_9) & (v4i64)(v_8 != 0)); v4f64 d_t_2 = (v4f64)(v_6 + v_10); v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2); v4f64 d_t_3 = -d_t_2;
 #line 11
-    v4f64 v_24 = (v4f64)(v_18 + v_23); v4f64 d_t_2 = v_24; v4f64 v_25 = (f64)1.0 - (v4f64){0}; v4f64 v_26 = (v4f64)(v_25 - t_2); v4f64 t_3 = v_26; v4f64 v_27 = -d_t_2; v4f64 d_t_3 = v_27;
-#line 11
-    v4f64 v_28 = (v4f64)(t_ * t_3); v4f64 t_4 = v_28; v4f64 v_29 = (v4f64)((v4i64)(d_t_ * t_3) & (v4i64)(d_t_ != 0)); v4f64 v_30 = (v4f64)((v4i64)(d_t_3 * t_) & (v4i64)(d_t_3 != 0));
-#line 11
-    v4f64 v_31 = (v4f64)(v_29 + v_30); v4f64 d_t_4 = v_31;
+    v4f64 t_4 = (v4f64)(t_ * t_3); v4f64 v_11 = (v4f64)((v4i64)(d_t_ * t_3) & (v4i64)(d_t_ != 0)); v4f64 v_12 = (v4f64)((v4i64)(d_t_3 * t_) & (v4i64)(d_t_3 != 0)); v4f64 d_t_4 = (v4f64)(v_11 + v_12);
 #line 16
-    v4f64 v_32 = (f64)0.05 - (v4f64){0}; v4f64 v_33 = (v4f64)(v_32 * t_4); v4f64 t_5 = v_33; v4f64 v_34 = (f64)0.05 - (v4f64){0}; v4f64 v_35 = (v4f64)(d_t_4 * v_34); v4f64 d_t_5 = v_35;
+    v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.05 - (v4f64){0})); v4f64 y_3 = (v4f64)(y_2 + t_5); v4f64 d_y_3 = (v4f64)(d_y_2 + d_t_5);
+#line 11
+    v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 v_13 = (v4f64)((v4i64)(d_rate_2 * y_3) & (v4i64)(d_rate_2 != 0)); v4f64 v_14 = (v4f64)((v4i64)(d_y_3 * rate_2) & (v4i64)(d_y_3 != 0));
+#line 11
+    v4f64 d_t_6 = (v4f64)(v_13 + v_14); v4f64 t_7 = (v4f64)(y_3 / capacity_2); v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_16 = (v4f64)((v4i64)(d_y_3 * v_15) & (v4i64)(d_y_3 != 0)); v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_18 = (v4f64)((v4i64)(d_capacity_2 * v_17) & (v4i64)(d_capacity_2 != 0)); v4f64 v_19 = -t_7; v4f64 v_20 = (v4f64)((v4i64)(v_18 * v_19) & (v4i64)(v_18 != 0));
+#line 11
+    v4f64 d_t_7 = (v4f64)(v_16 + v_20); v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7); v4f64 d_t_8 = -d_t_7; v4f64 t_9 = (v4f64)(t_6 * t_8);
+#line 11
+    v4f64 v_21 = (v4f64)((v4i64)(d_t_6 * t_8) & (v4i64)(d_t_6 != 0)); v4f64 v_22 = (v4f64)((v4i64)(d_t_8 * t_6) & (v4i64)(d_t_8 != 0)); v4f64 d_t_9 = (v4f64)(v_21 + v_22);
+#line 17
+    v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 d_t_10 = (v4f64)(d_t_9 * ((f64)0.05 - (v4f64){0})); v4f64 y_4 = (v4f64)(y_2 + t_10); v4f64 d_y_4 = (v4f64)(d_y_2 + d_t_10);
+#line 11
+    v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 v_23 = (v4f64)((v4i64)(d_rate_2 * y_4) & (v4i64)(d_rate_2 != 0)); v4f64 v_24 = (v4f64)((v4i64)(d_y_4 * rate_2) & (v4i64)(d_y_4 != 0));
+#line 11
+    v4f64 d_t_11 = (v4f64)(v_23 + v_24); v4f64 t_12 = (v4f64)(y_4 / capacity_2); v4f64 v_25 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_26 = (v4f64)((v4i64)(d_y_4 * v_25) & (v4i64)(d_y_4 != 0)); v4f64 v_27 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_28 = (v4f64)((v4i64)(d_capacity_2 * v_27) & (v4i64)(d_capacity_2 != 0)); v4f64 v_29 = -t_12; v4f64 v_30 = (v4f64)((v4i64)(v_28 * v_29) & (v4i64)(v_28 != 0));
+#line 11
+    v4f64 d_t_12 = (v4f64)(v_26 + v_30); v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12); v4f64 d_t_13 = -d_t_12; v4f64 t_14 = (v4f64)(t_11 * t_13);
+#line 11
+    v4f64 v_31 = (v4f64)((v4i64)(d_t_11 * t_13) & (v4i64)(d_t_11 != 0)); v4f64 v_32 = (v4f64)((v4i64)(d_t_13 * t_11) & (v4i64)(d_t_13 != 0)); v4f64 d_t_14 = (v4f64)(v_31 + v_32);
+#line 18
+    v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 d_t_15 = (v4f64)(d_t_14 * ((f64)0.1 - (v4f64){0})); v4f64 y_5 = (v4f64)(y_2 + t_15); v4f64 d_y_5 = (v4f64)(d_y_2 + d_t_15);
+#line 11
+    v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 v_33 = (v4f64)((v4i64)(d_rate_2 * y_5) & (v4i64)(d_rate_2 != 0)); v4f64 v_34 = (v4f64)((v4i64)(d_y_5 * rate_2) & (v4i64)(d_y_5 != 0));
+#line 11
+    v4f64 d_t_16 = (v4f64)(v_33 + v_34); v4f64 t_17 = (v4f64)(y_5 / capacity_2); v4f64 v_35 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_36 = (v4f64)((v4i64)(d_y_5 * v_35) & (v4i64)(d_y_5 != 0)); v4f64 v_37 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_38 = (v4f64)((v4i64)(d_capacity_2 * v_37) & (v4i64)(d_capacity_2 != 0)); v4f64 v_39 = -t_17; v4f64 v_40 = (v4f64)((v4i64)(v_38 * v_39) & (v4i64)(v_38 != 0));
+#line 11
+    v4f64 d_t_17 = (v4f64)(v_36 + v_40); v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17); v4f64 d_t_18 = -d_t_17; v4f64 t_19 = (v4f64)(t_16 * t_18);
+#line 11
+    v4f64 v_41 = (v4f64)((v4i64)(d_t_16 * t_18) & (v4i64)(d_t_16 != 0)); v4f64 v_42 = (v4f64)((v4i64)(d_t_18 * t_16) & (v4i64)(d_t_18 != 0)); v4f64 d_t_19 = (v4f64)(v_41 + v_42);
+#line 19
+    v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 d_t_20 = (v4f64)(d_t_9 * ((f64)2.0 - (v4f64){0})); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 d_t_21 = (v4f64)(d_t_4 + d_t_20);
+#line 19
+    v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 d_t_22 = (v4f64)(d_t_14 * ((f64)2.0 - (v4f64){0})); v4f64 t_23 = (v4f64)(t_21 + t_22); v4f64 d_t_23 = (v4f64)(d_t_21 + d_t_22);
+#line 19
+    v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 d_t_24 = (v4f64)(d_t_23 + d_t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24);
+#line 19
+    v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_6 = (v4f64)(y_2 + t_25); v4f64 d_y_6 = (v4f64)(d_y_2 + d_t_25); y_ = (v4f64)(y_ + t_25);
+#line 19
+    d_y_ = (v4f64)(d_y_ + d_t_25);
+#line 11
+    v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 v_43 = (v4f64)((v4i64)(d_rate_2 * y_6) & (v4i64)(d_rate_2 != 0)); v4f64 v_44 = (v4f64)((v4i64)(d_y_6 * rate_2) & (v4i64)(d_y_6 != 0));
+#line 11
+    v4f64 d_t_26 = (v4f64)(v_43 + v_44); v4f64 t_27 = (v4f64)(y_6 / capacity_2); v4f64 v_45 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_46 = (v4f64)((v4i64)(d_y_6 * v_45) & (v4i64)(d_y_6 != 0)); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_48 = (v4f64)((v4i64)(d_capacity_2 * v_47) & (v4i64)(d_capacity_2 != 0)); v4f64 v_49 = -t_27; v4f64 v_50 = (v4f64)((v4i64)(v_48 * v_49) & (v4i64)(v_48 != 0));
+#line 11
+    v4f64 d_t_27 = (v4f64)(v_46 + v_50); v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27); v4f64 d_t_28 = -d_t_27; v4f64 t_29 = (v4f64)(t_26 * t_28);
+#line 11
+    v4f64 v_51 = (v4f64)((v4i64)(d_t_26 * t_28) & (v4i64)(d_t_26 != 0)); v4f64 v_52 = (v4f64)((v4i64)(d_t_28 * t_26) & (v4i64)(d_t_28 != 0)); v4f64 d_t_29 = (v4f64)(v_51 + v_52);
 #line 16
-    v4f64 v_36 = (v4f64)(y_2 + t_5); v4f64 y_3 = v_36; v4f64 v_37 = (v4f64)(d_y_2 + d_t_5); v4f64 d_y_3 = v_37;
+    v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 d_t_30 = (v4f64)(d_t_29 * ((f64)0.05 - (v4f64){0})); v4f64 y_7 = (v4f64)(y_6 + t_30); v4f64 d_y_7 = (v4f64)(d_y_6 + d_t_30);
 #line 11
-    v4f64 v_38 = (v4f64)(rate_2 * y_3); v4f64 t_6 = v_38; v4f64 v_39 = (v4f64)((v4i64)(d_rate_2 * y_3) & (v4i64)(d_rate_2 != 0)); v4f64 v_40 = (v4f64)((v4i64)(d_y_3 * rate_2) & (v4i64)(d_y_3 != 0));
+    v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 v_53 = (v4f64)((v4i64)(d_rate_2 * y_7) & (v4i64)(d_rate_2 != 0)); v4f64 v_54 = (v4f64)((v4i64)(d_y_7 * rate_2) & (v4i64)(d_y_7 != 0));
 #line 11
-    v4f64 v_41 = (v4f64)(v_39 + v_40); v4f64 d_t_6 = v_41; v4f64 v_42 = (v4f64)(y_3 / capacity_2); v4f64 t_7 = v_42; v4f64 v_43 = (f64)1.0 - (v4f64){0}; v4f64 v_44 = (v4f64)(v_43 / capacity_2);
+    v4f64 d_t_31 = (v4f64)(v_53 + v_54); v4f64 t_32 = (v4f64)(y_7 / capacity_2); v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_45 = (v4f64)((v4i64)(d_y_3 * v_44) & (v4i64)(d_y_3 != 0)); v4f64 v_46 = (f64)1.0 - (v4f64){0}; v4f64 v_47 = (v4f64)(v_46 / capacity_2);
+    v4f64 v_56 = (v4f64)((v4i64)(d_y_7 * v_55) & (v4i64)(d_y_7 != 0)); v4f64 v_57 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_48 = (v4f64)((v4i64)(d_capacity_2 * v_47) & (v4i64)(d_capacity_2 != 0)); v4f64 v_49 = -t_7; v4f64 v_50 = (v4f64)((v4i64)(v_48 * v_49) & (v4i64)(v_48 != 0));
+    v4f64 v_58 = (v4f64)((v4i64)(d_capacity_2 * v_57) & (v4i64)(d_capacity_2 != 0)); v4f64 v_59 = -t_32; v4f64 v_60 = (v4f64)((v4i64)(v_58 * v_59) & (v4i64)(v_58 != 0));
 #line 11
-    v4f64 v_51 = (v4f64)(v_45 + v_50); v4f64 d_t_7 = v_51; v4f64 v_52 = (f64)1.0 - (v4f64){0}; v4f64 v_53 = (v4f64)(v_52 - t_7); v4f64 t_8 = v_53; v4f64 v_54 = -d_t_7; v4f64 d_t_8 = v_54;
+    v4f64 d_t_32 = (v4f64)(v_56 + v_60); v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32); v4f64 d_t_33 = -d_t_32; v4f64 t_34 = (v4f64)(t_31 * t_33);
 #line 11
-    v4f64 v_55 = (v4f64)(t_6 * t_8); v4f64 t_9 = v_55; v4f64 v_56 = (v4f64)((v4i64)(d_t_6 * t_8) & (v4i64)(d_t_6 != 0)); v4f64 v_57 = (v4f64)((v4i64)(d_t_8 * t_6) & (v4i64)(d_t_8 != 0));
-#line 11
-    v4f64 v_58 = (v4f64)(v_56 + v_57); v4f64 d_t_9 = v_58;
+    v4f64 v_61 = (v4f64)((v4i64)(d_t_31 * t_33) & (v4i64)(d_t_31 != 0)); v4f64 v_62 = (v4f64)((v4i64)(d_t_33 * t_31) & (v4i64)(d_t_33 != 0)); v4f64 d_t_34 = (v4f64)(v_61 + v_62);
 #line 17
-    v4f64 v_59 = (f64)0.05 - (v4f64){0}; v4f64 v_60 = (v4f64)(v_59 * t_9); v4f64 t_10 = v_60; v4f64 v_61 = (f64)0.05 - (v4f64){0}; v4f64 v_62 = (v4f64)(d_t_9 * v_61); v4f64 d_t_10 = v_62;
-#line 17
-    v4f64 v_63 = (v4f64)(y_2 + t_10); v4f64 y_4 = v_63; v4f64 v_64 = (v4f64)(d_y_2 + d_t_10); v4f64 d_y_4 = v_64;
+    v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 d_t_35 = (v4f64)(d_t_34 * ((f64)0.05 - (v4f64){0})); v4f64 y_8 = (v4f64)(y_6 + t_35); v4f64 d_y_8 = (v4f64)(d_y_6 + d_t_35);
 #line 11
-    v4f64 v_65 = (v4f64)(rate_2 * y_4); v4f64 t_11 = v_65; v4f64 v_66 = (v4f64)((v4i64)(d_rate_2 * y_4) & (v4i64)(d_rate_2 != 0)); v4f64 v_67 = (v4f64)((v4i64)(d_y_4 * rate_2) & (v4i64)(d_y_4 != 0));
+    v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 v_63 = (v4f64)((v4i64)(d_rate_2 * y_8) & (v4i64)(d_rate_2 != 0)); v4f64 v_64 = (v4f64)((v4i64)(d_y_8 * rate_2) & (v4i64)(d_y_8 != 0));
 #line 11
-    v4f64 v_68 = (v4f64)(v_66 + v_67); v4f64 d_t_11 = v_68; v4f64 v_69 = (v4f64)(y_4 / capacity_2); v4f64 t_12 = v_69; v4f64 v_70 = (f64)1.0 - (v4f64){0}; v4f64 v_71 = (v4f64)(v_70 / capacity_2);
+    v4f64 d_t_36 = (v4f64)(v_63 + v_64); v4f64 t_37 = (v4f64)(y_8 / capacity_2); v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_72 = (v4f64)((v4i64)(d_y_4 * v_71) & (v4i64)(d_y_4 != 0)); v4f64 v_73 = (f64)1.0 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 / capacity_2);
+    v4f64 v_66 = (v4f64)((v4i64)(d_y_8 * v_65) & (v4i64)(d_y_8 != 0)); v4f64 v_67 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_75 = (v4f64)((v4i64)(d_capacity_2 * v_74) & (v4i64)(d_capacity_2 != 0)); v4f64 v_76 = -t_12; v4f64 v_77 = (v4f64)((v4i64)(v_75 * v_76) & (v4i64)(v_75 != 0));
+    v4f64 v_68 = (v4f64)((v4i64)(d_capacity_2 * v_67) & (v4i64)(d_capacity_2 != 0)); v4f64 v_69 = -t_37; v4f64 v_70 = (v4f64)((v4i64)(v_68 * v_69) & (v4i64)(v_68 != 0));
 #line 11
-    v4f64 v_78 = (v4f64)(v_72 + v_77); v4f64 d_t_12 = v_78; v4f64 v_79 = (f64)1.0 - (v4f64){0}; v4f64 v_80 = (v4f64)(v_79 - t_12); v4f64 t_13 = v_80; v4f64 v_81 = -d_t_12; v4f64 d_t_13 = v_81;
+    v4f64 d_t_37 = (v4f64)(v_66 + v_70); v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37); v4f64 d_t_38 = -d_t_37; v4f64 t_39 = (v4f64)(t_36 * t_38);
 #line 11
-    v4f64 v_82 = (v4f64)(t_11 * t_13); v4f64 t_14 = v_82; v4f64 v_83 = (v4f64)((v4i64)(d_t_11 * t_13) & (v4i64)(d_t_11 != 0)); v4f64 v_84 = (v4f64)((v4i64)(d_t_13 * t_11) & (v4i64)(d_t_13 != 0));
-#line 11
-    v4f64 v_85 = (v4f64)(v_83 + v_84); v4f64 d_t_14 = v_85;
+    v4f64 v_71 = (v4f64)((v4i64)(d_t_36 * t_38) & (v4i64)(d_t_36 != 0)); v4f64 v_72 = (v4f64)((v4i64)(d_t_38 * t_36) & (v4i64)(d_t_38 != 0)); v4f64 d_t_39 = (v4f64)(v_71 + v_72);
 #line 18
-    v4f64 v_86 = (f64)0.1 - (v4f64){0}; v4f64 v_87 = (v4f64)(v_86 * t_14); v4f64 t_15 = v_87; v4f64 v_88 = (f64)0.1 - (v4f64){0}; v4f64 v_89 = (v4f64)(d_t_14 * v_88); v4f64 d_t_15 = v_89;
-#line 18
-    v4f64 v_90 = (v4f64)(y_2 + t_15); v4f64 y_5 = v_90; v4f64 v_91 = (v4f64)(d_y_2 + d_t_15); v4f64 d_y_5 = v_91;
+    v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 d_t_40 = (v4f64)(d_t_39 * ((f64)0.1 - (v4f64){0})); v4f64 y_9 = (v4f64)(y_6 + t_40); v4f64 d_y_9 = (v4f64)(d_y_6 + d_t_40);
 #line 11
-    v4f64 v_92 = (v4f64)(rate_2 * y_5); v4f64 t_16 = v_92; v4f64 v_93 = (v4f64)((v4i64)(d_rate_2 * y_5) & (v4i64)(d_rate_2 != 0)); v4f64 v_94 = (v4f64)((v4i64)(d_y_5 * rate_2) & (v4i64)(d_y_5 != 0));
+    v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 v_73 = (v4f64)((v4i64)(d_rate_2 * y_9) & (v4i64)(d_rate_2 != 0)); v4f64 v_74 = (v4f64)((v4i64)(d_y_9 * rate_2) & (v4i64)(d_y_9 != 0));
 #line 11
-    v4f64 v_95 = (v4f64)(v_93 + v_94); v4f64 d_t_16 = v_95; v4f64 v_96 = (v4f64)(y_5 / capacity_2); v4f64 t_17 = v_96; v4f64 v_97 = (f64)1.0 - (v4f64){0}; v4f64 v_98 = (v4f64)(v_97 / capacity_2);
+    v4f64 d_t_41 = (v4f64)(v_73 + v_74); v4f64 t_42 = (v4f64)(y_9 / capacity_2); v4f64 v_75 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_99 = (v4f64)((v4i64)(d_y_5 * v_98) & (v4i64)(d_y_5 != 0)); v4f64 v_100 = (f64)1.0 - (v4f64){0}; v4f64 v_101 = (v4f64)(v_100 / capacity_2);
+    v4f64 v_76 = (v4f64)((v4i64)(d_y_9 * v_75) & (v4i64)(d_y_9 != 0)); v4f64 v_77 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_102 = (v4f64)((v4i64)(d_capacity_2 * v_101) & (v4i64)(d_capacity_2 != 0)); v4f64 v_103 = -t_17; v4f64 v_104 = (v4f64)((v4i64)(v_102 * v_103) & (v4i64)(v_102 != 0));
+    v4f64 v_78 = (v4f64)((v4i64)(d_capacity_2 * v_77) & (v4i64)(d_capacity_2 != 0)); v4f64 v_79 = -t_42; v4f64 v_80 = (v4f64)((v4i64)(v_78 * v_79) & (v4i64)(v_78 != 0));
 #line 11
-    v4f64 v_105 = (v4f64)(v_99 + v_104); v4f64 d_t_17 = v_105; v4f64 v_106 = (f64)1.0 - (v4f64){0}; v4f64 v_107 = (v4f64)(v_106 - t_17); v4f64 t_18 = v_107; v4f64 v_108 = -d_t_17;
+    v4f64 d_t_42 = (v4f64)(v_76 + v_80); v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42); v4f64 d_t_43 = -d_t_42; v4f64 t_44 = (v4f64)(t_41 * t_43);
 #line 11
-    v4f64 d_t_18 = v_108; v4f64 v_109 = (v4f64)(t_16 * t_18); v4f64 t_19 = v_109; v4f64 v_110 = (v4f64)((v4i64)(d_t_16 * t_18) & (v4i64)(d_t_16 != 0));
-#line 11
-    v4f64 v_111 = (v4f64)((v4i64)(d_t_18 * t_16) & (v4i64)(d_t_18 != 0)); v4f64 v_112 = (v4f64)(v_110 + v_111); v4f64 d_t_19 = v_112;
+    v4f64 v_81 = (v4f64)((v4i64)(d_t_41 * t_43) & (v4i64)(d_t_41 != 0)); v4f64 v_82 = (v4f64)((v4i64)(d_t_43 * t_41) & (v4i64)(d_t_43 != 0)); v4f64 d_t_44 = (v4f64)(v_81 + v_82);
 #line 19
-    v4f64 v_113 = (f64)2.0 - (v4f64){0}; v4f64 v_114 = (v4f64)(v_113 * t_9); v4f64 t_20 = v_114; v4f64 v_115 = (f64)2.0 - (v4f64){0}; v4f64 v_116 = (v4f64)(d_t_9 * v_115); v4f64 d_t_20 = v_116;
+    v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 d_t_45 = (v4f64)(d_t_34 * ((f64)2.0 - (v4f64){0})); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 d_t_46 = (v4f64)(d_t_29 + d_t_45);
 #line 19
-    v4f64 v_117 = (v4f64)(t_4 + t_20); v4f64 t_21 = v_117; v4f64 v_118 = (v4f64)(d_t_4 + d_t_20); v4f64 d_t_21 = v_118; v4f64 v_119 = (f64)2.0 - (v4f64){0}; v4f64 v_120 = (v4f64)(v_119 * t_14);
+    v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 d_t_47 = (v4f64)(d_t_39 * ((f64)2.0 - (v4f64){0})); v4f64 t_48 = (v4f64)(t_46 + t_47); v4f64 d_t_48 = (v4f64)(d_t_46 + d_t_47);
 #line 19
-    v4f64 t_22 = v_120; v4f64 v_121 = (f64)2.0 - (v4f64){0}; v4f64 v_122 = (v4f64)(d_t_14 * v_121); v4f64 d_t_22 = v_122; v4f64 v_123 = (v4f64)(t_21 + t_22); v4f64 t_23 = v_123;
+    v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 d_t_49 = (v4f64)(d_t_48 + d_t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49);
 #line 19
-    v4f64 v_124 = (v4f64)(d_t_21 + d_t_22); v4f64 d_t_23 = v_124; v4f64 v_125 = (v4f64)(t_23 + t_19); v4f64 t_24 = v_125; v4f64 v_126 = (v4f64)(d_t_23 + d_t_19); v4f64 d_t_24 = v_126;
+    v4f64 d_t_50 = (v4f64)(d_t_49 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_10 = (v4f64)(y_6 + t_50); v4f64 d_y_10 = (v4f64)(d_y_6 + d_t_50); y_ = (v4f64)(y_ + t_50);
 #line 19
-    v4f64 v_127 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_128 = (v4f64)(v_127 * t_24); v4f64 t_25 = v_128; v4f64 v_129 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_130 = (v4f64)(d_t_24 * v_129); v4f64 d_t_25 = v_130; v4f64 v_131 = (v4f64)(y_2 + t_25); v4f64 y_6 = v_131; v4f64 v_132 = (v4f64)(d_y_2 + d_t_25); v4f64 d_y_6 = v_132;
-#line 19
-    v4f64 v_133 = (v4f64)(y_ + t_25); y_ = v_133; v4f64 v_134 = (v4f64)(d_y_ + d_t_25); d_y_ = v_134;
+    d_y_ = (v4f64)(d_y_ + d_t_50);
 #line 11
-    v4f64 v_135 = (v4f64)(rate_2 * y_6); v4f64 t_26 = v_135; v4f64 v_136 = (v4f64)((v4i64)(d_rate_2 * y_6) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 v_83 = (v4f64)((v4i64)(d_rate_2 * y_10) & (v4i64)(d_rate_2 != 0)); v4f64 v_84 = (v4f64)((v4i64)(d_y_10 * rate_2) & (v4i64)(d_y_10 != 0));
 #line 11
-    v4f64 v_137 = (v4f64)((v4i64)(d_y_6 * rate_2) & (v4i64)(d_y_6 != 0)); v4f64 v_138 = (v4f64)(v_136 + v_137); v4f64 d_t_26 = v_138; v4f64 v_139 = (v4f64)(y_6 / capacity_2); v4f64 t_27 = v_139;
+    v4f64 d_t_51 = (v4f64)(v_83 + v_84); v4f64 t_52 = (v4f64)(y_10 / capacity_2); v4f64 v_85 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_140 = (f64)1.0 - (v4f64){0}; v4f64 v_141 = (v4f64)(v_140 / capacity_2); v4f64 v_142 = (v4f64)((v4i64)(d_y_6 * v_141) & (v4i64)(d_y_6 != 0)); v4f64 v_143 = (f64)1.0 - (v4f64){0};
+    v4f64 v_86 = (v4f64)((v4i64)(d_y_10 * v_85) & (v4i64)(d_y_10 != 0)); v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_144 = (v4f64)(v_143 / capacity_2); v4f64 v_145 = (v4f64)((v4i64)(d_capacity_2 * v_144) & (v4i64)(d_capacity_2 != 0)); v4f64 v_146 = -t_27;
+    v4f64 v_88 = (v4f64)((v4i64)(d_capacity_2 * v_87) & (v4i64)(d_capacity_2 != 0)); v4f64 v_89 = -t_52; v4f64 v_90 = (v4f64)((v4i64)(v_88 * v_89) & (v4i64)(v_88 != 0));
 #line 11
-    v4f64 v_147 = (v4f64)((v4i64)(v_145 * v_146) & (v4i64)(v_145 != 0)); v4f64 v_148 = (v4f64)(v_142 + v_147); v4f64 d_t_27 = v_148; v4f64 v_149 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_52 = (v4f64)(v_86 + v_90); v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 d_t_53 = -d_t_52; v4f64 t_54 = (v4f64)(t_51 * t_53);
 #line 11
-    v4f64 v_150 = (v4f64)(v_149 - t_27); v4f64 t_28 = v_150; v4f64 v_151 = -d_t_27; v4f64 d_t_28 = v_151; v4f64 v_152 = (v4f64)(t_26 * t_28); v4f64 t_29 = v_152;
-#line 11
-    v4f64 v_153 = (v4f64)((v4i64)(d_t_26 * t_28) & (v4i64)(d_t_26 != 0)); v4f64 v_154 = (v4f64)((v4i64)(d_t_28 * t_26) & (v4i64)(d_t_28 != 0)); v4f64 v_155 = (v4f64)(v_153 + v_154);
-#line 11
-    v4f64 d_t_29 = v_155;
+    v4f64 v_91 = (v4f64)((v4i64)(d_t_51 * t_53) & (v4i64)(d_t_51 != 0)); v4f64 v_92 = (v4f64)((v4i64)(d_t_53 * t_51) & (v4i64)(d_t_53 != 0)); v4f64 d_t_54 = (v4f64)(v_91 + v_92);
 #line 16
-    v4f64 v_156 = (f64)0.05 - (v4f64){0}; v4f64 v_157 = (v4f64)(v_156 * t_29); v4f64 t_30 = v_157; v4f64 v_158 = (f64)0.05 - (v4f64){0}; v4f64 v_159 = (v4f64)(d_t_29 * v_158); v4f64 d_t_30 = v_159;
+    v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 d_t_55 = (v4f64)(d_t_54 * ((f64)0.05 - (v4f64){0})); v4f64 y_11 = (v4f64)(y_10 + t_55); v4f64 d_y_11 = (v4f64)(d_y_10 + d_t_55);
+#line 11
+    v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 v_93 = (v4f64)((v4i64)(d_rate_2 * y_11) & (v4i64)(d_rate_2 != 0)); v4f64 v_94 = (v4f64)((v4i64)(d_y_11 * rate_2) & (v4i64)(d_y_11 != 0));
+#line 11
+    v4f64 d_t_56 = (v4f64)(v_93 + v_94); v4f64 t_57 = (v4f64)(y_11 / capacity_2); v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_96 = (v4f64)((v4i64)(d_y_11 * v_95) & (v4i64)(d_y_11 != 0)); v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_98 = (v4f64)((v4i64)(d_capacity_2 * v_97) & (v4i64)(d_capacity_2 != 0)); v4f64 v_99 = -t_57; v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0));
+#line 11
+    v4f64 d_t_57 = (v4f64)(v_96 + v_100); v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 d_t_58 = -d_t_57; v4f64 t_59 = (v4f64)(t_56 * t_58);
+#line 11
+    v4f64 v_101 = (v4f64)((v4i64)(d_t_56 * t_58) & (v4i64)(d_t_56 != 0)); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * t_56) & (v4i64)(d_t_58 != 0)); v4f64 d_t_59 = (v4f64)(v_101 + v_102);
+#line 17
+    v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 d_t_60 = (v4f64)(d_t_59 * ((f64)0.05 - (v4f64){0})); v4f64 y_12 = (v4f64)(y_10 + t_60); v4f64 d_y_12 = (v4f64)(d_y_10 + d_t_60);
+#line 11
+    v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 v_103 = (v4f64)((v4i64)(d_rate_2 * y_12) & (v4i64)(d_rate_2 != 0)); v4f64 v_104 = (v4f64)((v4i64)(d_y_12 * rate_2) & (v4i64)(d_y_12 != 0));
+#line 11
+    v4f64 d_t_61 = (v4f64)(v_103 + v_104); v4f64 t_62 = (v4f64)(y_12 / capacity_2); v4f64 v_105 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_106 = (v4f64)((v4i64)(d_y_12 * v_105) & (v4i64)(d_y_12 != 0)); v4f64 v_107 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_108 = (v4f64)((v4i64)(d_capacity_2 * v_107) & (v4i64)(d_capacity_2 != 0)); v4f64 v_109 = -t_62; v4f64 v_110 = (v4f64)((v4i64)(v_108 * v_109) & (v4i64)(v_108 != 0));
+#line 11
+    v4f64 d_t_62 = (v4f64)(v_106 + v_110); v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 d_t_63 = -d_t_62; v4f64 t_64 = (v4f64)(t_61 * t_63);
+#line 11
+    v4f64 v_111 = (v4f64)((v4i64)(d_t_61 * t_63) & (v4i64)(d_t_61 != 0)); v4f64 v_112 = (v4f64)((v4i64)(d_t_63 * t_61) & (v4i64)(d_t_63 != 0)); v4f64 d_t_64 = (v4f64)(v_111 + v_112);
+#line 18
+    v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 d_t_65 = (v4f64)(d_t_64 * ((f64)0.1 - (v4f64){0})); v4f64 y_13 = (v4f64)(y_10 + t_65); v4f64 d_y_13 = (v4f64)(d_y_10 + d_t_65);
+#line 11
+    v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 v_113 = (v4f64)((v4i64)(d_rate_2 * y_13) & (v4i64)(d_rate_2 != 0)); v4f64 v_114 = (v4f64)((v4i64)(d_y_13 * rate_2) & (v4i64)(d_y_13 != 0));
+#line 11
+    v4f64 d_t_66 = (v4f64)(v_113 + v_114); v4f64 t_67 = (v4f64)(y_13 / capacity_2); v4f64 v_115 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_116 = (v4f64)((v4i64)(d_y_13 * v_115) & (v4i64)(d_y_13 != 0)); v4f64 v_117 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_118 = (v4f64)((v4i64)(d_capacity_2 * v_117) & (v4i64)(d_capacity_2 != 0)); v4f64 v_119 = -t_67; v4f64 v_120 = (v4f64)((v4i64)(v_118 * v_119) & (v4i64)(v_118 != 0));
+#line 11
+    v4f64 d_t_67 = (v4f64)(v_116 + v_120); v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 d_t_68 = -d_t_67; v4f64 t_69 = (v4f64)(t_66 * t_68);
+#line 11
+    v4f64 v_121 = (v4f64)((v4i64)(d_t_66 * t_68) & (v4i64)(d_t_66 != 0)); v4f64 v_122 = (v4f64)((v4i64)(d_t_68 * t_66) & (v4i64)(d_t_68 != 0)); v4f64 d_t_69 = (v4f64)(v_121 + v_122);
+#line 19
+    v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 d_t_70 = (v4f64)(d_t_59 * ((f64)2.0 - (v4f64){0})); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 d_t_71 = (v4f64)(d_t_54 + d_t_70);
+#line 19
+    v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 d_t_72 = (v4f64)(d_t_64 * ((f64)2.0 - (v4f64){0})); v4f64 t_73 = (v4f64)(t_71 + t_72); v4f64 d_t_73 = (v4f64)(d_t_71 + d_t_72);
+#line 19
+    v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 d_t_74 = (v4f64)(d_t_73 + d_t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74);
+#line 19
+    v4f64 d_t_75 = (v4f64)(d_t_74 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_14 = (v4f64)(y_10 + t_75); v4f64 d_y_14 = (v4f64)(d_y_10 + d_t_75); y_ = (v4f64)(y_ + t_75);
+#line 19
+    d_y_ = (v4f64)(d_y_ + d_t_75);
+#line 11
+    v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 v_123 = (v4f64)((v4i64)(d_rate_2 * y_14) & (v4i64)(d_rate_2 != 0)); v4f64 v_124 = (v4f64)((v4i64)(d_y_14 * rate_2) & (v4i64)(d_y_14 != 0));
+#line 11
+    v4f64 d_t_76 = (v4f64)(v_123 + v_124); v4f64 t_77 = (v4f64)(y_14 / capacity_2); v4f64 v_125 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_126 = (v4f64)((v4i64)(d_y_14 * v_125) & (v4i64)(d_y_14 != 0)); v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_128 = (v4f64)((v4i64)(d_capacity_2 * v_127) & (v4i64)(d_capacity_2 != 0)); v4f64 v_129 = -t_77; v4f64 v_130 = (v4f64)((v4i64)(v_128 * v_129) & (v4i64)(v_128 != 0));
+#line 11
+    v4f64 d_t_77 = (v4f64)(v_126 + v_130); v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 d_t_78 = -d_t_77; v4f64 t_79 = (v4f64)(t_76 * t_78);
+#line 11
+    v4f64 v_131 = (v4f64)((v4i64)(d_t_76 * t_78) & (v4i64)(d_t_76 != 0)); v4f64 v_132 = (v4f64)((v4i64)(d_t_78 * t_76) & (v4i64)(d_t_78 != 0)); v4f64 d_t_79 = (v4f64)(v_131 + v_132);
 #line 16
-    v4f64 v_160 = (v4f64)(y_6 + t_30); v4f64 y_7 = v_160; v4f64 v_161 = (v4f64)(d_y_6 + d_t_30); v4f64 d_y_7 = v_161;
+    v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 d_t_80 = (v4f64)(d_t_79 * ((f64)0.05 - (v4f64){0})); v4f64 y_15 = (v4f64)(y_14 + t_80); v4f64 d_y_15 = (v4f64)(d_y_14 + d_t_80);
 #line 11
-    v4f64 v_162 = (v4f64)(rate_2 * y_7); v4f64 t_31 = v_162; v4f64 v_163 = (v4f64)((v4i64)(d_rate_2 * y_7) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 v_133 = (v4f64)((v4i64)(d_rate_2 * y_15) & (v4i64)(d_rate_2 != 0)); v4f64 v_134 = (v4f64)((v4i64)(d_y_15 * rate_2) & (v4i64)(d_y_15 != 0));
 #line 11
-    v4f64 v_164 = (v4f64)((v4i64)(d_y_7 * rate_2) & (v4i64)(d_y_7 != 0)); v4f64 v_165 = (v4f64)(v_163 + v_164); v4f64 d_t_31 = v_165; v4f64 v_166 = (v4f64)(y_7 / capacity_2); v4f64 t_32 = v_166;
+    v4f64 d_t_81 = (v4f64)(v_133 + v_134); v4f64 t_82 = (v4f64)(y_15 / capacity_2); v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_167 = (f64)1.0 - (v4f64){0}; v4f64 v_168 = (v4f64)(v_167 / capacity_2); v4f64 v_169 = (v4f64)((v4i64)(d_y_7 * v_168) & (v4i64)(d_y_7 != 0)); v4f64 v_170 = (f64)1.0 - (v4f64){0};
+    v4f64 v_136 = (v4f64)((v4i64)(d_y_15 * v_135) & (v4i64)(d_y_15 != 0)); v4f64 v_137 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_171 = (v4f64)(v_170 / capacity_2); v4f64 v_172 = (v4f64)((v4i64)(d_capacity_2 * v_171) & (v4i64)(d_capacity_2 != 0)); v4f64 v_173 = -t_32;
+    v4f64 v_138 = (v4f64)((v4i64)(d_capacity_2 * v_137) & (v4i64)(d_capacity_2 != 0)); v4f64 v_139 = -t_82; v4f64 v_140 = (v4f64)((v4i64)(v_138 * v_139) & (v4i64)(v_138 != 0));
 #line 11
-    v4f64 v_174 = (v4f64)((v4i64)(v_172 * v_173) & (v4i64)(v_172 != 0)); v4f64 v_175 = (v4f64)(v_169 + v_174); v4f64 d_t_32 = v_175; v4f64 v_176 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_82 = (v4f64)(v_136 + v_140); v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 d_t_83 = -d_t_82; v4f64 t_84 = (v4f64)(t_81 * t_83);
 #line 11
-    v4f64 v_177 = (v4f64)(v_176 - t_32); v4f64 t_33 = v_177; v4f64 v_178 = -d_t_32; v4f64 d_t_33 = v_178; v4f64 v_179 = (v4f64)(t_31 * t_33); v4f64 t_34 = v_179;
-#line 11
-    v4f64 v_180 = (v4f64)((v4i64)(d_t_31 * t_33) & (v4i64)(d_t_31 != 0)); v4f64 v_181 = (v4f64)((v4i64)(d_t_33 * t_31) & (v4i64)(d_t_33 != 0)); v4f64 v_182 = (v4f64)(v_180 + v_181);
-#line 11
-    v4f64 d_t_34 = v_182;
+    v4f64 v_141 = (v4f64)((v4i64)(d_t_81 * t_83) & (v4i64)(d_t_81 != 0)); v4f64 v_142 = (v4f64)((v4i64)(d_t_83 * t_81) & (v4i64)(d_t_83 != 0)); v4f64 d_t_84 = (v4f64)(v_141 + v_142);
 #line 17
-    v4f64 v_183 = (f64)0.05 - (v4f64){0}; v4f64 v_184 = (v4f64)(v_183 * t_34); v4f64 t_35 = v_184; v4f64 v_185 = (f64)0.05 - (v4f64){0}; v4f64 v_186 = (v4f64)(d_t_34 * v_185); v4f64 d_t_35 = v_186;
-#line 17
-    v4f64 v_187 = (v4f64)(y_6 + t_35); v4f64 y_8 = v_187; v4f64 v_188 = (v4f64)(d_y_6 + d_t_35); v4f64 d_y_8 = v_188;
+    v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 d_t_85 = (v4f64)(d_t_84 * ((f64)0.05 - (v4f64){0})); v4f64 y_16 = (v4f64)(y_14 + t_85); v4f64 d_y_16 = (v4f64)(d_y_14 + d_t_85);
 #line 11
-    v4f64 v_189 = (v4f64)(rate_2 * y_8); v4f64 t_36 = v_189; v4f64 v_190 = (v4f64)((v4i64)(d_rate_2 * y_8) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 v_143 = (v4f64)((v4i64)(d_rate_2 * y_16) & (v4i64)(d_rate_2 != 0)); v4f64 v_144 = (v4f64)((v4i64)(d_y_16 * rate_2) & (v4i64)(d_y_16 != 0));
 #line 11
-    v4f64 v_191 = (v4f64)((v4i64)(d_y_8 * rate_2) & (v4i64)(d_y_8 != 0)); v4f64 v_192 = (v4f64)(v_190 + v_191); v4f64 d_t_36 = v_192; v4f64 v_193 = (v4f64)(y_8 / capacity_2); v4f64 t_37 = v_193;
+    v4f64 d_t_86 = (v4f64)(v_143 + v_144); v4f64 t_87 = (v4f64)(y_16 / capacity_2); v4f64 v_145 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_194 = (f64)1.0 - (v4f64){0}; v4f64 v_195 = (v4f64)(v_194 / capacity_2); v4f64 v_196 = (v4f64)((v4i64)(d_y_8 * v_195) & (v4i64)(d_y_8 != 0)); v4f64 v_197 = (f64)1.0 - (v4f64){0};
+    v4f64 v_146 = (v4f64)((v4i64)(d_y_16 * v_145) & (v4i64)(d_y_16 != 0)); v4f64 v_147 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_198 = (v4f64)(v_197 / capacity_2); v4f64 v_199 = (v4f64)((v4i64)(d_capacity_2 * v_198) & (v4i64)(d_capacity_2 != 0)); v4f64 v_200 = -t_37;
+    v4f64 v_148 = (v4f64)((v4i64)(d_capacity_2 * v_147) & (v4i64)(d_capacity_2 != 0)); v4f64 v_149 = -t_87; v4f64 v_150 = (v4f64)((v4i64)(v_148 * v_149) & (v4i64)(v_148 != 0));
 #line 11
-    v4f64 v_201 = (v4f64)((v4i64)(v_199 * v_200) & (v4i64)(v_199 != 0)); v4f64 v_202 = (v4f64)(v_196 + v_201); v4f64 d_t_37 = v_202; v4f64 v_203 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_87 = (v4f64)(v_146 + v_150); v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 d_t_88 = -d_t_87; v4f64 t_89 = (v4f64)(t_86 * t_88);
 #line 11
-    v4f64 v_204 = (v4f64)(v_203 - t_37); v4f64 t_38 = v_204; v4f64 v_205 = -d_t_37; v4f64 d_t_38 = v_205; v4f64 v_206 = (v4f64)(t_36 * t_38); v4f64 t_39 = v_206;
-#line 11
-    v4f64 v_207 = (v4f64)((v4i64)(d_t_36 * t_38) & (v4i64)(d_t_36 != 0)); v4f64 v_208 = (v4f64)((v4i64)(d_t_38 * t_36) & (v4i64)(d_t_38 != 0)); v4f64 v_209 = (v4f64)(v_207 + v_208);
-#line 11
-    v4f64 d_t_39 = v_209;
+    v4f64 v_151 = (v4f64)((v4i64)(d_t_86 * t_88) & (v4i64)(d_t_86 != 0)); v4f64 v_152 = (v4f64)((v4i64)(d_t_88 * t_86) & (v4i64)(d_t_88 != 0)); v4f64 d_t_89 = (v4f64)(v_151 + v_152);
 #line 18
-    v4f64 v_210 = (f64)0.1 - (v4f64){0}; v4f64 v_211 = (v4f64)(v_210 * t_39); v4f64 t_40 = v_211; v4f64 v_212 = (f64)0.1 - (v4f64){0}; v4f64 v_213 = (v4f64)(d_t_39 * v_212); v4f64 d_t_40 = v_213;
-#line 18
-    v4f64 v_214 = (v4f64)(y_6 + t_40); v4f64 y_9 = v_214; v4f64 v_215 = (v4f64)(d_y_6 + d_t_40); v4f64 d_y_9 = v_215;
+    v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 d_t_90 = (v4f64)(d_t_89 * ((f64)0.1 - (v4f64){0})); v4f64 y_17 = (v4f64)(y_14 + t_90); v4f64 d_y_17 = (v4f64)(d_y_14 + d_t_90);
 #line 11
-    v4f64 v_216 = (v4f64)(rate_2 * y_9); v4f64 t_41 = v_216; v4f64 v_217 = (v4f64)((v4i64)(d_rate_2 * y_9) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 v_153 = (v4f64)((v4i64)(d_rate_2 * y_17) & (v4i64)(d_rate_2 != 0)); v4f64 v_154 = (v4f64)((v4i64)(d_y_17 * rate_2) & (v4i64)(d_y_17 != 0));
 #line 11
-    v4f64 v_218 = (v4f64)((v4i64)(d_y_9 * rate_2) & (v4i64)(d_y_9 != 0)); v4f64 v_219 = (v4f64)(v_217 + v_218); v4f64 d_t_41 = v_219; v4f64 v_220 = (v4f64)(y_9 / capacity_2); v4f64 t_42 = v_220;
+    v4f64 d_t_91 = (v4f64)(v_153 + v_154); v4f64 t_92 = (v4f64)(y_17 / capacity_2); v4f64 v_155 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_221 = (f64)1.0 - (v4f64){0}; v4f64 v_222 = (v4f64)(v_221 / capacity_2); v4f64 v_223 = (v4f64)((v4i64)(d_y_9 * v_222) & (v4i64)(d_y_9 != 0)); v4f64 v_224 = (f64)1.0 - (v4f64){0};
+    v4f64 v_156 = (v4f64)((v4i64)(d_y_17 * v_155) & (v4i64)(d_y_17 != 0)); v4f64 v_157 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_225 = (v4f64)(v_224 / capacity_2); v4f64 v_226 = (v4f64)((v4i64)(d_capacity_2 * v_225) & (v4i64)(d_capacity_2 != 0)); v4f64 v_227 = -t_42;
+    v4f64 v_158 = (v4f64)((v4i64)(d_capacity_2 * v_157) & (v4i64)(d_capacity_2 != 0)); v4f64 v_159 = -t_92; v4f64 v_160 = (v4f64)((v4i64)(v_158 * v_159) & (v4i64)(v_158 != 0));
 #line 11
-    v4f64 v_228 = (v4f64)((v4i64)(v_226 * v_227) & (v4i64)(v_226 != 0)); v4f64 v_229 = (v4f64)(v_223 + v_228); v4f64 d_t_42 = v_229; v4f64 v_230 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_92 = (v4f64)(v_156 + v_160); v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 d_t_93 = -d_t_92; v4f64 t_94 = (v4f64)(t_91 * t_93);
 #line 11
-    v4f64 v_231 = (v4f64)(v_230 - t_42); v4f64 t_43 = v_231; v4f64 v_232 = -d_t_42; v4f64 d_t_43 = v_232; v4f64 v_233 = (v4f64)(t_41 * t_43); v4f64 t_44 = v_233;
-#line 11
-    v4f64 v_234 = (v4f64)((v4i64)(d_t_41 * t_43) & (v4i64)(d_t_41 != 0)); v4f64 v_235 = (v4f64)((v4i64)(d_t_43 * t_41) & (v4i64)(d_t_43 != 0)); v4f64 v_236 = (v4f64)(v_234 + v_235);
-#line 11
-    v4f64 d_t_44 = v_236;
+    v4f64 v_161 = (v4f64)((v4i64)(d_t_91 * t_93) & (v4i64)(d_t_91 != 0)); v4f64 v_162 = (v4f64)((v4i64)(d_t_93 * t_91) & (v4i64)(d_t_93 != 0)); v4f64 d_t_94 = (v4f64)(v_161 + v_162);
 #line 19
-    v4f64 v_237 = (f64)2.0 - (v4f64){0}; v4f64 v_238 = (v4f64)(v_237 * t_34); v4f64 t_45 = v_238; v4f64 v_239 = (f64)2.0 - (v4f64){0}; v4f64 v_240 = (v4f64)(d_t_34 * v_239); v4f64 d_t_45 = v_240;
+    v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 d_t_95 = (v4f64)(d_t_84 * ((f64)2.0 - (v4f64){0})); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 d_t_96 = (v4f64)(d_t_79 + d_t_95);
 #line 19
-    v4f64 v_241 = (v4f64)(t_29 + t_45); v4f64 t_46 = v_241; v4f64 v_242 = (v4f64)(d_t_29 + d_t_45); v4f64 d_t_46 = v_242; v4f64 v_243 = (f64)2.0 - (v4f64){0}; v4f64 v_244 = (v4f64)(v_243 * t_39);
+    v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 d_t_97 = (v4f64)(d_t_89 * ((f64)2.0 - (v4f64){0})); v4f64 t_98 = (v4f64)(t_96 + t_97); v4f64 d_t_98 = (v4f64)(d_t_96 + d_t_97);
 #line 19
-    v4f64 t_47 = v_244; v4f64 v_245 = (f64)2.0 - (v4f64){0}; v4f64 v_246 = (v4f64)(d_t_39 * v_245); v4f64 d_t_47 = v_246; v4f64 v_247 = (v4f64)(t_46 + t_47); v4f64 t_48 = v_247;
+    v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 d_t_99 = (v4f64)(d_t_98 + d_t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99);
 #line 19
-    v4f64 v_248 = (v4f64)(d_t_46 + d_t_47); v4f64 d_t_48 = v_248; v4f64 v_249 = (v4f64)(t_48 + t_44); v4f64 t_49 = v_249; v4f64 v_250 = (v4f64)(d_t_48 + d_t_44); v4f64 d_t_49 = v_250;
+    v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_18 = (v4f64)(y_14 + t_100); v4f64 d_y_18 = (v4f64)(d_y_14 + d_t_100); y_ = (v4f64)(y_ + t_100);
 #line 19
-    v4f64 v_251 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_252 = (v4f64)(v_251 * t_49); v4f64 t_50 = v_252; v4f64 v_253 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_254 = (v4f64)(d_t_49 * v_253); v4f64 d_t_50 = v_254; v4f64 v_255 = (v4f64)(y_6 + t_50); v4f64 y_10 = v_255; v4f64 v_256 = (v4f64)(d_y_6 + d_t_50); v4f64 d_y_10 = v_256;
-#line 19
-    v4f64 v_257 = (v4f64)(y_ + t_50); y_ = v_257; v4f64 v_258 = (v4f64)(d_y_ + d_t_50); d_y_ = v_258;
+    d_y_ = (v4f64)(d_y_ + d_t_100);
 #line 11
-    v4f64 v_259 = (v4f64)(rate_2 * y_10); v4f64 t_51 = v_259; v4f64 v_260 = (v4f64)((v4i64)(d_rate_2 * y_10) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 v_163 = (v4f64)((v4i64)(d_rate_2 * y_18) & (v4i64)(d_rate_2 != 0)); v4f64 v_164 = (v4f64)((v4i64)(d_y_18 * rate_2) & (v4i64)(d_y_18 != 0));
 #line 11
-    v4f64 v_261 = (v4f64)((v4i64)(d_y_10 * rate_2) & (v4i64)(d_y_10 != 0)); v4f64 v_262 = (v4f64)(v_260 + v_261); v4f64 d_t_51 = v_262; v4f64 v_263 = (v4f64)(y_10 / capacity_2); v4f64 t_52 = v_263;
+    v4f64 d_t_101 = (v4f64)(v_163 + v_164); v4f64 t_102 = (v4f64)(y_18 / capacity_2); v4f64 v_165 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_264 = (f64)1.0 - (v4f64){0}; v4f64 v_265 = (v4f64)(v_264 / capacity_2); v4f64 v_266 = (v4f64)((v4i64)(d_y_10 * v_265) & (v4i64)(d_y_10 != 0)); v4f64 v_267 = (f64)1.0 - (v4f64){0};
+    v4f64 v_166 = (v4f64)((v4i64)(d_y_18 * v_165) & (v4i64)(d_y_18 != 0)); v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_268 = (v4f64)(v_267 / capacity_2); v4f64 v_269 = (v4f64)((v4i64)(d_capacity_2 * v_268) & (v4i64)(d_capacity_2 != 0)); v4f64 v_270 = -t_52;
+    v4f64 v_168 = (v4f64)((v4i64)(d_capacity_2 * v_167) & (v4i64)(d_capacity_2 != 0)); v4f64 v_169 = -t_102; v4f64 v_170 = (v4f64)((v4i64)(v_168 * v_169) & (v4i64)(v_168 != 0));
 #line 11
-    v4f64 v_271 = (v4f64)((v4i64)(v_269 * v_270) & (v4i64)(v_269 != 0)); v4f64 v_272 = (v4f64)(v_266 + v_271); v4f64 d_t_52 = v_272; v4f64 v_273 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_102 = (v4f64)(v_166 + v_170); v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 d_t_103 = -d_t_102; v4f64 t_104 = (v4f64)(t_101 * t_103);
 #line 11
-    v4f64 v_274 = (v4f64)(v_273 - t_52); v4f64 t_53 = v_274; v4f64 v_275 = -d_t_52; v4f64 d_t_53 = v_275; v4f64 v_276 = (v4f64)(t_51 * t_53); v4f64 t_54 = v_276;
-#line 11
-    v4f64 v_277 = (v4f64)((v4i64)(d_t_51 * t_53) & (v4i64)(d_t_51 != 0)); v4f64 v_278 = (v4f64)((v4i64)(d_t_53 * t_51) & (v4i64)(d_t_53 != 0)); v4f64 v_279 = (v4f64)(v_277 + v_278);
-#line 11
-    v4f64 d_t_54 = v_279;
+    v4f64 v_171 = (v4f64)((v4i64)(d_t_101 * t_103) & (v4i64)(d_t_101 != 0)); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * t_101) & (v4i64)(d_t_103 != 0)); v4f64 d_t_104 = (v4f64)(v_171 + v_172);
 #line 16
-    v4f64 v_280 = (f64)0.05 - (v4f64){0}; v4f64 v_281 = (v4f64)(v_280 * t_54); v4f64 t_55 = v_281; v4f64 v_282 = (f64)0.05 - (v4f64){0}; v4f64 v_283 = (v4f64)(d_t_54 * v_282); v4f64 d_t_55 = v_283;
+    v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 d_t_105 = (v4f64)(d_t_104 * ((f64)0.05 - (v4f64){0})); v4f64 y_19 = (v4f64)(y_18 + t_105); v4f64 d_y_19 = (v4f64)(d_y_18 + d_t_105);
+#line 11
+    v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 v_173 = (v4f64)((v4i64)(d_rate_2 * y_19) & (v4i64)(d_rate_2 != 0)); v4f64 v_174 = (v4f64)((v4i64)(d_y_19 * rate_2) & (v4i64)(d_y_19 != 0));
+#line 11
+    v4f64 d_t_106 = (v4f64)(v_173 + v_174); v4f64 t_107 = (v4f64)(y_19 / capacity_2); v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_176 = (v4f64)((v4i64)(d_y_19 * v_175) & (v4i64)(d_y_19 != 0)); v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_178 = (v4f64)((v4i64)(d_capacity_2 * v_177) & (v4i64)(d_capacity_2 != 0)); v4f64 v_179 = -t_107; v4f64 v_180 = (v4f64)((v4i64)(v_178 * v_179) & (v4i64)(v_178 != 0));
+#line 11
+    v4f64 d_t_107 = (v4f64)(v_176 + v_180); v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 d_t_108 = -d_t_107; v4f64 t_109 = (v4f64)(t_106 * t_108);
+#line 11
+    v4f64 v_181 = (v4f64)((v4i64)(d_t_106 * t_108) & (v4i64)(d_t_106 != 0)); v4f64 v_182 = (v4f64)((v4i64)(d_t_108 * t_106) & (v4i64)(d_t_108 != 0)); v4f64 d_t_109 = (v4f64)(v_181 + v_182);
+#line 17
+    v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 d_t_110 = (v4f64)(d_t_109 * ((f64)0.05 - (v4f64){0})); v4f64 y_20 = (v4f64)(y_18 + t_110); v4f64 d_y_20 = (v4f64)(d_y_18 + d_t_110);
+#line 11
+    v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 v_183 = (v4f64)((v4i64)(d_rate_2 * y_20) & (v4i64)(d_rate_2 != 0)); v4f64 v_184 = (v4f64)((v4i64)(d_y_20 * rate_2) & (v4i64)(d_y_20 != 0));
+#line 11
+    v4f64 d_t_111 = (v4f64)(v_183 + v_184); v4f64 t_112 = (v4f64)(y_20 / capacity_2); v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_186 = (v4f64)((v4i64)(d_y_20 * v_185) & (v4i64)(d_y_20 != 0)); v4f64 v_187 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_188 = (v4f64)((v4i64)(d_capacity_2 * v_187) & (v4i64)(d_capacity_2 != 0)); v4f64 v_189 = -t_112; v4f64 v_190 = (v4f64)((v4i64)(v_188 * v_189) & (v4i64)(v_188 != 0));
+#line 11
+    v4f64 d_t_112 = (v4f64)(v_186 + v_190); v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 d_t_113 = -d_t_112; v4f64 t_114 = (v4f64)(t_111 * t_113);
+#line 11
+    v4f64 v_191 = (v4f64)((v4i64)(d_t_111 * t_113) & (v4i64)(d_t_111 != 0)); v4f64 v_192 = (v4f64)((v4i64)(d_t_113 * t_111) & (v4i64)(d_t_113 != 0)); v4f64 d_t_114 = (v4f64)(v_191 + v_192);
+#line 18
+    v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 d_t_115 = (v4f64)(d_t_114 * ((f64)0.1 - (v4f64){0})); v4f64 y_21 = (v4f64)(y_18 + t_115); v4f64 d_y_21 = (v4f64)(d_y_18 + d_t_115);
+#line 11
+    v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 v_193 = (v4f64)((v4i64)(d_rate_2 * y_21) & (v4i64)(d_rate_2 != 0)); v4f64 v_194 = (v4f64)((v4i64)(d_y_21 * rate_2) & (v4i64)(d_y_21 != 0));
+#line 11
+    v4f64 d_t_116 = (v4f64)(v_193 + v_194); v4f64 t_117 = (v4f64)(y_21 / capacity_2); v4f64 v_195 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_196 = (v4f64)((v4i64)(d_y_21 * v_195) & (v4i64)(d_y_21 != 0)); v4f64 v_197 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_198 = (v4f64)((v4i64)(d_capacity_2 * v_197) & (v4i64)(d_capacity_2 != 0)); v4f64 v_199 = -t_117; v4f64 v_200 = (v4f64)((v4i64)(v_198 * v_199) & (v4i64)(v_198 != 0));
+#line 11
+    v4f64 d_t_117 = (v4f64)(v_196 + v_200); v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 d_t_118 = -d_t_117; v4f64 t_119 = (v4f64)(t_116 * t_118);
+#line 11
+    v4f64 v_201 = (v4f64)((v4i64)(d_t_116 * t_118) & (v4i64)(d_t_116 != 0)); v4f64 v_202 = (v4f64)((v4i64)(d_t_118 * t_116) & (v4i64)(d_t_118 != 0)); v4f64 d_t_119 = (v4f64)(v_201 + v_202);
+#line 19
+    v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 d_t_120 = (v4f64)(d_t_109 * ((f64)2.0 - (v4f64){0})); v4f64 t_121 = (v4f64)(t_104 + t_120);
+#line 19
+    v4f64 d_t_121 = (v4f64)(d_t_104 + d_t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 d_t_122 = (v4f64)(d_t_114 * ((f64)2.0 - (v4f64){0}));
+#line 19
+    v4f64 t_123 = (v4f64)(t_121 + t_122); v4f64 d_t_123 = (v4f64)(d_t_121 + d_t_122); v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 d_t_124 = (v4f64)(d_t_123 + d_t_119);
+#line 19
+    v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 d_t_125 = (v4f64)(d_t_124 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_22 = (v4f64)(y_18 + t_125);
+#line 19
+    v4f64 d_y_22 = (v4f64)(d_y_18 + d_t_125); y_ = (v4f64)(y_ + t_125); d_y_ = (v4f64)(d_y_ + d_t_125);
+#line 11
+    v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 v_203 = (v4f64)((v4i64)(d_rate_2 * y_22) & (v4i64)(d_rate_2 != 0)); v4f64 v_204 = (v4f64)((v4i64)(d_y_22 * rate_2) & (v4i64)(d_y_22 != 0));
+#line 11
+    v4f64 d_t_126 = (v4f64)(v_203 + v_204); v4f64 t_127 = (v4f64)(y_22 / capacity_2); v4f64 v_205 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_206 = (v4f64)((v4i64)(d_y_22 * v_205) & (v4i64)(d_y_22 != 0)); v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_208 = (v4f64)((v4i64)(d_capacity_2 * v_207) & (v4i64)(d_capacity_2 != 0)); v4f64 v_209 = -t_127; v4f64 v_210 = (v4f64)((v4i64)(v_208 * v_209) & (v4i64)(v_208 != 0));
+#line 11
+    v4f64 d_t_127 = (v4f64)(v_206 + v_210); v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 d_t_128 = -d_t_127; v4f64 t_129 = (v4f64)(t_126 * t_128);
+#line 11
+    v4f64 v_211 = (v4f64)((v4i64)(d_t_126 * t_128) & (v4i64)(d_t_126 != 0)); v4f64 v_212 = (v4f64)((v4i64)(d_t_128 * t_126) & (v4i64)(d_t_128 != 0)); v4f64 d_t_129 = (v4f64)(v_211 + v_212);
 #line 16
-    v4f64 v_284 = (v4f64)(y_10 + t_55); v4f64 y_11 = v_284; v4f64 v_285 = (v4f64)(d_y_10 + d_t_55); v4f64 d_y_11 = v_285;
+    v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 d_t_130 = (v4f64)(d_t_129 * ((f64)0.05 - (v4f64){0})); v4f64 y_23 = (v4f64)(y_22 + t_130); v4f64 d_y_23 = (v4f64)(d_y_22 + d_t_130);
 #line 11
-    v4f64 v_286 = (v4f64)(rate_2 * y_11); v4f64 t_56 = v_286; v4f64 v_287 = (v4f64)((v4i64)(d_rate_2 * y_11) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 v_213 = (v4f64)((v4i64)(d_rate_2 * y_23) & (v4i64)(d_rate_2 != 0)); v4f64 v_214 = (v4f64)((v4i64)(d_y_23 * rate_2) & (v4i64)(d_y_23 != 0));
 #line 11
-    v4f64 v_288 = (v4f64)((v4i64)(d_y_11 * rate_2) & (v4i64)(d_y_11 != 0)); v4f64 v_289 = (v4f64)(v_287 + v_288); v4f64 d_t_56 = v_289; v4f64 v_290 = (v4f64)(y_11 / capacity_2); v4f64 t_57 = v_290;
+    v4f64 d_t_131 = (v4f64)(v_213 + v_214); v4f64 t_132 = (v4f64)(y_23 / capacity_2); v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_291 = (f64)1.0 - (v4f64){0}; v4f64 v_292 = (v4f64)(v_291 / capacity_2); v4f64 v_293 = (v4f64)((v4i64)(d_y_11 * v_292) & (v4i64)(d_y_11 != 0)); v4f64 v_294 = (f64)1.0 - (v4f64){0};
+    v4f64 v_216 = (v4f64)((v4i64)(d_y_23 * v_215) & (v4i64)(d_y_23 != 0)); v4f64 v_217 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_295 = (v4f64)(v_294 / capacity_2); v4f64 v_296 = (v4f64)((v4i64)(d_capacity_2 * v_295) & (v4i64)(d_capacity_2 != 0)); v4f64 v_297 = -t_57;
+    v4f64 v_218 = (v4f64)((v4i64)(d_capacity_2 * v_217) & (v4i64)(d_capacity_2 != 0)); v4f64 v_219 = -t_132; v4f64 v_220 = (v4f64)((v4i64)(v_218 * v_219) & (v4i64)(v_218 != 0));
 #line 11
-    v4f64 v_298 = (v4f64)((v4i64)(v_296 * v_297) & (v4i64)(v_296 != 0)); v4f64 v_299 = (v4f64)(v_293 + v_298); v4f64 d_t_57 = v_299; v4f64 v_300 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_132 = (v4f64)(v_216 + v_220); v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 d_t_133 = -d_t_132; v4f64 t_134 = (v4f64)(t_131 * t_133);
 #line 11
-    v4f64 v_301 = (v4f64)(v_300 - t_57); v4f64 t_58 = v_301; v4f64 v_302 = -d_t_57; v4f64 d_t_58 = v_302; v4f64 v_303 = (v4f64)(t_56 * t_58); v4f64 t_59 = v_303;
-#line 11
-    v4f64 v_304 = (v4f64)((v4i64)(d_t_56 * t_58) & (v4i64)(d_t_56 != 0)); v4f64 v_305 = (v4f64)((v4i64)(d_t_58 * t_56) & (v4i64)(d_t_58 != 0)); v4f64 v_306 = (v4f64)(v_304 + v_305);
-#line 11
-    v4f64 d_t_59 = v_306;
+    v4f64 v_221 = (v4f64)((v4i64)(d_t_131 * t_133) & (v4i64)(d_t_131 != 0)); v4f64 v_222 = (v4f64)((v4i64)(d_t_133 * t_131) & (v4i64)(d_t_133 != 0)); v4f64 d_t_134 = (v4f64)(v_221 + v_222);
 #line 17
-    v4f64 v_307 = (f64)0.05 - (v4f64){0}; v4f64 v_308 = (v4f64)(v_307 * t_59); v4f64 t_60 = v_308; v4f64 v_309 = (f64)0.05 - (v4f64){0}; v4f64 v_310 = (v4f64)(d_t_59 * v_309); v4f64 d_t_60 = v_310;
-#line 17
-    v4f64 v_311 = (v4f64)(y_10 + t_60); v4f64 y_12 = v_311; v4f64 v_312 = (v4f64)(d_y_10 + d_t_60); v4f64 d_y_12 = v_312;
+    v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 d_t_135 = (v4f64)(d_t_134 * ((f64)0.05 - (v4f64){0})); v4f64 y_24 = (v4f64)(y_22 + t_135); v4f64 d_y_24 = (v4f64)(d_y_22 + d_t_135);
 #line 11
-    v4f64 v_313 = (v4f64)(rate_2 * y_12); v4f64 t_61 = v_313; v4f64 v_314 = (v4f64)((v4i64)(d_rate_2 * y_12) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 v_223 = (v4f64)((v4i64)(d_rate_2 * y_24) & (v4i64)(d_rate_2 != 0)); v4f64 v_224 = (v4f64)((v4i64)(d_y_24 * rate_2) & (v4i64)(d_y_24 != 0));
 #line 11
-    v4f64 v_315 = (v4f64)((v4i64)(d_y_12 * rate_2) & (v4i64)(d_y_12 != 0)); v4f64 v_316 = (v4f64)(v_314 + v_315); v4f64 d_t_61 = v_316; v4f64 v_317 = (v4f64)(y_12 / capacity_2); v4f64 t_62 = v_317;
+    v4f64 d_t_136 = (v4f64)(v_223 + v_224); v4f64 t_137 = (v4f64)(y_24 / capacity_2); v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_318 = (f64)1.0 - (v4f64){0}; v4f64 v_319 = (v4f64)(v_318 / capacity_2); v4f64 v_320 = (v4f64)((v4i64)(d_y_12 * v_319) & (v4i64)(d_y_12 != 0)); v4f64 v_321 = (f64)1.0 - (v4f64){0};
+    v4f64 v_226 = (v4f64)((v4i64)(d_y_24 * v_225) & (v4i64)(d_y_24 != 0)); v4f64 v_227 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_322 = (v4f64)(v_321 / capacity_2); v4f64 v_323 = (v4f64)((v4i64)(d_capacity_2 * v_322) & (v4i64)(d_capacity_2 != 0)); v4f64 v_324 = -t_62;
+    v4f64 v_228 = (v4f64)((v4i64)(d_capacity_2 * v_227) & (v4i64)(d_capacity_2 != 0)); v4f64 v_229 = -t_137; v4f64 v_230 = (v4f64)((v4i64)(v_228 * v_229) & (v4i64)(v_228 != 0));
 #line 11
-    v4f64 v_325 = (v4f64)((v4i64)(v_323 * v_324) & (v4i64)(v_323 != 0)); v4f64 v_326 = (v4f64)(v_320 + v_325); v4f64 d_t_62 = v_326; v4f64 v_327 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_137 = (v4f64)(v_226 + v_230); v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 d_t_138 = -d_t_137; v4f64 t_139 = (v4f64)(t_136 * t_138);
 #line 11
-    v4f64 v_328 = (v4f64)(v_327 - t_62); v4f64 t_63 = v_328; v4f64 v_329 = -d_t_62; v4f64 d_t_63 = v_329; v4f64 v_330 = (v4f64)(t_61 * t_63); v4f64 t_64 = v_330;
-#line 11
-    v4f64 v_331 = (v4f64)((v4i64)(d_t_61 * t_63) & (v4i64)(d_t_61 != 0)); v4f64 v_332 = (v4f64)((v4i64)(d_t_63 * t_61) & (v4i64)(d_t_63 != 0)); v4f64 v_333 = (v4f64)(v_331 + v_332);
-#line 11
-    v4f64 d_t_64 = v_333;
+    v4f64 v_231 = (v4f64)((v4i64)(d_t_136 * t_138) & (v4i64)(d_t_136 != 0)); v4f64 v_232 = (v4f64)((v4i64)(d_t_138 * t_136) & (v4i64)(d_t_138 != 0)); v4f64 d_t_139 = (v4f64)(v_231 + v_232);
 #line 18
-    v4f64 v_334 = (f64)0.1 - (v4f64){0}; v4f64 v_335 = (v4f64)(v_334 * t_64); v4f64 t_65 = v_335; v4f64 v_336 = (f64)0.1 - (v4f64){0}; v4f64 v_337 = (v4f64)(d_t_64 * v_336); v4f64 d_t_65 = v_337;
-#line 18
-    v4f64 v_338 = (v4f64)(y_10 + t_65); v4f64 y_13 = v_338; v4f64 v_339 = (v4f64)(d_y_10 + d_t_65); v4f64 d_y_13 = v_339;
+    v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 d_t_140 = (v4f64)(d_t_139 * ((f64)0.1 - (v4f64){0})); v4f64 y_25 = (v4f64)(y_22 + t_140); v4f64 d_y_25 = (v4f64)(d_y_22 + d_t_140);
 #line 11
-    v4f64 v_340 = (v4f64)(rate_2 * y_13); v4f64 t_66 = v_340; v4f64 v_341 = (v4f64)((v4i64)(d_rate_2 * y_13) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 v_233 = (v4f64)((v4i64)(d_rate_2 * y_25) & (v4i64)(d_rate_2 != 0)); v4f64 v_234 = (v4f64)((v4i64)(d_y_25 * rate_2) & (v4i64)(d_y_25 != 0));
 #line 11
-    v4f64 v_342 = (v4f64)((v4i64)(d_y_13 * rate_2) & (v4i64)(d_y_13 != 0)); v4f64 v_343 = (v4f64)(v_341 + v_342); v4f64 d_t_66 = v_343; v4f64 v_344 = (v4f64)(y_13 / capacity_2); v4f64 t_67 = v_344;
+    v4f64 d_t_141 = (v4f64)(v_233 + v_234); v4f64 t_142 = (v4f64)(y_25 / capacity_2); v4f64 v_235 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_345 = (f64)1.0 - (v4f64){0}; v4f64 v_346 = (v4f64)(v_345 / capacity_2); v4f64 v_347 = (v4f64)((v4i64)(d_y_13 * v_346) & (v4i64)(d_y_13 != 0)); v4f64 v_348 = (f64)1.0 - (v4f64){0};
+    v4f64 v_236 = (v4f64)((v4i64)(d_y_25 * v_235) & (v4i64)(d_y_25 != 0)); v4f64 v_237 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_349 = (v4f64)(v_348 / capacity_2); v4f64 v_350 = (v4f64)((v4i64)(d_capacity_2 * v_349) & (v4i64)(d_capacity_2 != 0)); v4f64 v_351 = -t_67;
+    v4f64 v_238 = (v4f64)((v4i64)(d_capacity_2 * v_237) & (v4i64)(d_capacity_2 != 0)); v4f64 v_239 = -t_142; v4f64 v_240 = (v4f64)((v4i64)(v_238 * v_239) & (v4i64)(v_238 != 0));
 #line 11
-    v4f64 v_352 = (v4f64)((v4i64)(v_350 * v_351) & (v4i64)(v_350 != 0)); v4f64 v_353 = (v4f64)(v_347 + v_352); v4f64 d_t_67 = v_353; v4f64 v_354 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_142 = (v4f64)(v_236 + v_240); v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 d_t_143 = -d_t_142; v4f64 t_144 = (v4f64)(t_141 * t_143);
 #line 11
-    v4f64 v_355 = (v4f64)(v_354 - t_67); v4f64 t_68 = v_355; v4f64 v_356 = -d_t_67; v4f64 d_t_68 = v_356; v4f64 v_357 = (v4f64)(t_66 * t_68); v4f64 t_69 = v_357;
-#line 11
-    v4f64 v_358 = (v4f64)((v4i64)(d_t_66 * t_68) & (v4i64)(d_t_66 != 0)); v4f64 v_359 = (v4f64)((v4i64)(d_t_68 * t_66) & (v4i64)(d_t_68 != 0)); v4f64 v_360 = (v4f64)(v_358 + v_359);
-#line 11
-    v4f64 d_t_69 = v_360;
+    v4f64 v_241 = (v4f64)((v4i64)(d_t_141 * t_143) & (v4i64)(d_t_141 != 0)); v4f64 v_242 = (v4f64)((v4i64)(d_t_143 * t_141) & (v4i64)(d_t_143 != 0)); v4f64 d_t_144 = (v4f64)(v_241 + v_242);
 #line 19
-    v4f64 v_361 = (f64)2.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 * t_59); v4f64 t_70 = v_362; v4f64 v_363 = (f64)2.0 - (v4f64){0}; v4f64 v_364 = (v4f64)(d_t_59 * v_363); v4f64 d_t_70 = v_364;
+    v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 d_t_145 = (v4f64)(d_t_134 * ((f64)2.0 - (v4f64){0})); v4f64 t_146 = (v4f64)(t_129 + t_145);
 #line 19
-    v4f64 v_365 = (v4f64)(t_54 + t_70); v4f64 t_71 = v_365; v4f64 v_366 = (v4f64)(d_t_54 + d_t_70); v4f64 d_t_71 = v_366; v4f64 v_367 = (f64)2.0 - (v4f64){0}; v4f64 v_368 = (v4f64)(v_367 * t_64);
+    v4f64 d_t_146 = (v4f64)(d_t_129 + d_t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 d_t_147 = (v4f64)(d_t_139 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 t_72 = v_368; v4f64 v_369 = (f64)2.0 - (v4f64){0}; v4f64 v_370 = (v4f64)(d_t_64 * v_369); v4f64 d_t_72 = v_370; v4f64 v_371 = (v4f64)(t_71 + t_72); v4f64 t_73 = v_371;
+    v4f64 t_148 = (v4f64)(t_146 + t_147); v4f64 d_t_148 = (v4f64)(d_t_146 + d_t_147); v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 d_t_149 = (v4f64)(d_t_148 + d_t_144);
 #line 19
-    v4f64 v_372 = (v4f64)(d_t_71 + d_t_72); v4f64 d_t_73 = v_372; v4f64 v_373 = (v4f64)(t_73 + t_69); v4f64 t_74 = v_373; v4f64 v_374 = (v4f64)(d_t_73 + d_t_69); v4f64 d_t_74 = v_374;
+    v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 d_t_150 = (v4f64)(d_t_149 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_26 = (v4f64)(y_22 + t_150);
 #line 19
-    v4f64 v_375 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_376 = (v4f64)(v_375 * t_74); v4f64 t_75 = v_376; v4f64 v_377 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_378 = (v4f64)(d_t_74 * v_377); v4f64 d_t_75 = v_378; v4f64 v_379 = (v4f64)(y_10 + t_75); v4f64 y_14 = v_379; v4f64 v_380 = (v4f64)(d_y_10 + d_t_75); v4f64 d_y_14 = v_380;
-#line 19
-    v4f64 v_381 = (v4f64)(y_ + t_75); y_ = v_381; v4f64 v_382 = (v4f64)(d_y_ + d_t_75); d_y_ = v_382;
+    v4f64 d_y_26 = (v4f64)(d_y_22 + d_t_150); y_ = (v4f64)(y_ + t_150); d_y_ = (v4f64)(d_y_ + d_t_150);
 #line 11
-    v4f64 v_383 = (v4f64)(rate_2 * y_14); v4f64 t_76 = v_383; v4f64 v_384 = (v4f64)((v4i64)(d_rate_2 * y_14) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 v_243 = (v4f64)((v4i64)(d_rate_2 * y_26) & (v4i64)(d_rate_2 != 0)); v4f64 v_244 = (v4f64)((v4i64)(d_y_26 * rate_2) & (v4i64)(d_y_26 != 0));
 #line 11
-    v4f64 v_385 = (v4f64)((v4i64)(d_y_14 * rate_2) & (v4i64)(d_y_14 != 0)); v4f64 v_386 = (v4f64)(v_384 + v_385); v4f64 d_t_76 = v_386; v4f64 v_387 = (v4f64)(y_14 / capacity_2); v4f64 t_77 = v_387;
+    v4f64 d_t_151 = (v4f64)(v_243 + v_244); v4f64 t_152 = (v4f64)(y_26 / capacity_2); v4f64 v_245 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_388 = (f64)1.0 - (v4f64){0}; v4f64 v_389 = (v4f64)(v_388 / capacity_2); v4f64 v_390 = (v4f64)((v4i64)(d_y_14 * v_389) & (v4i64)(d_y_14 != 0)); v4f64 v_391 = (f64)1.0 - (v4f64){0};
+    v4f64 v_246 = (v4f64)((v4i64)(d_y_26 * v_245) & (v4i64)(d_y_26 != 0)); v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_392 = (v4f64)(v_391 / capacity_2); v4f64 v_393 = (v4f64)((v4i64)(d_capacity_2 * v_392) & (v4i64)(d_capacity_2 != 0)); v4f64 v_394 = -t_77;
+    v4f64 v_248 = (v4f64)((v4i64)(d_capacity_2 * v_247) & (v4i64)(d_capacity_2 != 0)); v4f64 v_249 = -t_152; v4f64 v_250 = (v4f64)((v4i64)(v_248 * v_249) & (v4i64)(v_248 != 0));
 #line 11
-    v4f64 v_395 = (v4f64)((v4i64)(v_393 * v_394) & (v4i64)(v_393 != 0)); v4f64 v_396 = (v4f64)(v_390 + v_395); v4f64 d_t_77 = v_396; v4f64 v_397 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_152 = (v4f64)(v_246 + v_250); v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 d_t_153 = -d_t_152; v4f64 t_154 = (v4f64)(t_151 * t_153);
 #line 11
-    v4f64 v_398 = (v4f64)(v_397 - t_77); v4f64 t_78 = v_398; v4f64 v_399 = -d_t_77; v4f64 d_t_78 = v_399; v4f64 v_400 = (v4f64)(t_76 * t_78); v4f64 t_79 = v_400;
-#line 11
-    v4f64 v_401 = (v4f64)((v4i64)(d_t_76 * t_78) & (v4i64)(d_t_76 != 0)); v4f64 v_402 = (v4f64)((v4i64)(d_t_78 * t_76) & (v4i64)(d_t_78 != 0)); v4f64 v_403 = (v4f64)(v_401 + v_402);
-#line 11
-    v4f64 d_t_79 = v_403;
+    v4f64 v_251 = (v4f64)((v4i64)(d_t_151 * t_153) & (v4i64)(d_t_151 != 0)); v4f64 v_252 = (v4f64)((v4i64)(d_t_153 * t_151) & (v4i64)(d_t_153 != 0)); v4f64 d_t_154 = (v4f64)(v_251 + v_252);
 #line 16
-    v4f64 v_404 = (f64)0.05 - (v4f64){0}; v4f64 v_405 = (v4f64)(v_404 * t_79); v4f64 t_80 = v_405; v4f64 v_406 = (f64)0.05 - (v4f64){0}; v4f64 v_407 = (v4f64)(d_t_79 * v_406); v4f64 d_t_80 = v_407;
+    v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 d_t_155 = (v4f64)(d_t_154 * ((f64)0.05 - (v4f64){0})); v4f64 y_27 = (v4f64)(y_26 + t_155); v4f64 d_y_27 = (v4f64)(d_y_26 + d_t_155);
+#line 11
+    v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 v_253 = (v4f64)((v4i64)(d_rate_2 * y_27) & (v4i64)(d_rate_2 != 0)); v4f64 v_254 = (v4f64)((v4i64)(d_y_27 * rate_2) & (v4i64)(d_y_27 != 0));
+#line 11
+    v4f64 d_t_156 = (v4f64)(v_253 + v_254); v4f64 t_157 = (v4f64)(y_27 / capacity_2); v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_256 = (v4f64)((v4i64)(d_y_27 * v_255) & (v4i64)(d_y_27 != 0)); v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_258 = (v4f64)((v4i64)(d_capacity_2 * v_257) & (v4i64)(d_capacity_2 != 0)); v4f64 v_259 = -t_157; v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0));
+#line 11
+    v4f64 d_t_157 = (v4f64)(v_256 + v_260); v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 d_t_158 = -d_t_157; v4f64 t_159 = (v4f64)(t_156 * t_158);
+#line 11
+    v4f64 v_261 = (v4f64)((v4i64)(d_t_156 * t_158) & (v4i64)(d_t_156 != 0)); v4f64 v_262 = (v4f64)((v4i64)(d_t_158 * t_156) & (v4i64)(d_t_158 != 0)); v4f64 d_t_159 = (v4f64)(v_261 + v_262);
+#line 17
+    v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 d_t_160 = (v4f64)(d_t_159 * ((f64)0.05 - (v4f64){0})); v4f64 y_28 = (v4f64)(y_26 + t_160); v4f64 d_y_28 = (v4f64)(d_y_26 + d_t_160);
+#line 11
+    v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 v_263 = (v4f64)((v4i64)(d_rate_2 * y_28) & (v4i64)(d_rate_2 != 0)); v4f64 v_264 = (v4f64)((v4i64)(d_y_28 * rate_2) & (v4i64)(d_y_28 != 0));
+#line 11
+    v4f64 d_t_161 = (v4f64)(v_263 + v_264); v4f64 t_162 = (v4f64)(y_28 / capacity_2); v4f64 v_265 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_266 = (v4f64)((v4i64)(d_y_28 * v_265) & (v4i64)(d_y_28 != 0)); v4f64 v_267 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_268 = (v4f64)((v4i64)(d_capacity_2 * v_267) & (v4i64)(d_capacity_2 != 0)); v4f64 v_269 = -t_162; v4f64 v_270 = (v4f64)((v4i64)(v_268 * v_269) & (v4i64)(v_268 != 0));
+#line 11
+    v4f64 d_t_162 = (v4f64)(v_266 + v_270); v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 d_t_163 = -d_t_162; v4f64 t_164 = (v4f64)(t_161 * t_163);
+#line 11
+    v4f64 v_271 = (v4f64)((v4i64)(d_t_161 * t_163) & (v4i64)(d_t_161 != 0)); v4f64 v_272 = (v4f64)((v4i64)(d_t_163 * t_161) & (v4i64)(d_t_163 != 0)); v4f64 d_t_164 = (v4f64)(v_271 + v_272);
+#line 18
+    v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 d_t_165 = (v4f64)(d_t_164 * ((f64)0.1 - (v4f64){0})); v4f64 y_29 = (v4f64)(y_26 + t_165); v4f64 d_y_29 = (v4f64)(d_y_26 + d_t_165);
+#line 11
+    v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 v_273 = (v4f64)((v4i64)(d_rate_2 * y_29) & (v4i64)(d_rate_2 != 0)); v4f64 v_274 = (v4f64)((v4i64)(d_y_29 * rate_2) & (v4i64)(d_y_29 != 0));
+#line 11
+    v4f64 d_t_166 = (v4f64)(v_273 + v_274); v4f64 t_167 = (v4f64)(y_29 / capacity_2); v4f64 v_275 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_276 = (v4f64)((v4i64)(d_y_29 * v_275) & (v4i64)(d_y_29 != 0)); v4f64 v_277 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_278 = (v4f64)((v4i64)(d_capacity_2 * v_277) & (v4i64)(d_capacity_2 != 0)); v4f64 v_279 = -t_167; v4f64 v_280 = (v4f64)((v4i64)(v_278 * v_279) & (v4i64)(v_278 != 0));
+#line 11
+    v4f64 d_t_167 = (v4f64)(v_276 + v_280); v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 d_t_168 = -d_t_167; v4f64 t_169 = (v4f64)(t_166 * t_168);
+#line 11
+    v4f64 v_281 = (v4f64)((v4i64)(d_t_166 * t_168) & (v4i64)(d_t_166 != 0)); v4f64 v_282 = (v4f64)((v4i64)(d_t_168 * t_166) & (v4i64)(d_t_168 != 0)); v4f64 d_t_169 = (v4f64)(v_281 + v_282);
+#line 19
+    v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 d_t_170 = (v4f64)(d_t_159 * ((f64)2.0 - (v4f64){0})); v4f64 t_171 = (v4f64)(t_154 + t_170);
+#line 19
+    v4f64 d_t_171 = (v4f64)(d_t_154 + d_t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 d_t_172 = (v4f64)(d_t_164 * ((f64)2.0 - (v4f64){0}));
+#line 19
+    v4f64 t_173 = (v4f64)(t_171 + t_172); v4f64 d_t_173 = (v4f64)(d_t_171 + d_t_172); v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 d_t_174 = (v4f64)(d_t_173 + d_t_169);
+#line 19
+    v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 d_t_175 = (v4f64)(d_t_174 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_30 = (v4f64)(y_26 + t_175);
+#line 19
+    v4f64 d_y_30 = (v4f64)(d_y_26 + d_t_175); y_ = (v4f64)(y_ + t_175); d_y_ = (v4f64)(d_y_ + d_t_175);
+#line 11
+    v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 v_283 = (v4f64)((v4i64)(d_rate_2 * y_30) & (v4i64)(d_rate_2 != 0)); v4f64 v_284 = (v4f64)((v4i64)(d_y_30 * rate_2) & (v4i64)(d_y_30 != 0));
+#line 11
+    v4f64 d_t_176 = (v4f64)(v_283 + v_284); v4f64 t_177 = (v4f64)(y_30 / capacity_2); v4f64 v_285 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_286 = (v4f64)((v4i64)(d_y_30 * v_285) & (v4i64)(d_y_30 != 0)); v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_288 = (v4f64)((v4i64)(d_capacity_2 * v_287) & (v4i64)(d_capacity_2 != 0)); v4f64 v_289 = -t_177; v4f64 v_290 = (v4f64)((v4i64)(v_288 * v_289) & (v4i64)(v_288 != 0));
+#line 11
+    v4f64 d_t_177 = (v4f64)(v_286 + v_290); v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 d_t_178 = -d_t_177; v4f64 t_179 = (v4f64)(t_176 * t_178);
+#line 11
+    v4f64 v_291 = (v4f64)((v4i64)(d_t_176 * t_178) & (v4i64)(d_t_176 != 0)); v4f64 v_292 = (v4f64)((v4i64)(d_t_178 * t_176) & (v4i64)(d_t_178 != 0)); v4f64 d_t_179 = (v4f64)(v_291 + v_292);
 #line 16
-    v4f64 v_408 = (v4f64)(y_14 + t_80); v4f64 y_15 = v_408; v4f64 v_409 = (v4f64)(d_y_14 + d_t_80); v4f64 d_y_15 = v_409;
+    v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 d_t_180 = (v4f64)(d_t_179 * ((f64)0.05 - (v4f64){0})); v4f64 y_31 = (v4f64)(y_30 + t_180); v4f64 d_y_31 = (v4f64)(d_y_30 + d_t_180);
 #line 11
-    v4f64 v_410 = (v4f64)(rate_2 * y_15); v4f64 t_81 = v_410; v4f64 v_411 = (v4f64)((v4i64)(d_rate_2 * y_15) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 v_293 = (v4f64)((v4i64)(d_rate_2 * y_31) & (v4i64)(d_rate_2 != 0)); v4f64 v_294 = (v4f64)((v4i64)(d_y_31 * rate_2) & (v4i64)(d_y_31 != 0));
 #line 11
-    v4f64 v_412 = (v4f64)((v4i64)(d_y_15 * rate_2) & (v4i64)(d_y_15 != 0)); v4f64 v_413 = (v4f64)(v_411 + v_412); v4f64 d_t_81 = v_413; v4f64 v_414 = (v4f64)(y_15 / capacity_2); v4f64 t_82 = v_414;
+    v4f64 d_t_181 = (v4f64)(v_293 + v_294); v4f64 t_182 = (v4f64)(y_31 / capacity_2); v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_415 = (f64)1.0 - (v4f64){0}; v4f64 v_416 = (v4f64)(v_415 / capacity_2); v4f64 v_417 = (v4f64)((v4i64)(d_y_15 * v_416) & (v4i64)(d_y_15 != 0)); v4f64 v_418 = (f64)1.0 - (v4f64){0};
+    v4f64 v_296 = (v4f64)((v4i64)(d_y_31 * v_295) & (v4i64)(d_y_31 != 0)); v4f64 v_297 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_419 = (v4f64)(v_418 / capacity_2); v4f64 v_420 = (v4f64)((v4i64)(d_capacity_2 * v_419) & (v4i64)(d_capacity_2 != 0)); v4f64 v_421 = -t_82;
+    v4f64 v_298 = (v4f64)((v4i64)(d_capacity_2 * v_297) & (v4i64)(d_capacity_2 != 0)); v4f64 v_299 = -t_182; v4f64 v_300 = (v4f64)((v4i64)(v_298 * v_299) & (v4i64)(v_298 != 0));
 #line 11
-    v4f64 v_422 = (v4f64)((v4i64)(v_420 * v_421) & (v4i64)(v_420 != 0)); v4f64 v_423 = (v4f64)(v_417 + v_422); v4f64 d_t_82 = v_423; v4f64 v_424 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_182 = (v4f64)(v_296 + v_300); v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 d_t_183 = -d_t_182; v4f64 t_184 = (v4f64)(t_181 * t_183);
 #line 11
-    v4f64 v_425 = (v4f64)(v_424 - t_82); v4f64 t_83 = v_425; v4f64 v_426 = -d_t_82; v4f64 d_t_83 = v_426; v4f64 v_427 = (v4f64)(t_81 * t_83); v4f64 t_84 = v_427;
-#line 11
-    v4f64 v_428 = (v4f64)((v4i64)(d_t_81 * t_83) & (v4i64)(d_t_81 != 0)); v4f64 v_429 = (v4f64)((v4i64)(d_t_83 * t_81) & (v4i64)(d_t_83 != 0)); v4f64 v_430 = (v4f64)(v_428 + v_429);
-#line 11
-    v4f64 d_t_84 = v_430;
+    v4f64 v_301 = (v4f64)((v4i64)(d_t_181 * t_183) & (v4i64)(d_t_181 != 0)); v4f64 v_302 = (v4f64)((v4i64)(d_t_183 * t_181) & (v4i64)(d_t_183 != 0)); v4f64 d_t_184 = (v4f64)(v_301 + v_302);
 #line 17
-    v4f64 v_431 = (f64)0.05 - (v4f64){0}; v4f64 v_432 = (v4f64)(v_431 * t_84); v4f64 t_85 = v_432; v4f64 v_433 = (f64)0.05 - (v4f64){0}; v4f64 v_434 = (v4f64)(d_t_84 * v_433); v4f64 d_t_85 = v_434;
-#line 17
-    v4f64 v_435 = (v4f64)(y_14 + t_85); v4f64 y_16 = v_435; v4f64 v_436 = (v4f64)(d_y_14 + d_t_85); v4f64 d_y_16 = v_436;
+    v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 d_t_185 = (v4f64)(d_t_184 * ((f64)0.05 - (v4f64){0})); v4f64 y_32 = (v4f64)(y_30 + t_185); v4f64 d_y_32 = (v4f64)(d_y_30 + d_t_185);
 #line 11
-    v4f64 v_437 = (v4f64)(rate_2 * y_16); v4f64 t_86 = v_437; v4f64 v_438 = (v4f64)((v4i64)(d_rate_2 * y_16) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 v_303 = (v4f64)((v4i64)(d_rate_2 * y_32) & (v4i64)(d_rate_2 != 0)); v4f64 v_304 = (v4f64)((v4i64)(d_y_32 * rate_2) & (v4i64)(d_y_32 != 0));
 #line 11
-    v4f64 v_439 = (v4f64)((v4i64)(d_y_16 * rate_2) & (v4i64)(d_y_16 != 0)); v4f64 v_440 = (v4f64)(v_438 + v_439); v4f64 d_t_86 = v_440; v4f64 v_441 = (v4f64)(y_16 / capacity_2); v4f64 t_87 = v_441;
+    v4f64 d_t_186 = (v4f64)(v_303 + v_304); v4f64 t_187 = (v4f64)(y_32 / capacity_2); v4f64 v_305 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_442 = (f64)1.0 - (v4f64){0}; v4f64 v_443 = (v4f64)(v_442 / capacity_2); v4f64 v_444 = (v4f64)((v4i64)(d_y_16 * v_443) & (v4i64)(d_y_16 != 0)); v4f64 v_445 = (f64)1.0 - (v4f64){0};
+    v4f64 v_306 = (v4f64)((v4i64)(d_y_32 * v_305) & (v4i64)(d_y_32 != 0)); v4f64 v_307 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_446 = (v4f64)(v_445 / capacity_2); v4f64 v_447 = (v4f64)((v4i64)(d_capacity_2 * v_446) & (v4i64)(d_capacity_2 != 0)); v4f64 v_448 = -t_87;
+    v4f64 v_308 = (v4f64)((v4i64)(d_capacity_2 * v_307) & (v4i64)(d_capacity_2 != 0)); v4f64 v_309 = -t_187; v4f64 v_310 = (v4f64)((v4i64)(v_308 * v_309) & (v4i64)(v_308 != 0));
 #line 11
-    v4f64 v_449 = (v4f64)((v4i64)(v_447 * v_448) & (v4i64)(v_447 != 0)); v4f64 v_450 = (v4f64)(v_444 + v_449); v4f64 d_t_87 = v_450; v4f64 v_451 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_187 = (v4f64)(v_306 + v_310); v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 d_t_188 = -d_t_187; v4f64 t_189 = (v4f64)(t_186 * t_188);
 #line 11
-    v4f64 v_452 = (v4f64)(v_451 - t_87); v4f64 t_88 = v_452; v4f64 v_453 = -d_t_87; v4f64 d_t_88 = v_453; v4f64 v_454 = (v4f64)(t_86 * t_88); v4f64 t_89 = v_454;
-#line 11
-    v4f64 v_455 = (v4f64)((v4i64)(d_t_86 * t_88) & (v4i64)(d_t_86 != 0)); v4f64 v_456 = (v4f64)((v4i64)(d_t_88 * t_86) & (v4i64)(d_t_88 != 0)); v4f64 v_457 = (v4f64)(v_455 + v_456);
-#line 11
-    v4f64 d_t_89 = v_457;
+    v4f64 v_311 = (v4f64)((v4i64)(d_t_186 * t_188) & (v4i64)(d_t_186 != 0)); v4f64 v_312 = (v4f64)((v4i64)(d_t_188 * t_186) & (v4i64)(d_t_188 != 0)); v4f64 d_t_189 = (v4f64)(v_311 + v_312);
 #line 18
-    v4f64 v_458 = (f64)0.1 - (v4f64){0}; v4f64 v_459 = (v4f64)(v_458 * t_89); v4f64 t_90 = v_459; v4f64 v_460 = (f64)0.1 - (v4f64){0}; v4f64 v_461 = (v4f64)(d_t_89 * v_460); v4f64 d_t_90 = v_461;
-#line 18
-    v4f64 v_462 = (v4f64)(y_14 + t_90); v4f64 y_17 = v_462; v4f64 v_463 = (v4f64)(d_y_14 + d_t_90); v4f64 d_y_17 = v_463;
+    v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 d_t_190 = (v4f64)(d_t_189 * ((f64)0.1 - (v4f64){0})); v4f64 y_33 = (v4f64)(y_30 + t_190); v4f64 d_y_33 = (v4f64)(d_y_30 + d_t_190);
 #line 11
-    v4f64 v_464 = (v4f64)(rate_2 * y_17); v4f64 t_91 = v_464; v4f64 v_465 = (v4f64)((v4i64)(d_rate_2 * y_17) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 v_313 = (v4f64)((v4i64)(d_rate_2 * y_33) & (v4i64)(d_rate_2 != 0)); v4f64 v_314 = (v4f64)((v4i64)(d_y_33 * rate_2) & (v4i64)(d_y_33 != 0));
 #line 11
-    v4f64 v_466 = (v4f64)((v4i64)(d_y_17 * rate_2) & (v4i64)(d_y_17 != 0)); v4f64 v_467 = (v4f64)(v_465 + v_466); v4f64 d_t_91 = v_467; v4f64 v_468 = (v4f64)(y_17 / capacity_2); v4f64 t_92 = v_468;
+    v4f64 d_t_191 = (v4f64)(v_313 + v_314); v4f64 t_192 = (v4f64)(y_33 / capacity_2); v4f64 v_315 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_469 = (f64)1.0 - (v4f64){0}; v4f64 v_470 = (v4f64)(v_469 / capacity_2); v4f64 v_471 = (v4f64)((v4i64)(d_y_17 * v_470) & (v4i64)(d_y_17 != 0)); v4f64 v_472 = (f64)1.0 - (v4f64){0};
+    v4f64 v_316 = (v4f64)((v4i64)(d_y_33 * v_315) & (v4i64)(d_y_33 != 0)); v4f64 v_317 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_473 = (v4f64)(v_472 / capacity_2); v4f64 v_474 = (v4f64)((v4i64)(d_capacity_2 * v_473) & (v4i64)(d_capacity_2 != 0)); v4f64 v_475 = -t_92;
+    v4f64 v_318 = (v4f64)((v4i64)(d_capacity_2 * v_317) & (v4i64)(d_capacity_2 != 0)); v4f64 v_319 = -t_192; v4f64 v_320 = (v4f64)((v4i64)(v_318 * v_319) & (v4i64)(v_318 != 0));
 #line 11
-    v4f64 v_476 = (v4f64)((v4i64)(v_474 * v_475) & (v4i64)(v_474 != 0)); v4f64 v_477 = (v4f64)(v_471 + v_476); v4f64 d_t_92 = v_477; v4f64 v_478 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_192 = (v4f64)(v_316 + v_320); v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 d_t_193 = -d_t_192; v4f64 t_194 = (v4f64)(t_191 * t_193);
 #line 11
-    v4f64 v_479 = (v4f64)(v_478 - t_92); v4f64 t_93 = v_479; v4f64 v_480 = -d_t_92; v4f64 d_t_93 = v_480; v4f64 v_481 = (v4f64)(t_91 * t_93); v4f64 t_94 = v_481;
-#line 11
-    v4f64 v_482 = (v4f64)((v4i64)(d_t_91 * t_93) & (v4i64)(d_t_91 != 0)); v4f64 v_483 = (v4f64)((v4i64)(d_t_93 * t_91) & (v4i64)(d_t_93 != 0)); v4f64 v_484 = (v4f64)(v_482 + v_483);
-#line 11
-    v4f64 d_t_94 = v_484;
+    v4f64 v_321 = (v4f64)((v4i64)(d_t_191 * t_193) & (v4i64)(d_t_191 != 0)); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * t_191) & (v4i64)(d_t_193 != 0)); v4f64 d_t_194 = (v4f64)(v_321 + v_322);
 #line 19
-    v4f64 v_485 = (f64)2.0 - (v4f64){0}; v4f64 v_486 = (v4f64)(v_485 * t_84); v4f64 t_95 = v_486; v4f64 v_487 = (f64)2.0 - (v4f64){0}; v4f64 v_488 = (v4f64)(d_t_84 * v_487); v4f64 d_t_95 = v_488;
+    v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 d_t_195 = (v4f64)(d_t_184 * ((f64)2.0 - (v4f64){0})); v4f64 t_196 = (v4f64)(t_179 + t_195);
 #line 19
-    v4f64 v_489 = (v4f64)(t_79 + t_95); v4f64 t_96 = v_489; v4f64 v_490 = (v4f64)(d_t_79 + d_t_95); v4f64 d_t_96 = v_490; v4f64 v_491 = (f64)2.0 - (v4f64){0}; v4f64 v_492 = (v4f64)(v_491 * t_89);
+    v4f64 d_t_196 = (v4f64)(d_t_179 + d_t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 d_t_197 = (v4f64)(d_t_189 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 t_97 = v_492; v4f64 v_493 = (f64)2.0 - (v4f64){0}; v4f64 v_494 = (v4f64)(d_t_89 * v_493); v4f64 d_t_97 = v_494; v4f64 v_495 = (v4f64)(t_96 + t_97); v4f64 t_98 = v_495;
+    v4f64 t_198 = (v4f64)(t_196 + t_197); v4f64 d_t_198 = (v4f64)(d_t_196 + d_t_197); v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 d_t_199 = (v4f64)(d_t_198 + d_t_194);
 #line 19
-    v4f64 v_496 = (v4f64)(d_t_96 + d_t_97); v4f64 d_t_98 = v_496; v4f64 v_497 = (v4f64)(t_98 + t_94); v4f64 t_99 = v_497; v4f64 v_498 = (v4f64)(d_t_98 + d_t_94); v4f64 d_t_99 = v_498;
+    v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 d_t_200 = (v4f64)(d_t_199 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_34 = (v4f64)(y_30 + t_200);
 #line 19
-    v4f64 v_499 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_500 = (v4f64)(v_499 * t_99); v4f64 t_100 = v_500; v4f64 v_501 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_502 = (v4f64)(d_t_99 * v_501); v4f64 d_t_100 = v_502; v4f64 v_503 = (v4f64)(y_14 + t_100); v4f64 y_18 = v_503; v4f64 v_504 = (v4f64)(d_y_14 + d_t_100); v4f64 d_y_18 = v_504;
-#line 19
-    v4f64 v_505 = (v4f64)(y_ + t_100); y_ = v_505; v4f64 v_506 = (v4f64)(d_y_ + d_t_100); d_y_ = v_506;
+    v4f64 d_y_34 = (v4f64)(d_y_30 + d_t_200); y_ = (v4f64)(y_ + t_200); d_y_ = (v4f64)(d_y_ + d_t_200);
 #line 11
-    v4f64 v_507 = (v4f64)(rate_2 * y_18); v4f64 t_101 = v_507; v4f64 v_508 = (v4f64)((v4i64)(d_rate_2 * y_18) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 v_323 = (v4f64)((v4i64)(d_rate_2 * y_34) & (v4i64)(d_rate_2 != 0)); v4f64 v_324 = (v4f64)((v4i64)(d_y_34 * rate_2) & (v4i64)(d_y_34 != 0));
 #line 11
-    v4f64 v_509 = (v4f64)((v4i64)(d_y_18 * rate_2) & (v4i64)(d_y_18 != 0)); v4f64 v_510 = (v4f64)(v_508 + v_509); v4f64 d_t_101 = v_510; v4f64 v_511 = (v4f64)(y_18 / capacity_2); v4f64 t_102 = v_511;
+    v4f64 d_t_201 = (v4f64)(v_323 + v_324); v4f64 t_202 = (v4f64)(y_34 / capacity_2); v4f64 v_325 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_512 = (f64)1.0 - (v4f64){0}; v4f64 v_513 = (v4f64)(v_512 / capacity_2); v4f64 v_514 = (v4f64)((v4i64)(d_y_18 * v_513) & (v4i64)(d_y_18 != 0)); v4f64 v_515 = (f64)1.0 - (v4f64){0};
+    v4f64 v_326 = (v4f64)((v4i64)(d_y_34 * v_325) & (v4i64)(d_y_34 != 0)); v4f64 v_327 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_516 = (v4f64)(v_515 / capacity_2); v4f64 v_517 = (v4f64)((v4i64)(d_capacity_2 * v_516) & (v4i64)(d_capacity_2 != 0)); v4f64 v_518 = -t_102;
+    v4f64 v_328 = (v4f64)((v4i64)(d_capacity_2 * v_327) & (v4i64)(d_capacity_2 != 0)); v4f64 v_329 = -t_202; v4f64 v_330 = (v4f64)((v4i64)(v_328 * v_329) & (v4i64)(v_328 != 0));
 #line 11
-    v4f64 v_519 = (v4f64)((v4i64)(v_517 * v_518) & (v4i64)(v_517 != 0)); v4f64 v_520 = (v4f64)(v_514 + v_519); v4f64 d_t_102 = v_520; v4f64 v_521 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_202 = (v4f64)(v_326 + v_330); v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 d_t_203 = -d_t_202; v4f64 t_204 = (v4f64)(t_201 * t_203);
 #line 11
-    v4f64 v_522 = (v4f64)(v_521 - t_102); v4f64 t_103 = v_522; v4f64 v_523 = -d_t_102; v4f64 d_t_103 = v_523; v4f64 v_524 = (v4f64)(t_101 * t_103); v4f64 t_104 = v_524;
-#line 11
-    v4f64 v_525 = (v4f64)((v4i64)(d_t_101 * t_103) & (v4i64)(d_t_101 != 0)); v4f64 v_526 = (v4f64)((v4i64)(d_t_103 * t_101) & (v4i64)(d_t_103 != 0)); v4f64 v_527 = (v4f64)(v_525 + v_526);
-#line 11
-    v4f64 d_t_104 = v_527;
+    v4f64 v_331 = (v4f64)((v4i64)(d_t_201 * t_203) & (v4i64)(d_t_201 != 0)); v4f64 v_332 = (v4f64)((v4i64)(d_t_203 * t_201) & (v4i64)(d_t_203 != 0)); v4f64 d_t_204 = (v4f64)(v_331 + v_332);
 #line 16
-    v4f64 v_528 = (f64)0.05 - (v4f64){0}; v4f64 v_529 = (v4f64)(v_528 * t_104); v4f64 t_105 = v_529; v4f64 v_530 = (f64)0.05 - (v4f64){0}; v4f64 v_531 = (v4f64)(d_t_104 * v_530);
+    v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 d_t_205 = (v4f64)(d_t_204 * ((f64)0.05 - (v4f64){0})); v4f64 y_35 = (v4f64)(y_34 + t_205); v4f64 d_y_35 = (v4f64)(d_y_34 + d_t_205);
+#line 11
+    v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 v_333 = (v4f64)((v4i64)(d_rate_2 * y_35) & (v4i64)(d_rate_2 != 0)); v4f64 v_334 = (v4f64)((v4i64)(d_y_35 * rate_2) & (v4i64)(d_y_35 != 0));
+#line 11
+    v4f64 d_t_206 = (v4f64)(v_333 + v_334); v4f64 t_207 = (v4f64)(y_35 / capacity_2); v4f64 v_335 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_336 = (v4f64)((v4i64)(d_y_35 * v_335) & (v4i64)(d_y_35 != 0)); v4f64 v_337 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_338 = (v4f64)((v4i64)(d_capacity_2 * v_337) & (v4i64)(d_capacity_2 != 0)); v4f64 v_339 = -t_207; v4f64 v_340 = (v4f64)((v4i64)(v_338 * v_339) & (v4i64)(v_338 != 0));
+#line 11
+    v4f64 d_t_207 = (v4f64)(v_336 + v_340); v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 d_t_208 = -d_t_207; v4f64 t_209 = (v4f64)(t_206 * t_208);
+#line 11
+    v4f64 v_341 = (v4f64)((v4i64)(d_t_206 * t_208) & (v4i64)(d_t_206 != 0)); v4f64 v_342 = (v4f64)((v4i64)(d_t_208 * t_206) & (v4i64)(d_t_208 != 0)); v4f64 d_t_209 = (v4f64)(v_341 + v_342);
+#line 17
+    v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 d_t_210 = (v4f64)(d_t_209 * ((f64)0.05 - (v4f64){0})); v4f64 y_36 = (v4f64)(y_34 + t_210); v4f64 d_y_36 = (v4f64)(d_y_34 + d_t_210);
+#line 11
+    v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 v_343 = (v4f64)((v4i64)(d_rate_2 * y_36) & (v4i64)(d_rate_2 != 0)); v4f64 v_344 = (v4f64)((v4i64)(d_y_36 * rate_2) & (v4i64)(d_y_36 != 0));
+#line 11
+    v4f64 d_t_211 = (v4f64)(v_343 + v_344); v4f64 t_212 = (v4f64)(y_36 / capacity_2); v4f64 v_345 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_346 = (v4f64)((v4i64)(d_y_36 * v_345) & (v4i64)(d_y_36 != 0)); v4f64 v_347 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_348 = (v4f64)((v4i64)(d_capacity_2 * v_347) & (v4i64)(d_capacity_2 != 0)); v4f64 v_349 = -t_212; v4f64 v_350 = (v4f64)((v4i64)(v_348 * v_349) & (v4i64)(v_348 != 0));
+#line 11
+    v4f64 d_t_212 = (v4f64)(v_346 + v_350); v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 d_t_213 = -d_t_212; v4f64 t_214 = (v4f64)(t_211 * t_213);
+#line 11
+    v4f64 v_351 = (v4f64)((v4i64)(d_t_211 * t_213) & (v4i64)(d_t_211 != 0)); v4f64 v_352 = (v4f64)((v4i64)(d_t_213 * t_211) & (v4i64)(d_t_213 != 0)); v4f64 d_t_214 = (v4f64)(v_351 + v_352);
+#line 18
+    v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 d_t_215 = (v4f64)(d_t_214 * ((f64)0.1 - (v4f64){0})); v4f64 y_37 = (v4f64)(y_34 + t_215); v4f64 d_y_37 = (v4f64)(d_y_34 + d_t_215);
+#line 11
+    v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 v_353 = (v4f64)((v4i64)(d_rate_2 * y_37) & (v4i64)(d_rate_2 != 0)); v4f64 v_354 = (v4f64)((v4i64)(d_y_37 * rate_2) & (v4i64)(d_y_37 != 0));
+#line 11
+    v4f64 d_t_216 = (v4f64)(v_353 + v_354); v4f64 t_217 = (v4f64)(y_37 / capacity_2); v4f64 v_355 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_356 = (v4f64)((v4i64)(d_y_37 * v_355) & (v4i64)(d_y_37 != 0)); v4f64 v_357 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_358 = (v4f64)((v4i64)(d_capacity_2 * v_357) & (v4i64)(d_capacity_2 != 0)); v4f64 v_359 = -t_217; v4f64 v_360 = (v4f64)((v4i64)(v_358 * v_359) & (v4i64)(v_358 != 0));
+#line 11
+    v4f64 d_t_217 = (v4f64)(v_356 + v_360); v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 d_t_218 = -d_t_217; v4f64 t_219 = (v4f64)(t_216 * t_218);
+#line 11
+    v4f64 v_361 = (v4f64)((v4i64)(d_t_216 * t_218) & (v4i64)(d_t_216 != 0)); v4f64 v_362 = (v4f64)((v4i64)(d_t_218 * t_216) & (v4i64)(d_t_218 != 0)); v4f64 d_t_219 = (v4f64)(v_361 + v_362);
+#line 19
+    v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 d_t_220 = (v4f64)(d_t_209 * ((f64)2.0 - (v4f64){0})); v4f64 t_221 = (v4f64)(t_204 + t_220);
+#line 19
+    v4f64 d_t_221 = (v4f64)(d_t_204 + d_t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 d_t_222 = (v4f64)(d_t_214 * ((f64)2.0 - (v4f64){0}));
+#line 19
+    v4f64 t_223 = (v4f64)(t_221 + t_222); v4f64 d_t_223 = (v4f64)(d_t_221 + d_t_222); v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 d_t_224 = (v4f64)(d_t_223 + d_t_219);
+#line 19
+    v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 d_t_225 = (v4f64)(d_t_224 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_38 = (v4f64)(y_34 + t_225);
+#line 19
+    v4f64 d_y_38 = (v4f64)(d_y_34 + d_t_225); y_ = (v4f64)(y_ + t_225); d_y_ = (v4f64)(d_y_ + d_t_225);
+#line 11
+    v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 v_363 = (v4f64)((v4i64)(d_rate_2 * y_38) & (v4i64)(d_rate_2 != 0)); v4f64 v_364 = (v4f64)((v4i64)(d_y_38 * rate_2) & (v4i64)(d_y_38 != 0));
+#line 11
+    v4f64 d_t_226 = (v4f64)(v_363 + v_364); v4f64 t_227 = (v4f64)(y_38 / capacity_2); v4f64 v_365 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_366 = (v4f64)((v4i64)(d_y_38 * v_365) & (v4i64)(d_y_38 != 0)); v4f64 v_367 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+    v4f64 v_368 = (v4f64)((v4i64)(d_capacity_2 * v_367) & (v4i64)(d_capacity_2 != 0)); v4f64 v_369 = -t_227; v4f64 v_370 = (v4f64)((v4i64)(v_368 * v_369) & (v4i64)(v_368 != 0));
+#line 11
+    v4f64 d_t_227 = (v4f64)(v_366 + v_370); v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 d_t_228 = -d_t_227; v4f64 t_229 = (v4f64)(t_226 * t_228);
+#line 11
+    v4f64 v_371 = (v4f64)((v4i64)(d_t_226 * t_228) & (v4i64)(d_t_226 != 0)); v4f64 v_372 = (v4f64)((v4i64)(d_t_228 * t_226) & (v4i64)(d_t_228 != 0)); v4f64 d_t_229 = (v4f64)(v_371 + v_372);
 #line 16
-    v4f64 d_t_105 = v_531; v4f64 v_532 = (v4f64)(y_18 + t_105); v4f64 y_19 = v_532; v4f64 v_533 = (v4f64)(d_y_18 + d_t_105); v4f64 d_y_19 = v_533;
+    v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 d_t_230 = (v4f64)(d_t_229 * ((f64)0.05 - (v4f64){0})); v4f64 y_39 = (v4f64)(y_38 + t_230); v4f64 d_y_39 = (v4f64)(d_y_38 + d_t_230);
 #line 11
-    v4f64 v_534 = (v4f64)(rate_2 * y_19); v4f64 t_106 = v_534; v4f64 v_535 = (v4f64)((v4i64)(d_rate_2 * y_19) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 v_373 = (v4f64)((v4i64)(d_rate_2 * y_39) & (v4i64)(d_rate_2 != 0)); v4f64 v_374 = (v4f64)((v4i64)(d_y_39 * rate_2) & (v4i64)(d_y_39 != 0));
 #line 11
-    v4f64 v_536 = (v4f64)((v4i64)(d_y_19 * rate_2) & (v4i64)(d_y_19 != 0)); v4f64 v_537 = (v4f64)(v_535 + v_536); v4f64 d_t_106 = v_537; v4f64 v_538 = (v4f64)(y_19 / capacity_2); v4f64 t_107 = v_538;
+    v4f64 d_t_231 = (v4f64)(v_373 + v_374); v4f64 t_232 = (v4f64)(y_39 / capacity_2); v4f64 v_375 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_539 = (f64)1.0 - (v4f64){0}; v4f64 v_540 = (v4f64)(v_539 / capacity_2); v4f64 v_541 = (v4f64)((v4i64)(d_y_19 * v_540) & (v4i64)(d_y_19 != 0)); v4f64 v_542 = (f64)1.0 - (v4f64){0};
+    v4f64 v_376 = (v4f64)((v4i64)(d_y_39 * v_375) & (v4i64)(d_y_39 != 0)); v4f64 v_377 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_543 = (v4f64)(v_542 / capacity_2); v4f64 v_544 = (v4f64)((v4i64)(d_capacity_2 * v_543) & (v4i64)(d_capacity_2 != 0)); v4f64 v_545 = -t_107;
+    v4f64 v_378 = (v4f64)((v4i64)(d_capacity_2 * v_377) & (v4i64)(d_capacity_2 != 0)); v4f64 v_379 = -t_232; v4f64 v_380 = (v4f64)((v4i64)(v_378 * v_379) & (v4i64)(v_378 != 0));
 #line 11
-    v4f64 v_546 = (v4f64)((v4i64)(v_544 * v_545) & (v4i64)(v_544 != 0)); v4f64 v_547 = (v4f64)(v_541 + v_546); v4f64 d_t_107 = v_547; v4f64 v_548 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_232 = (v4f64)(v_376 + v_380); v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 d_t_233 = -d_t_232; v4f64 t_234 = (v4f64)(t_231 * t_233);
 #line 11
-    v4f64 v_549 = (v4f64)(v_548 - t_107); v4f64 t_108 = v_549; v4f64 v_550 = -d_t_107; v4f64 d_t_108 = v_550; v4f64 v_551 = (v4f64)(t_106 * t_108); v4f64 t_109 = v_551;
-#line 11
-    v4f64 v_552 = (v4f64)((v4i64)(d_t_106 * t_108) & (v4i64)(d_t_106 != 0)); v4f64 v_553 = (v4f64)((v4i64)(d_t_108 * t_106) & (v4i64)(d_t_108 != 0)); v4f64 v_554 = (v4f64)(v_552 + v_553);
-#line 11
-    v4f64 d_t_109 = v_554;
+    v4f64 v_381 = (v4f64)((v4i64)(d_t_231 * t_233) & (v4i64)(d_t_231 != 0)); v4f64 v_382 = (v4f64)((v4i64)(d_t_233 * t_231) & (v4i64)(d_t_233 != 0)); v4f64 d_t_234 = (v4f64)(v_381 + v_382);
 #line 17
-    v4f64 v_555 = (f64)0.05 - (v4f64){0}; v4f64 v_556 = (v4f64)(v_555 * t_109); v4f64 t_110 = v_556; v4f64 v_557 = (f64)0.05 - (v4f64){0}; v4f64 v_558 = (v4f64)(d_t_109 * v_557);
-#line 17
-    v4f64 d_t_110 = v_558; v4f64 v_559 = (v4f64)(y_18 + t_110); v4f64 y_20 = v_559; v4f64 v_560 = (v4f64)(d_y_18 + d_t_110); v4f64 d_y_20 = v_560;
+    v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 d_t_235 = (v4f64)(d_t_234 * ((f64)0.05 - (v4f64){0})); v4f64 y_40 = (v4f64)(y_38 + t_235); v4f64 d_y_40 = (v4f64)(d_y_38 + d_t_235);
 #line 11
-    v4f64 v_561 = (v4f64)(rate_2 * y_20); v4f64 t_111 = v_561; v4f64 v_562 = (v4f64)((v4i64)(d_rate_2 * y_20) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 v_383 = (v4f64)((v4i64)(d_rate_2 * y_40) & (v4i64)(d_rate_2 != 0)); v4f64 v_384 = (v4f64)((v4i64)(d_y_40 * rate_2) & (v4i64)(d_y_40 != 0));
 #line 11
-    v4f64 v_563 = (v4f64)((v4i64)(d_y_20 * rate_2) & (v4i64)(d_y_20 != 0)); v4f64 v_564 = (v4f64)(v_562 + v_563); v4f64 d_t_111 = v_564; v4f64 v_565 = (v4f64)(y_20 / capacity_2); v4f64 t_112 = v_565;
+    v4f64 d_t_236 = (v4f64)(v_383 + v_384); v4f64 t_237 = (v4f64)(y_40 / capacity_2); v4f64 v_385 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_566 = (f64)1.0 - (v4f64){0}; v4f64 v_567 = (v4f64)(v_566 / capacity_2); v4f64 v_568 = (v4f64)((v4i64)(d_y_20 * v_567) & (v4i64)(d_y_20 != 0)); v4f64 v_569 = (f64)1.0 - (v4f64){0};
+    v4f64 v_386 = (v4f64)((v4i64)(d_y_40 * v_385) & (v4i64)(d_y_40 != 0)); v4f64 v_387 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_570 = (v4f64)(v_569 / capacity_2); v4f64 v_571 = (v4f64)((v4i64)(d_capacity_2 * v_570) & (v4i64)(d_capacity_2 != 0)); v4f64 v_572 = -t_112;
+    v4f64 v_388 = (v4f64)((v4i64)(d_capacity_2 * v_387) & (v4i64)(d_capacity_2 != 0)); v4f64 v_389 = -t_237; v4f64 v_390 = (v4f64)((v4i64)(v_388 * v_389) & (v4i64)(v_388 != 0));
 #line 11
-    v4f64 v_573 = (v4f64)((v4i64)(v_571 * v_572) & (v4i64)(v_571 != 0)); v4f64 v_574 = (v4f64)(v_568 + v_573); v4f64 d_t_112 = v_574; v4f64 v_575 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_237 = (v4f64)(v_386 + v_390); v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 d_t_238 = -d_t_237; v4f64 t_239 = (v4f64)(t_236 * t_238);
 #line 11
-    v4f64 v_576 = (v4f64)(v_575 - t_112); v4f64 t_113 = v_576; v4f64 v_577 = -d_t_112; v4f64 d_t_113 = v_577; v4f64 v_578 = (v4f64)(t_111 * t_113); v4f64 t_114 = v_578;
-#line 11
-    v4f64 v_579 = (v4f64)((v4i64)(d_t_111 * t_113) & (v4i64)(d_t_111 != 0)); v4f64 v_580 = (v4f64)((v4i64)(d_t_113 * t_111) & (v4i64)(d_t_113 != 0)); v4f64 v_581 = (v4f64)(v_579 + v_580);
-#line 11
-    v4f64 d_t_114 = v_581;
+    v4f64 v_391 = (v4f64)((v4i64)(d_t_236 * t_238) & (v4i64)(d_t_236 != 0)); v4f64 v_392 = (v4f64)((v4i64)(d_t_238 * t_236) & (v4i64)(d_t_238 != 0)); v4f64 d_t_239 = (v4f64)(v_391 + v_392);
 #line 18
-    v4f64 v_582 = (f64)0.1 - (v4f64){0}; v4f64 v_583 = (v4f64)(v_582 * t_114); v4f64 t_115 = v_583; v4f64 v_584 = (f64)0.1 - (v4f64){0}; v4f64 v_585 = (v4f64)(d_t_114 * v_584); v4f64 d_t_115 = v_585;
-#line 18
-    v4f64 v_586 = (v4f64)(y_18 + t_115); v4f64 y_21 = v_586; v4f64 v_587 = (v4f64)(d_y_18 + d_t_115); v4f64 d_y_21 = v_587;
+    v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 d_t_240 = (v4f64)(d_t_239 * ((f64)0.1 - (v4f64){0})); v4f64 y_41 = (v4f64)(y_38 + t_240); v4f64 d_y_41 = (v4f64)(d_y_38 + d_t_240);
 #line 11
-    v4f64 v_588 = (v4f64)(rate_2 * y_21); v4f64 t_116 = v_588; v4f64 v_589 = (v4f64)((v4i64)(d_rate_2 * y_21) & (v4i64)(d_rate_2 != 0));
+    v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 v_393 = (v4f64)((v4i64)(d_rate_2 * y_41) & (v4i64)(d_rate_2 != 0)); v4f64 v_394 = (v4f64)((v4i64)(d_y_41 * rate_2) & (v4i64)(d_y_41 != 0));
 #line 11
-    v4f64 v_590 = (v4f64)((v4i64)(d_y_21 * rate_2) & (v4i64)(d_y_21 != 0)); v4f64 v_591 = (v4f64)(v_589 + v_590); v4f64 d_t_116 = v_591; v4f64 v_592 = (v4f64)(y_21 / capacity_2); v4f64 t_117 = v_592;
+    v4f64 d_t_241 = (v4f64)(v_393 + v_394); v4f64 t_242 = (v4f64)(y_41 / capacity_2); v4f64 v_395 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_593 = (f64)1.0 - (v4f64){0}; v4f64 v_594 = (v4f64)(v_593 / capacity_2); v4f64 v_595 = (v4f64)((v4i64)(d_y_21 * v_594) & (v4i64)(d_y_21 != 0)); v4f64 v_596 = (f64)1.0 - (v4f64){0};
+    v4f64 v_396 = (v4f64)((v4i64)(d_y_41 * v_395) & (v4i64)(d_y_41 != 0)); v4f64 v_397 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_597 = (v4f64)(v_596 / capacity_2); v4f64 v_598 = (v4f64)((v4i64)(d_capacity_2 * v_597) & (v4i64)(d_capacity_2 != 0)); v4f64 v_599 = -t_117;
+    v4f64 v_398 = (v4f64)((v4i64)(d_capacity_2 * v_397) & (v4i64)(d_capacity_2 != 0)); v4f64 v_399 = -t_242; v4f64 v_400 = (v4f64)((v4i64)(v_398 * v_399) & (v4i64)(v_398 != 0));
 #line 11
-    v4f64 v_600 = (v4f64)((v4i64)(v_598 * v_599) & (v4i64)(v_598 != 0)); v4f64 v_601 = (v4f64)(v_595 + v_600); v4f64 d_t_117 = v_601; v4f64 v_602 = (f64)1.0 - (v4f64){0};
+    v4f64 d_t_242 = (v4f64)(v_396 + v_400); v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 d_t_243 = -d_t_242; v4f64 t_244 = (v4f64)(t_241 * t_243);
 #line 11
-    v4f64 v_603 = (v4f64)(v_602 - t_117); v4f64 t_118 = v_603; v4f64 v_604 = -d_t_117; v4f64 d_t_118 = v_604; v4f64 v_605 = (v4f64)(t_116 * t_118); v4f64 t_119 = v_605;
-#line 11
-    v4f64 v_606 = (v4f64)((v4i64)(d_t_116 * t_118) & (v4i64)(d_t_116 != 0)); v4f64 v_607 = (v4f64)((v4i64)(d_t_118 * t_116) & (v4i64)(d_t_118 != 0)); v4f64 v_608 = (v4f64)(v_606 + v_607);
-#line 11
-    v4f64 d_t_119 = v_608;
+    v4f64 v_401 = (v4f64)((v4i64)(d_t_241 * t_243) & (v4i64)(d_t_241 != 0)); v4f64 v_402 = (v4f64)((v4i64)(d_t_243 * t_241) & (v4i64)(d_t_243 != 0)); v4f64 d_t_244 = (v4f64)(v_401 + v_402);
 #line 19
-    v4f64 v_609 = (f64)2.0 - (v4f64){0}; v4f64 v_610 = (v4f64)(v_609 * t_109); v4f64 t_120 = v_610; v4f64 v_611 = (f64)2.0 - (v4f64){0}; v4f64 v_612 = (v4f64)(d_t_109 * v_611); v4f64 d_t_120 = v_612;
+    v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 d_t_245 = (v4f64)(d_t_234 * ((f64)2.0 - (v4f64){0})); v4f64 t_246 = (v4f64)(t_229 + t_245);
 #line 19
-    v4f64 v_613 = (v4f64)(t_104 + t_120); v4f64 t_121 = v_613; v4f64 v_614 = (v4f64)(d_t_104 + d_t_120); v4f64 d_t_121 = v_614; v4f64 v_615 = (f64)2.0 - (v4f64){0};
+    v4f64 d_t_246 = (v4f64)(d_t_229 + d_t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 d_t_247 = (v4f64)(d_t_239 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 v_616 = (v4f64)(v_615 * t_114); v4f64 t_122 = v_616; v4f64 v_617 = (f64)2.0 - (v4f64){0}; v4f64 v_618 = (v4f64)(d_t_114 * v_617); v4f64 d_t_122 = v_618; v4f64 v_619 = (v4f64)(t_121 + t_122);
+    v4f64 t_248 = (v4f64)(t_246 + t_247); v4f64 d_t_248 = (v4f64)(d_t_246 + d_t_247); v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 d_t_249 = (v4f64)(d_t_248 + d_t_244);
 #line 19
-    v4f64 t_123 = v_619; v4f64 v_620 = (v4f64)(d_t_121 + d_t_122); v4f64 d_t_123 = v_620; v4f64 v_621 = (v4f64)(t_123 + t_119); v4f64 t_124 = v_621; v4f64 v_622 = (v4f64)(d_t_123 + d_t_119);
+    v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 d_t_250 = (v4f64)(d_t_249 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 t_251 = (v4f64)(y_38 + t_250);
 #line 19
-    v4f64 d_t_124 = v_622; v4f64 v_623 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_624 = (v4f64)(v_623 * t_124); v4f64 t_125 = v_624; v4f64 v_625 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_626 = (v4f64)(d_t_124 * v_625); v4f64 d_t_125 = v_626; v4f64 v_627 = (v4f64)(y_18 + t_125); v4f64 y_22 = v_627; v4f64 v_628 = (v4f64)(d_y_18 + d_t_125); v4f64 d_y_22 = v_628;
-#line 19
-    v4f64 v_629 = (v4f64)(y_ + t_125); y_ = v_629; v4f64 v_630 = (v4f64)(d_y_ + d_t_125); d_y_ = v_630;
-#line 11
-    v4f64 v_631 = (v4f64)(rate_2 * y_22); v4f64 t_126 = v_631; v4f64 v_632 = (v4f64)((v4i64)(d_rate_2 * y_22) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_633 = (v4f64)((v4i64)(d_y_22 * rate_2) & (v4i64)(d_y_22 != 0)); v4f64 v_634 = (v4f64)(v_632 + v_633); v4f64 d_t_126 = v_634; v4f64 v_635 = (v4f64)(y_22 / capacity_2); v4f64 t_127 = v_635;
-#line 11
-    v4f64 v_636 = (f64)1.0 - (v4f64){0}; v4f64 v_637 = (v4f64)(v_636 / capacity_2); v4f64 v_638 = (v4f64)((v4i64)(d_y_22 * v_637) & (v4i64)(d_y_22 != 0)); v4f64 v_639 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_640 = (v4f64)(v_639 / capacity_2); v4f64 v_641 = (v4f64)((v4i64)(d_capacity_2 * v_640) & (v4i64)(d_capacity_2 != 0)); v4f64 v_642 = -t_127;
-#line 11
-    v4f64 v_643 = (v4f64)((v4i64)(v_641 * v_642) & (v4i64)(v_641 != 0)); v4f64 v_644 = (v4f64)(v_638 + v_643); v4f64 d_t_127 = v_644; v4f64 v_645 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_646 = (v4f64)(v_645 - t_127); v4f64 t_128 = v_646; v4f64 v_647 = -d_t_127; v4f64 d_t_128 = v_647; v4f64 v_648 = (v4f64)(t_126 * t_128); v4f64 t_129 = v_648;
-#line 11
-    v4f64 v_649 = (v4f64)((v4i64)(d_t_126 * t_128) & (v4i64)(d_t_126 != 0)); v4f64 v_650 = (v4f64)((v4i64)(d_t_128 * t_126) & (v4i64)(d_t_128 != 0)); v4f64 v_651 = (v4f64)(v_649 + v_650);
-#line 11
-    v4f64 d_t_129 = v_651;
-#line 16
-    v4f64 v_652 = (f64)0.05 - (v4f64){0}; v4f64 v_653 = (v4f64)(v_652 * t_129); v4f64 t_130 = v_653; v4f64 v_654 = (f64)0.05 - (v4f64){0}; v4f64 v_655 = (v4f64)(d_t_129 * v_654);
-#line 16
-    v4f64 d_t_130 = v_655; v4f64 v_656 = (v4f64)(y_22 + t_130); v4f64 y_23 = v_656; v4f64 v_657 = (v4f64)(d_y_22 + d_t_130); v4f64 d_y_23 = v_657;
-#line 11
-    v4f64 v_658 = (v4f64)(rate_2 * y_23); v4f64 t_131 = v_658; v4f64 v_659 = (v4f64)((v4i64)(d_rate_2 * y_23) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_660 = (v4f64)((v4i64)(d_y_23 * rate_2) & (v4i64)(d_y_23 != 0)); v4f64 v_661 = (v4f64)(v_659 + v_660); v4f64 d_t_131 = v_661; v4f64 v_662 = (v4f64)(y_23 / capacity_2); v4f64 t_132 = v_662;
-#line 11
-    v4f64 v_663 = (f64)1.0 - (v4f64){0}; v4f64 v_664 = (v4f64)(v_663 / capacity_2); v4f64 v_665 = (v4f64)((v4i64)(d_y_23 * v_664) & (v4i64)(d_y_23 != 0)); v4f64 v_666 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_667 = (v4f64)(v_666 / capacity_2); v4f64 v_668 = (v4f64)((v4i64)(d_capacity_2 * v_667) & (v4i64)(d_capacity_2 != 0)); v4f64 v_669 = -t_132;
-#line 11
-    v4f64 v_670 = (v4f64)((v4i64)(v_668 * v_669) & (v4i64)(v_668 != 0)); v4f64 v_671 = (v4f64)(v_665 + v_670); v4f64 d_t_132 = v_671; v4f64 v_672 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_673 = (v4f64)(v_672 - t_132); v4f64 t_133 = v_673; v4f64 v_674 = -d_t_132; v4f64 d_t_133 = v_674; v4f64 v_675 = (v4f64)(t_131 * t_133); v4f64 t_134 = v_675;
-#line 11
-    v4f64 v_676 = (v4f64)((v4i64)(d_t_131 * t_133) & (v4i64)(d_t_131 != 0)); v4f64 v_677 = (v4f64)((v4i64)(d_t_133 * t_131) & (v4i64)(d_t_133 != 0)); v4f64 v_678 = (v4f64)(v_676 + v_677);
-#line 11
-    v4f64 d_t_134 = v_678;
-#line 17
-    v4f64 v_679 = (f64)0.05 - (v4f64){0}; v4f64 v_680 = (v4f64)(v_679 * t_134); v4f64 t_135 = v_680; v4f64 v_681 = (f64)0.05 - (v4f64){0}; v4f64 v_682 = (v4f64)(d_t_134 * v_681);
-#line 17
-    v4f64 d_t_135 = v_682; v4f64 v_683 = (v4f64)(y_22 + t_135); v4f64 y_24 = v_683; v4f64 v_684 = (v4f64)(d_y_22 + d_t_135); v4f64 d_y_24 = v_684;
-#line 11
-    v4f64 v_685 = (v4f64)(rate_2 * y_24); v4f64 t_136 = v_685; v4f64 v_686 = (v4f64)((v4i64)(d_rate_2 * y_24) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_687 = (v4f64)((v4i64)(d_y_24 * rate_2) & (v4i64)(d_y_24 != 0)); v4f64 v_688 = (v4f64)(v_686 + v_687); v4f64 d_t_136 = v_688; v4f64 v_689 = (v4f64)(y_24 / capacity_2); v4f64 t_137 = v_689;
-#line 11
-    v4f64 v_690 = (f64)1.0 - (v4f64){0}; v4f64 v_691 = (v4f64)(v_690 / capacity_2); v4f64 v_692 = (v4f64)((v4i64)(d_y_24 * v_691) & (v4i64)(d_y_24 != 0)); v4f64 v_693 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_694 = (v4f64)(v_693 / capacity_2); v4f64 v_695 = (v4f64)((v4i64)(d_capacity_2 * v_694) & (v4i64)(d_capacity_2 != 0)); v4f64 v_696 = -t_137;
-#line 11
-    v4f64 v_697 = (v4f64)((v4i64)(v_695 * v_696) & (v4i64)(v_695 != 0)); v4f64 v_698 = (v4f64)(v_692 + v_697); v4f64 d_t_137 = v_698; v4f64 v_699 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_700 = (v4f64)(v_699 - t_137); v4f64 t_138 = v_700; v4f64 v_701 = -d_t_137; v4f64 d_t_138 = v_701; v4f64 v_702 = (v4f64)(t_136 * t_138); v4f64 t_139 = v_702;
-#line 11
-    v4f64 v_703 = (v4f64)((v4i64)(d_t_136 * t_138) & (v4i64)(d_t_136 != 0)); v4f64 v_704 = (v4f64)((v4i64)(d_t_138 * t_136) & (v4i64)(d_t_138 != 0)); v4f64 v_705 = (v4f64)(v_703 + v_704);
-#line 11
-    v4f64 d_t_139 = v_705;
-#line 18
-    v4f64 v_706 = (f64)0.1 - (v4f64){0}; v4f64 v_707 = (v4f64)(v_706 * t_139); v4f64 t_140 = v_707; v4f64 v_708 = (f64)0.1 - (v4f64){0}; v4f64 v_709 = (v4f64)(d_t_139 * v_708); v4f64 d_t_140 = v_709;
-#line 18
-    v4f64 v_710 = (v4f64)(y_22 + t_140); v4f64 y_25 = v_710; v4f64 v_711 = (v4f64)(d_y_22 + d_t_140); v4f64 d_y_25 = v_711;
-#line 11
-    v4f64 v_712 = (v4f64)(rate_2 * y_25); v4f64 t_141 = v_712; v4f64 v_713 = (v4f64)((v4i64)(d_rate_2 * y_25) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_714 = (v4f64)((v4i64)(d_y_25 * rate_2) & (v4i64)(d_y_25 != 0)); v4f64 v_715 = (v4f64)(v_713 + v_714); v4f64 d_t_141 = v_715; v4f64 v_716 = (v4f64)(y_25 / capacity_2); v4f64 t_142 = v_716;
-#line 11
-    v4f64 v_717 = (f64)1.0 - (v4f64){0}; v4f64 v_718 = (v4f64)(v_717 / capacity_2); v4f64 v_719 = (v4f64)((v4i64)(d_y_25 * v_718) & (v4i64)(d_y_25 != 0)); v4f64 v_720 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_721 = (v4f64)(v_720 / capacity_2); v4f64 v_722 = (v4f64)((v4i64)(d_capacity_2 * v_721) & (v4i64)(d_capacity_2 != 0)); v4f64 v_723 = -t_142;
-#line 11
-    v4f64 v_724 = (v4f64)((v4i64)(v_722 * v_723) & (v4i64)(v_722 != 0)); v4f64 v_725 = (v4f64)(v_719 + v_724); v4f64 d_t_142 = v_725; v4f64 v_726 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_727 = (v4f64)(v_726 - t_142); v4f64 t_143 = v_727; v4f64 v_728 = -d_t_142; v4f64 d_t_143 = v_728; v4f64 v_729 = (v4f64)(t_141 * t_143); v4f64 t_144 = v_729;
-#line 11
-    v4f64 v_730 = (v4f64)((v4i64)(d_t_141 * t_143) & (v4i64)(d_t_141 != 0)); v4f64 v_731 = (v4f64)((v4i64)(d_t_143 * t_141) & (v4i64)(d_t_143 != 0)); v4f64 v_732 = (v4f64)(v_730 + v_731);
-#line 11
-    v4f64 d_t_144 = v_732;
-#line 19
-    v4f64 v_733 = (f64)2.0 - (v4f64){0}; v4f64 v_734 = (v4f64)(v_733 * t_134); v4f64 t_145 = v_734; v4f64 v_735 = (f64)2.0 - (v4f64){0}; v4f64 v_736 = (v4f64)(d_t_134 * v_735); v4f64 d_t_145 = v_736;
-#line 19
-    v4f64 v_737 = (v4f64)(t_129 + t_145); v4f64 t_146 = v_737; v4f64 v_738 = (v4f64)(d_t_129 + d_t_145); v4f64 d_t_146 = v_738; v4f64 v_739 = (f64)2.0 - (v4f64){0};
-#line 19
-    v4f64 v_740 = (v4f64)(v_739 * t_139); v4f64 t_147 = v_740; v4f64 v_741 = (f64)2.0 - (v4f64){0}; v4f64 v_742 = (v4f64)(d_t_139 * v_741); v4f64 d_t_147 = v_742; v4f64 v_743 = (v4f64)(t_146 + t_147);
-#line 19
-    v4f64 t_148 = v_743; v4f64 v_744 = (v4f64)(d_t_146 + d_t_147); v4f64 d_t_148 = v_744; v4f64 v_745 = (v4f64)(t_148 + t_144); v4f64 t_149 = v_745; v4f64 v_746 = (v4f64)(d_t_148 + d_t_144);
-#line 19
-    v4f64 d_t_149 = v_746; v4f64 v_747 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_748 = (v4f64)(v_747 * t_149); v4f64 t_150 = v_748; v4f64 v_749 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_750 = (v4f64)(d_t_149 * v_749); v4f64 d_t_150 = v_750; v4f64 v_751 = (v4f64)(y_22 + t_150); v4f64 y_26 = v_751; v4f64 v_752 = (v4f64)(d_y_22 + d_t_150); v4f64 d_y_26 = v_752;
-#line 19
-    v4f64 v_753 = (v4f64)(y_ + t_150); y_ = v_753; v4f64 v_754 = (v4f64)(d_y_ + d_t_150); d_y_ = v_754;
-#line 11
-    v4f64 v_755 = (v4f64)(rate_2 * y_26); v4f64 t_151 = v_755; v4f64 v_756 = (v4f64)((v4i64)(d_rate_2 * y_26) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_757 = (v4f64)((v4i64)(d_y_26 * rate_2) & (v4i64)(d_y_26 != 0)); v4f64 v_758 = (v4f64)(v_756 + v_757); v4f64 d_t_151 = v_758; v4f64 v_759 = (v4f64)(y_26 / capacity_2); v4f64 t_152 = v_759;
-#line 11
-    v4f64 v_760 = (f64)1.0 - (v4f64){0}; v4f64 v_761 = (v4f64)(v_760 / capacity_2); v4f64 v_762 = (v4f64)((v4i64)(d_y_26 * v_761) & (v4i64)(d_y_26 != 0)); v4f64 v_763 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_764 = (v4f64)(v_763 / capacity_2); v4f64 v_765 = (v4f64)((v4i64)(d_capacity_2 * v_764) & (v4i64)(d_capacity_2 != 0)); v4f64 v_766 = -t_152;
-#line 11
-    v4f64 v_767 = (v4f64)((v4i64)(v_765 * v_766) & (v4i64)(v_765 != 0)); v4f64 v_768 = (v4f64)(v_762 + v_767); v4f64 d_t_152 = v_768; v4f64 v_769 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_770 = (v4f64)(v_769 - t_152); v4f64 t_153 = v_770; v4f64 v_771 = -d_t_152; v4f64 d_t_153 = v_771; v4f64 v_772 = (v4f64)(t_151 * t_153); v4f64 t_154 = v_772;
-#line 11
-    v4f64 v_773 = (v4f64)((v4i64)(d_t_151 * t_153) & (v4i64)(d_t_151 != 0)); v4f64 v_774 = (v4f64)((v4i64)(d_t_153 * t_151) & (v4i64)(d_t_153 != 0)); v4f64 v_775 = (v4f64)(v_773 + v_774);
-#line 11
-    v4f64 d_t_154 = v_775;
-#line 16
-    v4f64 v_776 = (f64)0.05 - (v4f64){0}; v4f64 v_777 = (v4f64)(v_776 * t_154); v4f64 t_155 = v_777; v4f64 v_778 = (f64)0.05 - (v4f64){0}; v4f64 v_779 = (v4f64)(d_t_154 * v_778);
-#line 16
-    v4f64 d_t_155 = v_779; v4f64 v_780 = (v4f64)(y_26 + t_155); v4f64 y_27 = v_780; v4f64 v_781 = (v4f64)(d_y_26 + d_t_155); v4f64 d_y_27 = v_781;
-#line 11
-    v4f64 v_782 = (v4f64)(rate_2 * y_27); v4f64 t_156 = v_782; v4f64 v_783 = (v4f64)((v4i64)(d_rate_2 * y_27) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_784 = (v4f64)((v4i64)(d_y_27 * rate_2) & (v4i64)(d_y_27 != 0)); v4f64 v_785 = (v4f64)(v_783 + v_784); v4f64 d_t_156 = v_785; v4f64 v_786 = (v4f64)(y_27 / capacity_2); v4f64 t_157 = v_786;
-#line 11
-    v4f64 v_787 = (f64)1.0 - (v4f64){0}; v4f64 v_788 = (v4f64)(v_787 / capacity_2); v4f64 v_789 = (v4f64)((v4i64)(d_y_27 * v_788) & (v4i64)(d_y_27 != 0)); v4f64 v_790 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_791 = (v4f64)(v_790 / capacity_2); v4f64 v_792 = (v4f64)((v4i64)(d_capacity_2 * v_791) & (v4i64)(d_capacity_2 != 0)); v4f64 v_793 = -t_157;
-#line 11
-    v4f64 v_794 = (v4f64)((v4i64)(v_792 * v_793) & (v4i64)(v_792 != 0)); v4f64 v_795 = (v4f64)(v_789 + v_794); v4f64 d_t_157 = v_795; v4f64 v_796 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_797 = (v4f64)(v_796 - t_157); v4f64 t_158 = v_797; v4f64 v_798 = -d_t_157; v4f64 d_t_158 = v_798; v4f64 v_799 = (v4f64)(t_156 * t_158); v4f64 t_159 = v_799;
-#line 11
-    v4f64 v_800 = (v4f64)((v4i64)(d_t_156 * t_158) & (v4i64)(d_t_156 != 0)); v4f64 v_801 = (v4f64)((v4i64)(d_t_158 * t_156) & (v4i64)(d_t_158 != 0)); v4f64 v_802 = (v4f64)(v_800 + v_801);
-#line 11
-    v4f64 d_t_159 = v_802;
-#line 17
-    v4f64 v_803 = (f64)0.05 - (v4f64){0}; v4f64 v_804 = (v4f64)(v_803 * t_159); v4f64 t_160 = v_804; v4f64 v_805 = (f64)0.05 - (v4f64){0}; v4f64 v_806 = (v4f64)(d_t_159 * v_805);
-#line 17
-    v4f64 d_t_160 = v_806; v4f64 v_807 = (v4f64)(y_26 + t_160); v4f64 y_28 = v_807; v4f64 v_808 = (v4f64)(d_y_26 + d_t_160); v4f64 d_y_28 = v_808;
-#line 11
-    v4f64 v_809 = (v4f64)(rate_2 * y_28); v4f64 t_161 = v_809; v4f64 v_810 = (v4f64)((v4i64)(d_rate_2 * y_28) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_811 = (v4f64)((v4i64)(d_y_28 * rate_2) & (v4i64)(d_y_28 != 0)); v4f64 v_812 = (v4f64)(v_810 + v_811); v4f64 d_t_161 = v_812; v4f64 v_813 = (v4f64)(y_28 / capacity_2); v4f64 t_162 = v_813;
-#line 11
-    v4f64 v_814 = (f64)1.0 - (v4f64){0}; v4f64 v_815 = (v4f64)(v_814 / capacity_2); v4f64 v_816 = (v4f64)((v4i64)(d_y_28 * v_815) & (v4i64)(d_y_28 != 0)); v4f64 v_817 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_818 = (v4f64)(v_817 / capacity_2); v4f64 v_819 = (v4f64)((v4i64)(d_capacity_2 * v_818) & (v4i64)(d_capacity_2 != 0)); v4f64 v_820 = -t_162;
-#line 11
-    v4f64 v_821 = (v4f64)((v4i64)(v_819 * v_820) & (v4i64)(v_819 != 0)); v4f64 v_822 = (v4f64)(v_816 + v_821); v4f64 d_t_162 = v_822; v4f64 v_823 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_824 = (v4f64)(v_823 - t_162); v4f64 t_163 = v_824; v4f64 v_825 = -d_t_162; v4f64 d_t_163 = v_825; v4f64 v_826 = (v4f64)(t_161 * t_163); v4f64 t_164 = v_826;
-#line 11
-    v4f64 v_827 = (v4f64)((v4i64)(d_t_161 * t_163) & (v4i64)(d_t_161 != 0)); v4f64 v_828 = (v4f64)((v4i64)(d_t_163 * t_161) & (v4i64)(d_t_163 != 0)); v4f64 v_829 = (v4f64)(v_827 + v_828);
-#line 11
-    v4f64 d_t_164 = v_829;
-#line 18
-    v4f64 v_830 = (f64)0.1 - (v4f64){0}; v4f64 v_831 = (v4f64)(v_830 * t_164); v4f64 t_165 = v_831; v4f64 v_832 = (f64)0.1 - (v4f64){0}; v4f64 v_833 = (v4f64)(d_t_164 * v_832); v4f64 d_t_165 = v_833;
-#line 18
-    v4f64 v_834 = (v4f64)(y_26 + t_165); v4f64 y_29 = v_834; v4f64 v_835 = (v4f64)(d_y_26 + d_t_165); v4f64 d_y_29 = v_835;
-#line 11
-    v4f64 v_836 = (v4f64)(rate_2 * y_29); v4f64 t_166 = v_836; v4f64 v_837 = (v4f64)((v4i64)(d_rate_2 * y_29) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_838 = (v4f64)((v4i64)(d_y_29 * rate_2) & (v4i64)(d_y_29 != 0)); v4f64 v_839 = (v4f64)(v_837 + v_838); v4f64 d_t_166 = v_839; v4f64 v_840 = (v4f64)(y_29 / capacity_2); v4f64 t_167 = v_840;
-#line 11
-    v4f64 v_841 = (f64)1.0 - (v4f64){0}; v4f64 v_842 = (v4f64)(v_841 / capacity_2); v4f64 v_843 = (v4f64)((v4i64)(d_y_29 * v_842) & (v4i64)(d_y_29 != 0)); v4f64 v_844 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_845 = (v4f64)(v_844 / capacity_2); v4f64 v_846 = (v4f64)((v4i64)(d_capacity_2 * v_845) & (v4i64)(d_capacity_2 != 0)); v4f64 v_847 = -t_167;
-#line 11
-    v4f64 v_848 = (v4f64)((v4i64)(v_846 * v_847) & (v4i64)(v_846 != 0)); v4f64 v_849 = (v4f64)(v_843 + v_848); v4f64 d_t_167 = v_849; v4f64 v_850 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_851 = (v4f64)(v_850 - t_167); v4f64 t_168 = v_851; v4f64 v_852 = -d_t_167; v4f64 d_t_168 = v_852; v4f64 v_853 = (v4f64)(t_166 * t_168); v4f64 t_169 = v_853;
-#line 11
-    v4f64 v_854 = (v4f64)((v4i64)(d_t_166 * t_168) & (v4i64)(d_t_166 != 0)); v4f64 v_855 = (v4f64)((v4i64)(d_t_168 * t_166) & (v4i64)(d_t_168 != 0)); v4f64 v_856 = (v4f64)(v_854 + v_855);
-#line 11
-    v4f64 d_t_169 = v_856;
-#line 19
-    v4f64 v_857 = (f64)2.0 - (v4f64){0}; v4f64 v_858 = (v4f64)(v_857 * t_159); v4f64 t_170 = v_858; v4f64 v_859 = (f64)2.0 - (v4f64){0}; v4f64 v_860 = (v4f64)(d_t_159 * v_859); v4f64 d_t_170 = v_860;
-#line 19
-    v4f64 v_861 = (v4f64)(t_154 + t_170); v4f64 t_171 = v_861; v4f64 v_862 = (v4f64)(d_t_154 + d_t_170); v4f64 d_t_171 = v_862; v4f64 v_863 = (f64)2.0 - (v4f64){0};
-#line 19
-    v4f64 v_864 = (v4f64)(v_863 * t_164); v4f64 t_172 = v_864; v4f64 v_865 = (f64)2.0 - (v4f64){0}; v4f64 v_866 = (v4f64)(d_t_164 * v_865); v4f64 d_t_172 = v_866; v4f64 v_867 = (v4f64)(t_171 + t_172);
-#line 19
-    v4f64 t_173 = v_867; v4f64 v_868 = (v4f64)(d_t_171 + d_t_172); v4f64 d_t_173 = v_868; v4f64 v_869 = (v4f64)(t_173 + t_169); v4f64 t_174 = v_869; v4f64 v_870 = (v4f64)(d_t_173 + d_t_169);
-#line 19
-    v4f64 d_t_174 = v_870; v4f64 v_871 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_872 = (v4f64)(v_871 * t_174); v4f64 t_175 = v_872; v4f64 v_873 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_874 = (v4f64)(d_t_174 * v_873); v4f64 d_t_175 = v_874; v4f64 v_875 = (v4f64)(y_26 + t_175); v4f64 y_30 = v_875; v4f64 v_876 = (v4f64)(d_y_26 + d_t_175); v4f64 d_y_30 = v_876;
-#line 19
-    v4f64 v_877 = (v4f64)(y_ + t_175); y_ = v_877; v4f64 v_878 = (v4f64)(d_y_ + d_t_175); d_y_ = v_878;
-#line 11
-    v4f64 v_879 = (v4f64)(rate_2 * y_30); v4f64 t_176 = v_879; v4f64 v_880 = (v4f64)((v4i64)(d_rate_2 * y_30) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_881 = (v4f64)((v4i64)(d_y_30 * rate_2) & (v4i64)(d_y_30 != 0)); v4f64 v_882 = (v4f64)(v_880 + v_881); v4f64 d_t_176 = v_882; v4f64 v_883 = (v4f64)(y_30 / capacity_2); v4f64 t_177 = v_883;
-#line 11
-    v4f64 v_884 = (f64)1.0 - (v4f64){0}; v4f64 v_885 = (v4f64)(v_884 / capacity_2); v4f64 v_886 = (v4f64)((v4i64)(d_y_30 * v_885) & (v4i64)(d_y_30 != 0)); v4f64 v_887 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_888 = (v4f64)(v_887 / capacity_2); v4f64 v_889 = (v4f64)((v4i64)(d_capacity_2 * v_888) & (v4i64)(d_capacity_2 != 0)); v4f64 v_890 = -t_177;
-#line 11
-    v4f64 v_891 = (v4f64)((v4i64)(v_889 * v_890) & (v4i64)(v_889 != 0)); v4f64 v_892 = (v4f64)(v_886 + v_891); v4f64 d_t_177 = v_892; v4f64 v_893 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_894 = (v4f64)(v_893 - t_177); v4f64 t_178 = v_894; v4f64 v_895 = -d_t_177; v4f64 d_t_178 = v_895; v4f64 v_896 = (v4f64)(t_176 * t_178); v4f64 t_179 = v_896;
-#line 11
-    v4f64 v_897 = (v4f64)((v4i64)(d_t_176 * t_178) & (v4i64)(d_t_176 != 0)); v4f64 v_898 = (v4f64)((v4i64)(d_t_178 * t_176) & (v4i64)(d_t_178 != 0)); v4f64 v_899 = (v4f64)(v_897 + v_898);
-#line 11
-    v4f64 d_t_179 = v_899;
-#line 16
-    v4f64 v_900 = (f64)0.05 - (v4f64){0}; v4f64 v_901 = (v4f64)(v_900 * t_179); v4f64 t_180 = v_901; v4f64 v_902 = (f64)0.05 - (v4f64){0}; v4f64 v_903 = (v4f64)(d_t_179 * v_902);
-#line 16
-    v4f64 d_t_180 = v_903; v4f64 v_904 = (v4f64)(y_30 + t_180); v4f64 y_31 = v_904; v4f64 v_905 = (v4f64)(d_y_30 + d_t_180); v4f64 d_y_31 = v_905;
-#line 11
-    v4f64 v_906 = (v4f64)(rate_2 * y_31); v4f64 t_181 = v_906; v4f64 v_907 = (v4f64)((v4i64)(d_rate_2 * y_31) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_908 = (v4f64)((v4i64)(d_y_31 * rate_2) & (v4i64)(d_y_31 != 0)); v4f64 v_909 = (v4f64)(v_907 + v_908); v4f64 d_t_181 = v_909; v4f64 v_910 = (v4f64)(y_31 / capacity_2); v4f64 t_182 = v_910;
-#line 11
-    v4f64 v_911 = (f64)1.0 - (v4f64){0}; v4f64 v_912 = (v4f64)(v_911 / capacity_2); v4f64 v_913 = (v4f64)((v4i64)(d_y_31 * v_912) & (v4i64)(d_y_31 != 0)); v4f64 v_914 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_915 = (v4f64)(v_914 / capacity_2); v4f64 v_916 = (v4f64)((v4i64)(d_capacity_2 * v_915) & (v4i64)(d_capacity_2 != 0)); v4f64 v_917 = -t_182;
-#line 11
-    v4f64 v_918 = (v4f64)((v4i64)(v_916 * v_917) & (v4i64)(v_916 != 0)); v4f64 v_919 = (v4f64)(v_913 + v_918); v4f64 d_t_182 = v_919; v4f64 v_920 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_921 = (v4f64)(v_920 - t_182); v4f64 t_183 = v_921; v4f64 v_922 = -d_t_182; v4f64 d_t_183 = v_922; v4f64 v_923 = (v4f64)(t_181 * t_183); v4f64 t_184 = v_923;
-#line 11
-    v4f64 v_924 = (v4f64)((v4i64)(d_t_181 * t_183) & (v4i64)(d_t_181 != 0)); v4f64 v_925 = (v4f64)((v4i64)(d_t_183 * t_181) & (v4i64)(d_t_183 != 0)); v4f64 v_926 = (v4f64)(v_924 + v_925);
-#line 11
-    v4f64 d_t_184 = v_926;
-#line 17
-    v4f64 v_927 = (f64)0.05 - (v4f64){0}; v4f64 v_928 = (v4f64)(v_927 * t_184); v4f64 t_185 = v_928; v4f64 v_929 = (f64)0.05 - (v4f64){0}; v4f64 v_930 = (v4f64)(d_t_184 * v_929);
-#line 17
-    v4f64 d_t_185 = v_930; v4f64 v_931 = (v4f64)(y_30 + t_185); v4f64 y_32 = v_931; v4f64 v_932 = (v4f64)(d_y_30 + d_t_185); v4f64 d_y_32 = v_932;
-#line 11
-    v4f64 v_933 = (v4f64)(rate_2 * y_32); v4f64 t_186 = v_933; v4f64 v_934 = (v4f64)((v4i64)(d_rate_2 * y_32) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_935 = (v4f64)((v4i64)(d_y_32 * rate_2) & (v4i64)(d_y_32 != 0)); v4f64 v_936 = (v4f64)(v_934 + v_935); v4f64 d_t_186 = v_936; v4f64 v_937 = (v4f64)(y_32 / capacity_2); v4f64 t_187 = v_937;
-#line 11
-    v4f64 v_938 = (f64)1.0 - (v4f64){0}; v4f64 v_939 = (v4f64)(v_938 / capacity_2); v4f64 v_940 = (v4f64)((v4i64)(d_y_32 * v_939) & (v4i64)(d_y_32 != 0)); v4f64 v_941 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_942 = (v4f64)(v_941 / capacity_2); v4f64 v_943 = (v4f64)((v4i64)(d_capacity_2 * v_942) & (v4i64)(d_capacity_2 != 0)); v4f64 v_944 = -t_187;
-#line 11
-    v4f64 v_945 = (v4f64)((v4i64)(v_943 * v_944) & (v4i64)(v_943 != 0)); v4f64 v_946 = (v4f64)(v_940 + v_945); v4f64 d_t_187 = v_946; v4f64 v_947 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_948 = (v4f64)(v_947 - t_187); v4f64 t_188 = v_948; v4f64 v_949 = -d_t_187; v4f64 d_t_188 = v_949; v4f64 v_950 = (v4f64)(t_186 * t_188); v4f64 t_189 = v_950;
-#line 11
-    v4f64 v_951 = (v4f64)((v4i64)(d_t_186 * t_188) & (v4i64)(d_t_186 != 0)); v4f64 v_952 = (v4f64)((v4i64)(d_t_188 * t_186) & (v4i64)(d_t_188 != 0)); v4f64 v_953 = (v4f64)(v_951 + v_952);
-#line 11
-    v4f64 d_t_189 = v_953;
-#line 18
-    v4f64 v_954 = (f64)0.1 - (v4f64){0}; v4f64 v_955 = (v4f64)(v_954 * t_189); v4f64 t_190 = v_955; v4f64 v_956 = (f64)0.1 - (v4f64){0}; v4f64 v_957 = (v4f64)(d_t_189 * v_956); v4f64 d_t_190 = v_957;
-#line 18
-    v4f64 v_958 = (v4f64)(y_30 + t_190); v4f64 y_33 = v_958; v4f64 v_959 = (v4f64)(d_y_30 + d_t_190); v4f64 d_y_33 = v_959;
-#line 11
-    v4f64 v_960 = (v4f64)(rate_2 * y_33); v4f64 t_191 = v_960; v4f64 v_961 = (v4f64)((v4i64)(d_rate_2 * y_33) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_962 = (v4f64)((v4i64)(d_y_33 * rate_2) & (v4i64)(d_y_33 != 0)); v4f64 v_963 = (v4f64)(v_961 + v_962); v4f64 d_t_191 = v_963; v4f64 v_964 = (v4f64)(y_33 / capacity_2); v4f64 t_192 = v_964;
-#line 11
-    v4f64 v_965 = (f64)1.0 - (v4f64){0}; v4f64 v_966 = (v4f64)(v_965 / capacity_2); v4f64 v_967 = (v4f64)((v4i64)(d_y_33 * v_966) & (v4i64)(d_y_33 != 0)); v4f64 v_968 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_969 = (v4f64)(v_968 / capacity_2); v4f64 v_970 = (v4f64)((v4i64)(d_capacity_2 * v_969) & (v4i64)(d_capacity_2 != 0)); v4f64 v_971 = -t_192;
-#line 11
-    v4f64 v_972 = (v4f64)((v4i64)(v_970 * v_971) & (v4i64)(v_970 != 0)); v4f64 v_973 = (v4f64)(v_967 + v_972); v4f64 d_t_192 = v_973; v4f64 v_974 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_975 = (v4f64)(v_974 - t_192); v4f64 t_193 = v_975; v4f64 v_976 = -d_t_192; v4f64 d_t_193 = v_976; v4f64 v_977 = (v4f64)(t_191 * t_193); v4f64 t_194 = v_977;
-#line 11
-    v4f64 v_978 = (v4f64)((v4i64)(d_t_191 * t_193) & (v4i64)(d_t_191 != 0)); v4f64 v_979 = (v4f64)((v4i64)(d_t_193 * t_191) & (v4i64)(d_t_193 != 0)); v4f64 v_980 = (v4f64)(v_978 + v_979);
-#line 11
-    v4f64 d_t_194 = v_980;
-#line 19
-    v4f64 v_981 = (f64)2.0 - (v4f64){0}; v4f64 v_982 = (v4f64)(v_981 * t_184); v4f64 t_195 = v_982; v4f64 v_983 = (f64)2.0 - (v4f64){0}; v4f64 v_984 = (v4f64)(d_t_184 * v_983); v4f64 d_t_195 = v_984;
-#line 19
-    v4f64 v_985 = (v4f64)(t_179 + t_195); v4f64 t_196 = v_985; v4f64 v_986 = (v4f64)(d_t_179 + d_t_195); v4f64 d_t_196 = v_986; v4f64 v_987 = (f64)2.0 - (v4f64){0};
-#line 19
-    v4f64 v_988 = (v4f64)(v_987 * t_189); v4f64 t_197 = v_988; v4f64 v_989 = (f64)2.0 - (v4f64){0}; v4f64 v_990 = (v4f64)(d_t_189 * v_989); v4f64 d_t_197 = v_990; v4f64 v_991 = (v4f64)(t_196 + t_197);
-#line 19
-    v4f64 t_198 = v_991; v4f64 v_992 = (v4f64)(d_t_196 + d_t_197); v4f64 d_t_198 = v_992; v4f64 v_993 = (v4f64)(t_198 + t_194); v4f64 t_199 = v_993; v4f64 v_994 = (v4f64)(d_t_198 + d_t_194);
-#line 19
-    v4f64 d_t_199 = v_994; v4f64 v_995 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_996 = (v4f64)(v_995 * t_199); v4f64 t_200 = v_996; v4f64 v_997 = (f64)0.016666666666666666 - (v4f64){0};
-#line 19
-    v4f64 v_998 = (v4f64)(d_t_199 * v_997); v4f64 d_t_200 = v_998; v4f64 v_999 = (v4f64)(y_30 + t_200); v4f64 y_34 = v_999; v4f64 v_1000 = (v4f64)(d_y_30 + d_t_200); v4f64 d_y_34 = v_1000;
-#line 19
-    v4f64 v_1001 = (v4f64)(y_ + t_200); y_ = v_1001; v4f64 v_1002 = (v4f64)(d_y_ + d_t_200); d_y_ = v_1002;
-#line 11
-    v4f64 v_1003 = (v4f64)(rate_2 * y_34); v4f64 t_201 = v_1003; v4f64 v_1004 = (v4f64)((v4i64)(d_rate_2 * y_34) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1005 = (v4f64)((v4i64)(d_y_34 * rate_2) & (v4i64)(d_y_34 != 0)); v4f64 v_1006 = (v4f64)(v_1004 + v_1005); v4f64 d_t_201 = v_1006; v4f64 v_1007 = (v4f64)(y_34 / capacity_2);
-#line 11
-    v4f64 t_202 = v_1007; v4f64 v_1008 = (f64)1.0 - (v4f64){0}; v4f64 v_1009 = (v4f64)(v_1008 / capacity_2); v4f64 v_1010 = (v4f64)((v4i64)(d_y_34 * v_1009) & (v4i64)(d_y_34 != 0));
-#line 11
-    v4f64 v_1011 = (f64)1.0 - (v4f64){0}; v4f64 v_1012 = (v4f64)(v_1011 / capacity_2); v4f64 v_1013 = (v4f64)((v4i64)(d_capacity_2 * v_1012) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1014 = -t_202;
-#line 11
-    v4f64 v_1015 = (v4f64)((v4i64)(v_1013 * v_1014) & (v4i64)(v_1013 != 0)); v4f64 v_1016 = (v4f64)(v_1010 + v_1015); v4f64 d_t_202 = v_1016; v4f64 v_1017 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1018 = (v4f64)(v_1017 - t_202); v4f64 t_203 = v_1018; v4f64 v_1019 = -d_t_202; v4f64 d_t_203 = v_1019; v4f64 v_1020 = (v4f64)(t_201 * t_203); v4f64 t_204 = v_1020;
-#line 11
-    v4f64 v_1021 = (v4f64)((v4i64)(d_t_201 * t_203) & (v4i64)(d_t_201 != 0)); v4f64 v_1022 = (v4f64)((v4i64)(d_t_203 * t_201) & (v4i64)(d_t_203 != 0)); v4f64 v_1023 = (v4f64)(v_1021 + v_1022);
-#line 11
-    v4f64 d_t_204 = v_1023;
-#line 16
-    v4f64 v_1024 = (f64)0.05 - (v4f64){0}; v4f64 v_1025 = (v4f64)(v_1024 * t_204); v4f64 t_205 = v_1025; v4f64 v_1026 = (f64)0.05 - (v4f64){0}; v4f64 v_1027 = (v4f64)(d_t_204 * v_1026);
-#line 16
-    v4f64 d_t_205 = v_1027; v4f64 v_1028 = (v4f64)(y_34 + t_205); v4f64 y_35 = v_1028; v4f64 v_1029 = (v4f64)(d_y_34 + d_t_205); v4f64 d_y_35 = v_1029;
-#line 11
-    v4f64 v_1030 = (v4f64)(rate_2 * y_35); v4f64 t_206 = v_1030; v4f64 v_1031 = (v4f64)((v4i64)(d_rate_2 * y_35) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1032 = (v4f64)((v4i64)(d_y_35 * rate_2) & (v4i64)(d_y_35 != 0)); v4f64 v_1033 = (v4f64)(v_1031 + v_1032); v4f64 d_t_206 = v_1033; v4f64 v_1034 = (v4f64)(y_35 / capacity_2);
-#line 11
-    v4f64 t_207 = v_1034; v4f64 v_1035 = (f64)1.0 - (v4f64){0}; v4f64 v_1036 = (v4f64)(v_1035 / capacity_2); v4f64 v_1037 = (v4f64)((v4i64)(d_y_35 * v_1036) & (v4i64)(d_y_35 != 0));
-#line 11
-    v4f64 v_1038 = (f64)1.0 - (v4f64){0}; v4f64 v_1039 = (v4f64)(v_1038 / capacity_2); v4f64 v_1040 = (v4f64)((v4i64)(d_capacity_2 * v_1039) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1041 = -t_207;
-#line 11
-    v4f64 v_1042 = (v4f64)((v4i64)(v_1040 * v_1041) & (v4i64)(v_1040 != 0)); v4f64 v_1043 = (v4f64)(v_1037 + v_1042); v4f64 d_t_207 = v_1043; v4f64 v_1044 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1045 = (v4f64)(v_1044 - t_207); v4f64 t_208 = v_1045; v4f64 v_1046 = -d_t_207; v4f64 d_t_208 = v_1046; v4f64 v_1047 = (v4f64)(t_206 * t_208); v4f64 t_209 = v_1047;
-#line 11
-    v4f64 v_1048 = (v4f64)((v4i64)(d_t_206 * t_208) & (v4i64)(d_t_206 != 0)); v4f64 v_1049 = (v4f64)((v4i64)(d_t_208 * t_206) & (v4i64)(d_t_208 != 0)); v4f64 v_1050 = (v4f64)(v_1048 + v_1049);
-#line 11
-    v4f64 d_t_209 = v_1050;
-#line 17
-    v4f64 v_1051 = (f64)0.05 - (v4f64){0}; v4f64 v_1052 = (v4f64)(v_1051 * t_209); v4f64 t_210 = v_1052; v4f64 v_1053 = (f64)0.05 - (v4f64){0}; v4f64 v_1054 = (v4f64)(d_t_209 * v_1053);
-#line 17
-    v4f64 d_t_210 = v_1054; v4f64 v_1055 = (v4f64)(y_34 + t_210); v4f64 y_36 = v_1055; v4f64 v_1056 = (v4f64)(d_y_34 + d_t_210); v4f64 d_y_36 = v_1056;
-#line 11
-    v4f64 v_1057 = (v4f64)(rate_2 * y_36); v4f64 t_211 = v_1057; v4f64 v_1058 = (v4f64)((v4i64)(d_rate_2 * y_36) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1059 = (v4f64)((v4i64)(d_y_36 * rate_2) & (v4i64)(d_y_36 != 0)); v4f64 v_1060 = (v4f64)(v_1058 + v_1059); v4f64 d_t_211 = v_1060; v4f64 v_1061 = (v4f64)(y_36 / capacity_2);
-#line 11
-    v4f64 t_212 = v_1061; v4f64 v_1062 = (f64)1.0 - (v4f64){0}; v4f64 v_1063 = (v4f64)(v_1062 / capacity_2); v4f64 v_1064 = (v4f64)((v4i64)(d_y_36 * v_1063) & (v4i64)(d_y_36 != 0));
-#line 11
-    v4f64 v_1065 = (f64)1.0 - (v4f64){0}; v4f64 v_1066 = (v4f64)(v_1065 / capacity_2); v4f64 v_1067 = (v4f64)((v4i64)(d_capacity_2 * v_1066) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1068 = -t_212;
-#line 11
-    v4f64 v_1069 = (v4f64)((v4i64)(v_1067 * v_1068) & (v4i64)(v_1067 != 0)); v4f64 v_1070 = (v4f64)(v_1064 + v_1069); v4f64 d_t_212 = v_1070; v4f64 v_1071 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1072 = (v4f64)(v_1071 - t_212); v4f64 t_213 = v_1072; v4f64 v_1073 = -d_t_212; v4f64 d_t_213 = v_1073; v4f64 v_1074 = (v4f64)(t_211 * t_213); v4f64 t_214 = v_1074;
-#line 11
-    v4f64 v_1075 = (v4f64)((v4i64)(d_t_211 * t_213) & (v4i64)(d_t_211 != 0)); v4f64 v_1076 = (v4f64)((v4i64)(d_t_213 * t_211) & (v4i64)(d_t_213 != 0)); v4f64 v_1077 = (v4f64)(v_1075 + v_1076);
-#line 11
-    v4f64 d_t_214 = v_1077;
-#line 18
-    v4f64 v_1078 = (f64)0.1 - (v4f64){0}; v4f64 v_1079 = (v4f64)(v_1078 * t_214); v4f64 t_215 = v_1079; v4f64 v_1080 = (f64)0.1 - (v4f64){0}; v4f64 v_1081 = (v4f64)(d_t_214 * v_1080);
-#line 18
-    v4f64 d_t_215 = v_1081; v4f64 v_1082 = (v4f64)(y_34 + t_215); v4f64 y_37 = v_1082; v4f64 v_1083 = (v4f64)(d_y_34 + d_t_215); v4f64 d_y_37 = v_1083;
-#line 11
-    v4f64 v_1084 = (v4f64)(rate_2 * y_37); v4f64 t_216 = v_1084; v4f64 v_1085 = (v4f64)((v4i64)(d_rate_2 * y_37) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1086 = (v4f64)((v4i64)(d_y_37 * rate_2) & (v4i64)(d_y_37 != 0)); v4f64 v_1087 = (v4f64)(v_1085 + v_1086); v4f64 d_t_216 = v_1087; v4f64 v_1088 = (v4f64)(y_37 / capacity_2);
-#line 11
-    v4f64 t_217 = v_1088; v4f64 v_1089 = (f64)1.0 - (v4f64){0}; v4f64 v_1090 = (v4f64)(v_1089 / capacity_2); v4f64 v_1091 = (v4f64)((v4i64)(d_y_37 * v_1090) & (v4i64)(d_y_37 != 0));
-#line 11
-    v4f64 v_1092 = (f64)1.0 - (v4f64){0}; v4f64 v_1093 = (v4f64)(v_1092 / capacity_2); v4f64 v_1094 = (v4f64)((v4i64)(d_capacity_2 * v_1093) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1095 = -t_217;
-#line 11
-    v4f64 v_1096 = (v4f64)((v4i64)(v_1094 * v_1095) & (v4i64)(v_1094 != 0)); v4f64 v_1097 = (v4f64)(v_1091 + v_1096); v4f64 d_t_217 = v_1097; v4f64 v_1098 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1099 = (v4f64)(v_1098 - t_217); v4f64 t_218 = v_1099; v4f64 v_1100 = -d_t_217; v4f64 d_t_218 = v_1100; v4f64 v_1101 = (v4f64)(t_216 * t_218); v4f64 t_219 = v_1101;
-#line 11
-    v4f64 v_1102 = (v4f64)((v4i64)(d_t_216 * t_218) & (v4i64)(d_t_216 != 0)); v4f64 v_1103 = (v4f64)((v4i64)(d_t_218 * t_216) & (v4i64)(d_t_218 != 0)); v4f64 v_1104 = (v4f64)(v_1102 + v_1103);
-#line 11
-    v4f64 d_t_219 = v_1104;
-#line 19
-    v4f64 v_1105 = (f64)2.0 - (v4f64){0}; v4f64 v_1106 = (v4f64)(v_1105 * t_209); v4f64 t_220 = v_1106; v4f64 v_1107 = (f64)2.0 - (v4f64){0}; v4f64 v_1108 = (v4f64)(d_t_209 * v_1107);
-#line 19
-    v4f64 d_t_220 = v_1108; v4f64 v_1109 = (v4f64)(t_204 + t_220); v4f64 t_221 = v_1109; v4f64 v_1110 = (v4f64)(d_t_204 + d_t_220); v4f64 d_t_221 = v_1110; v4f64 v_1111 = (f64)2.0 - (v4f64){0};
-#line 19
-    v4f64 v_1112 = (v4f64)(v_1111 * t_214); v4f64 t_222 = v_1112; v4f64 v_1113 = (f64)2.0 - (v4f64){0}; v4f64 v_1114 = (v4f64)(d_t_214 * v_1113); v4f64 d_t_222 = v_1114;
-#line 19
-    v4f64 v_1115 = (v4f64)(t_221 + t_222); v4f64 t_223 = v_1115; v4f64 v_1116 = (v4f64)(d_t_221 + d_t_222); v4f64 d_t_223 = v_1116; v4f64 v_1117 = (v4f64)(t_223 + t_219); v4f64 t_224 = v_1117;
-#line 19
-    v4f64 v_1118 = (v4f64)(d_t_223 + d_t_219); v4f64 d_t_224 = v_1118; v4f64 v_1119 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1120 = (v4f64)(v_1119 * t_224); v4f64 t_225 = v_1120;
-#line 19
-    v4f64 v_1121 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1122 = (v4f64)(d_t_224 * v_1121); v4f64 d_t_225 = v_1122; v4f64 v_1123 = (v4f64)(y_34 + t_225); v4f64 y_38 = v_1123;
-#line 19
-    v4f64 v_1124 = (v4f64)(d_y_34 + d_t_225); v4f64 d_y_38 = v_1124; v4f64 v_1125 = (v4f64)(y_ + t_225); y_ = v_1125; v4f64 v_1126 = (v4f64)(d_y_ + d_t_225); d_y_ = v_1126;
-#line 11
-    v4f64 v_1127 = (v4f64)(rate_2 * y_38); v4f64 t_226 = v_1127; v4f64 v_1128 = (v4f64)((v4i64)(d_rate_2 * y_38) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1129 = (v4f64)((v4i64)(d_y_38 * rate_2) & (v4i64)(d_y_38 != 0)); v4f64 v_1130 = (v4f64)(v_1128 + v_1129); v4f64 d_t_226 = v_1130; v4f64 v_1131 = (v4f64)(y_38 / capacity_2);
-#line 11
-    v4f64 t_227 = v_1131; v4f64 v_1132 = (f64)1.0 - (v4f64){0}; v4f64 v_1133 = (v4f64)(v_1132 / capacity_2); v4f64 v_1134 = (v4f64)((v4i64)(d_y_38 * v_1133) & (v4i64)(d_y_38 != 0));
-#line 11
-    v4f64 v_1135 = (f64)1.0 - (v4f64){0}; v4f64 v_1136 = (v4f64)(v_1135 / capacity_2); v4f64 v_1137 = (v4f64)((v4i64)(d_capacity_2 * v_1136) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1138 = -t_227;
-#line 11
-    v4f64 v_1139 = (v4f64)((v4i64)(v_1137 * v_1138) & (v4i64)(v_1137 != 0)); v4f64 v_1140 = (v4f64)(v_1134 + v_1139); v4f64 d_t_227 = v_1140; v4f64 v_1141 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1142 = (v4f64)(v_1141 - t_227); v4f64 t_228 = v_1142; v4f64 v_1143 = -d_t_227; v4f64 d_t_228 = v_1143; v4f64 v_1144 = (v4f64)(t_226 * t_228); v4f64 t_229 = v_1144;
-#line 11
-    v4f64 v_1145 = (v4f64)((v4i64)(d_t_226 * t_228) & (v4i64)(d_t_226 != 0)); v4f64 v_1146 = (v4f64)((v4i64)(d_t_228 * t_226) & (v4i64)(d_t_228 != 0)); v4f64 v_1147 = (v4f64)(v_1145 + v_1146);
-#line 11
-    v4f64 d_t_229 = v_1147;
-#line 16
-    v4f64 v_1148 = (f64)0.05 - (v4f64){0}; v4f64 v_1149 = (v4f64)(v_1148 * t_229); v4f64 t_230 = v_1149; v4f64 v_1150 = (f64)0.05 - (v4f64){0}; v4f64 v_1151 = (v4f64)(d_t_229 * v_1150);
-#line 16
-    v4f64 d_t_230 = v_1151; v4f64 v_1152 = (v4f64)(y_38 + t_230); v4f64 y_39 = v_1152; v4f64 v_1153 = (v4f64)(d_y_38 + d_t_230); v4f64 d_y_39 = v_1153;
-#line 11
-    v4f64 v_1154 = (v4f64)(rate_2 * y_39); v4f64 t_231 = v_1154; v4f64 v_1155 = (v4f64)((v4i64)(d_rate_2 * y_39) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1156 = (v4f64)((v4i64)(d_y_39 * rate_2) & (v4i64)(d_y_39 != 0)); v4f64 v_1157 = (v4f64)(v_1155 + v_1156); v4f64 d_t_231 = v_1157; v4f64 v_1158 = (v4f64)(y_39 / capacity_2);
-#line 11
-    v4f64 t_232 = v_1158; v4f64 v_1159 = (f64)1.0 - (v4f64){0}; v4f64 v_1160 = (v4f64)(v_1159 / capacity_2); v4f64 v_1161 = (v4f64)((v4i64)(d_y_39 * v_1160) & (v4i64)(d_y_39 != 0));
-#line 11
-    v4f64 v_1162 = (f64)1.0 - (v4f64){0}; v4f64 v_1163 = (v4f64)(v_1162 / capacity_2); v4f64 v_1164 = (v4f64)((v4i64)(d_capacity_2 * v_1163) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1165 = -t_232;
-#line 11
-    v4f64 v_1166 = (v4f64)((v4i64)(v_1164 * v_1165) & (v4i64)(v_1164 != 0)); v4f64 v_1167 = (v4f64)(v_1161 + v_1166); v4f64 d_t_232 = v_1167; v4f64 v_1168 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1169 = (v4f64)(v_1168 - t_232); v4f64 t_233 = v_1169; v4f64 v_1170 = -d_t_232; v4f64 d_t_233 = v_1170; v4f64 v_1171 = (v4f64)(t_231 * t_233); v4f64 t_234 = v_1171;
-#line 11
-    v4f64 v_1172 = (v4f64)((v4i64)(d_t_231 * t_233) & (v4i64)(d_t_231 != 0)); v4f64 v_1173 = (v4f64)((v4i64)(d_t_233 * t_231) & (v4i64)(d_t_233 != 0)); v4f64 v_1174 = (v4f64)(v_1172 + v_1173);
-#line 11
-    v4f64 d_t_234 = v_1174;
-#line 17
-    v4f64 v_1175 = (f64)0.05 - (v4f64){0}; v4f64 v_1176 = (v4f64)(v_1175 * t_234); v4f64 t_235 = v_1176; v4f64 v_1177 = (f64)0.05 - (v4f64){0}; v4f64 v_1178 = (v4f64)(d_t_234 * v_1177);
-#line 17
-    v4f64 d_t_235 = v_1178; v4f64 v_1179 = (v4f64)(y_38 + t_235); v4f64 y_40 = v_1179; v4f64 v_1180 = (v4f64)(d_y_38 + d_t_235); v4f64 d_y_40 = v_1180;
-#line 11
-    v4f64 v_1181 = (v4f64)(rate_2 * y_40); v4f64 t_236 = v_1181; v4f64 v_1182 = (v4f64)((v4i64)(d_rate_2 * y_40) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1183 = (v4f64)((v4i64)(d_y_40 * rate_2) & (v4i64)(d_y_40 != 0)); v4f64 v_1184 = (v4f64)(v_1182 + v_1183); v4f64 d_t_236 = v_1184; v4f64 v_1185 = (v4f64)(y_40 / capacity_2);
-#line 11
-    v4f64 t_237 = v_1185; v4f64 v_1186 = (f64)1.0 - (v4f64){0}; v4f64 v_1187 = (v4f64)(v_1186 / capacity_2); v4f64 v_1188 = (v4f64)((v4i64)(d_y_40 * v_1187) & (v4i64)(d_y_40 != 0));
-#line 11
-    v4f64 v_1189 = (f64)1.0 - (v4f64){0}; v4f64 v_1190 = (v4f64)(v_1189 / capacity_2); v4f64 v_1191 = (v4f64)((v4i64)(d_capacity_2 * v_1190) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1192 = -t_237;
-#line 11
-    v4f64 v_1193 = (v4f64)((v4i64)(v_1191 * v_1192) & (v4i64)(v_1191 != 0)); v4f64 v_1194 = (v4f64)(v_1188 + v_1193); v4f64 d_t_237 = v_1194; v4f64 v_1195 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1196 = (v4f64)(v_1195 - t_237); v4f64 t_238 = v_1196; v4f64 v_1197 = -d_t_237; v4f64 d_t_238 = v_1197; v4f64 v_1198 = (v4f64)(t_236 * t_238); v4f64 t_239 = v_1198;
-#line 11
-    v4f64 v_1199 = (v4f64)((v4i64)(d_t_236 * t_238) & (v4i64)(d_t_236 != 0)); v4f64 v_1200 = (v4f64)((v4i64)(d_t_238 * t_236) & (v4i64)(d_t_238 != 0)); v4f64 v_1201 = (v4f64)(v_1199 + v_1200);
-#line 11
-    v4f64 d_t_239 = v_1201;
-#line 18
-    v4f64 v_1202 = (f64)0.1 - (v4f64){0}; v4f64 v_1203 = (v4f64)(v_1202 * t_239); v4f64 t_240 = v_1203; v4f64 v_1204 = (f64)0.1 - (v4f64){0}; v4f64 v_1205 = (v4f64)(d_t_239 * v_1204);
-#line 18
-    v4f64 d_t_240 = v_1205; v4f64 v_1206 = (v4f64)(y_38 + t_240); v4f64 y_41 = v_1206; v4f64 v_1207 = (v4f64)(d_y_38 + d_t_240); v4f64 d_y_41 = v_1207;
-#line 11
-    v4f64 v_1208 = (v4f64)(rate_2 * y_41); v4f64 t_241 = v_1208; v4f64 v_1209 = (v4f64)((v4i64)(d_rate_2 * y_41) & (v4i64)(d_rate_2 != 0));
-#line 11
-    v4f64 v_1210 = (v4f64)((v4i64)(d_y_41 * rate_2) & (v4i64)(d_y_41 != 0)); v4f64 v_1211 = (v4f64)(v_1209 + v_1210); v4f64 d_t_241 = v_1211; v4f64 v_1212 = (v4f64)(y_41 / capacity_2);
-#line 11
-    v4f64 t_242 = v_1212; v4f64 v_1213 = (f64)1.0 - (v4f64){0}; v4f64 v_1214 = (v4f64)(v_1213 / capacity_2); v4f64 v_1215 = (v4f64)((v4i64)(d_y_41 * v_1214) & (v4i64)(d_y_41 != 0));
-#line 11
-    v4f64 v_1216 = (f64)1.0 - (v4f64){0}; v4f64 v_1217 = (v4f64)(v_1216 / capacity_2); v4f64 v_1218 = (v4f64)((v4i64)(d_capacity_2 * v_1217) & (v4i64)(d_capacity_2 != 0)); v4f64 v_1219 = -t_242;
-#line 11
-    v4f64 v_1220 = (v4f64)((v4i64)(v_1218 * v_1219) & (v4i64)(v_1218 != 0)); v4f64 v_1221 = (v4f64)(v_1215 + v_1220); v4f64 d_t_242 = v_1221; v4f64 v_1222 = (f64)1.0 - (v4f64){0};
-#line 11
-    v4f64 v_1223 = (v4f64)(v_1222 - t_242); v4f64 t_243 = v_1223; v4f64 v_1224 = -d_t_242; v4f64 d_t_243 = v_1224; v4f64 v_1225 = (v4f64)(t_241 * t_243); v4f64 t_244 = v_1225;
-#line 11
-    v4f64 v_1226 = (v4f64)((v4i64)(d_t_241 * t_243) & (v4i64)(d_t_241 != 0)); v4f64 v_1227 = (v4f64)((v4i64)(d_t_243 * t_241) & (v4i64)(d_t_243 != 0)); v4f64 v_1228 = (v4f64)(v_1226 + v_1227);
-#line 11
-    v4f64 d_t_244 = v_1228;
-#line 19
-    v4f64 v_1229 = (f64)2.0 - (v4f64){0}; v4f64 v_1230 = (v4f64)(v_1229 * t_234); v4f64 t_245 = v_1230; v4f64 v_1231 = (f64)2.0 - (v4f64){0}; v4f64 v_1232 = (v4f64)(d_t_234 * v_1231);
-#line 19
-    v4f64 d_t_245 = v_1232; v4f64 v_1233 = (v4f64)(t_229 + t_245); v4f64 t_246 = v_1233; v4f64 v_1234 = (v4f64)(d_t_229 + d_t_245); v4f64 d_t_246 = v_1234; v4f64 v_1235 = (f64)2.0 - (v4f64){0};
-#line 19
-    v4f64 v_1236 = (v4f64)(v_1235 * t_239); v4f64 t_247 = v_1236; v4f64 v_1237 = (f64)2.0 - (v4f64){0}; v4f64 v_1238 = (v4f64)(d_t_239 * v_1237); v4f64 d_t_247 = v_1238;
-#line 19
-    v4f64 v_1239 = (v4f64)(t_246 + t_247); v4f64 t_248 = v_1239; v4f64 v_1240 = (v4f64)(d_t_246 + d_t_247); v4f64 d_t_248 = v_1240; v4f64 v_1241 = (v4f64)(t_248 + t_244); v4f64 t_249 = v_1241;
-#line 19
-    v4f64 v_1242 = (v4f64)(d_t_248 + d_t_244); v4f64 d_t_249 = v_1242; v4f64 v_1243 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1244 = (v4f64)(v_1243 * t_249); v4f64 t_250 = v_1244;
-#line 19
-    v4f64 v_1245 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1246 = (v4f64)(d_t_249 * v_1245); v4f64 d_t_250 = v_1246; v4f64 v_1247 = (v4f64)(y_38 + t_250); v4f64 t_251 = v_1247;
-#line 19
-    v4f64 v_1248 = (v4f64)(d_y_38 + d_t_250); v4f64 d_t_251 = v_1248; v4f64 v_1249 = (v4f64)(y_ + t_250); y_ = v_1249; v4f64 v_1250 = (v4f64)(d_y_ + d_t_250); d_y_ = v_1250;
+    v4f64 d_t_251 = (v4f64)(d_y_38 + d_t_250); y_ = (v4f64)(y_ + t_250); d_y_ = (v4f64)(d_y_ + d_t_250);
 #line 21
-    v4f64 v_1251 = (v4f64)(t_251 - counts_3); v4f64 t_252 = v_1251; v4f64 v_1252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = v_1252;
+    v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 v_403 = (v4f64)((v4i64)(d_t_251 * t_253) & (v4i64)(d_t_251 != 0));
 #line 21
-    v4f64 v_1253 = (v4f64)((v4i64)(d_t_251 * t_253) & (v4i64)(d_t_251 != 0)); v4f64 v_1254 = (v4f64)((v4i64)(d_t_251 * t_252) & (v4i64)(d_t_251 != 0)); v4f64 v_1255 = (v4f64)(v_1253 + v_1254);
-#line 21
-    v4f64 d_t_252 = v_1255; v4f64 v_1256 = (v4f64)(d_sum_ + d_t_252); d_sum_ = v_1256; } }
+    v4f64 v_404 = (v4f64)((v4i64)(d_t_251 * t_252) & (v4i64)(d_t_251 != 0)); v4f64 d_t_252 = (v4f64)(v_403 + v_404); d_sum_ = (v4f64)(d_sum_ + d_t_252); } }
 #line 23
   v4f64 d_sum_2 = d_sum_;
 #line 9
   *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
@@ -2755,28 +2447,26 @@ XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 lo, i64 count, c
 #line 9
   d_result_ += lo * 1; f64 d_result_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_result_tile_, d_result_, 1, 1, count, 4); d_rate_ += lo * 1;
 #line 9
-  f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; v4f64 v_ = (f64)0.0 - (v4f64){0};
+  f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; v4f64 d_rate_2 = (f64)0.0 - (v4f64){0};
 #line 9
-  v4f64 d_rate_2 = v_; v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 d_capacity_2 = v_2; v4f64 v_3 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 rate_2 = v_3; v4f64 v_4 = *(v4f64 *)&capacity_tile_[0 * 4];
-#line 9
-  v4f64 capacity_2 = v_4;
+  v4f64 d_capacity_2 = (f64)0.0 - (v4f64){0}; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_5; if (counts_step_) v_5 = *(v4f64 *)&counts_tile_[0 * 4]; else v_5 = (f64)counts_[0] - (v4f64){0}; v4f64 v_6 = v_5;
+  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
 #line 12
-  v4f64 counts_2 = v_6; v4f64 y_ = counts_2; v4f64 v_7 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_7;
+  v4f64 y_ = counts_2; v4f64 sum_ = (f64)0.0 - (v4f64){0};
   if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
 #line 21
   { for (;;) { {
 #line 13
-      raw *node_2 = xk_reserve(thread, 56, 4); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v4i64 v_8 = (i64)from_ - (v4i64){0};
+      raw *node_2 = xk_reserve(thread, 56, 4); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v4i64 v_2 = (i64)from_ - (v4i64){0};
 #line 13
-      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 4)) = v_8; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)40 * 4)) = y_;
+      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 4)) = v_2; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)40 * 4)) = y_;
 #line 13
       *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)48 * 4)) = sum_; i64 budget_ = xk_max_i64(spent_, 1048576);
 #line 13
       i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328); addr mark_ = thread->top; i64 size_ = (i64)((u64)capacity_3 * 41);
 #line 13
-      f64 *tape_ = xk_reserve(thread, size_, 32); if (XK_UNLIKELY(!tape_)) return 1; v4i64 v_9 = (i64)capacity_3 - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 4)) = v_9;
+      f64 *tape_ = xk_reserve(thread, size_, 32); if (XK_UNLIKELY(!tape_)) return 1; v4i64 v_3 = (i64)capacity_3 - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 4)) = v_3;
 #line 13
       (*(addr *)((addr)node_2 + (u64)32 * 4)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_3); next_ = stop_;
 #line 21
@@ -2784,329 +2474,285 @@ XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 lo, i64 count, c
 #line 13
         i64 position_ = (i64)((u64)i_ - (u64)from_);
 #line 13
-        v4f64 v_10; if (counts_step_) v_10 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_10 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 v_11 = v_10;
-#line 13
-        v4f64 counts_3 = v_11;
+        v4f64 v_4; if (counts_step_) v_4 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_4 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_4;
 #line 15
         v4f64 y_2 = y_; *(v4f64 *)&tape_[(i64)((u64)position_ * 41) * 4] = y_2;
 #line 11
-        v4f64 v_12 = (v4f64)(rate_2 * y_2); v4f64 t_ = v_12; v4f64 v_13 = (v4f64)(y_2 / capacity_2); v4f64 t_2 = v_13; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 1) * 4] = t_2;
+        v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 t_2 = (v4f64)(y_2 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 1) * 4] = t_2; v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2);
 #line 11
-        v4f64 v_14 = (f64)1.0 - (v4f64){0}; v4f64 v_15 = (v4f64)(v_14 - t_2); v4f64 t_3 = v_15; v4f64 v_16 = (v4f64)(t_ * t_3); v4f64 t_4 = v_16;
+        v4f64 t_4 = (v4f64)(t_ * t_3);
 #line 16
-        v4f64 v_17 = (f64)0.05 - (v4f64){0}; v4f64 v_18 = (v4f64)(v_17 * t_4); v4f64 t_5 = v_18; v4f64 v_19 = (v4f64)(y_2 + t_5); v4f64 y_3 = v_19;
+        v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 y_3 = (v4f64)(y_2 + t_5);
 #line 11
-        v4f64 v_20 = (v4f64)(rate_2 * y_3); v4f64 t_6 = v_20; v4f64 v_21 = (v4f64)(y_3 / capacity_2); v4f64 t_7 = v_21; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 2) * 4] = t_7;
+        v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 t_7 = (v4f64)(y_3 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 2) * 4] = t_7; v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7);
 #line 11
-        v4f64 v_22 = (f64)1.0 - (v4f64){0}; v4f64 v_23 = (v4f64)(v_22 - t_7); v4f64 t_8 = v_23; v4f64 v_24 = (v4f64)(t_6 * t_8); v4f64 t_9 = v_24;
+        v4f64 t_9 = (v4f64)(t_6 * t_8);
 #line 17
-        v4f64 v_25 = (f64)0.05 - (v4f64){0}; v4f64 v_26 = (v4f64)(v_25 * t_9); v4f64 t_10 = v_26; v4f64 v_27 = (v4f64)(y_2 + t_10); v4f64 y_4 = v_27;
+        v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 y_4 = (v4f64)(y_2 + t_10);
 #line 11
-        v4f64 v_28 = (v4f64)(rate_2 * y_4); v4f64 t_11 = v_28; v4f64 v_29 = (v4f64)(y_4 / capacity_2); v4f64 t_12 = v_29; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 3) * 4] = t_12;
+        v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 t_12 = (v4f64)(y_4 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 3) * 4] = t_12; v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12);
 #line 11
-        v4f64 v_30 = (f64)1.0 - (v4f64){0}; v4f64 v_31 = (v4f64)(v_30 - t_12); v4f64 t_13 = v_31; v4f64 v_32 = (v4f64)(t_11 * t_13); v4f64 t_14 = v_32;
+        v4f64 t_14 = (v4f64)(t_11 * t_13);
 #line 18
-        v4f64 v_33 = (f64)0.1 - (v4f64){0}; v4f64 v_34 = (v4f64)(v_33 * t_14); v4f64 t_15 = v_34; v4f64 v_35 = (v4f64)(y_2 + t_15); v4f64 y_5 = v_35;
+        v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 y_5 = (v4f64)(y_2 + t_15);
 #line 11
-        v4f64 v_36 = (v4f64)(rate_2 * y_5); v4f64 t_16 = v_36; v4f64 v_37 = (v4f64)(y_5 / capacity_2); v4f64 t_17 = v_37; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 4) * 4] = t_17;
+        v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 t_17 = (v4f64)(y_5 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 4) * 4] = t_17; v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17);
 #line 11
-        v4f64 v_38 = (f64)1.0 - (v4f64){0}; v4f64 v_39 = (v4f64)(v_38 - t_17); v4f64 t_18 = v_39; v4f64 v_40 = (v4f64)(t_16 * t_18); v4f64 t_19 = v_40;
+        v4f64 t_19 = (v4f64)(t_16 * t_18);
 #line 19
-        v4f64 v_41 = (f64)2.0 - (v4f64){0}; v4f64 v_42 = (v4f64)(v_41 * t_9); v4f64 t_20 = v_42; v4f64 v_43 = (v4f64)(t_4 + t_20); v4f64 t_21 = v_43; v4f64 v_44 = (f64)2.0 - (v4f64){0};
+        v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 t_23 = (v4f64)(t_21 + t_22);
 #line 19
-        v4f64 v_45 = (v4f64)(v_44 * t_14); v4f64 t_22 = v_45; v4f64 v_46 = (v4f64)(t_21 + t_22); v4f64 t_23 = v_46; v4f64 v_47 = (v4f64)(t_23 + t_19); v4f64 t_24 = v_47;
-#line 19
-        v4f64 v_48 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_49 = (v4f64)(v_48 * t_24); v4f64 t_25 = v_49; v4f64 v_50 = (v4f64)(y_2 + t_25); v4f64 y_6 = v_50; v4f64 v_51 = (v4f64)(y_ + t_25);
-#line 19
-        y_ = v_51;
+        v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24); v4f64 y_6 = (v4f64)(y_2 + t_25); y_ = (v4f64)(y_ + t_25);
 #line 11
-        v4f64 v_52 = (v4f64)(rate_2 * y_6); v4f64 t_26 = v_52; v4f64 v_53 = (v4f64)(y_6 / capacity_2); v4f64 t_27 = v_53; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 5) * 4] = t_27;
+        v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 t_27 = (v4f64)(y_6 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 5) * 4] = t_27; v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27);
 #line 11
-        v4f64 v_54 = (f64)1.0 - (v4f64){0}; v4f64 v_55 = (v4f64)(v_54 - t_27); v4f64 t_28 = v_55; v4f64 v_56 = (v4f64)(t_26 * t_28); v4f64 t_29 = v_56;
+        v4f64 t_29 = (v4f64)(t_26 * t_28);
 #line 16
-        v4f64 v_57 = (f64)0.05 - (v4f64){0}; v4f64 v_58 = (v4f64)(v_57 * t_29); v4f64 t_30 = v_58; v4f64 v_59 = (v4f64)(y_6 + t_30); v4f64 y_7 = v_59;
+        v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 y_7 = (v4f64)(y_6 + t_30);
 #line 11
-        v4f64 v_60 = (v4f64)(rate_2 * y_7); v4f64 t_31 = v_60; v4f64 v_61 = (v4f64)(y_7 / capacity_2); v4f64 t_32 = v_61; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 6) * 4] = t_32;
+        v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 t_32 = (v4f64)(y_7 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 6) * 4] = t_32; v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32);
 #line 11
-        v4f64 v_62 = (f64)1.0 - (v4f64){0}; v4f64 v_63 = (v4f64)(v_62 - t_32); v4f64 t_33 = v_63; v4f64 v_64 = (v4f64)(t_31 * t_33); v4f64 t_34 = v_64;
+        v4f64 t_34 = (v4f64)(t_31 * t_33);
 #line 17
-        v4f64 v_65 = (f64)0.05 - (v4f64){0}; v4f64 v_66 = (v4f64)(v_65 * t_34); v4f64 t_35 = v_66; v4f64 v_67 = (v4f64)(y_6 + t_35); v4f64 y_8 = v_67;
+        v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 y_8 = (v4f64)(y_6 + t_35);
 #line 11
-        v4f64 v_68 = (v4f64)(rate_2 * y_8); v4f64 t_36 = v_68; v4f64 v_69 = (v4f64)(y_8 / capacity_2); v4f64 t_37 = v_69; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 7) * 4] = t_37;
+        v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 t_37 = (v4f64)(y_8 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 7) * 4] = t_37; v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37);
 #line 11
-        v4f64 v_70 = (f64)1.0 - (v4f64){0}; v4f64 v_71 = (v4f64)(v_70 - t_37); v4f64 t_38 = v_71; v4f64 v_72 = (v4f64)(t_36 * t_38); v4f64 t_39 = v_72;
+        v4f64 t_39 = (v4f64)(t_36 * t_38);
 #line 18
-        v4f64 v_73 = (f64)0.1 - (v4f64){0}; v4f64 v_74 = (v4f64)(v_73 * t_39); v4f64 t_40 = v_74; v4f64 v_75 = (v4f64)(y_6 + t_40); v4f64 y_9 = v_75;
+        v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 y_9 = (v4f64)(y_6 + t_40);
 #line 11
-        v4f64 v_76 = (v4f64)(rate_2 * y_9); v4f64 t_41 = v_76; v4f64 v_77 = (v4f64)(y_9 / capacity_2); v4f64 t_42 = v_77; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 8) * 4] = t_42;
+        v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 t_42 = (v4f64)(y_9 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 8) * 4] = t_42; v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42);
 #line 11
-        v4f64 v_78 = (f64)1.0 - (v4f64){0}; v4f64 v_79 = (v4f64)(v_78 - t_42); v4f64 t_43 = v_79; v4f64 v_80 = (v4f64)(t_41 * t_43); v4f64 t_44 = v_80;
+        v4f64 t_44 = (v4f64)(t_41 * t_43);
 #line 19
-        v4f64 v_81 = (f64)2.0 - (v4f64){0}; v4f64 v_82 = (v4f64)(v_81 * t_34); v4f64 t_45 = v_82; v4f64 v_83 = (v4f64)(t_29 + t_45); v4f64 t_46 = v_83; v4f64 v_84 = (f64)2.0 - (v4f64){0};
+        v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 t_48 = (v4f64)(t_46 + t_47);
 #line 19
-        v4f64 v_85 = (v4f64)(v_84 * t_39); v4f64 t_47 = v_85; v4f64 v_86 = (v4f64)(t_46 + t_47); v4f64 t_48 = v_86; v4f64 v_87 = (v4f64)(t_48 + t_44); v4f64 t_49 = v_87;
-#line 19
-        v4f64 v_88 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_89 = (v4f64)(v_88 * t_49); v4f64 t_50 = v_89; v4f64 v_90 = (v4f64)(y_6 + t_50); v4f64 y_10 = v_90; v4f64 v_91 = (v4f64)(y_ + t_50);
-#line 19
-        y_ = v_91;
+        v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49); v4f64 y_10 = (v4f64)(y_6 + t_50); y_ = (v4f64)(y_ + t_50);
 #line 11
-        v4f64 v_92 = (v4f64)(rate_2 * y_10); v4f64 t_51 = v_92; v4f64 v_93 = (v4f64)(y_10 / capacity_2); v4f64 t_52 = v_93; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 9) * 4] = t_52;
+        v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 t_52 = (v4f64)(y_10 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 9) * 4] = t_52;
 #line 11
-        v4f64 v_94 = (f64)1.0 - (v4f64){0}; v4f64 v_95 = (v4f64)(v_94 - t_52); v4f64 t_53 = v_95; v4f64 v_96 = (v4f64)(t_51 * t_53); v4f64 t_54 = v_96;
+        v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 t_54 = (v4f64)(t_51 * t_53);
 #line 16
-        v4f64 v_97 = (f64)0.05 - (v4f64){0}; v4f64 v_98 = (v4f64)(v_97 * t_54); v4f64 t_55 = v_98; v4f64 v_99 = (v4f64)(y_10 + t_55); v4f64 y_11 = v_99;
+        v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 y_11 = (v4f64)(y_10 + t_55);
 #line 11
-        v4f64 v_100 = (v4f64)(rate_2 * y_11); v4f64 t_56 = v_100; v4f64 v_101 = (v4f64)(y_11 / capacity_2); v4f64 t_57 = v_101; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 10) * 4] = t_57;
+        v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 t_57 = (v4f64)(y_11 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 10) * 4] = t_57;
 #line 11
-        v4f64 v_102 = (f64)1.0 - (v4f64){0}; v4f64 v_103 = (v4f64)(v_102 - t_57); v4f64 t_58 = v_103; v4f64 v_104 = (v4f64)(t_56 * t_58); v4f64 t_59 = v_104;
+        v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 t_59 = (v4f64)(t_56 * t_58);
 #line 17
-        v4f64 v_105 = (f64)0.05 - (v4f64){0}; v4f64 v_106 = (v4f64)(v_105 * t_59); v4f64 t_60 = v_106; v4f64 v_107 = (v4f64)(y_10 + t_60); v4f64 y_12 = v_107;
+        v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 y_12 = (v4f64)(y_10 + t_60);
 #line 11
-        v4f64 v_108 = (v4f64)(rate_2 * y_12); v4f64 t_61 = v_108; v4f64 v_109 = (v4f64)(y_12 / capacity_2); v4f64 t_62 = v_109; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 11) * 4] = t_62;
+        v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 t_62 = (v4f64)(y_12 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 11) * 4] = t_62;
 #line 11
-        v4f64 v_110 = (f64)1.0 - (v4f64){0}; v4f64 v_111 = (v4f64)(v_110 - t_62); v4f64 t_63 = v_111; v4f64 v_112 = (v4f64)(t_61 * t_63); v4f64 t_64 = v_112;
+        v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 t_64 = (v4f64)(t_61 * t_63);
 #line 18
-        v4f64 v_113 = (f64)0.1 - (v4f64){0}; v4f64 v_114 = (v4f64)(v_113 * t_64); v4f64 t_65 = v_114; v4f64 v_115 = (v4f64)(y_10 + t_65); v4f64 y_13 = v_115;
+        v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 y_13 = (v4f64)(y_10 + t_65);
 #line 11
-        v4f64 v_116 = (v4f64)(rate_2 * y_13); v4f64 t_66 = v_116; v4f64 v_117 = (v4f64)(y_13 / capacity_2); v4f64 t_67 = v_117; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 12) * 4] = t_67;
+        v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 t_67 = (v4f64)(y_13 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 12) * 4] = t_67;
 #line 11
-        v4f64 v_118 = (f64)1.0 - (v4f64){0}; v4f64 v_119 = (v4f64)(v_118 - t_67); v4f64 t_68 = v_119; v4f64 v_120 = (v4f64)(t_66 * t_68); v4f64 t_69 = v_120;
+        v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 t_69 = (v4f64)(t_66 * t_68);
 #line 19
-        v4f64 v_121 = (f64)2.0 - (v4f64){0}; v4f64 v_122 = (v4f64)(v_121 * t_59); v4f64 t_70 = v_122; v4f64 v_123 = (v4f64)(t_54 + t_70); v4f64 t_71 = v_123; v4f64 v_124 = (f64)2.0 - (v4f64){0};
+        v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 t_73 = (v4f64)(t_71 + t_72);
 #line 19
-        v4f64 v_125 = (v4f64)(v_124 * t_64); v4f64 t_72 = v_125; v4f64 v_126 = (v4f64)(t_71 + t_72); v4f64 t_73 = v_126; v4f64 v_127 = (v4f64)(t_73 + t_69); v4f64 t_74 = v_127;
-#line 19
-        v4f64 v_128 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_129 = (v4f64)(v_128 * t_74); v4f64 t_75 = v_129; v4f64 v_130 = (v4f64)(y_10 + t_75); v4f64 y_14 = v_130;
-#line 19
-        v4f64 v_131 = (v4f64)(y_ + t_75); y_ = v_131;
+        v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74); v4f64 y_14 = (v4f64)(y_10 + t_75); y_ = (v4f64)(y_ + t_75);
 #line 11
-        v4f64 v_132 = (v4f64)(rate_2 * y_14); v4f64 t_76 = v_132; v4f64 v_133 = (v4f64)(y_14 / capacity_2); v4f64 t_77 = v_133; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 13) * 4] = t_77;
+        v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 t_77 = (v4f64)(y_14 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 13) * 4] = t_77;
 #line 11
-        v4f64 v_134 = (f64)1.0 - (v4f64){0}; v4f64 v_135 = (v4f64)(v_134 - t_77); v4f64 t_78 = v_135; v4f64 v_136 = (v4f64)(t_76 * t_78); v4f64 t_79 = v_136;
+        v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 t_79 = (v4f64)(t_76 * t_78);
 #line 16
-        v4f64 v_137 = (f64)0.05 - (v4f64){0}; v4f64 v_138 = (v4f64)(v_137 * t_79); v4f64 t_80 = v_138; v4f64 v_139 = (v4f64)(y_14 + t_80); v4f64 y_15 = v_139;
+        v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 y_15 = (v4f64)(y_14 + t_80);
 #line 11
-        v4f64 v_140 = (v4f64)(rate_2 * y_15); v4f64 t_81 = v_140; v4f64 v_141 = (v4f64)(y_15 / capacity_2); v4f64 t_82 = v_141; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 14) * 4] = t_82;
+        v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 t_82 = (v4f64)(y_15 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 14) * 4] = t_82;
 #line 11
-        v4f64 v_142 = (f64)1.0 - (v4f64){0}; v4f64 v_143 = (v4f64)(v_142 - t_82); v4f64 t_83 = v_143; v4f64 v_144 = (v4f64)(t_81 * t_83); v4f64 t_84 = v_144;
+        v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 t_84 = (v4f64)(t_81 * t_83);
 #line 17
-        v4f64 v_145 = (f64)0.05 - (v4f64){0}; v4f64 v_146 = (v4f64)(v_145 * t_84); v4f64 t_85 = v_146; v4f64 v_147 = (v4f64)(y_14 + t_85); v4f64 y_16 = v_147;
+        v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 y_16 = (v4f64)(y_14 + t_85);
 #line 11
-        v4f64 v_148 = (v4f64)(rate_2 * y_16); v4f64 t_86 = v_148; v4f64 v_149 = (v4f64)(y_16 / capacity_2); v4f64 t_87 = v_149; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 15) * 4] = t_87;
+        v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 t_87 = (v4f64)(y_16 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 15) * 4] = t_87;
 #line 11
-        v4f64 v_150 = (f64)1.0 - (v4f64){0}; v4f64 v_151 = (v4f64)(v_150 - t_87); v4f64 t_88 = v_151; v4f64 v_152 = (v4f64)(t_86 * t_88); v4f64 t_89 = v_152;
+        v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 t_89 = (v4f64)(t_86 * t_88);
 #line 18
-        v4f64 v_153 = (f64)0.1 - (v4f64){0}; v4f64 v_154 = (v4f64)(v_153 * t_89); v4f64 t_90 = v_154; v4f64 v_155 = (v4f64)(y_14 + t_90); v4f64 y_17 = v_155;
+        v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 y_17 = (v4f64)(y_14 + t_90);
 #line 11
-        v4f64 v_156 = (v4f64)(rate_2 * y_17); v4f64 t_91 = v_156; v4f64 v_157 = (v4f64)(y_17 / capacity_2); v4f64 t_92 = v_157; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 16) * 4] = t_92;
+        v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 t_92 = (v4f64)(y_17 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 16) * 4] = t_92;
 #line 11
-        v4f64 v_158 = (f64)1.0 - (v4f64){0}; v4f64 v_159 = (v4f64)(v_158 - t_92); v4f64 t_93 = v_159; v4f64 v_160 = (v4f64)(t_91 * t_93); v4f64 t_94 = v_160;
+        v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 t_94 = (v4f64)(t_91 * t_93);
 #line 19
-        v4f64 v_161 = (f64)2.0 - (v4f64){0}; v4f64 v_162 = (v4f64)(v_161 * t_84); v4f64 t_95 = v_162; v4f64 v_163 = (v4f64)(t_79 + t_95); v4f64 t_96 = v_163; v4f64 v_164 = (f64)2.0 - (v4f64){0};
+        v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 t_98 = (v4f64)(t_96 + t_97);
 #line 19
-        v4f64 v_165 = (v4f64)(v_164 * t_89); v4f64 t_97 = v_165; v4f64 v_166 = (v4f64)(t_96 + t_97); v4f64 t_98 = v_166; v4f64 v_167 = (v4f64)(t_98 + t_94); v4f64 t_99 = v_167;
-#line 19
-        v4f64 v_168 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_169 = (v4f64)(v_168 * t_99); v4f64 t_100 = v_169; v4f64 v_170 = (v4f64)(y_14 + t_100); v4f64 y_18 = v_170;
-#line 19
-        v4f64 v_171 = (v4f64)(y_ + t_100); y_ = v_171;
+        v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99); v4f64 y_18 = (v4f64)(y_14 + t_100); y_ = (v4f64)(y_ + t_100);
 #line 11
-        v4f64 v_172 = (v4f64)(rate_2 * y_18); v4f64 t_101 = v_172; v4f64 v_173 = (v4f64)(y_18 / capacity_2); v4f64 t_102 = v_173; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 17) * 4] = t_102;
+        v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 t_102 = (v4f64)(y_18 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 17) * 4] = t_102;
 #line 11
-        v4f64 v_174 = (f64)1.0 - (v4f64){0}; v4f64 v_175 = (v4f64)(v_174 - t_102); v4f64 t_103 = v_175; v4f64 v_176 = (v4f64)(t_101 * t_103); v4f64 t_104 = v_176;
+        v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 t_104 = (v4f64)(t_101 * t_103);
 #line 16
-        v4f64 v_177 = (f64)0.05 - (v4f64){0}; v4f64 v_178 = (v4f64)(v_177 * t_104); v4f64 t_105 = v_178; v4f64 v_179 = (v4f64)(y_18 + t_105); v4f64 y_19 = v_179;
+        v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 y_19 = (v4f64)(y_18 + t_105);
 #line 11
-        v4f64 v_180 = (v4f64)(rate_2 * y_19); v4f64 t_106 = v_180; v4f64 v_181 = (v4f64)(y_19 / capacity_2); v4f64 t_107 = v_181; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 18) * 4] = t_107;
+        v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 t_107 = (v4f64)(y_19 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 18) * 4] = t_107;
 #line 11
-        v4f64 v_182 = (f64)1.0 - (v4f64){0}; v4f64 v_183 = (v4f64)(v_182 - t_107); v4f64 t_108 = v_183; v4f64 v_184 = (v4f64)(t_106 * t_108); v4f64 t_109 = v_184;
+        v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 t_109 = (v4f64)(t_106 * t_108);
 #line 17
-        v4f64 v_185 = (f64)0.05 - (v4f64){0}; v4f64 v_186 = (v4f64)(v_185 * t_109); v4f64 t_110 = v_186; v4f64 v_187 = (v4f64)(y_18 + t_110); v4f64 y_20 = v_187;
+        v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 y_20 = (v4f64)(y_18 + t_110);
 #line 11
-        v4f64 v_188 = (v4f64)(rate_2 * y_20); v4f64 t_111 = v_188; v4f64 v_189 = (v4f64)(y_20 / capacity_2); v4f64 t_112 = v_189; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 19) * 4] = t_112;
+        v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 t_112 = (v4f64)(y_20 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 19) * 4] = t_112;
 #line 11
-        v4f64 v_190 = (f64)1.0 - (v4f64){0}; v4f64 v_191 = (v4f64)(v_190 - t_112); v4f64 t_113 = v_191; v4f64 v_192 = (v4f64)(t_111 * t_113); v4f64 t_114 = v_192;
+        v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 t_114 = (v4f64)(t_111 * t_113);
 #line 18
-        v4f64 v_193 = (f64)0.1 - (v4f64){0}; v4f64 v_194 = (v4f64)(v_193 * t_114); v4f64 t_115 = v_194; v4f64 v_195 = (v4f64)(y_18 + t_115); v4f64 y_21 = v_195;
+        v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 y_21 = (v4f64)(y_18 + t_115);
 #line 11
-        v4f64 v_196 = (v4f64)(rate_2 * y_21); v4f64 t_116 = v_196; v4f64 v_197 = (v4f64)(y_21 / capacity_2); v4f64 t_117 = v_197; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 20) * 4] = t_117;
+        v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 t_117 = (v4f64)(y_21 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 20) * 4] = t_117;
 #line 11
-        v4f64 v_198 = (f64)1.0 - (v4f64){0}; v4f64 v_199 = (v4f64)(v_198 - t_117); v4f64 t_118 = v_199; v4f64 v_200 = (v4f64)(t_116 * t_118); v4f64 t_119 = v_200;
+        v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 t_119 = (v4f64)(t_116 * t_118);
 #line 19
-        v4f64 v_201 = (f64)2.0 - (v4f64){0}; v4f64 v_202 = (v4f64)(v_201 * t_109); v4f64 t_120 = v_202; v4f64 v_203 = (v4f64)(t_104 + t_120); v4f64 t_121 = v_203; v4f64 v_204 = (f64)2.0 - (v4f64){0};
+        v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 t_121 = (v4f64)(t_104 + t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 t_123 = (v4f64)(t_121 + t_122);
 #line 19
-        v4f64 v_205 = (v4f64)(v_204 * t_114); v4f64 t_122 = v_205; v4f64 v_206 = (v4f64)(t_121 + t_122); v4f64 t_123 = v_206; v4f64 v_207 = (v4f64)(t_123 + t_119); v4f64 t_124 = v_207;
-#line 19
-        v4f64 v_208 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_209 = (v4f64)(v_208 * t_124); v4f64 t_125 = v_209; v4f64 v_210 = (v4f64)(y_18 + t_125); v4f64 y_22 = v_210;
-#line 19
-        v4f64 v_211 = (v4f64)(y_ + t_125); y_ = v_211;
+        v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 y_22 = (v4f64)(y_18 + t_125); y_ = (v4f64)(y_ + t_125);
 #line 11
-        v4f64 v_212 = (v4f64)(rate_2 * y_22); v4f64 t_126 = v_212; v4f64 v_213 = (v4f64)(y_22 / capacity_2); v4f64 t_127 = v_213; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 21) * 4] = t_127;
+        v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 t_127 = (v4f64)(y_22 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 21) * 4] = t_127;
 #line 11
-        v4f64 v_214 = (f64)1.0 - (v4f64){0}; v4f64 v_215 = (v4f64)(v_214 - t_127); v4f64 t_128 = v_215; v4f64 v_216 = (v4f64)(t_126 * t_128); v4f64 t_129 = v_216;
+        v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 t_129 = (v4f64)(t_126 * t_128);
 #line 16
-        v4f64 v_217 = (f64)0.05 - (v4f64){0}; v4f64 v_218 = (v4f64)(v_217 * t_129); v4f64 t_130 = v_218; v4f64 v_219 = (v4f64)(y_22 + t_130); v4f64 y_23 = v_219;
+        v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 y_23 = (v4f64)(y_22 + t_130);
 #line 11
-        v4f64 v_220 = (v4f64)(rate_2 * y_23); v4f64 t_131 = v_220; v4f64 v_221 = (v4f64)(y_23 / capacity_2); v4f64 t_132 = v_221; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 22) * 4] = t_132;
+        v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 t_132 = (v4f64)(y_23 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 22) * 4] = t_132;
 #line 11
-        v4f64 v_222 = (f64)1.0 - (v4f64){0}; v4f64 v_223 = (v4f64)(v_222 - t_132); v4f64 t_133 = v_223; v4f64 v_224 = (v4f64)(t_131 * t_133); v4f64 t_134 = v_224;
+        v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 t_134 = (v4f64)(t_131 * t_133);
 #line 17
-        v4f64 v_225 = (f64)0.05 - (v4f64){0}; v4f64 v_226 = (v4f64)(v_225 * t_134); v4f64 t_135 = v_226; v4f64 v_227 = (v4f64)(y_22 + t_135); v4f64 y_24 = v_227;
+        v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 y_24 = (v4f64)(y_22 + t_135);
 #line 11
-        v4f64 v_228 = (v4f64)(rate_2 * y_24); v4f64 t_136 = v_228; v4f64 v_229 = (v4f64)(y_24 / capacity_2); v4f64 t_137 = v_229; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 23) * 4] = t_137;
+        v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 t_137 = (v4f64)(y_24 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 23) * 4] = t_137;
 #line 11
-        v4f64 v_230 = (f64)1.0 - (v4f64){0}; v4f64 v_231 = (v4f64)(v_230 - t_137); v4f64 t_138 = v_231; v4f64 v_232 = (v4f64)(t_136 * t_138); v4f64 t_139 = v_232;
+        v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 t_139 = (v4f64)(t_136 * t_138);
 #line 18
-        v4f64 v_233 = (f64)0.1 - (v4f64){0}; v4f64 v_234 = (v4f64)(v_233 * t_139); v4f64 t_140 = v_234; v4f64 v_235 = (v4f64)(y_22 + t_140); v4f64 y_25 = v_235;
+        v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 y_25 = (v4f64)(y_22 + t_140);
 #line 11
-        v4f64 v_236 = (v4f64)(rate_2 * y_25); v4f64 t_141 = v_236; v4f64 v_237 = (v4f64)(y_25 / capacity_2); v4f64 t_142 = v_237; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 24) * 4] = t_142;
+        v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 t_142 = (v4f64)(y_25 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 24) * 4] = t_142;
 #line 11
-        v4f64 v_238 = (f64)1.0 - (v4f64){0}; v4f64 v_239 = (v4f64)(v_238 - t_142); v4f64 t_143 = v_239; v4f64 v_240 = (v4f64)(t_141 * t_143); v4f64 t_144 = v_240;
+        v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 t_144 = (v4f64)(t_141 * t_143);
 #line 19
-        v4f64 v_241 = (f64)2.0 - (v4f64){0}; v4f64 v_242 = (v4f64)(v_241 * t_134); v4f64 t_145 = v_242; v4f64 v_243 = (v4f64)(t_129 + t_145); v4f64 t_146 = v_243; v4f64 v_244 = (f64)2.0 - (v4f64){0};
+        v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 t_146 = (v4f64)(t_129 + t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 t_148 = (v4f64)(t_146 + t_147);
 #line 19
-        v4f64 v_245 = (v4f64)(v_244 * t_139); v4f64 t_147 = v_245; v4f64 v_246 = (v4f64)(t_146 + t_147); v4f64 t_148 = v_246; v4f64 v_247 = (v4f64)(t_148 + t_144); v4f64 t_149 = v_247;
-#line 19
-        v4f64 v_248 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_249 = (v4f64)(v_248 * t_149); v4f64 t_150 = v_249; v4f64 v_250 = (v4f64)(y_22 + t_150); v4f64 y_26 = v_250;
-#line 19
-        v4f64 v_251 = (v4f64)(y_ + t_150); y_ = v_251;
+        v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 y_26 = (v4f64)(y_22 + t_150); y_ = (v4f64)(y_ + t_150);
 #line 11
-        v4f64 v_252 = (v4f64)(rate_2 * y_26); v4f64 t_151 = v_252; v4f64 v_253 = (v4f64)(y_26 / capacity_2); v4f64 t_152 = v_253; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 25) * 4] = t_152;
+        v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 t_152 = (v4f64)(y_26 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 25) * 4] = t_152;
 #line 11
-        v4f64 v_254 = (f64)1.0 - (v4f64){0}; v4f64 v_255 = (v4f64)(v_254 - t_152); v4f64 t_153 = v_255; v4f64 v_256 = (v4f64)(t_151 * t_153); v4f64 t_154 = v_256;
+        v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 t_154 = (v4f64)(t_151 * t_153);
 #line 16
-        v4f64 v_257 = (f64)0.05 - (v4f64){0}; v4f64 v_258 = (v4f64)(v_257 * t_154); v4f64 t_155 = v_258; v4f64 v_259 = (v4f64)(y_26 + t_155); v4f64 y_27 = v_259;
+        v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 y_27 = (v4f64)(y_26 + t_155);
 #line 11
-        v4f64 v_260 = (v4f64)(rate_2 * y_27); v4f64 t_156 = v_260; v4f64 v_261 = (v4f64)(y_27 / capacity_2); v4f64 t_157 = v_261; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 26) * 4] = t_157;
+        v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 t_157 = (v4f64)(y_27 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 26) * 4] = t_157;
 #line 11
-        v4f64 v_262 = (f64)1.0 - (v4f64){0}; v4f64 v_263 = (v4f64)(v_262 - t_157); v4f64 t_158 = v_263; v4f64 v_264 = (v4f64)(t_156 * t_158); v4f64 t_159 = v_264;
+        v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 t_159 = (v4f64)(t_156 * t_158);
 #line 17
-        v4f64 v_265 = (f64)0.05 - (v4f64){0}; v4f64 v_266 = (v4f64)(v_265 * t_159); v4f64 t_160 = v_266; v4f64 v_267 = (v4f64)(y_26 + t_160); v4f64 y_28 = v_267;
+        v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 y_28 = (v4f64)(y_26 + t_160);
 #line 11
-        v4f64 v_268 = (v4f64)(rate_2 * y_28); v4f64 t_161 = v_268; v4f64 v_269 = (v4f64)(y_28 / capacity_2); v4f64 t_162 = v_269; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 27) * 4] = t_162;
+        v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 t_162 = (v4f64)(y_28 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 27) * 4] = t_162;
 #line 11
-        v4f64 v_270 = (f64)1.0 - (v4f64){0}; v4f64 v_271 = (v4f64)(v_270 - t_162); v4f64 t_163 = v_271; v4f64 v_272 = (v4f64)(t_161 * t_163); v4f64 t_164 = v_272;
+        v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 t_164 = (v4f64)(t_161 * t_163);
 #line 18
-        v4f64 v_273 = (f64)0.1 - (v4f64){0}; v4f64 v_274 = (v4f64)(v_273 * t_164); v4f64 t_165 = v_274; v4f64 v_275 = (v4f64)(y_26 + t_165); v4f64 y_29 = v_275;
+        v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 y_29 = (v4f64)(y_26 + t_165);
 #line 11
-        v4f64 v_276 = (v4f64)(rate_2 * y_29); v4f64 t_166 = v_276; v4f64 v_277 = (v4f64)(y_29 / capacity_2); v4f64 t_167 = v_277; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 28) * 4] = t_167;
+        v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 t_167 = (v4f64)(y_29 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 28) * 4] = t_167;
 #line 11
-        v4f64 v_278 = (f64)1.0 - (v4f64){0}; v4f64 v_279 = (v4f64)(v_278 - t_167); v4f64 t_168 = v_279; v4f64 v_280 = (v4f64)(t_166 * t_168); v4f64 t_169 = v_280;
+        v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 t_169 = (v4f64)(t_166 * t_168);
 #line 19
-        v4f64 v_281 = (f64)2.0 - (v4f64){0}; v4f64 v_282 = (v4f64)(v_281 * t_159); v4f64 t_170 = v_282; v4f64 v_283 = (v4f64)(t_154 + t_170); v4f64 t_171 = v_283; v4f64 v_284 = (f64)2.0 - (v4f64){0};
+        v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 t_171 = (v4f64)(t_154 + t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 t_173 = (v4f64)(t_171 + t_172);
 #line 19
-        v4f64 v_285 = (v4f64)(v_284 * t_164); v4f64 t_172 = v_285; v4f64 v_286 = (v4f64)(t_171 + t_172); v4f64 t_173 = v_286; v4f64 v_287 = (v4f64)(t_173 + t_169); v4f64 t_174 = v_287;
-#line 19
-        v4f64 v_288 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_289 = (v4f64)(v_288 * t_174); v4f64 t_175 = v_289; v4f64 v_290 = (v4f64)(y_26 + t_175); v4f64 y_30 = v_290;
-#line 19
-        v4f64 v_291 = (v4f64)(y_ + t_175); y_ = v_291;
+        v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 y_30 = (v4f64)(y_26 + t_175); y_ = (v4f64)(y_ + t_175);
 #line 11
-        v4f64 v_292 = (v4f64)(rate_2 * y_30); v4f64 t_176 = v_292; v4f64 v_293 = (v4f64)(y_30 / capacity_2); v4f64 t_177 = v_293; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 29) * 4] = t_177;
+        v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 t_177 = (v4f64)(y_30 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 29) * 4] = t_177;
 #line 11
-        v4f64 v_294 = (f64)1.0 - (v4f64){0}; v4f64 v_295 = (v4f64)(v_294 - t_177); v4f64 t_178 = v_295; v4f64 v_296 = (v4f64)(t_176 * t_178); v4f64 t_179 = v_296;
+        v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 t_179 = (v4f64)(t_176 * t_178);
 #line 16
-        v4f64 v_297 = (f64)0.05 - (v4f64){0}; v4f64 v_298 = (v4f64)(v_297 * t_179); v4f64 t_180 = v_298; v4f64 v_299 = (v4f64)(y_30 + t_180); v4f64 y_31 = v_299;
+        v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 y_31 = (v4f64)(y_30 + t_180);
 #line 11
-        v4f64 v_300 = (v4f64)(rate_2 * y_31); v4f64 t_181 = v_300; v4f64 v_301 = (v4f64)(y_31 / capacity_2); v4f64 t_182 = v_301; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 30) * 4] = t_182;
+        v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 t_182 = (v4f64)(y_31 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 30) * 4] = t_182;
 #line 11
-        v4f64 v_302 = (f64)1.0 - (v4f64){0}; v4f64 v_303 = (v4f64)(v_302 - t_182); v4f64 t_183 = v_303; v4f64 v_304 = (v4f64)(t_181 * t_183); v4f64 t_184 = v_304;
+        v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 t_184 = (v4f64)(t_181 * t_183);
 #line 17
-        v4f64 v_305 = (f64)0.05 - (v4f64){0}; v4f64 v_306 = (v4f64)(v_305 * t_184); v4f64 t_185 = v_306; v4f64 v_307 = (v4f64)(y_30 + t_185); v4f64 y_32 = v_307;
+        v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 y_32 = (v4f64)(y_30 + t_185);
 #line 11
-        v4f64 v_308 = (v4f64)(rate_2 * y_32); v4f64 t_186 = v_308; v4f64 v_309 = (v4f64)(y_32 / capacity_2); v4f64 t_187 = v_309; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 31) * 4] = t_187;
+        v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 t_187 = (v4f64)(y_32 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 31) * 4] = t_187;
 #line 11
-        v4f64 v_310 = (f64)1.0 - (v4f64){0}; v4f64 v_311 = (v4f64)(v_310 - t_187); v4f64 t_188 = v_311; v4f64 v_312 = (v4f64)(t_186 * t_188); v4f64 t_189 = v_312;
+        v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 t_189 = (v4f64)(t_186 * t_188);
 #line 18
-        v4f64 v_313 = (f64)0.1 - (v4f64){0}; v4f64 v_314 = (v4f64)(v_313 * t_189); v4f64 t_190 = v_314; v4f64 v_315 = (v4f64)(y_30 + t_190); v4f64 y_33 = v_315;
+        v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 y_33 = (v4f64)(y_30 + t_190);
 #line 11
-        v4f64 v_316 = (v4f64)(rate_2 * y_33); v4f64 t_191 = v_316; v4f64 v_317 = (v4f64)(y_33 / capacity_2); v4f64 t_192 = v_317; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 32) * 4] = t_192;
+        v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 t_192 = (v4f64)(y_33 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 32) * 4] = t_192;
 #line 11
-        v4f64 v_318 = (f64)1.0 - (v4f64){0}; v4f64 v_319 = (v4f64)(v_318 - t_192); v4f64 t_193 = v_319; v4f64 v_320 = (v4f64)(t_191 * t_193); v4f64 t_194 = v_320;
+        v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 t_194 = (v4f64)(t_191 * t_193);
 #line 19
-        v4f64 v_321 = (f64)2.0 - (v4f64){0}; v4f64 v_322 = (v4f64)(v_321 * t_184); v4f64 t_195 = v_322; v4f64 v_323 = (v4f64)(t_179 + t_195); v4f64 t_196 = v_323; v4f64 v_324 = (f64)2.0 - (v4f64){0};
+        v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 t_196 = (v4f64)(t_179 + t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 t_198 = (v4f64)(t_196 + t_197);
 #line 19
-        v4f64 v_325 = (v4f64)(v_324 * t_189); v4f64 t_197 = v_325; v4f64 v_326 = (v4f64)(t_196 + t_197); v4f64 t_198 = v_326; v4f64 v_327 = (v4f64)(t_198 + t_194); v4f64 t_199 = v_327;
-#line 19
-        v4f64 v_328 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_329 = (v4f64)(v_328 * t_199); v4f64 t_200 = v_329; v4f64 v_330 = (v4f64)(y_30 + t_200); v4f64 y_34 = v_330;
-#line 19
-        v4f64 v_331 = (v4f64)(y_ + t_200); y_ = v_331;
+        v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 y_34 = (v4f64)(y_30 + t_200); y_ = (v4f64)(y_ + t_200);
 #line 11
-        v4f64 v_332 = (v4f64)(rate_2 * y_34); v4f64 t_201 = v_332; v4f64 v_333 = (v4f64)(y_34 / capacity_2); v4f64 t_202 = v_333; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 33) * 4] = t_202;
+        v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 t_202 = (v4f64)(y_34 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 33) * 4] = t_202;
 #line 11
-        v4f64 v_334 = (f64)1.0 - (v4f64){0}; v4f64 v_335 = (v4f64)(v_334 - t_202); v4f64 t_203 = v_335; v4f64 v_336 = (v4f64)(t_201 * t_203); v4f64 t_204 = v_336;
+        v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 t_204 = (v4f64)(t_201 * t_203);
 #line 16
-        v4f64 v_337 = (f64)0.05 - (v4f64){0}; v4f64 v_338 = (v4f64)(v_337 * t_204); v4f64 t_205 = v_338; v4f64 v_339 = (v4f64)(y_34 + t_205); v4f64 y_35 = v_339;
+        v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 y_35 = (v4f64)(y_34 + t_205);
 #line 11
-        v4f64 v_340 = (v4f64)(rate_2 * y_35); v4f64 t_206 = v_340; v4f64 v_341 = (v4f64)(y_35 / capacity_2); v4f64 t_207 = v_341; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 34) * 4] = t_207;
+        v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 t_207 = (v4f64)(y_35 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 34) * 4] = t_207;
 #line 11
-        v4f64 v_342 = (f64)1.0 - (v4f64){0}; v4f64 v_343 = (v4f64)(v_342 - t_207); v4f64 t_208 = v_343; v4f64 v_344 = (v4f64)(t_206 * t_208); v4f64 t_209 = v_344;
+        v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 t_209 = (v4f64)(t_206 * t_208);
 #line 17
-        v4f64 v_345 = (f64)0.05 - (v4f64){0}; v4f64 v_346 = (v4f64)(v_345 * t_209); v4f64 t_210 = v_346; v4f64 v_347 = (v4f64)(y_34 + t_210); v4f64 y_36 = v_347;
+        v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 y_36 = (v4f64)(y_34 + t_210);
 #line 11
-        v4f64 v_348 = (v4f64)(rate_2 * y_36); v4f64 t_211 = v_348; v4f64 v_349 = (v4f64)(y_36 / capacity_2); v4f64 t_212 = v_349; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 35) * 4] = t_212;
+        v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 t_212 = (v4f64)(y_36 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 35) * 4] = t_212;
 #line 11
-        v4f64 v_350 = (f64)1.0 - (v4f64){0}; v4f64 v_351 = (v4f64)(v_350 - t_212); v4f64 t_213 = v_351; v4f64 v_352 = (v4f64)(t_211 * t_213); v4f64 t_214 = v_352;
+        v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 t_214 = (v4f64)(t_211 * t_213);
 #line 18
-        v4f64 v_353 = (f64)0.1 - (v4f64){0}; v4f64 v_354 = (v4f64)(v_353 * t_214); v4f64 t_215 = v_354; v4f64 v_355 = (v4f64)(y_34 + t_215); v4f64 y_37 = v_355;
+        v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 y_37 = (v4f64)(y_34 + t_215);
 #line 11
-        v4f64 v_356 = (v4f64)(rate_2 * y_37); v4f64 t_216 = v_356; v4f64 v_357 = (v4f64)(y_37 / capacity_2); v4f64 t_217 = v_357; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 36) * 4] = t_217;
+        v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 t_217 = (v4f64)(y_37 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 36) * 4] = t_217;
 #line 11
-        v4f64 v_358 = (f64)1.0 - (v4f64){0}; v4f64 v_359 = (v4f64)(v_358 - t_217); v4f64 t_218 = v_359; v4f64 v_360 = (v4f64)(t_216 * t_218); v4f64 t_219 = v_360;
+        v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 t_219 = (v4f64)(t_216 * t_218);
 #line 19
-        v4f64 v_361 = (f64)2.0 - (v4f64){0}; v4f64 v_362 = (v4f64)(v_361 * t_209); v4f64 t_220 = v_362; v4f64 v_363 = (v4f64)(t_204 + t_220); v4f64 t_221 = v_363; v4f64 v_364 = (f64)2.0 - (v4f64){0};
+        v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 t_221 = (v4f64)(t_204 + t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 t_223 = (v4f64)(t_221 + t_222);
 #line 19
-        v4f64 v_365 = (v4f64)(v_364 * t_214); v4f64 t_222 = v_365; v4f64 v_366 = (v4f64)(t_221 + t_222); v4f64 t_223 = v_366; v4f64 v_367 = (v4f64)(t_223 + t_219); v4f64 t_224 = v_367;
-#line 19
-        v4f64 v_368 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_369 = (v4f64)(v_368 * t_224); v4f64 t_225 = v_369; v4f64 v_370 = (v4f64)(y_34 + t_225); v4f64 y_38 = v_370;
-#line 19
-        v4f64 v_371 = (v4f64)(y_ + t_225); y_ = v_371;
+        v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 y_38 = (v4f64)(y_34 + t_225); y_ = (v4f64)(y_ + t_225);
 #line 11
-        v4f64 v_372 = (v4f64)(rate_2 * y_38); v4f64 t_226 = v_372; v4f64 v_373 = (v4f64)(y_38 / capacity_2); v4f64 t_227 = v_373; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 37) * 4] = t_227;
+        v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 t_227 = (v4f64)(y_38 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 37) * 4] = t_227;
 #line 11
-        v4f64 v_374 = (f64)1.0 - (v4f64){0}; v4f64 v_375 = (v4f64)(v_374 - t_227); v4f64 t_228 = v_375; v4f64 v_376 = (v4f64)(t_226 * t_228); v4f64 t_229 = v_376;
+        v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 t_229 = (v4f64)(t_226 * t_228);
 #line 16
-        v4f64 v_377 = (f64)0.05 - (v4f64){0}; v4f64 v_378 = (v4f64)(v_377 * t_229); v4f64 t_230 = v_378; v4f64 v_379 = (v4f64)(y_38 + t_230); v4f64 y_39 = v_379;
+        v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 y_39 = (v4f64)(y_38 + t_230);
 #line 11
-        v4f64 v_380 = (v4f64)(rate_2 * y_39); v4f64 t_231 = v_380; v4f64 v_381 = (v4f64)(y_39 / capacity_2); v4f64 t_232 = v_381; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 38) * 4] = t_232;
+        v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 t_232 = (v4f64)(y_39 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 38) * 4] = t_232;
 #line 11
-        v4f64 v_382 = (f64)1.0 - (v4f64){0}; v4f64 v_383 = (v4f64)(v_382 - t_232); v4f64 t_233 = v_383; v4f64 v_384 = (v4f64)(t_231 * t_233); v4f64 t_234 = v_384;
+        v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 t_234 = (v4f64)(t_231 * t_233);
 #line 17
-        v4f64 v_385 = (f64)0.05 - (v4f64){0}; v4f64 v_386 = (v4f64)(v_385 * t_234); v4f64 t_235 = v_386; v4f64 v_387 = (v4f64)(y_38 + t_235); v4f64 y_40 = v_387;
+        v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 y_40 = (v4f64)(y_38 + t_235);
 #line 11
-        v4f64 v_388 = (v4f64)(rate_2 * y_40); v4f64 t_236 = v_388; v4f64 v_389 = (v4f64)(y_40 / capacity_2); v4f64 t_237 = v_389; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 39) * 4] = t_237;
+        v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 t_237 = (v4f64)(y_40 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 39) * 4] = t_237;
 #line 11
-        v4f64 v_390 = (f64)1.0 - (v4f64){0}; v4f64 v_391 = (v4f64)(v_390 - t_237); v4f64 t_238 = v_391; v4f64 v_392 = (v4f64)(t_236 * t_238); v4f64 t_239 = v_392;
+        v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 t_239 = (v4f64)(t_236 * t_238);
 #line 18
-        v4f64 v_393 = (f64)0.1 - (v4f64){0}; v4f64 v_394 = (v4f64)(v_393 * t_239); v4f64 t_240 = v_394; v4f64 v_395 = (v4f64)(y_38 + t_240); v4f64 y_41 = v_395;
+        v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 y_41 = (v4f64)(y_38 + t_240);
 #line 11
-        v4f64 v_396 = (v4f64)(rate_2 * y_41); v4f64 t_241 = v_396; v4f64 v_397 = (v4f64)(y_41 / capacity_2); v4f64 t_242 = v_397; *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 40) * 4] = t_242;
+        v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 t_242 = (v4f64)(y_41 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 40) * 4] = t_242;
 #line 11
-        v4f64 v_398 = (f64)1.0 - (v4f64){0}; v4f64 v_399 = (v4f64)(v_398 - t_242); v4f64 t_243 = v_399; v4f64 v_400 = (v4f64)(t_241 * t_243); v4f64 t_244 = v_400;
+        v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 t_244 = (v4f64)(t_241 * t_243);
 #line 19
-        v4f64 v_401 = (f64)2.0 - (v4f64){0}; v4f64 v_402 = (v4f64)(v_401 * t_234); v4f64 t_245 = v_402; v4f64 v_403 = (v4f64)(t_229 + t_245); v4f64 t_246 = v_403; v4f64 v_404 = (f64)2.0 - (v4f64){0};
+        v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 t_246 = (v4f64)(t_229 + t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 t_248 = (v4f64)(t_246 + t_247);
 #line 19
-        v4f64 v_405 = (v4f64)(v_404 * t_239); v4f64 t_247 = v_405; v4f64 v_406 = (v4f64)(t_246 + t_247); v4f64 t_248 = v_406; v4f64 v_407 = (v4f64)(t_248 + t_244); v4f64 t_249 = v_407;
-#line 19
-        v4f64 v_408 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_409 = (v4f64)(v_408 * t_249); v4f64 t_250 = v_409; v4f64 v_410 = (v4f64)(y_38 + t_250); v4f64 t_251 = v_410;
-#line 19
-        v4f64 v_411 = (v4f64)(y_ + t_250); y_ = v_411;
+        v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 t_251 = (v4f64)(y_38 + t_250); y_ = (v4f64)(y_ + t_250);
 #line 21
-        v4f64 v_412 = (v4f64)(t_251 - counts_3); v4f64 t_252 = v_412; v4f64 v_413 = (v4f64)(t_251 - counts_3); v4f64 t_253 = v_413; v4f64 v_414 = (v4f64)(t_252 * t_253); v4f64 t_254 = v_414;
+        v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 t_254 = (v4f64)(t_252 * t_253); sum_ = (v4f64)(sum_ + t_254); } } v4i64 v_5 = (i64)stop_ - (v4i64){0};
 #line 21
-        v4f64 v_415 = (v4f64)(sum_ + t_254); sum_ = v_415; } } v4i64 v_416 = (i64)stop_ - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 4)) = v_416; if (stop_ >= len_counts_1_) {
-#line 21
-        goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
+      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 4)) = v_5; if (stop_ >= len_counts_1_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
 #line 9
-  v4f64 v_417 = *(v4f64 *)&d_result_tile_[0 * 4]; v4f64 d_result_2 = v_417;
+  v4f64 d_result_2 = *(v4f64 *)&d_result_tile_[0 * 4];
 #line 13
-  v4f64 v_418 = (f64)(-0.0) - (v4f64){0}; v4f64 d_y_ = v_418; v4f64 v_419 = (f64)(-0.0) - (v4f64){0}; v4f64 d_capacity_3 = v_419; v4f64 v_420 = (f64)(-0.0) - (v4f64){0}; v4f64 d_rate_3 = v_420;
+  v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_capacity_3 = (f64)(-0.0) - (v4f64){0}; v4f64 d_rate_3 = (f64)(-0.0) - (v4f64){0}; addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { {
 #line 13
-  addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 4));
+      thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 4)); i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 4)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 4));
 #line 13
-      i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 4)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 4)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 4)); addr tape_2 = saved_4;
+      addr saved_4 = (*(addr *)(node_5 + (u64)32 * 4)); addr tape_2 = saved_4;
 #line 21
       if (node_5 != node_3) {
 #line 13
-        v4f64 v_421 = *(v4f64 *)&(*(f64 *)(node_5 + (u64)40 * 4)); v4f64 saved_5 = v_421; v4f64 y_42 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 41); f64 *tape_3 = xk_reserve(thread, size_2, 32);
+        v4f64 saved_5 = *(v4f64 *)&(*(f64 *)(node_5 + (u64)40 * 4)); v4f64 y_42 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 41); f64 *tape_3 = xk_reserve(thread, size_2, 32);
 #line 13
         if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
 #line 21
@@ -3116,1288 +2762,968 @@ XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 lo, i64 count, c
 #line 15
           v4f64 y_43 = y_42; *(v4f64 *)&tape_3[(i64)((u64)position_2 * 41) * 4] = y_43;
 #line 11
-          v4f64 v_422 = (v4f64)(rate_2 * y_43); v4f64 t_255 = v_422; v4f64 v_423 = (v4f64)(y_43 / capacity_2); v4f64 t_256 = v_423; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 1) * 4] = t_256;
+          v4f64 t_255 = (v4f64)(rate_2 * y_43); v4f64 t_256 = (v4f64)(y_43 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 1) * 4] = t_256;
 #line 11
-          v4f64 v_424 = (f64)1.0 - (v4f64){0}; v4f64 v_425 = (v4f64)(v_424 - t_256); v4f64 t_257 = v_425; v4f64 v_426 = (v4f64)(t_255 * t_257); v4f64 t_258 = v_426;
+          v4f64 t_257 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_256); v4f64 t_258 = (v4f64)(t_255 * t_257);
 #line 16
-          v4f64 v_427 = (f64)0.05 - (v4f64){0}; v4f64 v_428 = (v4f64)(v_427 * t_258); v4f64 t_259 = v_428; v4f64 v_429 = (v4f64)(y_43 + t_259); v4f64 y_44 = v_429;
+          v4f64 t_259 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_258); v4f64 y_44 = (v4f64)(y_43 + t_259);
 #line 11
-          v4f64 v_430 = (v4f64)(rate_2 * y_44); v4f64 t_260 = v_430; v4f64 v_431 = (v4f64)(y_44 / capacity_2); v4f64 t_261 = v_431; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 2) * 4] = t_261;
+          v4f64 t_260 = (v4f64)(rate_2 * y_44); v4f64 t_261 = (v4f64)(y_44 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 2) * 4] = t_261;
 #line 11
-          v4f64 v_432 = (f64)1.0 - (v4f64){0}; v4f64 v_433 = (v4f64)(v_432 - t_261); v4f64 t_262 = v_433; v4f64 v_434 = (v4f64)(t_260 * t_262); v4f64 t_263 = v_434;
+          v4f64 t_262 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_261); v4f64 t_263 = (v4f64)(t_260 * t_262);
 #line 17
-          v4f64 v_435 = (f64)0.05 - (v4f64){0}; v4f64 v_436 = (v4f64)(v_435 * t_263); v4f64 t_264 = v_436; v4f64 v_437 = (v4f64)(y_43 + t_264); v4f64 y_45 = v_437;
+          v4f64 t_264 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_263); v4f64 y_45 = (v4f64)(y_43 + t_264);
 #line 11
-          v4f64 v_438 = (v4f64)(rate_2 * y_45); v4f64 t_265 = v_438; v4f64 v_439 = (v4f64)(y_45 / capacity_2); v4f64 t_266 = v_439; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 3) * 4] = t_266;
+          v4f64 t_265 = (v4f64)(rate_2 * y_45); v4f64 t_266 = (v4f64)(y_45 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 3) * 4] = t_266;
 #line 11
-          v4f64 v_440 = (f64)1.0 - (v4f64){0}; v4f64 v_441 = (v4f64)(v_440 - t_266); v4f64 t_267 = v_441; v4f64 v_442 = (v4f64)(t_265 * t_267); v4f64 t_268 = v_442;
+          v4f64 t_267 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_266); v4f64 t_268 = (v4f64)(t_265 * t_267);
 #line 18
-          v4f64 v_443 = (f64)0.1 - (v4f64){0}; v4f64 v_444 = (v4f64)(v_443 * t_268); v4f64 t_269 = v_444; v4f64 v_445 = (v4f64)(y_43 + t_269); v4f64 y_46 = v_445;
+          v4f64 t_269 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_268); v4f64 y_46 = (v4f64)(y_43 + t_269);
 #line 11
-          v4f64 v_446 = (v4f64)(rate_2 * y_46); v4f64 t_270 = v_446; v4f64 v_447 = (v4f64)(y_46 / capacity_2); v4f64 t_271 = v_447; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 4) * 4] = t_271;
+          v4f64 t_270 = (v4f64)(rate_2 * y_46); v4f64 t_271 = (v4f64)(y_46 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 4) * 4] = t_271;
 #line 11
-          v4f64 v_448 = (f64)1.0 - (v4f64){0}; v4f64 v_449 = (v4f64)(v_448 - t_271); v4f64 t_272 = v_449; v4f64 v_450 = (v4f64)(t_270 * t_272); v4f64 t_273 = v_450;
+          v4f64 t_272 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_271); v4f64 t_273 = (v4f64)(t_270 * t_272);
 #line 19
-          v4f64 v_451 = (f64)2.0 - (v4f64){0}; v4f64 v_452 = (v4f64)(v_451 * t_263); v4f64 t_274 = v_452; v4f64 v_453 = (v4f64)(t_258 + t_274); v4f64 t_275 = v_453;
+          v4f64 t_274 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_263); v4f64 t_275 = (v4f64)(t_258 + t_274); v4f64 t_276 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_268); v4f64 t_277 = (v4f64)(t_275 + t_276);
 #line 19
-          v4f64 v_454 = (f64)2.0 - (v4f64){0}; v4f64 v_455 = (v4f64)(v_454 * t_268); v4f64 t_276 = v_455; v4f64 v_456 = (v4f64)(t_275 + t_276); v4f64 t_277 = v_456;
-#line 19
-          v4f64 v_457 = (v4f64)(t_277 + t_273); v4f64 t_278 = v_457; v4f64 v_458 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_459 = (v4f64)(v_458 * t_278); v4f64 t_279 = v_459;
-#line 19
-          v4f64 v_460 = (v4f64)(y_43 + t_279); v4f64 y_47 = v_460; v4f64 v_461 = (v4f64)(y_42 + t_279); y_42 = v_461;
+          v4f64 t_278 = (v4f64)(t_277 + t_273); v4f64 t_279 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_278); v4f64 y_47 = (v4f64)(y_43 + t_279); y_42 = (v4f64)(y_42 + t_279);
 #line 11
-          v4f64 v_462 = (v4f64)(rate_2 * y_47); v4f64 t_280 = v_462; v4f64 v_463 = (v4f64)(y_47 / capacity_2); v4f64 t_281 = v_463; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 5) * 4] = t_281;
+          v4f64 t_280 = (v4f64)(rate_2 * y_47); v4f64 t_281 = (v4f64)(y_47 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 5) * 4] = t_281;
 #line 11
-          v4f64 v_464 = (f64)1.0 - (v4f64){0}; v4f64 v_465 = (v4f64)(v_464 - t_281); v4f64 t_282 = v_465; v4f64 v_466 = (v4f64)(t_280 * t_282); v4f64 t_283 = v_466;
+          v4f64 t_282 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_281); v4f64 t_283 = (v4f64)(t_280 * t_282);
 #line 16
-          v4f64 v_467 = (f64)0.05 - (v4f64){0}; v4f64 v_468 = (v4f64)(v_467 * t_283); v4f64 t_284 = v_468; v4f64 v_469 = (v4f64)(y_47 + t_284); v4f64 y_48 = v_469;
+          v4f64 t_284 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_283); v4f64 y_48 = (v4f64)(y_47 + t_284);
 #line 11
-          v4f64 v_470 = (v4f64)(rate_2 * y_48); v4f64 t_285 = v_470; v4f64 v_471 = (v4f64)(y_48 / capacity_2); v4f64 t_286 = v_471; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 6) * 4] = t_286;
+          v4f64 t_285 = (v4f64)(rate_2 * y_48); v4f64 t_286 = (v4f64)(y_48 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 6) * 4] = t_286;
 #line 11
-          v4f64 v_472 = (f64)1.0 - (v4f64){0}; v4f64 v_473 = (v4f64)(v_472 - t_286); v4f64 t_287 = v_473; v4f64 v_474 = (v4f64)(t_285 * t_287); v4f64 t_288 = v_474;
+          v4f64 t_287 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_286); v4f64 t_288 = (v4f64)(t_285 * t_287);
 #line 17
-          v4f64 v_475 = (f64)0.05 - (v4f64){0}; v4f64 v_476 = (v4f64)(v_475 * t_288); v4f64 t_289 = v_476; v4f64 v_477 = (v4f64)(y_47 + t_289); v4f64 y_49 = v_477;
+          v4f64 t_289 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_288); v4f64 y_49 = (v4f64)(y_47 + t_289);
 #line 11
-          v4f64 v_478 = (v4f64)(rate_2 * y_49); v4f64 t_290 = v_478; v4f64 v_479 = (v4f64)(y_49 / capacity_2); v4f64 t_291 = v_479; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 7) * 4] = t_291;
+          v4f64 t_290 = (v4f64)(rate_2 * y_49); v4f64 t_291 = (v4f64)(y_49 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 7) * 4] = t_291;
 #line 11
-          v4f64 v_480 = (f64)1.0 - (v4f64){0}; v4f64 v_481 = (v4f64)(v_480 - t_291); v4f64 t_292 = v_481; v4f64 v_482 = (v4f64)(t_290 * t_292); v4f64 t_293 = v_482;
+          v4f64 t_292 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_291); v4f64 t_293 = (v4f64)(t_290 * t_292);
 #line 18
-          v4f64 v_483 = (f64)0.1 - (v4f64){0}; v4f64 v_484 = (v4f64)(v_483 * t_293); v4f64 t_294 = v_484; v4f64 v_485 = (v4f64)(y_47 + t_294); v4f64 y_50 = v_485;
+          v4f64 t_294 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_293); v4f64 y_50 = (v4f64)(y_47 + t_294);
 #line 11
-          v4f64 v_486 = (v4f64)(rate_2 * y_50); v4f64 t_295 = v_486; v4f64 v_487 = (v4f64)(y_50 / capacity_2); v4f64 t_296 = v_487; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 8) * 4] = t_296;
+          v4f64 t_295 = (v4f64)(rate_2 * y_50); v4f64 t_296 = (v4f64)(y_50 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 8) * 4] = t_296;
 #line 11
-          v4f64 v_488 = (f64)1.0 - (v4f64){0}; v4f64 v_489 = (v4f64)(v_488 - t_296); v4f64 t_297 = v_489; v4f64 v_490 = (v4f64)(t_295 * t_297); v4f64 t_298 = v_490;
+          v4f64 t_297 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_296); v4f64 t_298 = (v4f64)(t_295 * t_297);
 #line 19
-          v4f64 v_491 = (f64)2.0 - (v4f64){0}; v4f64 v_492 = (v4f64)(v_491 * t_288); v4f64 t_299 = v_492; v4f64 v_493 = (v4f64)(t_283 + t_299); v4f64 t_300 = v_493;
+          v4f64 t_299 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_288); v4f64 t_300 = (v4f64)(t_283 + t_299); v4f64 t_301 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_293); v4f64 t_302 = (v4f64)(t_300 + t_301);
 #line 19
-          v4f64 v_494 = (f64)2.0 - (v4f64){0}; v4f64 v_495 = (v4f64)(v_494 * t_293); v4f64 t_301 = v_495; v4f64 v_496 = (v4f64)(t_300 + t_301); v4f64 t_302 = v_496;
-#line 19
-          v4f64 v_497 = (v4f64)(t_302 + t_298); v4f64 t_303 = v_497; v4f64 v_498 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_499 = (v4f64)(v_498 * t_303); v4f64 t_304 = v_499;
-#line 19
-          v4f64 v_500 = (v4f64)(y_47 + t_304); v4f64 y_51 = v_500; v4f64 v_501 = (v4f64)(y_42 + t_304); y_42 = v_501;
+          v4f64 t_303 = (v4f64)(t_302 + t_298); v4f64 t_304 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_303); v4f64 y_51 = (v4f64)(y_47 + t_304); y_42 = (v4f64)(y_42 + t_304);
 #line 11
-          v4f64 v_502 = (v4f64)(rate_2 * y_51); v4f64 t_305 = v_502; v4f64 v_503 = (v4f64)(y_51 / capacity_2); v4f64 t_306 = v_503; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 9) * 4] = t_306;
+          v4f64 t_305 = (v4f64)(rate_2 * y_51); v4f64 t_306 = (v4f64)(y_51 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 9) * 4] = t_306;
 #line 11
-          v4f64 v_504 = (f64)1.0 - (v4f64){0}; v4f64 v_505 = (v4f64)(v_504 - t_306); v4f64 t_307 = v_505; v4f64 v_506 = (v4f64)(t_305 * t_307); v4f64 t_308 = v_506;
+          v4f64 t_307 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_306); v4f64 t_308 = (v4f64)(t_305 * t_307);
 #line 16
-          v4f64 v_507 = (f64)0.05 - (v4f64){0}; v4f64 v_508 = (v4f64)(v_507 * t_308); v4f64 t_309 = v_508; v4f64 v_509 = (v4f64)(y_51 + t_309); v4f64 y_52 = v_509;
+          v4f64 t_309 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_308); v4f64 y_52 = (v4f64)(y_51 + t_309);
 #line 11
-          v4f64 v_510 = (v4f64)(rate_2 * y_52); v4f64 t_310 = v_510; v4f64 v_511 = (v4f64)(y_52 / capacity_2); v4f64 t_311 = v_511; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 10) * 4] = t_311;
+          v4f64 t_310 = (v4f64)(rate_2 * y_52); v4f64 t_311 = (v4f64)(y_52 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 10) * 4] = t_311;
 #line 11
-          v4f64 v_512 = (f64)1.0 - (v4f64){0}; v4f64 v_513 = (v4f64)(v_512 - t_311); v4f64 t_312 = v_513; v4f64 v_514 = (v4f64)(t_310 * t_312); v4f64 t_313 = v_514;
+          v4f64 t_312 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_311); v4f64 t_313 = (v4f64)(t_310 * t_312);
 #line 17
-          v4f64 v_515 = (f64)0.05 - (v4f64){0}; v4f64 v_516 = (v4f64)(v_515 * t_313); v4f64 t_314 = v_516; v4f64 v_517 = (v4f64)(y_51 + t_314); v4f64 y_53 = v_517;
+          v4f64 t_314 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_313); v4f64 y_53 = (v4f64)(y_51 + t_314);
 #line 11
-          v4f64 v_518 = (v4f64)(rate_2 * y_53); v4f64 t_315 = v_518; v4f64 v_519 = (v4f64)(y_53 / capacity_2); v4f64 t_316 = v_519; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 11) * 4] = t_316;
+          v4f64 t_315 = (v4f64)(rate_2 * y_53); v4f64 t_316 = (v4f64)(y_53 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 11) * 4] = t_316;
 #line 11
-          v4f64 v_520 = (f64)1.0 - (v4f64){0}; v4f64 v_521 = (v4f64)(v_520 - t_316); v4f64 t_317 = v_521; v4f64 v_522 = (v4f64)(t_315 * t_317); v4f64 t_318 = v_522;
+          v4f64 t_317 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_316); v4f64 t_318 = (v4f64)(t_315 * t_317);
 #line 18
-          v4f64 v_523 = (f64)0.1 - (v4f64){0}; v4f64 v_524 = (v4f64)(v_523 * t_318); v4f64 t_319 = v_524; v4f64 v_525 = (v4f64)(y_51 + t_319); v4f64 y_54 = v_525;
+          v4f64 t_319 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_318); v4f64 y_54 = (v4f64)(y_51 + t_319);
 #line 11
-          v4f64 v_526 = (v4f64)(rate_2 * y_54); v4f64 t_320 = v_526; v4f64 v_527 = (v4f64)(y_54 / capacity_2); v4f64 t_321 = v_527; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 12) * 4] = t_321;
+          v4f64 t_320 = (v4f64)(rate_2 * y_54); v4f64 t_321 = (v4f64)(y_54 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 12) * 4] = t_321;
 #line 11
-          v4f64 v_528 = (f64)1.0 - (v4f64){0}; v4f64 v_529 = (v4f64)(v_528 - t_321); v4f64 t_322 = v_529; v4f64 v_530 = (v4f64)(t_320 * t_322); v4f64 t_323 = v_530;
+          v4f64 t_322 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_321); v4f64 t_323 = (v4f64)(t_320 * t_322);
 #line 19
-          v4f64 v_531 = (f64)2.0 - (v4f64){0}; v4f64 v_532 = (v4f64)(v_531 * t_313); v4f64 t_324 = v_532; v4f64 v_533 = (v4f64)(t_308 + t_324); v4f64 t_325 = v_533;
+          v4f64 t_324 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_313); v4f64 t_325 = (v4f64)(t_308 + t_324); v4f64 t_326 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_318); v4f64 t_327 = (v4f64)(t_325 + t_326);
 #line 19
-          v4f64 v_534 = (f64)2.0 - (v4f64){0}; v4f64 v_535 = (v4f64)(v_534 * t_318); v4f64 t_326 = v_535; v4f64 v_536 = (v4f64)(t_325 + t_326); v4f64 t_327 = v_536;
-#line 19
-          v4f64 v_537 = (v4f64)(t_327 + t_323); v4f64 t_328 = v_537; v4f64 v_538 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_539 = (v4f64)(v_538 * t_328); v4f64 t_329 = v_539;
-#line 19
-          v4f64 v_540 = (v4f64)(y_51 + t_329); v4f64 y_55 = v_540; v4f64 v_541 = (v4f64)(y_42 + t_329); y_42 = v_541;
+          v4f64 t_328 = (v4f64)(t_327 + t_323); v4f64 t_329 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_328); v4f64 y_55 = (v4f64)(y_51 + t_329); y_42 = (v4f64)(y_42 + t_329);
 #line 11
-          v4f64 v_542 = (v4f64)(rate_2 * y_55); v4f64 t_330 = v_542; v4f64 v_543 = (v4f64)(y_55 / capacity_2); v4f64 t_331 = v_543; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 13) * 4] = t_331;
+          v4f64 t_330 = (v4f64)(rate_2 * y_55); v4f64 t_331 = (v4f64)(y_55 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 13) * 4] = t_331;
 #line 11
-          v4f64 v_544 = (f64)1.0 - (v4f64){0}; v4f64 v_545 = (v4f64)(v_544 - t_331); v4f64 t_332 = v_545; v4f64 v_546 = (v4f64)(t_330 * t_332); v4f64 t_333 = v_546;
+          v4f64 t_332 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_331); v4f64 t_333 = (v4f64)(t_330 * t_332);
 #line 16
-          v4f64 v_547 = (f64)0.05 - (v4f64){0}; v4f64 v_548 = (v4f64)(v_547 * t_333); v4f64 t_334 = v_548; v4f64 v_549 = (v4f64)(y_55 + t_334); v4f64 y_56 = v_549;
+          v4f64 t_334 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_333); v4f64 y_56 = (v4f64)(y_55 + t_334);
 #line 11
-          v4f64 v_550 = (v4f64)(rate_2 * y_56); v4f64 t_335 = v_550; v4f64 v_551 = (v4f64)(y_56 / capacity_2); v4f64 t_336 = v_551; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 14) * 4] = t_336;
+          v4f64 t_335 = (v4f64)(rate_2 * y_56); v4f64 t_336 = (v4f64)(y_56 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 14) * 4] = t_336;
 #line 11
-          v4f64 v_552 = (f64)1.0 - (v4f64){0}; v4f64 v_553 = (v4f64)(v_552 - t_336); v4f64 t_337 = v_553; v4f64 v_554 = (v4f64)(t_335 * t_337); v4f64 t_338 = v_554;
+          v4f64 t_337 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_336); v4f64 t_338 = (v4f64)(t_335 * t_337);
 #line 17
-          v4f64 v_555 = (f64)0.05 - (v4f64){0}; v4f64 v_556 = (v4f64)(v_555 * t_338); v4f64 t_339 = v_556; v4f64 v_557 = (v4f64)(y_55 + t_339); v4f64 y_57 = v_557;
+          v4f64 t_339 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_338); v4f64 y_57 = (v4f64)(y_55 + t_339);
 #line 11
-          v4f64 v_558 = (v4f64)(rate_2 * y_57); v4f64 t_340 = v_558; v4f64 v_559 = (v4f64)(y_57 / capacity_2); v4f64 t_341 = v_559; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 15) * 4] = t_341;
+          v4f64 t_340 = (v4f64)(rate_2 * y_57); v4f64 t_341 = (v4f64)(y_57 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 15) * 4] = t_341;
 #line 11
-          v4f64 v_560 = (f64)1.0 - (v4f64){0}; v4f64 v_561 = (v4f64)(v_560 - t_341); v4f64 t_342 = v_561; v4f64 v_562 = (v4f64)(t_340 * t_342); v4f64 t_343 = v_562;
+          v4f64 t_342 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_341); v4f64 t_343 = (v4f64)(t_340 * t_342);
 #line 18
-          v4f64 v_563 = (f64)0.1 - (v4f64){0}; v4f64 v_564 = (v4f64)(v_563 * t_343); v4f64 t_344 = v_564; v4f64 v_565 = (v4f64)(y_55 + t_344); v4f64 y_58 = v_565;
+          v4f64 t_344 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_343); v4f64 y_58 = (v4f64)(y_55 + t_344);
 #line 11
-          v4f64 v_566 = (v4f64)(rate_2 * y_58); v4f64 t_345 = v_566; v4f64 v_567 = (v4f64)(y_58 / capacity_2); v4f64 t_346 = v_567; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 16) * 4] = t_346;
+          v4f64 t_345 = (v4f64)(rate_2 * y_58); v4f64 t_346 = (v4f64)(y_58 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 16) * 4] = t_346;
 #line 11
-          v4f64 v_568 = (f64)1.0 - (v4f64){0}; v4f64 v_569 = (v4f64)(v_568 - t_346); v4f64 t_347 = v_569; v4f64 v_570 = (v4f64)(t_345 * t_347); v4f64 t_348 = v_570;
+          v4f64 t_347 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_346); v4f64 t_348 = (v4f64)(t_345 * t_347);
 #line 19
-          v4f64 v_571 = (f64)2.0 - (v4f64){0}; v4f64 v_572 = (v4f64)(v_571 * t_338); v4f64 t_349 = v_572; v4f64 v_573 = (v4f64)(t_333 + t_349); v4f64 t_350 = v_573;
+          v4f64 t_349 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_338); v4f64 t_350 = (v4f64)(t_333 + t_349); v4f64 t_351 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_343); v4f64 t_352 = (v4f64)(t_350 + t_351);
 #line 19
-          v4f64 v_574 = (f64)2.0 - (v4f64){0}; v4f64 v_575 = (v4f64)(v_574 * t_343); v4f64 t_351 = v_575; v4f64 v_576 = (v4f64)(t_350 + t_351); v4f64 t_352 = v_576;
-#line 19
-          v4f64 v_577 = (v4f64)(t_352 + t_348); v4f64 t_353 = v_577; v4f64 v_578 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_579 = (v4f64)(v_578 * t_353); v4f64 t_354 = v_579;
-#line 19
-          v4f64 v_580 = (v4f64)(y_55 + t_354); v4f64 y_59 = v_580; v4f64 v_581 = (v4f64)(y_42 + t_354); y_42 = v_581;
+          v4f64 t_353 = (v4f64)(t_352 + t_348); v4f64 t_354 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_353); v4f64 y_59 = (v4f64)(y_55 + t_354); y_42 = (v4f64)(y_42 + t_354);
 #line 11
-          v4f64 v_582 = (v4f64)(rate_2 * y_59); v4f64 t_355 = v_582; v4f64 v_583 = (v4f64)(y_59 / capacity_2); v4f64 t_356 = v_583; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 17) * 4] = t_356;
+          v4f64 t_355 = (v4f64)(rate_2 * y_59); v4f64 t_356 = (v4f64)(y_59 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 17) * 4] = t_356;
 #line 11
-          v4f64 v_584 = (f64)1.0 - (v4f64){0}; v4f64 v_585 = (v4f64)(v_584 - t_356); v4f64 t_357 = v_585; v4f64 v_586 = (v4f64)(t_355 * t_357); v4f64 t_358 = v_586;
+          v4f64 t_357 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_356); v4f64 t_358 = (v4f64)(t_355 * t_357);
 #line 16
-          v4f64 v_587 = (f64)0.05 - (v4f64){0}; v4f64 v_588 = (v4f64)(v_587 * t_358); v4f64 t_359 = v_588; v4f64 v_589 = (v4f64)(y_59 + t_359); v4f64 y_60 = v_589;
+          v4f64 t_359 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_358); v4f64 y_60 = (v4f64)(y_59 + t_359);
 #line 11
-          v4f64 v_590 = (v4f64)(rate_2 * y_60); v4f64 t_360 = v_590; v4f64 v_591 = (v4f64)(y_60 / capacity_2); v4f64 t_361 = v_591; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 18) * 4] = t_361;
+          v4f64 t_360 = (v4f64)(rate_2 * y_60); v4f64 t_361 = (v4f64)(y_60 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 18) * 4] = t_361;
 #line 11
-          v4f64 v_592 = (f64)1.0 - (v4f64){0}; v4f64 v_593 = (v4f64)(v_592 - t_361); v4f64 t_362 = v_593; v4f64 v_594 = (v4f64)(t_360 * t_362); v4f64 t_363 = v_594;
+          v4f64 t_362 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_361); v4f64 t_363 = (v4f64)(t_360 * t_362);
 #line 17
-          v4f64 v_595 = (f64)0.05 - (v4f64){0}; v4f64 v_596 = (v4f64)(v_595 * t_363); v4f64 t_364 = v_596; v4f64 v_597 = (v4f64)(y_59 + t_364); v4f64 y_61 = v_597;
+          v4f64 t_364 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_363); v4f64 y_61 = (v4f64)(y_59 + t_364);
 #line 11
-          v4f64 v_598 = (v4f64)(rate_2 * y_61); v4f64 t_365 = v_598; v4f64 v_599 = (v4f64)(y_61 / capacity_2); v4f64 t_366 = v_599; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 19) * 4] = t_366;
+          v4f64 t_365 = (v4f64)(rate_2 * y_61); v4f64 t_366 = (v4f64)(y_61 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 19) * 4] = t_366;
 #line 11
-          v4f64 v_600 = (f64)1.0 - (v4f64){0}; v4f64 v_601 = (v4f64)(v_600 - t_366); v4f64 t_367 = v_601; v4f64 v_602 = (v4f64)(t_365 * t_367); v4f64 t_368 = v_602;
+          v4f64 t_367 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_366); v4f64 t_368 = (v4f64)(t_365 * t_367);
 #line 18
-          v4f64 v_603 = (f64)0.1 - (v4f64){0}; v4f64 v_604 = (v4f64)(v_603 * t_368); v4f64 t_369 = v_604; v4f64 v_605 = (v4f64)(y_59 + t_369); v4f64 y_62 = v_605;
+          v4f64 t_369 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_368); v4f64 y_62 = (v4f64)(y_59 + t_369);
 #line 11
-          v4f64 v_606 = (v4f64)(rate_2 * y_62); v4f64 t_370 = v_606; v4f64 v_607 = (v4f64)(y_62 / capacity_2); v4f64 t_371 = v_607; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 20) * 4] = t_371;
+          v4f64 t_370 = (v4f64)(rate_2 * y_62); v4f64 t_371 = (v4f64)(y_62 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 20) * 4] = t_371;
 #line 11
-          v4f64 v_608 = (f64)1.0 - (v4f64){0}; v4f64 v_609 = (v4f64)(v_608 - t_371); v4f64 t_372 = v_609; v4f64 v_610 = (v4f64)(t_370 * t_372); v4f64 t_373 = v_610;
+          v4f64 t_372 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_371); v4f64 t_373 = (v4f64)(t_370 * t_372);
 #line 19
-          v4f64 v_611 = (f64)2.0 - (v4f64){0}; v4f64 v_612 = (v4f64)(v_611 * t_363); v4f64 t_374 = v_612; v4f64 v_613 = (v4f64)(t_358 + t_374); v4f64 t_375 = v_613;
+          v4f64 t_374 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_363); v4f64 t_375 = (v4f64)(t_358 + t_374); v4f64 t_376 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_368); v4f64 t_377 = (v4f64)(t_375 + t_376);
 #line 19
-          v4f64 v_614 = (f64)2.0 - (v4f64){0}; v4f64 v_615 = (v4f64)(v_614 * t_368); v4f64 t_376 = v_615; v4f64 v_616 = (v4f64)(t_375 + t_376); v4f64 t_377 = v_616;
-#line 19
-          v4f64 v_617 = (v4f64)(t_377 + t_373); v4f64 t_378 = v_617; v4f64 v_618 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_619 = (v4f64)(v_618 * t_378); v4f64 t_379 = v_619;
-#line 19
-          v4f64 v_620 = (v4f64)(y_59 + t_379); v4f64 y_63 = v_620; v4f64 v_621 = (v4f64)(y_42 + t_379); y_42 = v_621;
+          v4f64 t_378 = (v4f64)(t_377 + t_373); v4f64 t_379 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_378); v4f64 y_63 = (v4f64)(y_59 + t_379); y_42 = (v4f64)(y_42 + t_379);
 #line 11
-          v4f64 v_622 = (v4f64)(rate_2 * y_63); v4f64 t_380 = v_622; v4f64 v_623 = (v4f64)(y_63 / capacity_2); v4f64 t_381 = v_623; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 21) * 4] = t_381;
+          v4f64 t_380 = (v4f64)(rate_2 * y_63); v4f64 t_381 = (v4f64)(y_63 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 21) * 4] = t_381;
 #line 11
-          v4f64 v_624 = (f64)1.0 - (v4f64){0}; v4f64 v_625 = (v4f64)(v_624 - t_381); v4f64 t_382 = v_625; v4f64 v_626 = (v4f64)(t_380 * t_382); v4f64 t_383 = v_626;
+          v4f64 t_382 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_381); v4f64 t_383 = (v4f64)(t_380 * t_382);
 #line 16
-          v4f64 v_627 = (f64)0.05 - (v4f64){0}; v4f64 v_628 = (v4f64)(v_627 * t_383); v4f64 t_384 = v_628; v4f64 v_629 = (v4f64)(y_63 + t_384); v4f64 y_64 = v_629;
+          v4f64 t_384 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_383); v4f64 y_64 = (v4f64)(y_63 + t_384);
 #line 11
-          v4f64 v_630 = (v4f64)(rate_2 * y_64); v4f64 t_385 = v_630; v4f64 v_631 = (v4f64)(y_64 / capacity_2); v4f64 t_386 = v_631; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 22) * 4] = t_386;
+          v4f64 t_385 = (v4f64)(rate_2 * y_64); v4f64 t_386 = (v4f64)(y_64 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 22) * 4] = t_386;
 #line 11
-          v4f64 v_632 = (f64)1.0 - (v4f64){0}; v4f64 v_633 = (v4f64)(v_632 - t_386); v4f64 t_387 = v_633; v4f64 v_634 = (v4f64)(t_385 * t_387); v4f64 t_388 = v_634;
+          v4f64 t_387 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_386); v4f64 t_388 = (v4f64)(t_385 * t_387);
 #line 17
-          v4f64 v_635 = (f64)0.05 - (v4f64){0}; v4f64 v_636 = (v4f64)(v_635 * t_388); v4f64 t_389 = v_636; v4f64 v_637 = (v4f64)(y_63 + t_389); v4f64 y_65 = v_637;
+          v4f64 t_389 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_388); v4f64 y_65 = (v4f64)(y_63 + t_389);
 #line 11
-          v4f64 v_638 = (v4f64)(rate_2 * y_65); v4f64 t_390 = v_638; v4f64 v_639 = (v4f64)(y_65 / capacity_2); v4f64 t_391 = v_639; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 23) * 4] = t_391;
+          v4f64 t_390 = (v4f64)(rate_2 * y_65); v4f64 t_391 = (v4f64)(y_65 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 23) * 4] = t_391;
 #line 11
-          v4f64 v_640 = (f64)1.0 - (v4f64){0}; v4f64 v_641 = (v4f64)(v_640 - t_391); v4f64 t_392 = v_641; v4f64 v_642 = (v4f64)(t_390 * t_392); v4f64 t_393 = v_642;
+          v4f64 t_392 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_391); v4f64 t_393 = (v4f64)(t_390 * t_392);
 #line 18
-          v4f64 v_643 = (f64)0.1 - (v4f64){0}; v4f64 v_644 = (v4f64)(v_643 * t_393); v4f64 t_394 = v_644; v4f64 v_645 = (v4f64)(y_63 + t_394); v4f64 y_66 = v_645;
+          v4f64 t_394 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_393); v4f64 y_66 = (v4f64)(y_63 + t_394);
 #line 11
-          v4f64 v_646 = (v4f64)(rate_2 * y_66); v4f64 t_395 = v_646; v4f64 v_647 = (v4f64)(y_66 / capacity_2); v4f64 t_396 = v_647; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 24) * 4] = t_396;
+          v4f64 t_395 = (v4f64)(rate_2 * y_66); v4f64 t_396 = (v4f64)(y_66 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 24) * 4] = t_396;
 #line 11
-          v4f64 v_648 = (f64)1.0 - (v4f64){0}; v4f64 v_649 = (v4f64)(v_648 - t_396); v4f64 t_397 = v_649; v4f64 v_650 = (v4f64)(t_395 * t_397); v4f64 t_398 = v_650;
+          v4f64 t_397 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_396); v4f64 t_398 = (v4f64)(t_395 * t_397);
 #line 19
-          v4f64 v_651 = (f64)2.0 - (v4f64){0}; v4f64 v_652 = (v4f64)(v_651 * t_388); v4f64 t_399 = v_652; v4f64 v_653 = (v4f64)(t_383 + t_399); v4f64 t_400 = v_653;
+          v4f64 t_399 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_388); v4f64 t_400 = (v4f64)(t_383 + t_399); v4f64 t_401 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_393); v4f64 t_402 = (v4f64)(t_400 + t_401);
 #line 19
-          v4f64 v_654 = (f64)2.0 - (v4f64){0}; v4f64 v_655 = (v4f64)(v_654 * t_393); v4f64 t_401 = v_655; v4f64 v_656 = (v4f64)(t_400 + t_401); v4f64 t_402 = v_656;
-#line 19
-          v4f64 v_657 = (v4f64)(t_402 + t_398); v4f64 t_403 = v_657; v4f64 v_658 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_659 = (v4f64)(v_658 * t_403); v4f64 t_404 = v_659;
-#line 19
-          v4f64 v_660 = (v4f64)(y_63 + t_404); v4f64 y_67 = v_660; v4f64 v_661 = (v4f64)(y_42 + t_404); y_42 = v_661;
+          v4f64 t_403 = (v4f64)(t_402 + t_398); v4f64 t_404 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_403); v4f64 y_67 = (v4f64)(y_63 + t_404); y_42 = (v4f64)(y_42 + t_404);
 #line 11
-          v4f64 v_662 = (v4f64)(rate_2 * y_67); v4f64 t_405 = v_662; v4f64 v_663 = (v4f64)(y_67 / capacity_2); v4f64 t_406 = v_663; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 25) * 4] = t_406;
+          v4f64 t_405 = (v4f64)(rate_2 * y_67); v4f64 t_406 = (v4f64)(y_67 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 25) * 4] = t_406;
 #line 11
-          v4f64 v_664 = (f64)1.0 - (v4f64){0}; v4f64 v_665 = (v4f64)(v_664 - t_406); v4f64 t_407 = v_665; v4f64 v_666 = (v4f64)(t_405 * t_407); v4f64 t_408 = v_666;
+          v4f64 t_407 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_406); v4f64 t_408 = (v4f64)(t_405 * t_407);
 #line 16
-          v4f64 v_667 = (f64)0.05 - (v4f64){0}; v4f64 v_668 = (v4f64)(v_667 * t_408); v4f64 t_409 = v_668; v4f64 v_669 = (v4f64)(y_67 + t_409); v4f64 y_68 = v_669;
+          v4f64 t_409 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_408); v4f64 y_68 = (v4f64)(y_67 + t_409);
 #line 11
-          v4f64 v_670 = (v4f64)(rate_2 * y_68); v4f64 t_410 = v_670; v4f64 v_671 = (v4f64)(y_68 / capacity_2); v4f64 t_411 = v_671; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 26) * 4] = t_411;
+          v4f64 t_410 = (v4f64)(rate_2 * y_68); v4f64 t_411 = (v4f64)(y_68 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 26) * 4] = t_411;
 #line 11
-          v4f64 v_672 = (f64)1.0 - (v4f64){0}; v4f64 v_673 = (v4f64)(v_672 - t_411); v4f64 t_412 = v_673; v4f64 v_674 = (v4f64)(t_410 * t_412); v4f64 t_413 = v_674;
+          v4f64 t_412 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_411); v4f64 t_413 = (v4f64)(t_410 * t_412);
 #line 17
-          v4f64 v_675 = (f64)0.05 - (v4f64){0}; v4f64 v_676 = (v4f64)(v_675 * t_413); v4f64 t_414 = v_676; v4f64 v_677 = (v4f64)(y_67 + t_414); v4f64 y_69 = v_677;
+          v4f64 t_414 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_413); v4f64 y_69 = (v4f64)(y_67 + t_414);
 #line 11
-          v4f64 v_678 = (v4f64)(rate_2 * y_69); v4f64 t_415 = v_678; v4f64 v_679 = (v4f64)(y_69 / capacity_2); v4f64 t_416 = v_679; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 27) * 4] = t_416;
+          v4f64 t_415 = (v4f64)(rate_2 * y_69); v4f64 t_416 = (v4f64)(y_69 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 27) * 4] = t_416;
 #line 11
-          v4f64 v_680 = (f64)1.0 - (v4f64){0}; v4f64 v_681 = (v4f64)(v_680 - t_416); v4f64 t_417 = v_681; v4f64 v_682 = (v4f64)(t_415 * t_417); v4f64 t_418 = v_682;
+          v4f64 t_417 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_416); v4f64 t_418 = (v4f64)(t_415 * t_417);
 #line 18
-          v4f64 v_683 = (f64)0.1 - (v4f64){0}; v4f64 v_684 = (v4f64)(v_683 * t_418); v4f64 t_419 = v_684; v4f64 v_685 = (v4f64)(y_67 + t_419); v4f64 y_70 = v_685;
+          v4f64 t_419 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_418); v4f64 y_70 = (v4f64)(y_67 + t_419);
 #line 11
-          v4f64 v_686 = (v4f64)(rate_2 * y_70); v4f64 t_420 = v_686; v4f64 v_687 = (v4f64)(y_70 / capacity_2); v4f64 t_421 = v_687; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 28) * 4] = t_421;
+          v4f64 t_420 = (v4f64)(rate_2 * y_70); v4f64 t_421 = (v4f64)(y_70 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 28) * 4] = t_421;
 #line 11
-          v4f64 v_688 = (f64)1.0 - (v4f64){0}; v4f64 v_689 = (v4f64)(v_688 - t_421); v4f64 t_422 = v_689; v4f64 v_690 = (v4f64)(t_420 * t_422); v4f64 t_423 = v_690;
+          v4f64 t_422 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_421); v4f64 t_423 = (v4f64)(t_420 * t_422);
 #line 19
-          v4f64 v_691 = (f64)2.0 - (v4f64){0}; v4f64 v_692 = (v4f64)(v_691 * t_413); v4f64 t_424 = v_692; v4f64 v_693 = (v4f64)(t_408 + t_424); v4f64 t_425 = v_693;
+          v4f64 t_424 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_413); v4f64 t_425 = (v4f64)(t_408 + t_424); v4f64 t_426 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_418); v4f64 t_427 = (v4f64)(t_425 + t_426);
 #line 19
-          v4f64 v_694 = (f64)2.0 - (v4f64){0}; v4f64 v_695 = (v4f64)(v_694 * t_418); v4f64 t_426 = v_695; v4f64 v_696 = (v4f64)(t_425 + t_426); v4f64 t_427 = v_696;
-#line 19
-          v4f64 v_697 = (v4f64)(t_427 + t_423); v4f64 t_428 = v_697; v4f64 v_698 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_699 = (v4f64)(v_698 * t_428); v4f64 t_429 = v_699;
-#line 19
-          v4f64 v_700 = (v4f64)(y_67 + t_429); v4f64 y_71 = v_700; v4f64 v_701 = (v4f64)(y_42 + t_429); y_42 = v_701;
+          v4f64 t_428 = (v4f64)(t_427 + t_423); v4f64 t_429 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_428); v4f64 y_71 = (v4f64)(y_67 + t_429); y_42 = (v4f64)(y_42 + t_429);
 #line 11
-          v4f64 v_702 = (v4f64)(rate_2 * y_71); v4f64 t_430 = v_702; v4f64 v_703 = (v4f64)(y_71 / capacity_2); v4f64 t_431 = v_703; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 29) * 4] = t_431;
+          v4f64 t_430 = (v4f64)(rate_2 * y_71); v4f64 t_431 = (v4f64)(y_71 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 29) * 4] = t_431;
 #line 11
-          v4f64 v_704 = (f64)1.0 - (v4f64){0}; v4f64 v_705 = (v4f64)(v_704 - t_431); v4f64 t_432 = v_705; v4f64 v_706 = (v4f64)(t_430 * t_432); v4f64 t_433 = v_706;
+          v4f64 t_432 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_431); v4f64 t_433 = (v4f64)(t_430 * t_432);
 #line 16
-          v4f64 v_707 = (f64)0.05 - (v4f64){0}; v4f64 v_708 = (v4f64)(v_707 * t_433); v4f64 t_434 = v_708; v4f64 v_709 = (v4f64)(y_71 + t_434); v4f64 y_72 = v_709;
+          v4f64 t_434 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_433); v4f64 y_72 = (v4f64)(y_71 + t_434);
 #line 11
-          v4f64 v_710 = (v4f64)(rate_2 * y_72); v4f64 t_435 = v_710; v4f64 v_711 = (v4f64)(y_72 / capacity_2); v4f64 t_436 = v_711; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 30) * 4] = t_436;
+          v4f64 t_435 = (v4f64)(rate_2 * y_72); v4f64 t_436 = (v4f64)(y_72 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 30) * 4] = t_436;
 #line 11
-          v4f64 v_712 = (f64)1.0 - (v4f64){0}; v4f64 v_713 = (v4f64)(v_712 - t_436); v4f64 t_437 = v_713; v4f64 v_714 = (v4f64)(t_435 * t_437); v4f64 t_438 = v_714;
+          v4f64 t_437 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_436); v4f64 t_438 = (v4f64)(t_435 * t_437);
 #line 17
-          v4f64 v_715 = (f64)0.05 - (v4f64){0}; v4f64 v_716 = (v4f64)(v_715 * t_438); v4f64 t_439 = v_716; v4f64 v_717 = (v4f64)(y_71 + t_439); v4f64 y_73 = v_717;
+          v4f64 t_439 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_438); v4f64 y_73 = (v4f64)(y_71 + t_439);
 #line 11
-          v4f64 v_718 = (v4f64)(rate_2 * y_73); v4f64 t_440 = v_718; v4f64 v_719 = (v4f64)(y_73 / capacity_2); v4f64 t_441 = v_719; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 31) * 4] = t_441;
+          v4f64 t_440 = (v4f64)(rate_2 * y_73); v4f64 t_441 = (v4f64)(y_73 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 31) * 4] = t_441;
 #line 11
-          v4f64 v_720 = (f64)1.0 - (v4f64){0}; v4f64 v_721 = (v4f64)(v_720 - t_441); v4f64 t_442 = v_721; v4f64 v_722 = (v4f64)(t_440 * t_442); v4f64 t_443 = v_722;
+          v4f64 t_442 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_441); v4f64 t_443 = (v4f64)(t_440 * t_442);
 #line 18
-          v4f64 v_723 = (f64)0.1 - (v4f64){0}; v4f64 v_724 = (v4f64)(v_723 * t_443); v4f64 t_444 = v_724; v4f64 v_725 = (v4f64)(y_71 + t_444); v4f64 y_74 = v_725;
+          v4f64 t_444 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_443); v4f64 y_74 = (v4f64)(y_71 + t_444);
 #line 11
-          v4f64 v_726 = (v4f64)(rate_2 * y_74); v4f64 t_445 = v_726; v4f64 v_727 = (v4f64)(y_74 / capacity_2); v4f64 t_446 = v_727; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 32) * 4] = t_446;
+          v4f64 t_445 = (v4f64)(rate_2 * y_74); v4f64 t_446 = (v4f64)(y_74 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 32) * 4] = t_446;
 #line 11
-          v4f64 v_728 = (f64)1.0 - (v4f64){0}; v4f64 v_729 = (v4f64)(v_728 - t_446); v4f64 t_447 = v_729; v4f64 v_730 = (v4f64)(t_445 * t_447); v4f64 t_448 = v_730;
+          v4f64 t_447 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_446); v4f64 t_448 = (v4f64)(t_445 * t_447);
 #line 19
-          v4f64 v_731 = (f64)2.0 - (v4f64){0}; v4f64 v_732 = (v4f64)(v_731 * t_438); v4f64 t_449 = v_732; v4f64 v_733 = (v4f64)(t_433 + t_449); v4f64 t_450 = v_733;
+          v4f64 t_449 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_438); v4f64 t_450 = (v4f64)(t_433 + t_449); v4f64 t_451 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_443); v4f64 t_452 = (v4f64)(t_450 + t_451);
 #line 19
-          v4f64 v_734 = (f64)2.0 - (v4f64){0}; v4f64 v_735 = (v4f64)(v_734 * t_443); v4f64 t_451 = v_735; v4f64 v_736 = (v4f64)(t_450 + t_451); v4f64 t_452 = v_736;
-#line 19
-          v4f64 v_737 = (v4f64)(t_452 + t_448); v4f64 t_453 = v_737; v4f64 v_738 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_739 = (v4f64)(v_738 * t_453); v4f64 t_454 = v_739;
-#line 19
-          v4f64 v_740 = (v4f64)(y_71 + t_454); v4f64 y_75 = v_740; v4f64 v_741 = (v4f64)(y_42 + t_454); y_42 = v_741;
+          v4f64 t_453 = (v4f64)(t_452 + t_448); v4f64 t_454 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_453); v4f64 y_75 = (v4f64)(y_71 + t_454); y_42 = (v4f64)(y_42 + t_454);
 #line 11
-          v4f64 v_742 = (v4f64)(rate_2 * y_75); v4f64 t_455 = v_742; v4f64 v_743 = (v4f64)(y_75 / capacity_2); v4f64 t_456 = v_743; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 33) * 4] = t_456;
+          v4f64 t_455 = (v4f64)(rate_2 * y_75); v4f64 t_456 = (v4f64)(y_75 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 33) * 4] = t_456;
 #line 11
-          v4f64 v_744 = (f64)1.0 - (v4f64){0}; v4f64 v_745 = (v4f64)(v_744 - t_456); v4f64 t_457 = v_745; v4f64 v_746 = (v4f64)(t_455 * t_457); v4f64 t_458 = v_746;
+          v4f64 t_457 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_456); v4f64 t_458 = (v4f64)(t_455 * t_457);
 #line 16
-          v4f64 v_747 = (f64)0.05 - (v4f64){0}; v4f64 v_748 = (v4f64)(v_747 * t_458); v4f64 t_459 = v_748; v4f64 v_749 = (v4f64)(y_75 + t_459); v4f64 y_76 = v_749;
+          v4f64 t_459 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_458); v4f64 y_76 = (v4f64)(y_75 + t_459);
 #line 11
-          v4f64 v_750 = (v4f64)(rate_2 * y_76); v4f64 t_460 = v_750; v4f64 v_751 = (v4f64)(y_76 / capacity_2); v4f64 t_461 = v_751; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 34) * 4] = t_461;
+          v4f64 t_460 = (v4f64)(rate_2 * y_76); v4f64 t_461 = (v4f64)(y_76 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 34) * 4] = t_461;
 #line 11
-          v4f64 v_752 = (f64)1.0 - (v4f64){0}; v4f64 v_753 = (v4f64)(v_752 - t_461); v4f64 t_462 = v_753; v4f64 v_754 = (v4f64)(t_460 * t_462); v4f64 t_463 = v_754;
+          v4f64 t_462 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_461); v4f64 t_463 = (v4f64)(t_460 * t_462);
 #line 17
-          v4f64 v_755 = (f64)0.05 - (v4f64){0}; v4f64 v_756 = (v4f64)(v_755 * t_463); v4f64 t_464 = v_756; v4f64 v_757 = (v4f64)(y_75 + t_464); v4f64 y_77 = v_757;
+          v4f64 t_464 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_463); v4f64 y_77 = (v4f64)(y_75 + t_464);
 #line 11
-          v4f64 v_758 = (v4f64)(rate_2 * y_77); v4f64 t_465 = v_758; v4f64 v_759 = (v4f64)(y_77 / capacity_2); v4f64 t_466 = v_759; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 35) * 4] = t_466;
+          v4f64 t_465 = (v4f64)(rate_2 * y_77); v4f64 t_466 = (v4f64)(y_77 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 35) * 4] = t_466;
 #line 11
-          v4f64 v_760 = (f64)1.0 - (v4f64){0}; v4f64 v_761 = (v4f64)(v_760 - t_466); v4f64 t_467 = v_761; v4f64 v_762 = (v4f64)(t_465 * t_467); v4f64 t_468 = v_762;
+          v4f64 t_467 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_466); v4f64 t_468 = (v4f64)(t_465 * t_467);
 #line 18
-          v4f64 v_763 = (f64)0.1 - (v4f64){0}; v4f64 v_764 = (v4f64)(v_763 * t_468); v4f64 t_469 = v_764; v4f64 v_765 = (v4f64)(y_75 + t_469); v4f64 y_78 = v_765;
+          v4f64 t_469 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_468); v4f64 y_78 = (v4f64)(y_75 + t_469);
 #line 11
-          v4f64 v_766 = (v4f64)(rate_2 * y_78); v4f64 t_470 = v_766; v4f64 v_767 = (v4f64)(y_78 / capacity_2); v4f64 t_471 = v_767; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 36) * 4] = t_471;
+          v4f64 t_470 = (v4f64)(rate_2 * y_78); v4f64 t_471 = (v4f64)(y_78 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 36) * 4] = t_471;
 #line 11
-          v4f64 v_768 = (f64)1.0 - (v4f64){0}; v4f64 v_769 = (v4f64)(v_768 - t_471); v4f64 t_472 = v_769; v4f64 v_770 = (v4f64)(t_470 * t_472); v4f64 t_473 = v_770;
+          v4f64 t_472 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_471); v4f64 t_473 = (v4f64)(t_470 * t_472);
 #line 19
-          v4f64 v_771 = (f64)2.0 - (v4f64){0}; v4f64 v_772 = (v4f64)(v_771 * t_463); v4f64 t_474 = v_772; v4f64 v_773 = (v4f64)(t_458 + t_474); v4f64 t_475 = v_773;
+          v4f64 t_474 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_463); v4f64 t_475 = (v4f64)(t_458 + t_474); v4f64 t_476 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_468); v4f64 t_477 = (v4f64)(t_475 + t_476);
 #line 19
-          v4f64 v_774 = (f64)2.0 - (v4f64){0}; v4f64 v_775 = (v4f64)(v_774 * t_468); v4f64 t_476 = v_775; v4f64 v_776 = (v4f64)(t_475 + t_476); v4f64 t_477 = v_776;
-#line 19
-          v4f64 v_777 = (v4f64)(t_477 + t_473); v4f64 t_478 = v_777; v4f64 v_778 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_779 = (v4f64)(v_778 * t_478); v4f64 t_479 = v_779;
-#line 19
-          v4f64 v_780 = (v4f64)(y_75 + t_479); v4f64 y_79 = v_780; v4f64 v_781 = (v4f64)(y_42 + t_479); y_42 = v_781;
+          v4f64 t_478 = (v4f64)(t_477 + t_473); v4f64 t_479 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_478); v4f64 y_79 = (v4f64)(y_75 + t_479); y_42 = (v4f64)(y_42 + t_479);
 #line 11
-          v4f64 v_782 = (v4f64)(rate_2 * y_79); v4f64 t_480 = v_782; v4f64 v_783 = (v4f64)(y_79 / capacity_2); v4f64 t_481 = v_783; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 37) * 4] = t_481;
+          v4f64 t_480 = (v4f64)(rate_2 * y_79); v4f64 t_481 = (v4f64)(y_79 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 37) * 4] = t_481;
 #line 11
-          v4f64 v_784 = (f64)1.0 - (v4f64){0}; v4f64 v_785 = (v4f64)(v_784 - t_481); v4f64 t_482 = v_785; v4f64 v_786 = (v4f64)(t_480 * t_482); v4f64 t_483 = v_786;
+          v4f64 t_482 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_481); v4f64 t_483 = (v4f64)(t_480 * t_482);
 #line 16
-          v4f64 v_787 = (f64)0.05 - (v4f64){0}; v4f64 v_788 = (v4f64)(v_787 * t_483); v4f64 t_484 = v_788; v4f64 v_789 = (v4f64)(y_79 + t_484); v4f64 y_80 = v_789;
+          v4f64 t_484 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_483); v4f64 y_80 = (v4f64)(y_79 + t_484);
 #line 11
-          v4f64 v_790 = (v4f64)(rate_2 * y_80); v4f64 t_485 = v_790; v4f64 v_791 = (v4f64)(y_80 / capacity_2); v4f64 t_486 = v_791; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 38) * 4] = t_486;
+          v4f64 t_485 = (v4f64)(rate_2 * y_80); v4f64 t_486 = (v4f64)(y_80 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 38) * 4] = t_486;
 #line 11
-          v4f64 v_792 = (f64)1.0 - (v4f64){0}; v4f64 v_793 = (v4f64)(v_792 - t_486); v4f64 t_487 = v_793; v4f64 v_794 = (v4f64)(t_485 * t_487); v4f64 t_488 = v_794;
+          v4f64 t_487 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_486); v4f64 t_488 = (v4f64)(t_485 * t_487);
 #line 17
-          v4f64 v_795 = (f64)0.05 - (v4f64){0}; v4f64 v_796 = (v4f64)(v_795 * t_488); v4f64 t_489 = v_796; v4f64 v_797 = (v4f64)(y_79 + t_489); v4f64 y_81 = v_797;
+          v4f64 t_489 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_488); v4f64 y_81 = (v4f64)(y_79 + t_489);
 #line 11
-          v4f64 v_798 = (v4f64)(rate_2 * y_81); v4f64 t_490 = v_798; v4f64 v_799 = (v4f64)(y_81 / capacity_2); v4f64 t_491 = v_799; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 39) * 4] = t_491;
+          v4f64 t_490 = (v4f64)(rate_2 * y_81); v4f64 t_491 = (v4f64)(y_81 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 39) * 4] = t_491;
 #line 11
-          v4f64 v_800 = (f64)1.0 - (v4f64){0}; v4f64 v_801 = (v4f64)(v_800 - t_491); v4f64 t_492 = v_801; v4f64 v_802 = (v4f64)(t_490 * t_492); v4f64 t_493 = v_802;
+          v4f64 t_492 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_491); v4f64 t_493 = (v4f64)(t_490 * t_492);
 #line 18
-          v4f64 v_803 = (f64)0.1 - (v4f64){0}; v4f64 v_804 = (v4f64)(v_803 * t_493); v4f64 t_494 = v_804; v4f64 v_805 = (v4f64)(y_79 + t_494); v4f64 y_82 = v_805;
+          v4f64 t_494 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_493); v4f64 y_82 = (v4f64)(y_79 + t_494);
 #line 11
-          v4f64 v_806 = (v4f64)(rate_2 * y_82); v4f64 t_495 = v_806; v4f64 v_807 = (v4f64)(y_82 / capacity_2); v4f64 t_496 = v_807; *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 40) * 4] = t_496;
+          v4f64 t_495 = (v4f64)(rate_2 * y_82); v4f64 t_496 = (v4f64)(y_82 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 40) * 4] = t_496;
 #line 11
-          v4f64 v_808 = (f64)1.0 - (v4f64){0}; v4f64 v_809 = (v4f64)(v_808 - t_496); v4f64 t_497 = v_809; v4f64 v_810 = (v4f64)(t_495 * t_497); v4f64 t_498 = v_810;
+          v4f64 t_497 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_496); v4f64 t_498 = (v4f64)(t_495 * t_497);
 #line 19
-          v4f64 v_811 = (f64)2.0 - (v4f64){0}; v4f64 v_812 = (v4f64)(v_811 * t_488); v4f64 t_499 = v_812; v4f64 v_813 = (v4f64)(t_483 + t_499); v4f64 t_500 = v_813;
+          v4f64 t_499 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_488); v4f64 t_500 = (v4f64)(t_483 + t_499); v4f64 t_501 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_493); v4f64 t_502 = (v4f64)(t_500 + t_501);
 #line 19
-          v4f64 v_814 = (f64)2.0 - (v4f64){0}; v4f64 v_815 = (v4f64)(v_814 * t_493); v4f64 t_501 = v_815; v4f64 v_816 = (v4f64)(t_500 + t_501); v4f64 t_502 = v_816;
-#line 19
-          v4f64 v_817 = (v4f64)(t_502 + t_498); v4f64 t_503 = v_817; v4f64 v_818 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_819 = (v4f64)(v_818 * t_503); v4f64 t_504 = v_819;
-#line 19
-          v4f64 v_820 = (v4f64)(y_42 + t_504); y_42 = v_820; } } }
+          v4f64 t_503 = (v4f64)(t_502 + t_498); v4f64 t_504 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_503); y_42 = (v4f64)(y_42 + t_504); } } }
 #line 21
       addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 41); i64 count_ = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
 #line 21
-        i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); v4f64 v_821 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)((u64)position_3 * 41) * 32));
+        i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); v4f64 y_83 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)((u64)position_3 * 41) * 32));
 #line 21
-        v4f64 y_83 = v_821; v4f64 v_822 = (v4f64)(rate_2 * y_83); v4f64 t_505 = v_822; v4f64 v_823 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 1) * 32)); v4f64 t_506 = v_823;
+        v4f64 t_505 = (v4f64)(rate_2 * y_83); v4f64 t_506 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 1) * 32)); v4f64 t_507 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_506);
 #line 21
-        v4f64 v_824 = (f64)1.0 - (v4f64){0}; v4f64 v_825 = (v4f64)(v_824 - t_506); v4f64 t_507 = v_825; v4f64 v_826 = (v4f64)(t_505 * t_507); v4f64 t_508 = v_826; v4f64 v_827 = (f64)0.05 - (v4f64){0};
+        v4f64 t_508 = (v4f64)(t_505 * t_507); v4f64 t_509 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_508); v4f64 y_84 = (v4f64)(y_83 + t_509); v4f64 t_510 = (v4f64)(rate_2 * y_84);
 #line 21
-        v4f64 v_828 = (v4f64)(v_827 * t_508); v4f64 t_509 = v_828; v4f64 v_829 = (v4f64)(y_83 + t_509); v4f64 y_84 = v_829; v4f64 v_830 = (v4f64)(rate_2 * y_84); v4f64 t_510 = v_830;
+        v4f64 t_511 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 2) * 32)); v4f64 t_512 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_511); v4f64 t_513 = (v4f64)(t_510 * t_512);
 #line 21
-        v4f64 v_831 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 2) * 32)); v4f64 t_511 = v_831; v4f64 v_832 = (f64)1.0 - (v4f64){0}; v4f64 v_833 = (v4f64)(v_832 - t_511);
+        v4f64 t_514 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_513); v4f64 t_515 = (v4f64)(t_508 + t_514); v4f64 t_516 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_513); v4f64 y_85 = (v4f64)(y_83 + t_516);
 #line 21
-        v4f64 t_512 = v_833; v4f64 v_834 = (v4f64)(t_510 * t_512); v4f64 t_513 = v_834; v4f64 v_835 = (f64)2.0 - (v4f64){0}; v4f64 v_836 = (v4f64)(v_835 * t_513); v4f64 t_514 = v_836;
+        v4f64 t_517 = (v4f64)(rate_2 * y_85); v4f64 t_518 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 3) * 32)); v4f64 t_519 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_518);
 #line 21
-        v4f64 v_837 = (v4f64)(t_508 + t_514); v4f64 t_515 = v_837; v4f64 v_838 = (f64)0.05 - (v4f64){0}; v4f64 v_839 = (v4f64)(v_838 * t_513); v4f64 t_516 = v_839; v4f64 v_840 = (v4f64)(y_83 + t_516);
+        v4f64 t_520 = (v4f64)(t_517 * t_519); v4f64 t_521 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_520); v4f64 t_522 = (v4f64)(t_515 + t_521); v4f64 t_523 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_520);
 #line 21
-        v4f64 y_85 = v_840; v4f64 v_841 = (v4f64)(rate_2 * y_85); v4f64 t_517 = v_841; v4f64 v_842 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 3) * 32)); v4f64 t_518 = v_842;
+        v4f64 y_86 = (v4f64)(y_83 + t_523); v4f64 t_524 = (v4f64)(rate_2 * y_86); v4f64 t_525 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 4) * 32));
 #line 21
-        v4f64 v_843 = (f64)1.0 - (v4f64){0}; v4f64 v_844 = (v4f64)(v_843 - t_518); v4f64 t_519 = v_844; v4f64 v_845 = (v4f64)(t_517 * t_519); v4f64 t_520 = v_845; v4f64 v_846 = (f64)2.0 - (v4f64){0};
+        v4f64 t_526 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_525); v4f64 t_527 = (v4f64)(t_524 * t_526); v4f64 t_528 = (v4f64)(t_522 + t_527);
 #line 21
-        v4f64 v_847 = (v4f64)(v_846 * t_520); v4f64 t_521 = v_847; v4f64 v_848 = (v4f64)(t_515 + t_521); v4f64 t_522 = v_848; v4f64 v_849 = (f64)0.1 - (v4f64){0}; v4f64 v_850 = (v4f64)(v_849 * t_520);
+        v4f64 t_529 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_528); v4f64 y_87 = (v4f64)(y_83 + t_529); v4f64 t_530 = (v4f64)(rate_2 * y_87);
 #line 21
-        v4f64 t_523 = v_850; v4f64 v_851 = (v4f64)(y_83 + t_523); v4f64 y_86 = v_851; v4f64 v_852 = (v4f64)(rate_2 * y_86); v4f64 t_524 = v_852;
+        v4f64 t_531 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 5) * 32)); v4f64 t_532 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_531); v4f64 t_533 = (v4f64)(t_530 * t_532);
 #line 21
-        v4f64 v_853 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 4) * 32)); v4f64 t_525 = v_853; v4f64 v_854 = (f64)1.0 - (v4f64){0}; v4f64 v_855 = (v4f64)(v_854 - t_525);
+        v4f64 t_534 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_533); v4f64 y_88 = (v4f64)(y_87 + t_534); v4f64 t_535 = (v4f64)(rate_2 * y_88);
 #line 21
-        v4f64 t_526 = v_855; v4f64 v_856 = (v4f64)(t_524 * t_526); v4f64 t_527 = v_856; v4f64 v_857 = (v4f64)(t_522 + t_527); v4f64 t_528 = v_857; v4f64 v_858 = (f64)0.016666666666666666 - (v4f64){0};
+        v4f64 t_536 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 6) * 32)); v4f64 t_537 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_536); v4f64 t_538 = (v4f64)(t_535 * t_537);
 #line 21
-        v4f64 v_859 = (v4f64)(v_858 * t_528); v4f64 t_529 = v_859; v4f64 v_860 = (v4f64)(y_83 + t_529); v4f64 y_87 = v_860; v4f64 v_861 = (v4f64)(rate_2 * y_87); v4f64 t_530 = v_861;
+        v4f64 t_539 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_538); v4f64 t_540 = (v4f64)(t_533 + t_539); v4f64 t_541 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_538); v4f64 y_89 = (v4f64)(y_87 + t_541);
 #line 21
-        v4f64 v_862 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 5) * 32)); v4f64 t_531 = v_862; v4f64 v_863 = (f64)1.0 - (v4f64){0}; v4f64 v_864 = (v4f64)(v_863 - t_531);
+        v4f64 t_542 = (v4f64)(rate_2 * y_89); v4f64 t_543 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 7) * 32)); v4f64 t_544 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_543);
 #line 21
-        v4f64 t_532 = v_864; v4f64 v_865 = (v4f64)(t_530 * t_532); v4f64 t_533 = v_865; v4f64 v_866 = (f64)0.05 - (v4f64){0}; v4f64 v_867 = (v4f64)(v_866 * t_533); v4f64 t_534 = v_867;
+        v4f64 t_545 = (v4f64)(t_542 * t_544); v4f64 t_546 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_545); v4f64 t_547 = (v4f64)(t_540 + t_546); v4f64 t_548 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_545);
 #line 21
-        v4f64 v_868 = (v4f64)(y_87 + t_534); v4f64 y_88 = v_868; v4f64 v_869 = (v4f64)(rate_2 * y_88); v4f64 t_535 = v_869;
+        v4f64 y_90 = (v4f64)(y_87 + t_548); v4f64 t_549 = (v4f64)(rate_2 * y_90); v4f64 t_550 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 8) * 32));
 #line 21
-        v4f64 v_870 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 6) * 32)); v4f64 t_536 = v_870; v4f64 v_871 = (f64)1.0 - (v4f64){0}; v4f64 v_872 = (v4f64)(v_871 - t_536);
+        v4f64 t_551 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_550); v4f64 t_552 = (v4f64)(t_549 * t_551); v4f64 t_553 = (v4f64)(t_547 + t_552);
 #line 21
-        v4f64 t_537 = v_872; v4f64 v_873 = (v4f64)(t_535 * t_537); v4f64 t_538 = v_873; v4f64 v_874 = (f64)2.0 - (v4f64){0}; v4f64 v_875 = (v4f64)(v_874 * t_538); v4f64 t_539 = v_875;
+        v4f64 t_554 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_553); v4f64 y_91 = (v4f64)(y_87 + t_554); v4f64 t_555 = (v4f64)(rate_2 * y_91);
 #line 21
-        v4f64 v_876 = (v4f64)(t_533 + t_539); v4f64 t_540 = v_876; v4f64 v_877 = (f64)0.05 - (v4f64){0}; v4f64 v_878 = (v4f64)(v_877 * t_538); v4f64 t_541 = v_878; v4f64 v_879 = (v4f64)(y_87 + t_541);
+        v4f64 t_556 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 9) * 32)); v4f64 t_557 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_556); v4f64 t_558 = (v4f64)(t_555 * t_557);
 #line 21
-        v4f64 y_89 = v_879; v4f64 v_880 = (v4f64)(rate_2 * y_89); v4f64 t_542 = v_880; v4f64 v_881 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 7) * 32)); v4f64 t_543 = v_881;
+        v4f64 t_559 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_558); v4f64 y_92 = (v4f64)(y_91 + t_559); v4f64 t_560 = (v4f64)(rate_2 * y_92);
 #line 21
-        v4f64 v_882 = (f64)1.0 - (v4f64){0}; v4f64 v_883 = (v4f64)(v_882 - t_543); v4f64 t_544 = v_883; v4f64 v_884 = (v4f64)(t_542 * t_544); v4f64 t_545 = v_884; v4f64 v_885 = (f64)2.0 - (v4f64){0};
+        v4f64 t_561 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 10) * 32)); v4f64 t_562 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_561); v4f64 t_563 = (v4f64)(t_560 * t_562);
 #line 21
-        v4f64 v_886 = (v4f64)(v_885 * t_545); v4f64 t_546 = v_886; v4f64 v_887 = (v4f64)(t_540 + t_546); v4f64 t_547 = v_887; v4f64 v_888 = (f64)0.1 - (v4f64){0}; v4f64 v_889 = (v4f64)(v_888 * t_545);
+        v4f64 t_564 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_563); v4f64 t_565 = (v4f64)(t_558 + t_564); v4f64 t_566 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_563); v4f64 y_93 = (v4f64)(y_91 + t_566);
 #line 21
-        v4f64 t_548 = v_889; v4f64 v_890 = (v4f64)(y_87 + t_548); v4f64 y_90 = v_890; v4f64 v_891 = (v4f64)(rate_2 * y_90); v4f64 t_549 = v_891;
+        v4f64 t_567 = (v4f64)(rate_2 * y_93); v4f64 t_568 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 11) * 32)); v4f64 t_569 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_568);
 #line 21
-        v4f64 v_892 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 8) * 32)); v4f64 t_550 = v_892; v4f64 v_893 = (f64)1.0 - (v4f64){0}; v4f64 v_894 = (v4f64)(v_893 - t_550);
+        v4f64 t_570 = (v4f64)(t_567 * t_569); v4f64 t_571 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_570); v4f64 t_572 = (v4f64)(t_565 + t_571); v4f64 t_573 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_570);
 #line 21
-        v4f64 t_551 = v_894; v4f64 v_895 = (v4f64)(t_549 * t_551); v4f64 t_552 = v_895; v4f64 v_896 = (v4f64)(t_547 + t_552); v4f64 t_553 = v_896; v4f64 v_897 = (f64)0.016666666666666666 - (v4f64){0};
+        v4f64 y_94 = (v4f64)(y_91 + t_573); v4f64 t_574 = (v4f64)(rate_2 * y_94); v4f64 t_575 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 12) * 32));
 #line 21
-        v4f64 v_898 = (v4f64)(v_897 * t_553); v4f64 t_554 = v_898; v4f64 v_899 = (v4f64)(y_87 + t_554); v4f64 y_91 = v_899; v4f64 v_900 = (v4f64)(rate_2 * y_91); v4f64 t_555 = v_900;
+        v4f64 t_576 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_575); v4f64 t_577 = (v4f64)(t_574 * t_576); v4f64 t_578 = (v4f64)(t_572 + t_577);
 #line 21
-        v4f64 v_901 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 9) * 32)); v4f64 t_556 = v_901; v4f64 v_902 = (f64)1.0 - (v4f64){0}; v4f64 v_903 = (v4f64)(v_902 - t_556);
+        v4f64 t_579 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_578); v4f64 y_95 = (v4f64)(y_91 + t_579); v4f64 t_580 = (v4f64)(rate_2 * y_95);
 #line 21
-        v4f64 t_557 = v_903; v4f64 v_904 = (v4f64)(t_555 * t_557); v4f64 t_558 = v_904; v4f64 v_905 = (f64)0.05 - (v4f64){0}; v4f64 v_906 = (v4f64)(v_905 * t_558); v4f64 t_559 = v_906;
+        v4f64 t_581 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 13) * 32)); v4f64 t_582 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_581); v4f64 t_583 = (v4f64)(t_580 * t_582);
 #line 21
-        v4f64 v_907 = (v4f64)(y_91 + t_559); v4f64 y_92 = v_907; v4f64 v_908 = (v4f64)(rate_2 * y_92); v4f64 t_560 = v_908;
+        v4f64 t_584 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_583); v4f64 y_96 = (v4f64)(y_95 + t_584); v4f64 t_585 = (v4f64)(rate_2 * y_96);
 #line 21
-        v4f64 v_909 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 10) * 32)); v4f64 t_561 = v_909; v4f64 v_910 = (f64)1.0 - (v4f64){0}; v4f64 v_911 = (v4f64)(v_910 - t_561);
+        v4f64 t_586 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 14) * 32)); v4f64 t_587 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_586); v4f64 t_588 = (v4f64)(t_585 * t_587);
 #line 21
-        v4f64 t_562 = v_911; v4f64 v_912 = (v4f64)(t_560 * t_562); v4f64 t_563 = v_912; v4f64 v_913 = (f64)2.0 - (v4f64){0}; v4f64 v_914 = (v4f64)(v_913 * t_563); v4f64 t_564 = v_914;
+        v4f64 t_589 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_588); v4f64 t_590 = (v4f64)(t_583 + t_589); v4f64 t_591 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_588); v4f64 y_97 = (v4f64)(y_95 + t_591);
 #line 21
-        v4f64 v_915 = (v4f64)(t_558 + t_564); v4f64 t_565 = v_915; v4f64 v_916 = (f64)0.05 - (v4f64){0}; v4f64 v_917 = (v4f64)(v_916 * t_563); v4f64 t_566 = v_917; v4f64 v_918 = (v4f64)(y_91 + t_566);
+        v4f64 t_592 = (v4f64)(rate_2 * y_97); v4f64 t_593 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 15) * 32)); v4f64 t_594 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_593);
 #line 21
-        v4f64 y_93 = v_918; v4f64 v_919 = (v4f64)(rate_2 * y_93); v4f64 t_567 = v_919; v4f64 v_920 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 11) * 32)); v4f64 t_568 = v_920;
+        v4f64 t_595 = (v4f64)(t_592 * t_594); v4f64 t_596 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_595); v4f64 t_597 = (v4f64)(t_590 + t_596); v4f64 t_598 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_595);
 #line 21
-        v4f64 v_921 = (f64)1.0 - (v4f64){0}; v4f64 v_922 = (v4f64)(v_921 - t_568); v4f64 t_569 = v_922; v4f64 v_923 = (v4f64)(t_567 * t_569); v4f64 t_570 = v_923; v4f64 v_924 = (f64)2.0 - (v4f64){0};
+        v4f64 y_98 = (v4f64)(y_95 + t_598); v4f64 t_599 = (v4f64)(rate_2 * y_98); v4f64 t_600 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 16) * 32));
 #line 21
-        v4f64 v_925 = (v4f64)(v_924 * t_570); v4f64 t_571 = v_925; v4f64 v_926 = (v4f64)(t_565 + t_571); v4f64 t_572 = v_926; v4f64 v_927 = (f64)0.1 - (v4f64){0}; v4f64 v_928 = (v4f64)(v_927 * t_570);
+        v4f64 t_601 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_600); v4f64 t_602 = (v4f64)(t_599 * t_601); v4f64 t_603 = (v4f64)(t_597 + t_602);
 #line 21
-        v4f64 t_573 = v_928; v4f64 v_929 = (v4f64)(y_91 + t_573); v4f64 y_94 = v_929; v4f64 v_930 = (v4f64)(rate_2 * y_94); v4f64 t_574 = v_930;
+        v4f64 t_604 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_603); v4f64 y_99 = (v4f64)(y_95 + t_604); v4f64 t_605 = (v4f64)(rate_2 * y_99);
 #line 21
-        v4f64 v_931 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 12) * 32)); v4f64 t_575 = v_931; v4f64 v_932 = (f64)1.0 - (v4f64){0}; v4f64 v_933 = (v4f64)(v_932 - t_575);
+        v4f64 t_606 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 17) * 32)); v4f64 t_607 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_606); v4f64 t_608 = (v4f64)(t_605 * t_607);
 #line 21
-        v4f64 t_576 = v_933; v4f64 v_934 = (v4f64)(t_574 * t_576); v4f64 t_577 = v_934; v4f64 v_935 = (v4f64)(t_572 + t_577); v4f64 t_578 = v_935; v4f64 v_936 = (f64)0.016666666666666666 - (v4f64){0};
+        v4f64 t_609 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_608); v4f64 y_100 = (v4f64)(y_99 + t_609); v4f64 t_610 = (v4f64)(rate_2 * y_100);
 #line 21
-        v4f64 v_937 = (v4f64)(v_936 * t_578); v4f64 t_579 = v_937; v4f64 v_938 = (v4f64)(y_91 + t_579); v4f64 y_95 = v_938; v4f64 v_939 = (v4f64)(rate_2 * y_95); v4f64 t_580 = v_939;
+        v4f64 t_611 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 18) * 32)); v4f64 t_612 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_611); v4f64 t_613 = (v4f64)(t_610 * t_612);
 #line 21
-        v4f64 v_940 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 13) * 32)); v4f64 t_581 = v_940; v4f64 v_941 = (f64)1.0 - (v4f64){0}; v4f64 v_942 = (v4f64)(v_941 - t_581);
+        v4f64 t_614 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_613); v4f64 t_615 = (v4f64)(t_608 + t_614); v4f64 t_616 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_613); v4f64 y_101 = (v4f64)(y_99 + t_616);
 #line 21
-        v4f64 t_582 = v_942; v4f64 v_943 = (v4f64)(t_580 * t_582); v4f64 t_583 = v_943; v4f64 v_944 = (f64)0.05 - (v4f64){0}; v4f64 v_945 = (v4f64)(v_944 * t_583); v4f64 t_584 = v_945;
+        v4f64 t_617 = (v4f64)(rate_2 * y_101); v4f64 t_618 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 19) * 32)); v4f64 t_619 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_618);
 #line 21
-        v4f64 v_946 = (v4f64)(y_95 + t_584); v4f64 y_96 = v_946; v4f64 v_947 = (v4f64)(rate_2 * y_96); v4f64 t_585 = v_947;
+        v4f64 t_620 = (v4f64)(t_617 * t_619); v4f64 t_621 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_620); v4f64 t_622 = (v4f64)(t_615 + t_621); v4f64 t_623 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_620);
 #line 21
-        v4f64 v_948 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 14) * 32)); v4f64 t_586 = v_948; v4f64 v_949 = (f64)1.0 - (v4f64){0}; v4f64 v_950 = (v4f64)(v_949 - t_586);
+        v4f64 y_102 = (v4f64)(y_99 + t_623); v4f64 t_624 = (v4f64)(rate_2 * y_102); v4f64 t_625 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 20) * 32));
 #line 21
-        v4f64 t_587 = v_950; v4f64 v_951 = (v4f64)(t_585 * t_587); v4f64 t_588 = v_951; v4f64 v_952 = (f64)2.0 - (v4f64){0}; v4f64 v_953 = (v4f64)(v_952 * t_588); v4f64 t_589 = v_953;
+        v4f64 t_626 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_625); v4f64 t_627 = (v4f64)(t_624 * t_626); v4f64 t_628 = (v4f64)(t_622 + t_627);
 #line 21
-        v4f64 v_954 = (v4f64)(t_583 + t_589); v4f64 t_590 = v_954; v4f64 v_955 = (f64)0.05 - (v4f64){0}; v4f64 v_956 = (v4f64)(v_955 * t_588); v4f64 t_591 = v_956; v4f64 v_957 = (v4f64)(y_95 + t_591);
+        v4f64 t_629 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_628); v4f64 y_103 = (v4f64)(y_99 + t_629); v4f64 t_630 = (v4f64)(rate_2 * y_103);
 #line 21
-        v4f64 y_97 = v_957; v4f64 v_958 = (v4f64)(rate_2 * y_97); v4f64 t_592 = v_958; v4f64 v_959 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 15) * 32)); v4f64 t_593 = v_959;
+        v4f64 t_631 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 21) * 32)); v4f64 t_632 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_631); v4f64 t_633 = (v4f64)(t_630 * t_632);
 #line 21
-        v4f64 v_960 = (f64)1.0 - (v4f64){0}; v4f64 v_961 = (v4f64)(v_960 - t_593); v4f64 t_594 = v_961; v4f64 v_962 = (v4f64)(t_592 * t_594); v4f64 t_595 = v_962; v4f64 v_963 = (f64)2.0 - (v4f64){0};
+        v4f64 t_634 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_633); v4f64 y_104 = (v4f64)(y_103 + t_634); v4f64 t_635 = (v4f64)(rate_2 * y_104);
 #line 21
-        v4f64 v_964 = (v4f64)(v_963 * t_595); v4f64 t_596 = v_964; v4f64 v_965 = (v4f64)(t_590 + t_596); v4f64 t_597 = v_965; v4f64 v_966 = (f64)0.1 - (v4f64){0}; v4f64 v_967 = (v4f64)(v_966 * t_595);
+        v4f64 t_636 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 22) * 32)); v4f64 t_637 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_636); v4f64 t_638 = (v4f64)(t_635 * t_637);
 #line 21
-        v4f64 t_598 = v_967; v4f64 v_968 = (v4f64)(y_95 + t_598); v4f64 y_98 = v_968; v4f64 v_969 = (v4f64)(rate_2 * y_98); v4f64 t_599 = v_969;
+        v4f64 t_639 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_638); v4f64 t_640 = (v4f64)(t_633 + t_639); v4f64 t_641 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_638); v4f64 y_105 = (v4f64)(y_103 + t_641);
 #line 21
-        v4f64 v_970 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 16) * 32)); v4f64 t_600 = v_970; v4f64 v_971 = (f64)1.0 - (v4f64){0}; v4f64 v_972 = (v4f64)(v_971 - t_600);
+        v4f64 t_642 = (v4f64)(rate_2 * y_105); v4f64 t_643 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 23) * 32)); v4f64 t_644 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_643);
 #line 21
-        v4f64 t_601 = v_972; v4f64 v_973 = (v4f64)(t_599 * t_601); v4f64 t_602 = v_973; v4f64 v_974 = (v4f64)(t_597 + t_602); v4f64 t_603 = v_974; v4f64 v_975 = (f64)0.016666666666666666 - (v4f64){0};
+        v4f64 t_645 = (v4f64)(t_642 * t_644); v4f64 t_646 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_645); v4f64 t_647 = (v4f64)(t_640 + t_646); v4f64 t_648 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_645);
 #line 21
-        v4f64 v_976 = (v4f64)(v_975 * t_603); v4f64 t_604 = v_976; v4f64 v_977 = (v4f64)(y_95 + t_604); v4f64 y_99 = v_977; v4f64 v_978 = (v4f64)(rate_2 * y_99); v4f64 t_605 = v_978;
+        v4f64 y_106 = (v4f64)(y_103 + t_648); v4f64 t_649 = (v4f64)(rate_2 * y_106); v4f64 t_650 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 24) * 32));
 #line 21
-        v4f64 v_979 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 17) * 32)); v4f64 t_606 = v_979; v4f64 v_980 = (f64)1.0 - (v4f64){0}; v4f64 v_981 = (v4f64)(v_980 - t_606);
+        v4f64 t_651 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_650); v4f64 t_652 = (v4f64)(t_649 * t_651); v4f64 t_653 = (v4f64)(t_647 + t_652);
 #line 21
-        v4f64 t_607 = v_981; v4f64 v_982 = (v4f64)(t_605 * t_607); v4f64 t_608 = v_982; v4f64 v_983 = (f64)0.05 - (v4f64){0}; v4f64 v_984 = (v4f64)(v_983 * t_608); v4f64 t_609 = v_984;
+        v4f64 t_654 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_653); v4f64 y_107 = (v4f64)(y_103 + t_654); v4f64 t_655 = (v4f64)(rate_2 * y_107);
 #line 21
-        v4f64 v_985 = (v4f64)(y_99 + t_609); v4f64 y_100 = v_985; v4f64 v_986 = (v4f64)(rate_2 * y_100); v4f64 t_610 = v_986;
+        v4f64 t_656 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 25) * 32)); v4f64 t_657 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_656); v4f64 t_658 = (v4f64)(t_655 * t_657);
 #line 21
-        v4f64 v_987 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 18) * 32)); v4f64 t_611 = v_987; v4f64 v_988 = (f64)1.0 - (v4f64){0}; v4f64 v_989 = (v4f64)(v_988 - t_611);
+        v4f64 t_659 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_658); v4f64 y_108 = (v4f64)(y_107 + t_659); v4f64 t_660 = (v4f64)(rate_2 * y_108);
 #line 21
-        v4f64 t_612 = v_989; v4f64 v_990 = (v4f64)(t_610 * t_612); v4f64 t_613 = v_990; v4f64 v_991 = (f64)2.0 - (v4f64){0}; v4f64 v_992 = (v4f64)(v_991 * t_613); v4f64 t_614 = v_992;
+        v4f64 t_661 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 26) * 32)); v4f64 t_662 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_661); v4f64 t_663 = (v4f64)(t_660 * t_662);
 #line 21
-        v4f64 v_993 = (v4f64)(t_608 + t_614); v4f64 t_615 = v_993; v4f64 v_994 = (f64)0.05 - (v4f64){0}; v4f64 v_995 = (v4f64)(v_994 * t_613); v4f64 t_616 = v_995; v4f64 v_996 = (v4f64)(y_99 + t_616);
+        v4f64 t_664 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_663); v4f64 t_665 = (v4f64)(t_658 + t_664); v4f64 t_666 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_663); v4f64 y_109 = (v4f64)(y_107 + t_666);
 #line 21
-        v4f64 y_101 = v_996; v4f64 v_997 = (v4f64)(rate_2 * y_101); v4f64 t_617 = v_997; v4f64 v_998 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 19) * 32));
+        v4f64 t_667 = (v4f64)(rate_2 * y_109); v4f64 t_668 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 27) * 32)); v4f64 t_669 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_668);
 #line 21
-        v4f64 t_618 = v_998; v4f64 v_999 = (f64)1.0 - (v4f64){0}; v4f64 v_1000 = (v4f64)(v_999 - t_618); v4f64 t_619 = v_1000; v4f64 v_1001 = (v4f64)(t_617 * t_619); v4f64 t_620 = v_1001;
+        v4f64 t_670 = (v4f64)(t_667 * t_669); v4f64 t_671 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_670); v4f64 t_672 = (v4f64)(t_665 + t_671); v4f64 t_673 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_670);
 #line 21
-        v4f64 v_1002 = (f64)2.0 - (v4f64){0}; v4f64 v_1003 = (v4f64)(v_1002 * t_620); v4f64 t_621 = v_1003; v4f64 v_1004 = (v4f64)(t_615 + t_621); v4f64 t_622 = v_1004;
+        v4f64 y_110 = (v4f64)(y_107 + t_673); v4f64 t_674 = (v4f64)(rate_2 * y_110); v4f64 t_675 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 28) * 32));
 #line 21
-        v4f64 v_1005 = (f64)0.1 - (v4f64){0}; v4f64 v_1006 = (v4f64)(v_1005 * t_620); v4f64 t_623 = v_1006; v4f64 v_1007 = (v4f64)(y_99 + t_623); v4f64 y_102 = v_1007;
+        v4f64 t_676 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_675); v4f64 t_677 = (v4f64)(t_674 * t_676); v4f64 t_678 = (v4f64)(t_672 + t_677);
 #line 21
-        v4f64 v_1008 = (v4f64)(rate_2 * y_102); v4f64 t_624 = v_1008; v4f64 v_1009 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 20) * 32)); v4f64 t_625 = v_1009;
+        v4f64 t_679 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_678); v4f64 y_111 = (v4f64)(y_107 + t_679); v4f64 t_680 = (v4f64)(rate_2 * y_111);
 #line 21
-        v4f64 v_1010 = (f64)1.0 - (v4f64){0}; v4f64 v_1011 = (v4f64)(v_1010 - t_625); v4f64 t_626 = v_1011; v4f64 v_1012 = (v4f64)(t_624 * t_626); v4f64 t_627 = v_1012;
+        v4f64 t_681 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 29) * 32)); v4f64 t_682 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_681); v4f64 t_683 = (v4f64)(t_680 * t_682);
 #line 21
-        v4f64 v_1013 = (v4f64)(t_622 + t_627); v4f64 t_628 = v_1013; v4f64 v_1014 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1015 = (v4f64)(v_1014 * t_628); v4f64 t_629 = v_1015;
+        v4f64 t_684 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_683); v4f64 y_112 = (v4f64)(y_111 + t_684); v4f64 t_685 = (v4f64)(rate_2 * y_112);
 #line 21
-        v4f64 v_1016 = (v4f64)(y_99 + t_629); v4f64 y_103 = v_1016; v4f64 v_1017 = (v4f64)(rate_2 * y_103); v4f64 t_630 = v_1017;
+        v4f64 t_686 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 30) * 32)); v4f64 t_687 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_686); v4f64 t_688 = (v4f64)(t_685 * t_687);
 #line 21
-        v4f64 v_1018 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 21) * 32)); v4f64 t_631 = v_1018; v4f64 v_1019 = (f64)1.0 - (v4f64){0}; v4f64 v_1020 = (v4f64)(v_1019 - t_631);
+        v4f64 t_689 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_688); v4f64 t_690 = (v4f64)(t_683 + t_689); v4f64 t_691 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_688); v4f64 y_113 = (v4f64)(y_111 + t_691);
 #line 21
-        v4f64 t_632 = v_1020; v4f64 v_1021 = (v4f64)(t_630 * t_632); v4f64 t_633 = v_1021; v4f64 v_1022 = (f64)0.05 - (v4f64){0}; v4f64 v_1023 = (v4f64)(v_1022 * t_633); v4f64 t_634 = v_1023;
+        v4f64 t_692 = (v4f64)(rate_2 * y_113); v4f64 t_693 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 31) * 32)); v4f64 t_694 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_693);
 #line 21
-        v4f64 v_1024 = (v4f64)(y_103 + t_634); v4f64 y_104 = v_1024; v4f64 v_1025 = (v4f64)(rate_2 * y_104); v4f64 t_635 = v_1025;
+        v4f64 t_695 = (v4f64)(t_692 * t_694); v4f64 t_696 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_695); v4f64 t_697 = (v4f64)(t_690 + t_696); v4f64 t_698 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_695);
 #line 21
-        v4f64 v_1026 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 22) * 32)); v4f64 t_636 = v_1026; v4f64 v_1027 = (f64)1.0 - (v4f64){0}; v4f64 v_1028 = (v4f64)(v_1027 - t_636);
+        v4f64 y_114 = (v4f64)(y_111 + t_698); v4f64 t_699 = (v4f64)(rate_2 * y_114); v4f64 t_700 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 32) * 32));
 #line 21
-        v4f64 t_637 = v_1028; v4f64 v_1029 = (v4f64)(t_635 * t_637); v4f64 t_638 = v_1029; v4f64 v_1030 = (f64)2.0 - (v4f64){0}; v4f64 v_1031 = (v4f64)(v_1030 * t_638); v4f64 t_639 = v_1031;
+        v4f64 t_701 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_700); v4f64 t_702 = (v4f64)(t_699 * t_701); v4f64 t_703 = (v4f64)(t_697 + t_702);
 #line 21
-        v4f64 v_1032 = (v4f64)(t_633 + t_639); v4f64 t_640 = v_1032; v4f64 v_1033 = (f64)0.05 - (v4f64){0}; v4f64 v_1034 = (v4f64)(v_1033 * t_638); v4f64 t_641 = v_1034;
+        v4f64 t_704 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_703); v4f64 y_115 = (v4f64)(y_111 + t_704); v4f64 t_705 = (v4f64)(rate_2 * y_115);
 #line 21
-        v4f64 v_1035 = (v4f64)(y_103 + t_641); v4f64 y_105 = v_1035; v4f64 v_1036 = (v4f64)(rate_2 * y_105); v4f64 t_642 = v_1036;
+        v4f64 t_706 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 33) * 32)); v4f64 t_707 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_706); v4f64 t_708 = (v4f64)(t_705 * t_707);
 #line 21
-        v4f64 v_1037 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 23) * 32)); v4f64 t_643 = v_1037; v4f64 v_1038 = (f64)1.0 - (v4f64){0}; v4f64 v_1039 = (v4f64)(v_1038 - t_643);
+        v4f64 t_709 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_708); v4f64 y_116 = (v4f64)(y_115 + t_709); v4f64 t_710 = (v4f64)(rate_2 * y_116);
 #line 21
-        v4f64 t_644 = v_1039; v4f64 v_1040 = (v4f64)(t_642 * t_644); v4f64 t_645 = v_1040; v4f64 v_1041 = (f64)2.0 - (v4f64){0}; v4f64 v_1042 = (v4f64)(v_1041 * t_645); v4f64 t_646 = v_1042;
+        v4f64 t_711 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 34) * 32)); v4f64 t_712 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_711); v4f64 t_713 = (v4f64)(t_710 * t_712);
 #line 21
-        v4f64 v_1043 = (v4f64)(t_640 + t_646); v4f64 t_647 = v_1043; v4f64 v_1044 = (f64)0.1 - (v4f64){0}; v4f64 v_1045 = (v4f64)(v_1044 * t_645); v4f64 t_648 = v_1045;
+        v4f64 t_714 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_713); v4f64 t_715 = (v4f64)(t_708 + t_714); v4f64 t_716 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_713); v4f64 y_117 = (v4f64)(y_115 + t_716);
 #line 21
-        v4f64 v_1046 = (v4f64)(y_103 + t_648); v4f64 y_106 = v_1046; v4f64 v_1047 = (v4f64)(rate_2 * y_106); v4f64 t_649 = v_1047;
+        v4f64 t_717 = (v4f64)(rate_2 * y_117); v4f64 t_718 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 35) * 32)); v4f64 t_719 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_718);
 #line 21
-        v4f64 v_1048 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 24) * 32)); v4f64 t_650 = v_1048; v4f64 v_1049 = (f64)1.0 - (v4f64){0}; v4f64 v_1050 = (v4f64)(v_1049 - t_650);
+        v4f64 t_720 = (v4f64)(t_717 * t_719); v4f64 t_721 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_720); v4f64 t_722 = (v4f64)(t_715 + t_721); v4f64 t_723 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_720);
 #line 21
-        v4f64 t_651 = v_1050; v4f64 v_1051 = (v4f64)(t_649 * t_651); v4f64 t_652 = v_1051; v4f64 v_1052 = (v4f64)(t_647 + t_652); v4f64 t_653 = v_1052;
+        v4f64 y_118 = (v4f64)(y_115 + t_723); v4f64 t_724 = (v4f64)(rate_2 * y_118); v4f64 t_725 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 36) * 32));
 #line 21
-        v4f64 v_1053 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1054 = (v4f64)(v_1053 * t_653); v4f64 t_654 = v_1054; v4f64 v_1055 = (v4f64)(y_103 + t_654); v4f64 y_107 = v_1055;
+        v4f64 t_726 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_725); v4f64 t_727 = (v4f64)(t_724 * t_726); v4f64 t_728 = (v4f64)(t_722 + t_727);
 #line 21
-        v4f64 v_1056 = (v4f64)(rate_2 * y_107); v4f64 t_655 = v_1056; v4f64 v_1057 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 25) * 32)); v4f64 t_656 = v_1057;
+        v4f64 t_729 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_728); v4f64 y_119 = (v4f64)(y_115 + t_729); v4f64 t_730 = (v4f64)(rate_2 * y_119);
 #line 21
-        v4f64 v_1058 = (f64)1.0 - (v4f64){0}; v4f64 v_1059 = (v4f64)(v_1058 - t_656); v4f64 t_657 = v_1059; v4f64 v_1060 = (v4f64)(t_655 * t_657); v4f64 t_658 = v_1060;
+        v4f64 t_731 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 37) * 32)); v4f64 t_732 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_731); v4f64 t_733 = (v4f64)(t_730 * t_732);
 #line 21
-        v4f64 v_1061 = (f64)0.05 - (v4f64){0}; v4f64 v_1062 = (v4f64)(v_1061 * t_658); v4f64 t_659 = v_1062; v4f64 v_1063 = (v4f64)(y_107 + t_659); v4f64 y_108 = v_1063;
+        v4f64 t_734 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_733); v4f64 y_120 = (v4f64)(y_119 + t_734); v4f64 t_735 = (v4f64)(rate_2 * y_120);
 #line 21
-        v4f64 v_1064 = (v4f64)(rate_2 * y_108); v4f64 t_660 = v_1064; v4f64 v_1065 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 26) * 32)); v4f64 t_661 = v_1065;
+        v4f64 t_736 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 38) * 32)); v4f64 t_737 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_736); v4f64 t_738 = (v4f64)(t_735 * t_737);
 #line 21
-        v4f64 v_1066 = (f64)1.0 - (v4f64){0}; v4f64 v_1067 = (v4f64)(v_1066 - t_661); v4f64 t_662 = v_1067; v4f64 v_1068 = (v4f64)(t_660 * t_662); v4f64 t_663 = v_1068;
+        v4f64 t_739 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_738); v4f64 t_740 = (v4f64)(t_733 + t_739); v4f64 t_741 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_738); v4f64 y_121 = (v4f64)(y_119 + t_741);
 #line 21
-        v4f64 v_1069 = (f64)2.0 - (v4f64){0}; v4f64 v_1070 = (v4f64)(v_1069 * t_663); v4f64 t_664 = v_1070; v4f64 v_1071 = (v4f64)(t_658 + t_664); v4f64 t_665 = v_1071;
+        v4f64 t_742 = (v4f64)(rate_2 * y_121); v4f64 t_743 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 39) * 32)); v4f64 t_744 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_743);
 #line 21
-        v4f64 v_1072 = (f64)0.05 - (v4f64){0}; v4f64 v_1073 = (v4f64)(v_1072 * t_663); v4f64 t_666 = v_1073; v4f64 v_1074 = (v4f64)(y_107 + t_666); v4f64 y_109 = v_1074;
+        v4f64 t_745 = (v4f64)(t_742 * t_744); v4f64 t_746 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_745); v4f64 t_747 = (v4f64)(t_740 + t_746); v4f64 t_748 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_745);
 #line 21
-        v4f64 v_1075 = (v4f64)(rate_2 * y_109); v4f64 t_667 = v_1075; v4f64 v_1076 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 27) * 32)); v4f64 t_668 = v_1076;
+        v4f64 y_122 = (v4f64)(y_119 + t_748); v4f64 t_749 = (v4f64)(rate_2 * y_122); v4f64 t_750 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 40) * 32));
 #line 21
-        v4f64 v_1077 = (f64)1.0 - (v4f64){0}; v4f64 v_1078 = (v4f64)(v_1077 - t_668); v4f64 t_669 = v_1078; v4f64 v_1079 = (v4f64)(t_667 * t_669); v4f64 t_670 = v_1079;
+        v4f64 t_751 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_750); v4f64 t_752 = (v4f64)(t_749 * t_751); v4f64 t_753 = (v4f64)(t_747 + t_752);
 #line 21
-        v4f64 v_1080 = (f64)2.0 - (v4f64){0}; v4f64 v_1081 = (v4f64)(v_1080 * t_670); v4f64 t_671 = v_1081; v4f64 v_1082 = (v4f64)(t_665 + t_671); v4f64 t_672 = v_1082;
+        v4f64 t_754 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_753); v4f64 t_755 = (v4f64)(y_119 + t_754);
 #line 21
-        v4f64 v_1083 = (f64)0.1 - (v4f64){0}; v4f64 v_1084 = (v4f64)(v_1083 * t_670); v4f64 t_673 = v_1084; v4f64 v_1085 = (v4f64)(y_107 + t_673); v4f64 y_110 = v_1085;
+        v4f64 v_6; if (counts_step_) v_6 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_4) * 4]; else v_6 = (f64)counts_[(i64)((u64)1 + (u64)i_4)] - (v4f64){0}; v4f64 counts_4 = v_6;
 #line 21
-        v4f64 v_1086 = (v4f64)(rate_2 * y_110); v4f64 t_674 = v_1086; v4f64 v_1087 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 28) * 32)); v4f64 t_675 = v_1087;
+        v4f64 t_756 = (v4f64)(t_755 - counts_4); v4f64 d_t_ = (v4f64)((v4i64)(d_result_2 * t_756) & (v4i64)(d_result_2 != 0)); v4f64 t_757 = (v4f64)(t_755 - counts_4);
 #line 21
-        v4f64 v_1088 = (f64)1.0 - (v4f64){0}; v4f64 v_1089 = (v4f64)(v_1088 - t_675); v4f64 t_676 = v_1089; v4f64 v_1090 = (v4f64)(t_674 * t_676); v4f64 t_677 = v_1090;
-#line 21
-        v4f64 v_1091 = (v4f64)(t_672 + t_677); v4f64 t_678 = v_1091; v4f64 v_1092 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1093 = (v4f64)(v_1092 * t_678); v4f64 t_679 = v_1093;
-#line 21
-        v4f64 v_1094 = (v4f64)(y_107 + t_679); v4f64 y_111 = v_1094; v4f64 v_1095 = (v4f64)(rate_2 * y_111); v4f64 t_680 = v_1095;
-#line 21
-        v4f64 v_1096 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 29) * 32)); v4f64 t_681 = v_1096; v4f64 v_1097 = (f64)1.0 - (v4f64){0}; v4f64 v_1098 = (v4f64)(v_1097 - t_681);
-#line 21
-        v4f64 t_682 = v_1098; v4f64 v_1099 = (v4f64)(t_680 * t_682); v4f64 t_683 = v_1099; v4f64 v_1100 = (f64)0.05 - (v4f64){0}; v4f64 v_1101 = (v4f64)(v_1100 * t_683); v4f64 t_684 = v_1101;
-#line 21
-        v4f64 v_1102 = (v4f64)(y_111 + t_684); v4f64 y_112 = v_1102; v4f64 v_1103 = (v4f64)(rate_2 * y_112); v4f64 t_685 = v_1103;
-#line 21
-        v4f64 v_1104 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 30) * 32)); v4f64 t_686 = v_1104; v4f64 v_1105 = (f64)1.0 - (v4f64){0}; v4f64 v_1106 = (v4f64)(v_1105 - t_686);
-#line 21
-        v4f64 t_687 = v_1106; v4f64 v_1107 = (v4f64)(t_685 * t_687); v4f64 t_688 = v_1107; v4f64 v_1108 = (f64)2.0 - (v4f64){0}; v4f64 v_1109 = (v4f64)(v_1108 * t_688); v4f64 t_689 = v_1109;
-#line 21
-        v4f64 v_1110 = (v4f64)(t_683 + t_689); v4f64 t_690 = v_1110; v4f64 v_1111 = (f64)0.05 - (v4f64){0}; v4f64 v_1112 = (v4f64)(v_1111 * t_688); v4f64 t_691 = v_1112;
-#line 21
-        v4f64 v_1113 = (v4f64)(y_111 + t_691); v4f64 y_113 = v_1113; v4f64 v_1114 = (v4f64)(rate_2 * y_113); v4f64 t_692 = v_1114;
-#line 21
-        v4f64 v_1115 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 31) * 32)); v4f64 t_693 = v_1115; v4f64 v_1116 = (f64)1.0 - (v4f64){0}; v4f64 v_1117 = (v4f64)(v_1116 - t_693);
-#line 21
-        v4f64 t_694 = v_1117; v4f64 v_1118 = (v4f64)(t_692 * t_694); v4f64 t_695 = v_1118; v4f64 v_1119 = (f64)2.0 - (v4f64){0}; v4f64 v_1120 = (v4f64)(v_1119 * t_695); v4f64 t_696 = v_1120;
-#line 21
-        v4f64 v_1121 = (v4f64)(t_690 + t_696); v4f64 t_697 = v_1121; v4f64 v_1122 = (f64)0.1 - (v4f64){0}; v4f64 v_1123 = (v4f64)(v_1122 * t_695); v4f64 t_698 = v_1123;
-#line 21
-        v4f64 v_1124 = (v4f64)(y_111 + t_698); v4f64 y_114 = v_1124; v4f64 v_1125 = (v4f64)(rate_2 * y_114); v4f64 t_699 = v_1125;
-#line 21
-        v4f64 v_1126 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 32) * 32)); v4f64 t_700 = v_1126; v4f64 v_1127 = (f64)1.0 - (v4f64){0}; v4f64 v_1128 = (v4f64)(v_1127 - t_700);
-#line 21
-        v4f64 t_701 = v_1128; v4f64 v_1129 = (v4f64)(t_699 * t_701); v4f64 t_702 = v_1129; v4f64 v_1130 = (v4f64)(t_697 + t_702); v4f64 t_703 = v_1130;
-#line 21
-        v4f64 v_1131 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1132 = (v4f64)(v_1131 * t_703); v4f64 t_704 = v_1132; v4f64 v_1133 = (v4f64)(y_111 + t_704); v4f64 y_115 = v_1133;
-#line 21
-        v4f64 v_1134 = (v4f64)(rate_2 * y_115); v4f64 t_705 = v_1134; v4f64 v_1135 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 33) * 32)); v4f64 t_706 = v_1135;
-#line 21
-        v4f64 v_1136 = (f64)1.0 - (v4f64){0}; v4f64 v_1137 = (v4f64)(v_1136 - t_706); v4f64 t_707 = v_1137; v4f64 v_1138 = (v4f64)(t_705 * t_707); v4f64 t_708 = v_1138;
-#line 21
-        v4f64 v_1139 = (f64)0.05 - (v4f64){0}; v4f64 v_1140 = (v4f64)(v_1139 * t_708); v4f64 t_709 = v_1140; v4f64 v_1141 = (v4f64)(y_115 + t_709); v4f64 y_116 = v_1141;
-#line 21
-        v4f64 v_1142 = (v4f64)(rate_2 * y_116); v4f64 t_710 = v_1142; v4f64 v_1143 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 34) * 32)); v4f64 t_711 = v_1143;
-#line 21
-        v4f64 v_1144 = (f64)1.0 - (v4f64){0}; v4f64 v_1145 = (v4f64)(v_1144 - t_711); v4f64 t_712 = v_1145; v4f64 v_1146 = (v4f64)(t_710 * t_712); v4f64 t_713 = v_1146;
-#line 21
-        v4f64 v_1147 = (f64)2.0 - (v4f64){0}; v4f64 v_1148 = (v4f64)(v_1147 * t_713); v4f64 t_714 = v_1148; v4f64 v_1149 = (v4f64)(t_708 + t_714); v4f64 t_715 = v_1149;
-#line 21
-        v4f64 v_1150 = (f64)0.05 - (v4f64){0}; v4f64 v_1151 = (v4f64)(v_1150 * t_713); v4f64 t_716 = v_1151; v4f64 v_1152 = (v4f64)(y_115 + t_716); v4f64 y_117 = v_1152;
-#line 21
-        v4f64 v_1153 = (v4f64)(rate_2 * y_117); v4f64 t_717 = v_1153; v4f64 v_1154 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 35) * 32)); v4f64 t_718 = v_1154;
-#line 21
-        v4f64 v_1155 = (f64)1.0 - (v4f64){0}; v4f64 v_1156 = (v4f64)(v_1155 - t_718); v4f64 t_719 = v_1156; v4f64 v_1157 = (v4f64)(t_717 * t_719); v4f64 t_720 = v_1157;
-#line 21
-        v4f64 v_1158 = (f64)2.0 - (v4f64){0}; v4f64 v_1159 = (v4f64)(v_1158 * t_720); v4f64 t_721 = v_1159; v4f64 v_1160 = (v4f64)(t_715 + t_721); v4f64 t_722 = v_1160;
-#line 21
-        v4f64 v_1161 = (f64)0.1 - (v4f64){0}; v4f64 v_1162 = (v4f64)(v_1161 * t_720); v4f64 t_723 = v_1162; v4f64 v_1163 = (v4f64)(y_115 + t_723); v4f64 y_118 = v_1163;
-#line 21
-        v4f64 v_1164 = (v4f64)(rate_2 * y_118); v4f64 t_724 = v_1164; v4f64 v_1165 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 36) * 32)); v4f64 t_725 = v_1165;
-#line 21
-        v4f64 v_1166 = (f64)1.0 - (v4f64){0}; v4f64 v_1167 = (v4f64)(v_1166 - t_725); v4f64 t_726 = v_1167; v4f64 v_1168 = (v4f64)(t_724 * t_726); v4f64 t_727 = v_1168;
-#line 21
-        v4f64 v_1169 = (v4f64)(t_722 + t_727); v4f64 t_728 = v_1169; v4f64 v_1170 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1171 = (v4f64)(v_1170 * t_728); v4f64 t_729 = v_1171;
-#line 21
-        v4f64 v_1172 = (v4f64)(y_115 + t_729); v4f64 y_119 = v_1172; v4f64 v_1173 = (v4f64)(rate_2 * y_119); v4f64 t_730 = v_1173;
-#line 21
-        v4f64 v_1174 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 37) * 32)); v4f64 t_731 = v_1174; v4f64 v_1175 = (f64)1.0 - (v4f64){0}; v4f64 v_1176 = (v4f64)(v_1175 - t_731);
-#line 21
-        v4f64 t_732 = v_1176; v4f64 v_1177 = (v4f64)(t_730 * t_732); v4f64 t_733 = v_1177; v4f64 v_1178 = (f64)0.05 - (v4f64){0}; v4f64 v_1179 = (v4f64)(v_1178 * t_733); v4f64 t_734 = v_1179;
-#line 21
-        v4f64 v_1180 = (v4f64)(y_119 + t_734); v4f64 y_120 = v_1180; v4f64 v_1181 = (v4f64)(rate_2 * y_120); v4f64 t_735 = v_1181;
-#line 21
-        v4f64 v_1182 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 38) * 32)); v4f64 t_736 = v_1182; v4f64 v_1183 = (f64)1.0 - (v4f64){0}; v4f64 v_1184 = (v4f64)(v_1183 - t_736);
-#line 21
-        v4f64 t_737 = v_1184; v4f64 v_1185 = (v4f64)(t_735 * t_737); v4f64 t_738 = v_1185; v4f64 v_1186 = (f64)2.0 - (v4f64){0}; v4f64 v_1187 = (v4f64)(v_1186 * t_738); v4f64 t_739 = v_1187;
-#line 21
-        v4f64 v_1188 = (v4f64)(t_733 + t_739); v4f64 t_740 = v_1188; v4f64 v_1189 = (f64)0.05 - (v4f64){0}; v4f64 v_1190 = (v4f64)(v_1189 * t_738); v4f64 t_741 = v_1190;
-#line 21
-        v4f64 v_1191 = (v4f64)(y_119 + t_741); v4f64 y_121 = v_1191; v4f64 v_1192 = (v4f64)(rate_2 * y_121); v4f64 t_742 = v_1192;
-#line 21
-        v4f64 v_1193 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 39) * 32)); v4f64 t_743 = v_1193; v4f64 v_1194 = (f64)1.0 - (v4f64){0}; v4f64 v_1195 = (v4f64)(v_1194 - t_743);
-#line 21
-        v4f64 t_744 = v_1195; v4f64 v_1196 = (v4f64)(t_742 * t_744); v4f64 t_745 = v_1196; v4f64 v_1197 = (f64)2.0 - (v4f64){0}; v4f64 v_1198 = (v4f64)(v_1197 * t_745); v4f64 t_746 = v_1198;
-#line 21
-        v4f64 v_1199 = (v4f64)(t_740 + t_746); v4f64 t_747 = v_1199; v4f64 v_1200 = (f64)0.1 - (v4f64){0}; v4f64 v_1201 = (v4f64)(v_1200 * t_745); v4f64 t_748 = v_1201;
-#line 21
-        v4f64 v_1202 = (v4f64)(y_119 + t_748); v4f64 y_122 = v_1202; v4f64 v_1203 = (v4f64)(rate_2 * y_122); v4f64 t_749 = v_1203;
-#line 21
-        v4f64 v_1204 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 40) * 32)); v4f64 t_750 = v_1204; v4f64 v_1205 = (f64)1.0 - (v4f64){0}; v4f64 v_1206 = (v4f64)(v_1205 - t_750);
-#line 21
-        v4f64 t_751 = v_1206; v4f64 v_1207 = (v4f64)(t_749 * t_751); v4f64 t_752 = v_1207; v4f64 v_1208 = (v4f64)(t_747 + t_752); v4f64 t_753 = v_1208;
-#line 21
-        v4f64 v_1209 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1210 = (v4f64)(v_1209 * t_753); v4f64 t_754 = v_1210; v4f64 v_1211 = (v4f64)(y_119 + t_754); v4f64 t_755 = v_1211;
-#line 21
-        v4f64 v_1212; if (counts_step_) v_1212 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_4) * 4]; else v_1212 = (f64)counts_[(i64)((u64)1 + (u64)i_4)] - (v4f64){0}; v4f64 v_1213 = v_1212;
-#line 21
-        v4f64 counts_4 = v_1213; v4f64 v_1214 = (v4f64)(t_755 - counts_4); v4f64 t_756 = v_1214; v4f64 v_1215 = (v4f64)((v4i64)(d_result_2 * t_756) & (v4i64)(d_result_2 != 0)); v4f64 d_t_ = v_1215;
-#line 21
-        v4f64 v_1216 = (v4f64)(t_755 - counts_4); v4f64 t_757 = v_1216; v4f64 v_1217 = (v4f64)((v4i64)(d_result_2 * t_757) & (v4i64)(d_result_2 != 0)); v4f64 d_t_2 = v_1217;
-#line 21
-        v4f64 v_1218 = (v4f64)(d_t_2 + d_t_); v4f64 d_t_3 = v_1218;
+        v4f64 d_t_2 = (v4f64)((v4i64)(d_result_2 * t_757) & (v4i64)(d_result_2 != 0)); v4f64 d_t_3 = (v4f64)(d_t_2 + d_t_);
 #line 19
-        v4f64 d_y_2 = d_y_; v4f64 v_1219 = (v4f64)(d_y_2 + d_t_3); v4f64 d_t_4 = v_1219; v4f64 v_1220 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1221 = (v4f64)(d_t_4 * v_1220);
+        v4f64 d_y_2 = d_y_; v4f64 d_t_4 = (v4f64)(d_y_2 + d_t_3); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 d_t_6 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
 #line 19
-        v4f64 d_t_5 = v_1221; v4f64 v_1222 = (f64)2.0 - (v4f64){0}; v4f64 v_1223 = (v4f64)(d_t_5 * v_1222); v4f64 d_t_6 = v_1223; v4f64 v_1224 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1225 = (v4f64)(d_t_5 * v_1224); v4f64 d_t_7 = v_1225;
+        v4f64 d_t_7 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 v_1226 = (v4f64)((v4i64)(d_t_5 * t_751) & (v4i64)(d_t_5 != 0)); v4f64 d_t_8 = v_1226; v4f64 v_1227 = (v4f64)((v4i64)(d_t_5 * t_749) & (v4i64)(d_t_5 != 0)); v4f64 d_t_9 = v_1227;
+        v4f64 d_t_8 = (v4f64)((v4i64)(d_t_5 * t_751) & (v4i64)(d_t_5 != 0)); v4f64 d_t_9 = (v4f64)((v4i64)(d_t_5 * t_749) & (v4i64)(d_t_5 != 0)); v4f64 d_t_10 = -d_t_9;
 #line 11
-        v4f64 v_1228 = -d_t_9; v4f64 d_t_10 = v_1228; v4f64 v_1229 = (f64)1.0 - (v4f64){0}; v4f64 v_1230 = (v4f64)(v_1229 / capacity_2);
+        v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_3 = (v4f64)((v4i64)(d_t_10 * v_7) & (v4i64)(d_t_10 != 0)); v4f64 v_8 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_1231 = (v4f64)((v4i64)(d_t_10 * v_1230) & (v4i64)(d_t_10 != 0)); v4f64 d_y_3 = v_1231; v4f64 v_1232 = (f64)1.0 - (v4f64){0}; v4f64 v_1233 = (v4f64)(v_1232 / capacity_2);
+        v4f64 v_9 = (v4f64)((v4i64)(d_t_10 * v_8) & (v4i64)(d_t_10 != 0)); v4f64 v_10 = -t_750; v4f64 v_11 = (v4f64)((v4i64)(v_9 * v_10) & (v4i64)(v_9 != 0));
 #line 11
-        v4f64 v_1234 = (v4f64)((v4i64)(d_t_10 * v_1233) & (v4i64)(d_t_10 != 0)); v4f64 v_1235 = -t_750; v4f64 v_1236 = (v4f64)((v4i64)(v_1234 * v_1235) & (v4i64)(v_1234 != 0));
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_11); v4f64 v_12 = (v4f64)((v4i64)(d_t_8 * y_122) & (v4i64)(d_t_8 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_12);
 #line 11
-        v4f64 v_1237 = (v4f64)(d_capacity_3 + v_1236); d_capacity_3 = v_1237; v4f64 v_1238 = (v4f64)((v4i64)(d_t_8 * y_122) & (v4i64)(d_t_8 != 0)); v4f64 v_1239 = (v4f64)(d_rate_3 + v_1238);
-#line 11
-        d_rate_3 = v_1239; v4f64 v_1240 = (v4f64)((v4i64)(d_t_8 * rate_2) & (v4i64)(d_t_8 != 0)); v4f64 v_1241 = (v4f64)(d_y_3 + v_1240); v4f64 d_y_4 = v_1241;
+        v4f64 v_13 = (v4f64)((v4i64)(d_t_8 * rate_2) & (v4i64)(d_t_8 != 0)); v4f64 d_y_4 = (v4f64)(d_y_3 + v_13);
 #line 18
-        v4f64 v_1242 = (v4f64)(d_t_3 + d_y_4); v4f64 d_y_5 = v_1242; v4f64 v_1243 = (f64)0.1 - (v4f64){0}; v4f64 v_1244 = (v4f64)(d_y_4 * v_1243); v4f64 v_1245 = (v4f64)(d_t_6 + v_1244);
+        v4f64 d_y_5 = (v4f64)(d_t_3 + d_y_4); v4f64 v_14 = (v4f64)(d_y_4 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_11 = (v4f64)(d_t_6 + v_14);
+#line 11
+        v4f64 d_t_12 = (v4f64)((v4i64)(d_t_11 * t_744) & (v4i64)(d_t_11 != 0)); v4f64 d_t_13 = (v4f64)((v4i64)(d_t_11 * t_742) & (v4i64)(d_t_11 != 0)); v4f64 d_t_14 = -d_t_13;
+#line 11
+        v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_6 = (v4f64)((v4i64)(d_t_14 * v_15) & (v4i64)(d_t_14 != 0)); v4f64 v_16 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+        v4f64 v_17 = (v4f64)((v4i64)(d_t_14 * v_16) & (v4i64)(d_t_14 != 0)); v4f64 v_18 = -t_743; v4f64 v_19 = (v4f64)((v4i64)(v_17 * v_18) & (v4i64)(v_17 != 0));
+#line 11
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_19); v4f64 v_20 = (v4f64)((v4i64)(d_t_12 * y_121) & (v4i64)(d_t_12 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_20);
+#line 11
+        v4f64 v_21 = (v4f64)((v4i64)(d_t_12 * rate_2) & (v4i64)(d_t_12 != 0)); v4f64 d_y_7 = (v4f64)(d_y_6 + v_21);
+#line 17
+        v4f64 d_y_8 = (v4f64)(d_y_5 + d_y_7); v4f64 v_22 = (v4f64)(d_y_7 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_15 = (v4f64)(d_t_7 + v_22);
+#line 11
+        v4f64 d_t_16 = (v4f64)((v4i64)(d_t_15 * t_737) & (v4i64)(d_t_15 != 0)); v4f64 d_t_17 = (v4f64)((v4i64)(d_t_15 * t_735) & (v4i64)(d_t_15 != 0)); v4f64 d_t_18 = -d_t_17;
+#line 11
+        v4f64 v_23 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_9 = (v4f64)((v4i64)(d_t_18 * v_23) & (v4i64)(d_t_18 != 0)); v4f64 v_24 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+        v4f64 v_25 = (v4f64)((v4i64)(d_t_18 * v_24) & (v4i64)(d_t_18 != 0)); v4f64 v_26 = -t_736; v4f64 v_27 = (v4f64)((v4i64)(v_25 * v_26) & (v4i64)(v_25 != 0));
+#line 11
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_27); v4f64 v_28 = (v4f64)((v4i64)(d_t_16 * y_120) & (v4i64)(d_t_16 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_28);
+#line 11
+        v4f64 v_29 = (v4f64)((v4i64)(d_t_16 * rate_2) & (v4i64)(d_t_16 != 0)); v4f64 d_y_10 = (v4f64)(d_y_9 + v_29);
+#line 16
+        v4f64 d_y_11 = (v4f64)(d_y_8 + d_y_10); v4f64 v_30 = (v4f64)(d_y_10 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_19 = (v4f64)(d_t_5 + v_30);
+#line 11
+        v4f64 d_t_20 = (v4f64)((v4i64)(d_t_19 * t_732) & (v4i64)(d_t_19 != 0)); v4f64 d_t_21 = (v4f64)((v4i64)(d_t_19 * t_730) & (v4i64)(d_t_19 != 0)); v4f64 d_t_22 = -d_t_21;
+#line 11
+        v4f64 v_31 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_32 = (v4f64)((v4i64)(d_t_22 * v_31) & (v4i64)(d_t_22 != 0)); v4f64 d_y_12 = (v4f64)(d_y_11 + v_32);
+#line 11
+        v4f64 v_33 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_34 = (v4f64)((v4i64)(d_t_22 * v_33) & (v4i64)(d_t_22 != 0)); v4f64 v_35 = -t_731;
+#line 11
+        v4f64 v_36 = (v4f64)((v4i64)(v_34 * v_35) & (v4i64)(v_34 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_36); v4f64 v_37 = (v4f64)((v4i64)(d_t_20 * y_119) & (v4i64)(d_t_20 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_37); v4f64 v_38 = (v4f64)((v4i64)(d_t_20 * rate_2) & (v4i64)(d_t_20 != 0)); v4f64 d_y_13 = (v4f64)(d_y_12 + v_38);
+#line 19
+        v4f64 d_y_14 = d_y_; v4f64 d_t_23 = (v4f64)(d_y_14 + d_y_13); v4f64 d_t_24 = (v4f64)(d_t_23 * ((f64)0.016666666666666666 - (v4f64){0}));
+#line 19
+        v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_26 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0}));
+#line 11
+        v4f64 d_t_27 = (v4f64)((v4i64)(d_t_24 * t_726) & (v4i64)(d_t_24 != 0)); v4f64 d_t_28 = (v4f64)((v4i64)(d_t_24 * t_724) & (v4i64)(d_t_24 != 0)); v4f64 d_t_29 = -d_t_28;
+#line 11
+        v4f64 v_39 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_15 = (v4f64)((v4i64)(d_t_29 * v_39) & (v4i64)(d_t_29 != 0)); v4f64 v_40 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+        v4f64 v_41 = (v4f64)((v4i64)(d_t_29 * v_40) & (v4i64)(d_t_29 != 0)); v4f64 v_42 = -t_725; v4f64 v_43 = (v4f64)((v4i64)(v_41 * v_42) & (v4i64)(v_41 != 0));
+#line 11
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_43); v4f64 v_44 = (v4f64)((v4i64)(d_t_27 * y_118) & (v4i64)(d_t_27 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_44);
+#line 11
+        v4f64 v_45 = (v4f64)((v4i64)(d_t_27 * rate_2) & (v4i64)(d_t_27 != 0)); v4f64 d_y_16 = (v4f64)(d_y_15 + v_45);
 #line 18
-        v4f64 d_t_11 = v_1245;
+        v4f64 d_y_17 = (v4f64)(d_y_13 + d_y_16); v4f64 v_46 = (v4f64)(d_y_16 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_30 = (v4f64)(d_t_25 + v_46);
 #line 11
-        v4f64 v_1246 = (v4f64)((v4i64)(d_t_11 * t_744) & (v4i64)(d_t_11 != 0)); v4f64 d_t_12 = v_1246; v4f64 v_1247 = (v4f64)((v4i64)(d_t_11 * t_742) & (v4i64)(d_t_11 != 0)); v4f64 d_t_13 = v_1247;
+        v4f64 d_t_31 = (v4f64)((v4i64)(d_t_30 * t_719) & (v4i64)(d_t_30 != 0)); v4f64 d_t_32 = (v4f64)((v4i64)(d_t_30 * t_717) & (v4i64)(d_t_30 != 0)); v4f64 d_t_33 = -d_t_32;
 #line 11
-        v4f64 v_1248 = -d_t_13; v4f64 d_t_14 = v_1248; v4f64 v_1249 = (f64)1.0 - (v4f64){0}; v4f64 v_1250 = (v4f64)(v_1249 / capacity_2);
+        v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_18 = (v4f64)((v4i64)(d_t_33 * v_47) & (v4i64)(d_t_33 != 0)); v4f64 v_48 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_1251 = (v4f64)((v4i64)(d_t_14 * v_1250) & (v4i64)(d_t_14 != 0)); v4f64 d_y_6 = v_1251; v4f64 v_1252 = (f64)1.0 - (v4f64){0}; v4f64 v_1253 = (v4f64)(v_1252 / capacity_2);
+        v4f64 v_49 = (v4f64)((v4i64)(d_t_33 * v_48) & (v4i64)(d_t_33 != 0)); v4f64 v_50 = -t_718; v4f64 v_51 = (v4f64)((v4i64)(v_49 * v_50) & (v4i64)(v_49 != 0));
 #line 11
-        v4f64 v_1254 = (v4f64)((v4i64)(d_t_14 * v_1253) & (v4i64)(d_t_14 != 0)); v4f64 v_1255 = -t_743; v4f64 v_1256 = (v4f64)((v4i64)(v_1254 * v_1255) & (v4i64)(v_1254 != 0));
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_51); v4f64 v_52 = (v4f64)((v4i64)(d_t_31 * y_117) & (v4i64)(d_t_31 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_52);
 #line 11
-        v4f64 v_1257 = (v4f64)(d_capacity_3 + v_1256); d_capacity_3 = v_1257; v4f64 v_1258 = (v4f64)((v4i64)(d_t_12 * y_121) & (v4i64)(d_t_12 != 0)); v4f64 v_1259 = (v4f64)(d_rate_3 + v_1258);
-#line 11
-        d_rate_3 = v_1259; v4f64 v_1260 = (v4f64)((v4i64)(d_t_12 * rate_2) & (v4i64)(d_t_12 != 0)); v4f64 v_1261 = (v4f64)(d_y_6 + v_1260); v4f64 d_y_7 = v_1261;
+        v4f64 v_53 = (v4f64)((v4i64)(d_t_31 * rate_2) & (v4i64)(d_t_31 != 0)); v4f64 d_y_19 = (v4f64)(d_y_18 + v_53);
 #line 17
-        v4f64 v_1262 = (v4f64)(d_y_5 + d_y_7); v4f64 d_y_8 = v_1262; v4f64 v_1263 = (f64)0.05 - (v4f64){0}; v4f64 v_1264 = (v4f64)(d_y_7 * v_1263); v4f64 v_1265 = (v4f64)(d_t_7 + v_1264);
-#line 17
-        v4f64 d_t_15 = v_1265;
+        v4f64 d_y_20 = (v4f64)(d_y_17 + d_y_19); v4f64 v_54 = (v4f64)(d_y_19 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_34 = (v4f64)(d_t_26 + v_54);
 #line 11
-        v4f64 v_1266 = (v4f64)((v4i64)(d_t_15 * t_737) & (v4i64)(d_t_15 != 0)); v4f64 d_t_16 = v_1266; v4f64 v_1267 = (v4f64)((v4i64)(d_t_15 * t_735) & (v4i64)(d_t_15 != 0)); v4f64 d_t_17 = v_1267;
+        v4f64 d_t_35 = (v4f64)((v4i64)(d_t_34 * t_712) & (v4i64)(d_t_34 != 0)); v4f64 d_t_36 = (v4f64)((v4i64)(d_t_34 * t_710) & (v4i64)(d_t_34 != 0)); v4f64 d_t_37 = -d_t_36;
 #line 11
-        v4f64 v_1268 = -d_t_17; v4f64 d_t_18 = v_1268; v4f64 v_1269 = (f64)1.0 - (v4f64){0}; v4f64 v_1270 = (v4f64)(v_1269 / capacity_2);
+        v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_21 = (v4f64)((v4i64)(d_t_37 * v_55) & (v4i64)(d_t_37 != 0)); v4f64 v_56 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_1271 = (v4f64)((v4i64)(d_t_18 * v_1270) & (v4i64)(d_t_18 != 0)); v4f64 d_y_9 = v_1271; v4f64 v_1272 = (f64)1.0 - (v4f64){0}; v4f64 v_1273 = (v4f64)(v_1272 / capacity_2);
+        v4f64 v_57 = (v4f64)((v4i64)(d_t_37 * v_56) & (v4i64)(d_t_37 != 0)); v4f64 v_58 = -t_711; v4f64 v_59 = (v4f64)((v4i64)(v_57 * v_58) & (v4i64)(v_57 != 0));
 #line 11
-        v4f64 v_1274 = (v4f64)((v4i64)(d_t_18 * v_1273) & (v4i64)(d_t_18 != 0)); v4f64 v_1275 = -t_736; v4f64 v_1276 = (v4f64)((v4i64)(v_1274 * v_1275) & (v4i64)(v_1274 != 0));
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_59); v4f64 v_60 = (v4f64)((v4i64)(d_t_35 * y_116) & (v4i64)(d_t_35 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_60);
 #line 11
-        v4f64 v_1277 = (v4f64)(d_capacity_3 + v_1276); d_capacity_3 = v_1277; v4f64 v_1278 = (v4f64)((v4i64)(d_t_16 * y_120) & (v4i64)(d_t_16 != 0)); v4f64 v_1279 = (v4f64)(d_rate_3 + v_1278);
-#line 11
-        d_rate_3 = v_1279; v4f64 v_1280 = (v4f64)((v4i64)(d_t_16 * rate_2) & (v4i64)(d_t_16 != 0)); v4f64 v_1281 = (v4f64)(d_y_9 + v_1280); v4f64 d_y_10 = v_1281;
+        v4f64 v_61 = (v4f64)((v4i64)(d_t_35 * rate_2) & (v4i64)(d_t_35 != 0)); v4f64 d_y_22 = (v4f64)(d_y_21 + v_61);
 #line 16
-        v4f64 v_1282 = (v4f64)(d_y_8 + d_y_10); v4f64 d_y_11 = v_1282; v4f64 v_1283 = (f64)0.05 - (v4f64){0}; v4f64 v_1284 = (v4f64)(d_y_10 * v_1283); v4f64 v_1285 = (v4f64)(d_t_5 + v_1284);
-#line 16
-        v4f64 d_t_19 = v_1285;
+        v4f64 d_y_23 = (v4f64)(d_y_20 + d_y_22); v4f64 v_62 = (v4f64)(d_y_22 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_38 = (v4f64)(d_t_24 + v_62);
 #line 11
-        v4f64 v_1286 = (v4f64)((v4i64)(d_t_19 * t_732) & (v4i64)(d_t_19 != 0)); v4f64 d_t_20 = v_1286; v4f64 v_1287 = (v4f64)((v4i64)(d_t_19 * t_730) & (v4i64)(d_t_19 != 0)); v4f64 d_t_21 = v_1287;
+        v4f64 d_t_39 = (v4f64)((v4i64)(d_t_38 * t_707) & (v4i64)(d_t_38 != 0)); v4f64 d_t_40 = (v4f64)((v4i64)(d_t_38 * t_705) & (v4i64)(d_t_38 != 0)); v4f64 d_t_41 = -d_t_40;
 #line 11
-        v4f64 v_1288 = -d_t_21; v4f64 d_t_22 = v_1288; v4f64 v_1289 = (f64)1.0 - (v4f64){0}; v4f64 v_1290 = (v4f64)(v_1289 / capacity_2);
+        v4f64 v_63 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_64 = (v4f64)((v4i64)(d_t_41 * v_63) & (v4i64)(d_t_41 != 0)); v4f64 d_y_24 = (v4f64)(d_y_23 + v_64);
 #line 11
-        v4f64 v_1291 = (v4f64)((v4i64)(d_t_22 * v_1290) & (v4i64)(d_t_22 != 0)); v4f64 v_1292 = (v4f64)(d_y_11 + v_1291); v4f64 d_y_12 = v_1292; v4f64 v_1293 = (f64)1.0 - (v4f64){0};
+        v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_66 = (v4f64)((v4i64)(d_t_41 * v_65) & (v4i64)(d_t_41 != 0)); v4f64 v_67 = -t_706;
 #line 11
-        v4f64 v_1294 = (v4f64)(v_1293 / capacity_2); v4f64 v_1295 = (v4f64)((v4i64)(d_t_22 * v_1294) & (v4i64)(d_t_22 != 0)); v4f64 v_1296 = -t_731;
+        v4f64 v_68 = (v4f64)((v4i64)(v_66 * v_67) & (v4i64)(v_66 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_68); v4f64 v_69 = (v4f64)((v4i64)(d_t_39 * y_115) & (v4i64)(d_t_39 != 0));
 #line 11
-        v4f64 v_1297 = (v4f64)((v4i64)(v_1295 * v_1296) & (v4i64)(v_1295 != 0)); v4f64 v_1298 = (v4f64)(d_capacity_3 + v_1297); d_capacity_3 = v_1298;
-#line 11
-        v4f64 v_1299 = (v4f64)((v4i64)(d_t_20 * y_119) & (v4i64)(d_t_20 != 0)); v4f64 v_1300 = (v4f64)(d_rate_3 + v_1299); d_rate_3 = v_1300;
-#line 11
-        v4f64 v_1301 = (v4f64)((v4i64)(d_t_20 * rate_2) & (v4i64)(d_t_20 != 0)); v4f64 v_1302 = (v4f64)(d_y_12 + v_1301); v4f64 d_y_13 = v_1302;
+        d_rate_3 = (v4f64)(d_rate_3 + v_69); v4f64 v_70 = (v4f64)((v4i64)(d_t_39 * rate_2) & (v4i64)(d_t_39 != 0)); v4f64 d_y_25 = (v4f64)(d_y_24 + v_70);
 #line 19
-        v4f64 d_y_14 = d_y_; v4f64 v_1303 = (v4f64)(d_y_14 + d_y_13); v4f64 d_t_23 = v_1303; v4f64 v_1304 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1305 = (v4f64)(d_t_23 * v_1304);
+        v4f64 d_y_26 = d_y_; v4f64 d_t_42 = (v4f64)(d_y_26 + d_y_25); v4f64 d_t_43 = (v4f64)(d_t_42 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_24 = v_1305; v4f64 v_1306 = (f64)2.0 - (v4f64){0}; v4f64 v_1307 = (v4f64)(d_t_24 * v_1306); v4f64 d_t_25 = v_1307; v4f64 v_1308 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1309 = (v4f64)(d_t_24 * v_1308); v4f64 d_t_26 = v_1309;
+        v4f64 d_t_44 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_45 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 v_1310 = (v4f64)((v4i64)(d_t_24 * t_726) & (v4i64)(d_t_24 != 0)); v4f64 d_t_27 = v_1310; v4f64 v_1311 = (v4f64)((v4i64)(d_t_24 * t_724) & (v4i64)(d_t_24 != 0)); v4f64 d_t_28 = v_1311;
+        v4f64 d_t_46 = (v4f64)((v4i64)(d_t_43 * t_701) & (v4i64)(d_t_43 != 0)); v4f64 d_t_47 = (v4f64)((v4i64)(d_t_43 * t_699) & (v4i64)(d_t_43 != 0)); v4f64 d_t_48 = -d_t_47;
 #line 11
-        v4f64 v_1312 = -d_t_28; v4f64 d_t_29 = v_1312; v4f64 v_1313 = (f64)1.0 - (v4f64){0}; v4f64 v_1314 = (v4f64)(v_1313 / capacity_2);
+        v4f64 v_71 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_27 = (v4f64)((v4i64)(d_t_48 * v_71) & (v4i64)(d_t_48 != 0)); v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_1315 = (v4f64)((v4i64)(d_t_29 * v_1314) & (v4i64)(d_t_29 != 0)); v4f64 d_y_15 = v_1315; v4f64 v_1316 = (f64)1.0 - (v4f64){0}; v4f64 v_1317 = (v4f64)(v_1316 / capacity_2);
+        v4f64 v_73 = (v4f64)((v4i64)(d_t_48 * v_72) & (v4i64)(d_t_48 != 0)); v4f64 v_74 = -t_700; v4f64 v_75 = (v4f64)((v4i64)(v_73 * v_74) & (v4i64)(v_73 != 0));
 #line 11
-        v4f64 v_1318 = (v4f64)((v4i64)(d_t_29 * v_1317) & (v4i64)(d_t_29 != 0)); v4f64 v_1319 = -t_725; v4f64 v_1320 = (v4f64)((v4i64)(v_1318 * v_1319) & (v4i64)(v_1318 != 0));
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_75); v4f64 v_76 = (v4f64)((v4i64)(d_t_46 * y_114) & (v4i64)(d_t_46 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_76);
 #line 11
-        v4f64 v_1321 = (v4f64)(d_capacity_3 + v_1320); d_capacity_3 = v_1321; v4f64 v_1322 = (v4f64)((v4i64)(d_t_27 * y_118) & (v4i64)(d_t_27 != 0)); v4f64 v_1323 = (v4f64)(d_rate_3 + v_1322);
-#line 11
-        d_rate_3 = v_1323; v4f64 v_1324 = (v4f64)((v4i64)(d_t_27 * rate_2) & (v4i64)(d_t_27 != 0)); v4f64 v_1325 = (v4f64)(d_y_15 + v_1324); v4f64 d_y_16 = v_1325;
+        v4f64 v_77 = (v4f64)((v4i64)(d_t_46 * rate_2) & (v4i64)(d_t_46 != 0)); v4f64 d_y_28 = (v4f64)(d_y_27 + v_77);
 #line 18
-        v4f64 v_1326 = (v4f64)(d_y_13 + d_y_16); v4f64 d_y_17 = v_1326; v4f64 v_1327 = (f64)0.1 - (v4f64){0}; v4f64 v_1328 = (v4f64)(d_y_16 * v_1327); v4f64 v_1329 = (v4f64)(d_t_25 + v_1328);
+        v4f64 d_y_29 = (v4f64)(d_y_25 + d_y_28); v4f64 v_78 = (v4f64)(d_y_28 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_49 = (v4f64)(d_t_44 + v_78);
+#line 11
+        v4f64 d_t_50 = (v4f64)((v4i64)(d_t_49 * t_694) & (v4i64)(d_t_49 != 0)); v4f64 d_t_51 = (v4f64)((v4i64)(d_t_49 * t_692) & (v4i64)(d_t_49 != 0)); v4f64 d_t_52 = -d_t_51;
+#line 11
+        v4f64 v_79 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_30 = (v4f64)((v4i64)(d_t_52 * v_79) & (v4i64)(d_t_52 != 0)); v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+        v4f64 v_81 = (v4f64)((v4i64)(d_t_52 * v_80) & (v4i64)(d_t_52 != 0)); v4f64 v_82 = -t_693; v4f64 v_83 = (v4f64)((v4i64)(v_81 * v_82) & (v4i64)(v_81 != 0));
+#line 11
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_83); v4f64 v_84 = (v4f64)((v4i64)(d_t_50 * y_113) & (v4i64)(d_t_50 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_84);
+#line 11
+        v4f64 v_85 = (v4f64)((v4i64)(d_t_50 * rate_2) & (v4i64)(d_t_50 != 0)); v4f64 d_y_31 = (v4f64)(d_y_30 + v_85);
+#line 17
+        v4f64 d_y_32 = (v4f64)(d_y_29 + d_y_31); v4f64 v_86 = (v4f64)(d_y_31 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_53 = (v4f64)(d_t_45 + v_86);
+#line 11
+        v4f64 d_t_54 = (v4f64)((v4i64)(d_t_53 * t_687) & (v4i64)(d_t_53 != 0)); v4f64 d_t_55 = (v4f64)((v4i64)(d_t_53 * t_685) & (v4i64)(d_t_53 != 0)); v4f64 d_t_56 = -d_t_55;
+#line 11
+        v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_33 = (v4f64)((v4i64)(d_t_56 * v_87) & (v4i64)(d_t_56 != 0)); v4f64 v_88 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+        v4f64 v_89 = (v4f64)((v4i64)(d_t_56 * v_88) & (v4i64)(d_t_56 != 0)); v4f64 v_90 = -t_686; v4f64 v_91 = (v4f64)((v4i64)(v_89 * v_90) & (v4i64)(v_89 != 0));
+#line 11
+        d_capacity_3 = (v4f64)(d_capacity_3 + v_91); v4f64 v_92 = (v4f64)((v4i64)(d_t_54 * y_112) & (v4i64)(d_t_54 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_92);
+#line 11
+        v4f64 v_93 = (v4f64)((v4i64)(d_t_54 * rate_2) & (v4i64)(d_t_54 != 0)); v4f64 d_y_34 = (v4f64)(d_y_33 + v_93);
+#line 16
+        v4f64 d_y_35 = (v4f64)(d_y_32 + d_y_34); v4f64 v_94 = (v4f64)(d_y_34 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_57 = (v4f64)(d_t_43 + v_94);
+#line 11
+        v4f64 d_t_58 = (v4f64)((v4i64)(d_t_57 * t_682) & (v4i64)(d_t_57 != 0)); v4f64 d_t_59 = (v4f64)((v4i64)(d_t_57 * t_680) & (v4i64)(d_t_57 != 0)); v4f64 d_t_60 = -d_t_59;
+#line 11
+        v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_96 = (v4f64)((v4i64)(d_t_60 * v_95) & (v4i64)(d_t_60 != 0)); v4f64 d_y_36 = (v4f64)(d_y_35 + v_96);
+#line 11
+        v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_98 = (v4f64)((v4i64)(d_t_60 * v_97) & (v4i64)(d_t_60 != 0)); v4f64 v_99 = -t_681;
+#line 11
+        v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_100); v4f64 v_101 = (v4f64)((v4i64)(d_t_58 * y_111) & (v4i64)(d_t_58 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_101); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * rate_2) & (v4i64)(d_t_58 != 0)); v4f64 d_y_37 = (v4f64)(d_y_36 + v_102);
+#line 19
+        v4f64 d_y_38 = d_y_; v4f64 d_t_61 = (v4f64)(d_y_38 + d_y_37); v4f64 d_t_62 = (v4f64)(d_t_61 * ((f64)0.016666666666666666 - (v4f64){0}));
+#line 19
+        v4f64 d_t_63 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_64 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0}));
+#line 11
+        v4f64 d_t_65 = (v4f64)((v4i64)(d_t_62 * t_676) & (v4i64)(d_t_62 != 0)); v4f64 d_t_66 = (v4f64)((v4i64)(d_t_62 * t_674) & (v4i64)(d_t_62 != 0)); v4f64 d_t_67 = -d_t_66;
+#line 11
+        v4f64 v_103 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_39 = (v4f64)((v4i64)(d_t_67 * v_103) & (v4i64)(d_t_67 != 0));
+#line 11
+        v4f64 v_104 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_105 = (v4f64)((v4i64)(d_t_67 * v_104) & (v4i64)(d_t_67 != 0)); v4f64 v_106 = -t_675;
+#line 11
+        v4f64 v_107 = (v4f64)((v4i64)(v_105 * v_106) & (v4i64)(v_105 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_107); v4f64 v_108 = (v4f64)((v4i64)(d_t_65 * y_110) & (v4i64)(d_t_65 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_108); v4f64 v_109 = (v4f64)((v4i64)(d_t_65 * rate_2) & (v4i64)(d_t_65 != 0)); v4f64 d_y_40 = (v4f64)(d_y_39 + v_109);
 #line 18
-        v4f64 d_t_30 = v_1329;
+        v4f64 d_y_41 = (v4f64)(d_y_37 + d_y_40); v4f64 v_110 = (v4f64)(d_y_40 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_68 = (v4f64)(d_t_63 + v_110);
 #line 11
-        v4f64 v_1330 = (v4f64)((v4i64)(d_t_30 * t_719) & (v4i64)(d_t_30 != 0)); v4f64 d_t_31 = v_1330; v4f64 v_1331 = (v4f64)((v4i64)(d_t_30 * t_717) & (v4i64)(d_t_30 != 0)); v4f64 d_t_32 = v_1331;
+        v4f64 d_t_69 = (v4f64)((v4i64)(d_t_68 * t_669) & (v4i64)(d_t_68 != 0)); v4f64 d_t_70 = (v4f64)((v4i64)(d_t_68 * t_667) & (v4i64)(d_t_68 != 0)); v4f64 d_t_71 = -d_t_70;
 #line 11
-        v4f64 v_1332 = -d_t_32; v4f64 d_t_33 = v_1332; v4f64 v_1333 = (f64)1.0 - (v4f64){0}; v4f64 v_1334 = (v4f64)(v_1333 / capacity_2);
+        v4f64 v_111 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_42 = (v4f64)((v4i64)(d_t_71 * v_111) & (v4i64)(d_t_71 != 0));
 #line 11
-        v4f64 v_1335 = (v4f64)((v4i64)(d_t_33 * v_1334) & (v4i64)(d_t_33 != 0)); v4f64 d_y_18 = v_1335; v4f64 v_1336 = (f64)1.0 - (v4f64){0}; v4f64 v_1337 = (v4f64)(v_1336 / capacity_2);
+        v4f64 v_112 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_113 = (v4f64)((v4i64)(d_t_71 * v_112) & (v4i64)(d_t_71 != 0)); v4f64 v_114 = -t_668;
 #line 11
-        v4f64 v_1338 = (v4f64)((v4i64)(d_t_33 * v_1337) & (v4i64)(d_t_33 != 0)); v4f64 v_1339 = -t_718; v4f64 v_1340 = (v4f64)((v4i64)(v_1338 * v_1339) & (v4i64)(v_1338 != 0));
+        v4f64 v_115 = (v4f64)((v4i64)(v_113 * v_114) & (v4i64)(v_113 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_115); v4f64 v_116 = (v4f64)((v4i64)(d_t_69 * y_109) & (v4i64)(d_t_69 != 0));
 #line 11
-        v4f64 v_1341 = (v4f64)(d_capacity_3 + v_1340); d_capacity_3 = v_1341; v4f64 v_1342 = (v4f64)((v4i64)(d_t_31 * y_117) & (v4i64)(d_t_31 != 0)); v4f64 v_1343 = (v4f64)(d_rate_3 + v_1342);
-#line 11
-        d_rate_3 = v_1343; v4f64 v_1344 = (v4f64)((v4i64)(d_t_31 * rate_2) & (v4i64)(d_t_31 != 0)); v4f64 v_1345 = (v4f64)(d_y_18 + v_1344); v4f64 d_y_19 = v_1345;
+        d_rate_3 = (v4f64)(d_rate_3 + v_116); v4f64 v_117 = (v4f64)((v4i64)(d_t_69 * rate_2) & (v4i64)(d_t_69 != 0)); v4f64 d_y_43 = (v4f64)(d_y_42 + v_117);
 #line 17
-        v4f64 v_1346 = (v4f64)(d_y_17 + d_y_19); v4f64 d_y_20 = v_1346; v4f64 v_1347 = (f64)0.05 - (v4f64){0}; v4f64 v_1348 = (v4f64)(d_y_19 * v_1347); v4f64 v_1349 = (v4f64)(d_t_26 + v_1348);
-#line 17
-        v4f64 d_t_34 = v_1349;
+        v4f64 d_y_44 = (v4f64)(d_y_41 + d_y_43); v4f64 v_118 = (v4f64)(d_y_43 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_72 = (v4f64)(d_t_64 + v_118);
 #line 11
-        v4f64 v_1350 = (v4f64)((v4i64)(d_t_34 * t_712) & (v4i64)(d_t_34 != 0)); v4f64 d_t_35 = v_1350; v4f64 v_1351 = (v4f64)((v4i64)(d_t_34 * t_710) & (v4i64)(d_t_34 != 0)); v4f64 d_t_36 = v_1351;
+        v4f64 d_t_73 = (v4f64)((v4i64)(d_t_72 * t_662) & (v4i64)(d_t_72 != 0)); v4f64 d_t_74 = (v4f64)((v4i64)(d_t_72 * t_660) & (v4i64)(d_t_72 != 0)); v4f64 d_t_75 = -d_t_74;
 #line 11
-        v4f64 v_1352 = -d_t_36; v4f64 d_t_37 = v_1352; v4f64 v_1353 = (f64)1.0 - (v4f64){0}; v4f64 v_1354 = (v4f64)(v_1353 / capacity_2);
+        v4f64 v_119 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_45 = (v4f64)((v4i64)(d_t_75 * v_119) & (v4i64)(d_t_75 != 0));
 #line 11
-        v4f64 v_1355 = (v4f64)((v4i64)(d_t_37 * v_1354) & (v4i64)(d_t_37 != 0)); v4f64 d_y_21 = v_1355; v4f64 v_1356 = (f64)1.0 - (v4f64){0}; v4f64 v_1357 = (v4f64)(v_1356 / capacity_2);
+        v4f64 v_120 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_121 = (v4f64)((v4i64)(d_t_75 * v_120) & (v4i64)(d_t_75 != 0)); v4f64 v_122 = -t_661;
 #line 11
-        v4f64 v_1358 = (v4f64)((v4i64)(d_t_37 * v_1357) & (v4i64)(d_t_37 != 0)); v4f64 v_1359 = -t_711; v4f64 v_1360 = (v4f64)((v4i64)(v_1358 * v_1359) & (v4i64)(v_1358 != 0));
+        v4f64 v_123 = (v4f64)((v4i64)(v_121 * v_122) & (v4i64)(v_121 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_123); v4f64 v_124 = (v4f64)((v4i64)(d_t_73 * y_108) & (v4i64)(d_t_73 != 0));
 #line 11
-        v4f64 v_1361 = (v4f64)(d_capacity_3 + v_1360); d_capacity_3 = v_1361; v4f64 v_1362 = (v4f64)((v4i64)(d_t_35 * y_116) & (v4i64)(d_t_35 != 0)); v4f64 v_1363 = (v4f64)(d_rate_3 + v_1362);
-#line 11
-        d_rate_3 = v_1363; v4f64 v_1364 = (v4f64)((v4i64)(d_t_35 * rate_2) & (v4i64)(d_t_35 != 0)); v4f64 v_1365 = (v4f64)(d_y_21 + v_1364); v4f64 d_y_22 = v_1365;
+        d_rate_3 = (v4f64)(d_rate_3 + v_124); v4f64 v_125 = (v4f64)((v4i64)(d_t_73 * rate_2) & (v4i64)(d_t_73 != 0)); v4f64 d_y_46 = (v4f64)(d_y_45 + v_125);
 #line 16
-        v4f64 v_1366 = (v4f64)(d_y_20 + d_y_22); v4f64 d_y_23 = v_1366; v4f64 v_1367 = (f64)0.05 - (v4f64){0}; v4f64 v_1368 = (v4f64)(d_y_22 * v_1367); v4f64 v_1369 = (v4f64)(d_t_24 + v_1368);
-#line 16
-        v4f64 d_t_38 = v_1369;
+        v4f64 d_y_47 = (v4f64)(d_y_44 + d_y_46); v4f64 v_126 = (v4f64)(d_y_46 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_76 = (v4f64)(d_t_62 + v_126);
 #line 11
-        v4f64 v_1370 = (v4f64)((v4i64)(d_t_38 * t_707) & (v4i64)(d_t_38 != 0)); v4f64 d_t_39 = v_1370; v4f64 v_1371 = (v4f64)((v4i64)(d_t_38 * t_705) & (v4i64)(d_t_38 != 0)); v4f64 d_t_40 = v_1371;
+        v4f64 d_t_77 = (v4f64)((v4i64)(d_t_76 * t_657) & (v4i64)(d_t_76 != 0)); v4f64 d_t_78 = (v4f64)((v4i64)(d_t_76 * t_655) & (v4i64)(d_t_76 != 0)); v4f64 d_t_79 = -d_t_78;
 #line 11
-        v4f64 v_1372 = -d_t_40; v4f64 d_t_41 = v_1372; v4f64 v_1373 = (f64)1.0 - (v4f64){0}; v4f64 v_1374 = (v4f64)(v_1373 / capacity_2);
+        v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_128 = (v4f64)((v4i64)(d_t_79 * v_127) & (v4i64)(d_t_79 != 0)); v4f64 d_y_48 = (v4f64)(d_y_47 + v_128);
 #line 11
-        v4f64 v_1375 = (v4f64)((v4i64)(d_t_41 * v_1374) & (v4i64)(d_t_41 != 0)); v4f64 v_1376 = (v4f64)(d_y_23 + v_1375); v4f64 d_y_24 = v_1376; v4f64 v_1377 = (f64)1.0 - (v4f64){0};
+        v4f64 v_129 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_130 = (v4f64)((v4i64)(d_t_79 * v_129) & (v4i64)(d_t_79 != 0)); v4f64 v_131 = -t_656;
 #line 11
-        v4f64 v_1378 = (v4f64)(v_1377 / capacity_2); v4f64 v_1379 = (v4f64)((v4i64)(d_t_41 * v_1378) & (v4i64)(d_t_41 != 0)); v4f64 v_1380 = -t_706;
+        v4f64 v_132 = (v4f64)((v4i64)(v_130 * v_131) & (v4i64)(v_130 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_132); v4f64 v_133 = (v4f64)((v4i64)(d_t_77 * y_107) & (v4i64)(d_t_77 != 0));
 #line 11
-        v4f64 v_1381 = (v4f64)((v4i64)(v_1379 * v_1380) & (v4i64)(v_1379 != 0)); v4f64 v_1382 = (v4f64)(d_capacity_3 + v_1381); d_capacity_3 = v_1382;
-#line 11
-        v4f64 v_1383 = (v4f64)((v4i64)(d_t_39 * y_115) & (v4i64)(d_t_39 != 0)); v4f64 v_1384 = (v4f64)(d_rate_3 + v_1383); d_rate_3 = v_1384;
-#line 11
-        v4f64 v_1385 = (v4f64)((v4i64)(d_t_39 * rate_2) & (v4i64)(d_t_39 != 0)); v4f64 v_1386 = (v4f64)(d_y_24 + v_1385); v4f64 d_y_25 = v_1386;
+        d_rate_3 = (v4f64)(d_rate_3 + v_133); v4f64 v_134 = (v4f64)((v4i64)(d_t_77 * rate_2) & (v4i64)(d_t_77 != 0)); v4f64 d_y_49 = (v4f64)(d_y_48 + v_134);
 #line 19
-        v4f64 d_y_26 = d_y_; v4f64 v_1387 = (v4f64)(d_y_26 + d_y_25); v4f64 d_t_42 = v_1387; v4f64 v_1388 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1389 = (v4f64)(d_t_42 * v_1388);
+        v4f64 d_y_50 = d_y_; v4f64 d_t_80 = (v4f64)(d_y_50 + d_y_49); v4f64 d_t_81 = (v4f64)(d_t_80 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_43 = v_1389; v4f64 v_1390 = (f64)2.0 - (v4f64){0}; v4f64 v_1391 = (v4f64)(d_t_43 * v_1390); v4f64 d_t_44 = v_1391; v4f64 v_1392 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1393 = (v4f64)(d_t_43 * v_1392); v4f64 d_t_45 = v_1393;
+        v4f64 d_t_82 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_83 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 v_1394 = (v4f64)((v4i64)(d_t_43 * t_701) & (v4i64)(d_t_43 != 0)); v4f64 d_t_46 = v_1394; v4f64 v_1395 = (v4f64)((v4i64)(d_t_43 * t_699) & (v4i64)(d_t_43 != 0)); v4f64 d_t_47 = v_1395;
+        v4f64 d_t_84 = (v4f64)((v4i64)(d_t_81 * t_651) & (v4i64)(d_t_81 != 0)); v4f64 d_t_85 = (v4f64)((v4i64)(d_t_81 * t_649) & (v4i64)(d_t_81 != 0)); v4f64 d_t_86 = -d_t_85;
 #line 11
-        v4f64 v_1396 = -d_t_47; v4f64 d_t_48 = v_1396; v4f64 v_1397 = (f64)1.0 - (v4f64){0}; v4f64 v_1398 = (v4f64)(v_1397 / capacity_2);
+        v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_51 = (v4f64)((v4i64)(d_t_86 * v_135) & (v4i64)(d_t_86 != 0));
 #line 11
-        v4f64 v_1399 = (v4f64)((v4i64)(d_t_48 * v_1398) & (v4i64)(d_t_48 != 0)); v4f64 d_y_27 = v_1399; v4f64 v_1400 = (f64)1.0 - (v4f64){0}; v4f64 v_1401 = (v4f64)(v_1400 / capacity_2);
+        v4f64 v_136 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_137 = (v4f64)((v4i64)(d_t_86 * v_136) & (v4i64)(d_t_86 != 0)); v4f64 v_138 = -t_650;
 #line 11
-        v4f64 v_1402 = (v4f64)((v4i64)(d_t_48 * v_1401) & (v4i64)(d_t_48 != 0)); v4f64 v_1403 = -t_700; v4f64 v_1404 = (v4f64)((v4i64)(v_1402 * v_1403) & (v4i64)(v_1402 != 0));
+        v4f64 v_139 = (v4f64)((v4i64)(v_137 * v_138) & (v4i64)(v_137 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_139); v4f64 v_140 = (v4f64)((v4i64)(d_t_84 * y_106) & (v4i64)(d_t_84 != 0));
 #line 11
-        v4f64 v_1405 = (v4f64)(d_capacity_3 + v_1404); d_capacity_3 = v_1405; v4f64 v_1406 = (v4f64)((v4i64)(d_t_46 * y_114) & (v4i64)(d_t_46 != 0)); v4f64 v_1407 = (v4f64)(d_rate_3 + v_1406);
-#line 11
-        d_rate_3 = v_1407; v4f64 v_1408 = (v4f64)((v4i64)(d_t_46 * rate_2) & (v4i64)(d_t_46 != 0)); v4f64 v_1409 = (v4f64)(d_y_27 + v_1408); v4f64 d_y_28 = v_1409;
+        d_rate_3 = (v4f64)(d_rate_3 + v_140); v4f64 v_141 = (v4f64)((v4i64)(d_t_84 * rate_2) & (v4i64)(d_t_84 != 0)); v4f64 d_y_52 = (v4f64)(d_y_51 + v_141);
 #line 18
-        v4f64 v_1410 = (v4f64)(d_y_25 + d_y_28); v4f64 d_y_29 = v_1410; v4f64 v_1411 = (f64)0.1 - (v4f64){0}; v4f64 v_1412 = (v4f64)(d_y_28 * v_1411); v4f64 v_1413 = (v4f64)(d_t_44 + v_1412);
+        v4f64 d_y_53 = (v4f64)(d_y_49 + d_y_52); v4f64 v_142 = (v4f64)(d_y_52 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_87 = (v4f64)(d_t_82 + v_142);
+#line 11
+        v4f64 d_t_88 = (v4f64)((v4i64)(d_t_87 * t_644) & (v4i64)(d_t_87 != 0)); v4f64 d_t_89 = (v4f64)((v4i64)(d_t_87 * t_642) & (v4i64)(d_t_87 != 0)); v4f64 d_t_90 = -d_t_89;
+#line 11
+        v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_54 = (v4f64)((v4i64)(d_t_90 * v_143) & (v4i64)(d_t_90 != 0));
+#line 11
+        v4f64 v_144 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_145 = (v4f64)((v4i64)(d_t_90 * v_144) & (v4i64)(d_t_90 != 0)); v4f64 v_146 = -t_643;
+#line 11
+        v4f64 v_147 = (v4f64)((v4i64)(v_145 * v_146) & (v4i64)(v_145 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_147); v4f64 v_148 = (v4f64)((v4i64)(d_t_88 * y_105) & (v4i64)(d_t_88 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_148); v4f64 v_149 = (v4f64)((v4i64)(d_t_88 * rate_2) & (v4i64)(d_t_88 != 0)); v4f64 d_y_55 = (v4f64)(d_y_54 + v_149);
+#line 17
+        v4f64 d_y_56 = (v4f64)(d_y_53 + d_y_55); v4f64 v_150 = (v4f64)(d_y_55 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_91 = (v4f64)(d_t_83 + v_150);
+#line 11
+        v4f64 d_t_92 = (v4f64)((v4i64)(d_t_91 * t_637) & (v4i64)(d_t_91 != 0)); v4f64 d_t_93 = (v4f64)((v4i64)(d_t_91 * t_635) & (v4i64)(d_t_91 != 0)); v4f64 d_t_94 = -d_t_93;
+#line 11
+        v4f64 v_151 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_57 = (v4f64)((v4i64)(d_t_94 * v_151) & (v4i64)(d_t_94 != 0));
+#line 11
+        v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_153 = (v4f64)((v4i64)(d_t_94 * v_152) & (v4i64)(d_t_94 != 0)); v4f64 v_154 = -t_636;
+#line 11
+        v4f64 v_155 = (v4f64)((v4i64)(v_153 * v_154) & (v4i64)(v_153 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_155); v4f64 v_156 = (v4f64)((v4i64)(d_t_92 * y_104) & (v4i64)(d_t_92 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_156); v4f64 v_157 = (v4f64)((v4i64)(d_t_92 * rate_2) & (v4i64)(d_t_92 != 0)); v4f64 d_y_58 = (v4f64)(d_y_57 + v_157);
+#line 16
+        v4f64 d_y_59 = (v4f64)(d_y_56 + d_y_58); v4f64 v_158 = (v4f64)(d_y_58 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_95 = (v4f64)(d_t_81 + v_158);
+#line 11
+        v4f64 d_t_96 = (v4f64)((v4i64)(d_t_95 * t_632) & (v4i64)(d_t_95 != 0)); v4f64 d_t_97 = (v4f64)((v4i64)(d_t_95 * t_630) & (v4i64)(d_t_95 != 0)); v4f64 d_t_98 = -d_t_97;
+#line 11
+        v4f64 v_159 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_160 = (v4f64)((v4i64)(d_t_98 * v_159) & (v4i64)(d_t_98 != 0)); v4f64 d_y_60 = (v4f64)(d_y_59 + v_160);
+#line 11
+        v4f64 v_161 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_162 = (v4f64)((v4i64)(d_t_98 * v_161) & (v4i64)(d_t_98 != 0)); v4f64 v_163 = -t_631;
+#line 11
+        v4f64 v_164 = (v4f64)((v4i64)(v_162 * v_163) & (v4i64)(v_162 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_164); v4f64 v_165 = (v4f64)((v4i64)(d_t_96 * y_103) & (v4i64)(d_t_96 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_165); v4f64 v_166 = (v4f64)((v4i64)(d_t_96 * rate_2) & (v4i64)(d_t_96 != 0)); v4f64 d_y_61 = (v4f64)(d_y_60 + v_166);
+#line 19
+        v4f64 d_y_62 = d_y_; v4f64 d_t_99 = (v4f64)(d_y_62 + d_y_61); v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0}));
+#line 19
+        v4f64 d_t_101 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_102 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0}));
+#line 11
+        v4f64 d_t_103 = (v4f64)((v4i64)(d_t_100 * t_626) & (v4i64)(d_t_100 != 0)); v4f64 d_t_104 = (v4f64)((v4i64)(d_t_100 * t_624) & (v4i64)(d_t_100 != 0)); v4f64 d_t_105 = -d_t_104;
+#line 11
+        v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_63 = (v4f64)((v4i64)(d_t_105 * v_167) & (v4i64)(d_t_105 != 0));
+#line 11
+        v4f64 v_168 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_169 = (v4f64)((v4i64)(d_t_105 * v_168) & (v4i64)(d_t_105 != 0)); v4f64 v_170 = -t_625;
+#line 11
+        v4f64 v_171 = (v4f64)((v4i64)(v_169 * v_170) & (v4i64)(v_169 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_171); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * y_102) & (v4i64)(d_t_103 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_172); v4f64 v_173 = (v4f64)((v4i64)(d_t_103 * rate_2) & (v4i64)(d_t_103 != 0)); v4f64 d_y_64 = (v4f64)(d_y_63 + v_173);
 #line 18
-        v4f64 d_t_49 = v_1413;
+        v4f64 d_y_65 = (v4f64)(d_y_61 + d_y_64); v4f64 v_174 = (v4f64)(d_y_64 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_106 = (v4f64)(d_t_101 + v_174);
 #line 11
-        v4f64 v_1414 = (v4f64)((v4i64)(d_t_49 * t_694) & (v4i64)(d_t_49 != 0)); v4f64 d_t_50 = v_1414; v4f64 v_1415 = (v4f64)((v4i64)(d_t_49 * t_692) & (v4i64)(d_t_49 != 0)); v4f64 d_t_51 = v_1415;
+        v4f64 d_t_107 = (v4f64)((v4i64)(d_t_106 * t_619) & (v4i64)(d_t_106 != 0)); v4f64 d_t_108 = (v4f64)((v4i64)(d_t_106 * t_617) & (v4i64)(d_t_106 != 0)); v4f64 d_t_109 = -d_t_108;
 #line 11
-        v4f64 v_1416 = -d_t_51; v4f64 d_t_52 = v_1416; v4f64 v_1417 = (f64)1.0 - (v4f64){0}; v4f64 v_1418 = (v4f64)(v_1417 / capacity_2);
+        v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_66 = (v4f64)((v4i64)(d_t_109 * v_175) & (v4i64)(d_t_109 != 0));
 #line 11
-        v4f64 v_1419 = (v4f64)((v4i64)(d_t_52 * v_1418) & (v4i64)(d_t_52 != 0)); v4f64 d_y_30 = v_1419; v4f64 v_1420 = (f64)1.0 - (v4f64){0}; v4f64 v_1421 = (v4f64)(v_1420 / capacity_2);
+        v4f64 v_176 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_177 = (v4f64)((v4i64)(d_t_109 * v_176) & (v4i64)(d_t_109 != 0)); v4f64 v_178 = -t_618;
 #line 11
-        v4f64 v_1422 = (v4f64)((v4i64)(d_t_52 * v_1421) & (v4i64)(d_t_52 != 0)); v4f64 v_1423 = -t_693; v4f64 v_1424 = (v4f64)((v4i64)(v_1422 * v_1423) & (v4i64)(v_1422 != 0));
+        v4f64 v_179 = (v4f64)((v4i64)(v_177 * v_178) & (v4i64)(v_177 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_179); v4f64 v_180 = (v4f64)((v4i64)(d_t_107 * y_101) & (v4i64)(d_t_107 != 0));
 #line 11
-        v4f64 v_1425 = (v4f64)(d_capacity_3 + v_1424); d_capacity_3 = v_1425; v4f64 v_1426 = (v4f64)((v4i64)(d_t_50 * y_113) & (v4i64)(d_t_50 != 0)); v4f64 v_1427 = (v4f64)(d_rate_3 + v_1426);
-#line 11
-        d_rate_3 = v_1427; v4f64 v_1428 = (v4f64)((v4i64)(d_t_50 * rate_2) & (v4i64)(d_t_50 != 0)); v4f64 v_1429 = (v4f64)(d_y_30 + v_1428); v4f64 d_y_31 = v_1429;
+        d_rate_3 = (v4f64)(d_rate_3 + v_180); v4f64 v_181 = (v4f64)((v4i64)(d_t_107 * rate_2) & (v4i64)(d_t_107 != 0)); v4f64 d_y_67 = (v4f64)(d_y_66 + v_181);
 #line 17
-        v4f64 v_1430 = (v4f64)(d_y_29 + d_y_31); v4f64 d_y_32 = v_1430; v4f64 v_1431 = (f64)0.05 - (v4f64){0}; v4f64 v_1432 = (v4f64)(d_y_31 * v_1431); v4f64 v_1433 = (v4f64)(d_t_45 + v_1432);
-#line 17
-        v4f64 d_t_53 = v_1433;
+        v4f64 d_y_68 = (v4f64)(d_y_65 + d_y_67); v4f64 v_182 = (v4f64)(d_y_67 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_110 = (v4f64)(d_t_102 + v_182);
 #line 11
-        v4f64 v_1434 = (v4f64)((v4i64)(d_t_53 * t_687) & (v4i64)(d_t_53 != 0)); v4f64 d_t_54 = v_1434; v4f64 v_1435 = (v4f64)((v4i64)(d_t_53 * t_685) & (v4i64)(d_t_53 != 0)); v4f64 d_t_55 = v_1435;
+        v4f64 d_t_111 = (v4f64)((v4i64)(d_t_110 * t_612) & (v4i64)(d_t_110 != 0)); v4f64 d_t_112 = (v4f64)((v4i64)(d_t_110 * t_610) & (v4i64)(d_t_110 != 0)); v4f64 d_t_113 = -d_t_112;
 #line 11
-        v4f64 v_1436 = -d_t_55; v4f64 d_t_56 = v_1436; v4f64 v_1437 = (f64)1.0 - (v4f64){0}; v4f64 v_1438 = (v4f64)(v_1437 / capacity_2);
+        v4f64 v_183 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_69 = (v4f64)((v4i64)(d_t_113 * v_183) & (v4i64)(d_t_113 != 0));
 #line 11
-        v4f64 v_1439 = (v4f64)((v4i64)(d_t_56 * v_1438) & (v4i64)(d_t_56 != 0)); v4f64 d_y_33 = v_1439; v4f64 v_1440 = (f64)1.0 - (v4f64){0}; v4f64 v_1441 = (v4f64)(v_1440 / capacity_2);
+        v4f64 v_184 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_185 = (v4f64)((v4i64)(d_t_113 * v_184) & (v4i64)(d_t_113 != 0)); v4f64 v_186 = -t_611;
 #line 11
-        v4f64 v_1442 = (v4f64)((v4i64)(d_t_56 * v_1441) & (v4i64)(d_t_56 != 0)); v4f64 v_1443 = -t_686; v4f64 v_1444 = (v4f64)((v4i64)(v_1442 * v_1443) & (v4i64)(v_1442 != 0));
+        v4f64 v_187 = (v4f64)((v4i64)(v_185 * v_186) & (v4i64)(v_185 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_187); v4f64 v_188 = (v4f64)((v4i64)(d_t_111 * y_100) & (v4i64)(d_t_111 != 0));
 #line 11
-        v4f64 v_1445 = (v4f64)(d_capacity_3 + v_1444); d_capacity_3 = v_1445; v4f64 v_1446 = (v4f64)((v4i64)(d_t_54 * y_112) & (v4i64)(d_t_54 != 0)); v4f64 v_1447 = (v4f64)(d_rate_3 + v_1446);
-#line 11
-        d_rate_3 = v_1447; v4f64 v_1448 = (v4f64)((v4i64)(d_t_54 * rate_2) & (v4i64)(d_t_54 != 0)); v4f64 v_1449 = (v4f64)(d_y_33 + v_1448); v4f64 d_y_34 = v_1449;
+        d_rate_3 = (v4f64)(d_rate_3 + v_188); v4f64 v_189 = (v4f64)((v4i64)(d_t_111 * rate_2) & (v4i64)(d_t_111 != 0)); v4f64 d_y_70 = (v4f64)(d_y_69 + v_189);
 #line 16
-        v4f64 v_1450 = (v4f64)(d_y_32 + d_y_34); v4f64 d_y_35 = v_1450; v4f64 v_1451 = (f64)0.05 - (v4f64){0}; v4f64 v_1452 = (v4f64)(d_y_34 * v_1451); v4f64 v_1453 = (v4f64)(d_t_43 + v_1452);
-#line 16
-        v4f64 d_t_57 = v_1453;
+        v4f64 d_y_71 = (v4f64)(d_y_68 + d_y_70); v4f64 v_190 = (v4f64)(d_y_70 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_114 = (v4f64)(d_t_100 + v_190);
 #line 11
-        v4f64 v_1454 = (v4f64)((v4i64)(d_t_57 * t_682) & (v4i64)(d_t_57 != 0)); v4f64 d_t_58 = v_1454; v4f64 v_1455 = (v4f64)((v4i64)(d_t_57 * t_680) & (v4i64)(d_t_57 != 0)); v4f64 d_t_59 = v_1455;
+        v4f64 d_t_115 = (v4f64)((v4i64)(d_t_114 * t_607) & (v4i64)(d_t_114 != 0)); v4f64 d_t_116 = (v4f64)((v4i64)(d_t_114 * t_605) & (v4i64)(d_t_114 != 0)); v4f64 d_t_117 = -d_t_116;
 #line 11
-        v4f64 v_1456 = -d_t_59; v4f64 d_t_60 = v_1456; v4f64 v_1457 = (f64)1.0 - (v4f64){0}; v4f64 v_1458 = (v4f64)(v_1457 / capacity_2);
+        v4f64 v_191 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_192 = (v4f64)((v4i64)(d_t_117 * v_191) & (v4i64)(d_t_117 != 0)); v4f64 d_y_72 = (v4f64)(d_y_71 + v_192);
 #line 11
-        v4f64 v_1459 = (v4f64)((v4i64)(d_t_60 * v_1458) & (v4i64)(d_t_60 != 0)); v4f64 v_1460 = (v4f64)(d_y_35 + v_1459); v4f64 d_y_36 = v_1460; v4f64 v_1461 = (f64)1.0 - (v4f64){0};
+        v4f64 v_193 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_194 = (v4f64)((v4i64)(d_t_117 * v_193) & (v4i64)(d_t_117 != 0)); v4f64 v_195 = -t_606;
 #line 11
-        v4f64 v_1462 = (v4f64)(v_1461 / capacity_2); v4f64 v_1463 = (v4f64)((v4i64)(d_t_60 * v_1462) & (v4i64)(d_t_60 != 0)); v4f64 v_1464 = -t_681;
+        v4f64 v_196 = (v4f64)((v4i64)(v_194 * v_195) & (v4i64)(v_194 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_196); v4f64 v_197 = (v4f64)((v4i64)(d_t_115 * y_99) & (v4i64)(d_t_115 != 0));
 #line 11
-        v4f64 v_1465 = (v4f64)((v4i64)(v_1463 * v_1464) & (v4i64)(v_1463 != 0)); v4f64 v_1466 = (v4f64)(d_capacity_3 + v_1465); d_capacity_3 = v_1466;
-#line 11
-        v4f64 v_1467 = (v4f64)((v4i64)(d_t_58 * y_111) & (v4i64)(d_t_58 != 0)); v4f64 v_1468 = (v4f64)(d_rate_3 + v_1467); d_rate_3 = v_1468;
-#line 11
-        v4f64 v_1469 = (v4f64)((v4i64)(d_t_58 * rate_2) & (v4i64)(d_t_58 != 0)); v4f64 v_1470 = (v4f64)(d_y_36 + v_1469); v4f64 d_y_37 = v_1470;
+        d_rate_3 = (v4f64)(d_rate_3 + v_197); v4f64 v_198 = (v4f64)((v4i64)(d_t_115 * rate_2) & (v4i64)(d_t_115 != 0)); v4f64 d_y_73 = (v4f64)(d_y_72 + v_198);
 #line 19
-        v4f64 d_y_38 = d_y_; v4f64 v_1471 = (v4f64)(d_y_38 + d_y_37); v4f64 d_t_61 = v_1471; v4f64 v_1472 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1473 = (v4f64)(d_t_61 * v_1472);
+        v4f64 d_y_74 = d_y_; v4f64 d_t_118 = (v4f64)(d_y_74 + d_y_73); v4f64 d_t_119 = (v4f64)(d_t_118 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_62 = v_1473; v4f64 v_1474 = (f64)2.0 - (v4f64){0}; v4f64 v_1475 = (v4f64)(d_t_62 * v_1474); v4f64 d_t_63 = v_1475; v4f64 v_1476 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1477 = (v4f64)(d_t_62 * v_1476); v4f64 d_t_64 = v_1477;
+        v4f64 d_t_120 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_121 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 v_1478 = (v4f64)((v4i64)(d_t_62 * t_676) & (v4i64)(d_t_62 != 0)); v4f64 d_t_65 = v_1478; v4f64 v_1479 = (v4f64)((v4i64)(d_t_62 * t_674) & (v4i64)(d_t_62 != 0)); v4f64 d_t_66 = v_1479;
+        v4f64 d_t_122 = (v4f64)((v4i64)(d_t_119 * t_601) & (v4i64)(d_t_119 != 0)); v4f64 d_t_123 = (v4f64)((v4i64)(d_t_119 * t_599) & (v4i64)(d_t_119 != 0)); v4f64 d_t_124 = -d_t_123;
 #line 11
-        v4f64 v_1480 = -d_t_66; v4f64 d_t_67 = v_1480; v4f64 v_1481 = (f64)1.0 - (v4f64){0}; v4f64 v_1482 = (v4f64)(v_1481 / capacity_2);
+        v4f64 v_199 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_75 = (v4f64)((v4i64)(d_t_124 * v_199) & (v4i64)(d_t_124 != 0));
 #line 11
-        v4f64 v_1483 = (v4f64)((v4i64)(d_t_67 * v_1482) & (v4i64)(d_t_67 != 0)); v4f64 d_y_39 = v_1483; v4f64 v_1484 = (f64)1.0 - (v4f64){0}; v4f64 v_1485 = (v4f64)(v_1484 / capacity_2);
+        v4f64 v_200 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_201 = (v4f64)((v4i64)(d_t_124 * v_200) & (v4i64)(d_t_124 != 0)); v4f64 v_202 = -t_600;
 #line 11
-        v4f64 v_1486 = (v4f64)((v4i64)(d_t_67 * v_1485) & (v4i64)(d_t_67 != 0)); v4f64 v_1487 = -t_675; v4f64 v_1488 = (v4f64)((v4i64)(v_1486 * v_1487) & (v4i64)(v_1486 != 0));
+        v4f64 v_203 = (v4f64)((v4i64)(v_201 * v_202) & (v4i64)(v_201 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_203); v4f64 v_204 = (v4f64)((v4i64)(d_t_122 * y_98) & (v4i64)(d_t_122 != 0));
 #line 11
-        v4f64 v_1489 = (v4f64)(d_capacity_3 + v_1488); d_capacity_3 = v_1489; v4f64 v_1490 = (v4f64)((v4i64)(d_t_65 * y_110) & (v4i64)(d_t_65 != 0)); v4f64 v_1491 = (v4f64)(d_rate_3 + v_1490);
-#line 11
-        d_rate_3 = v_1491; v4f64 v_1492 = (v4f64)((v4i64)(d_t_65 * rate_2) & (v4i64)(d_t_65 != 0)); v4f64 v_1493 = (v4f64)(d_y_39 + v_1492); v4f64 d_y_40 = v_1493;
+        d_rate_3 = (v4f64)(d_rate_3 + v_204); v4f64 v_205 = (v4f64)((v4i64)(d_t_122 * rate_2) & (v4i64)(d_t_122 != 0)); v4f64 d_y_76 = (v4f64)(d_y_75 + v_205);
 #line 18
-        v4f64 v_1494 = (v4f64)(d_y_37 + d_y_40); v4f64 d_y_41 = v_1494; v4f64 v_1495 = (f64)0.1 - (v4f64){0}; v4f64 v_1496 = (v4f64)(d_y_40 * v_1495); v4f64 v_1497 = (v4f64)(d_t_63 + v_1496);
+        v4f64 d_y_77 = (v4f64)(d_y_73 + d_y_76); v4f64 v_206 = (v4f64)(d_y_76 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_125 = (v4f64)(d_t_120 + v_206);
+#line 11
+        v4f64 d_t_126 = (v4f64)((v4i64)(d_t_125 * t_594) & (v4i64)(d_t_125 != 0)); v4f64 d_t_127 = (v4f64)((v4i64)(d_t_125 * t_592) & (v4i64)(d_t_125 != 0)); v4f64 d_t_128 = -d_t_127;
+#line 11
+        v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_78 = (v4f64)((v4i64)(d_t_128 * v_207) & (v4i64)(d_t_128 != 0));
+#line 11
+        v4f64 v_208 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_209 = (v4f64)((v4i64)(d_t_128 * v_208) & (v4i64)(d_t_128 != 0)); v4f64 v_210 = -t_593;
+#line 11
+        v4f64 v_211 = (v4f64)((v4i64)(v_209 * v_210) & (v4i64)(v_209 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_211); v4f64 v_212 = (v4f64)((v4i64)(d_t_126 * y_97) & (v4i64)(d_t_126 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_212); v4f64 v_213 = (v4f64)((v4i64)(d_t_126 * rate_2) & (v4i64)(d_t_126 != 0)); v4f64 d_y_79 = (v4f64)(d_y_78 + v_213);
+#line 17
+        v4f64 d_y_80 = (v4f64)(d_y_77 + d_y_79); v4f64 v_214 = (v4f64)(d_y_79 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_129 = (v4f64)(d_t_121 + v_214);
+#line 11
+        v4f64 d_t_130 = (v4f64)((v4i64)(d_t_129 * t_587) & (v4i64)(d_t_129 != 0)); v4f64 d_t_131 = (v4f64)((v4i64)(d_t_129 * t_585) & (v4i64)(d_t_129 != 0)); v4f64 d_t_132 = -d_t_131;
+#line 11
+        v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_81 = (v4f64)((v4i64)(d_t_132 * v_215) & (v4i64)(d_t_132 != 0));
+#line 11
+        v4f64 v_216 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_217 = (v4f64)((v4i64)(d_t_132 * v_216) & (v4i64)(d_t_132 != 0)); v4f64 v_218 = -t_586;
+#line 11
+        v4f64 v_219 = (v4f64)((v4i64)(v_217 * v_218) & (v4i64)(v_217 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_219); v4f64 v_220 = (v4f64)((v4i64)(d_t_130 * y_96) & (v4i64)(d_t_130 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_220); v4f64 v_221 = (v4f64)((v4i64)(d_t_130 * rate_2) & (v4i64)(d_t_130 != 0)); v4f64 d_y_82 = (v4f64)(d_y_81 + v_221);
+#line 16
+        v4f64 d_y_83 = (v4f64)(d_y_80 + d_y_82); v4f64 v_222 = (v4f64)(d_y_82 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_133 = (v4f64)(d_t_119 + v_222);
+#line 11
+        v4f64 d_t_134 = (v4f64)((v4i64)(d_t_133 * t_582) & (v4i64)(d_t_133 != 0)); v4f64 d_t_135 = (v4f64)((v4i64)(d_t_133 * t_580) & (v4i64)(d_t_133 != 0)); v4f64 d_t_136 = -d_t_135;
+#line 11
+        v4f64 v_223 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_224 = (v4f64)((v4i64)(d_t_136 * v_223) & (v4i64)(d_t_136 != 0)); v4f64 d_y_84 = (v4f64)(d_y_83 + v_224);
+#line 11
+        v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_226 = (v4f64)((v4i64)(d_t_136 * v_225) & (v4i64)(d_t_136 != 0)); v4f64 v_227 = -t_581;
+#line 11
+        v4f64 v_228 = (v4f64)((v4i64)(v_226 * v_227) & (v4i64)(v_226 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_228); v4f64 v_229 = (v4f64)((v4i64)(d_t_134 * y_95) & (v4i64)(d_t_134 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_229); v4f64 v_230 = (v4f64)((v4i64)(d_t_134 * rate_2) & (v4i64)(d_t_134 != 0)); v4f64 d_y_85 = (v4f64)(d_y_84 + v_230);
+#line 19
+        v4f64 d_y_86 = d_y_; v4f64 d_t_137 = (v4f64)(d_y_86 + d_y_85); v4f64 d_t_138 = (v4f64)(d_t_137 * ((f64)0.016666666666666666 - (v4f64){0}));
+#line 19
+        v4f64 d_t_139 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_140 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0}));
+#line 11
+        v4f64 d_t_141 = (v4f64)((v4i64)(d_t_138 * t_576) & (v4i64)(d_t_138 != 0)); v4f64 d_t_142 = (v4f64)((v4i64)(d_t_138 * t_574) & (v4i64)(d_t_138 != 0)); v4f64 d_t_143 = -d_t_142;
+#line 11
+        v4f64 v_231 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_87 = (v4f64)((v4i64)(d_t_143 * v_231) & (v4i64)(d_t_143 != 0));
+#line 11
+        v4f64 v_232 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_233 = (v4f64)((v4i64)(d_t_143 * v_232) & (v4i64)(d_t_143 != 0)); v4f64 v_234 = -t_575;
+#line 11
+        v4f64 v_235 = (v4f64)((v4i64)(v_233 * v_234) & (v4i64)(v_233 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_235); v4f64 v_236 = (v4f64)((v4i64)(d_t_141 * y_94) & (v4i64)(d_t_141 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_236); v4f64 v_237 = (v4f64)((v4i64)(d_t_141 * rate_2) & (v4i64)(d_t_141 != 0)); v4f64 d_y_88 = (v4f64)(d_y_87 + v_237);
 #line 18
-        v4f64 d_t_68 = v_1497;
+        v4f64 d_y_89 = (v4f64)(d_y_85 + d_y_88); v4f64 v_238 = (v4f64)(d_y_88 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_144 = (v4f64)(d_t_139 + v_238);
 #line 11
-        v4f64 v_1498 = (v4f64)((v4i64)(d_t_68 * t_669) & (v4i64)(d_t_68 != 0)); v4f64 d_t_69 = v_1498; v4f64 v_1499 = (v4f64)((v4i64)(d_t_68 * t_667) & (v4i64)(d_t_68 != 0)); v4f64 d_t_70 = v_1499;
+        v4f64 d_t_145 = (v4f64)((v4i64)(d_t_144 * t_569) & (v4i64)(d_t_144 != 0)); v4f64 d_t_146 = (v4f64)((v4i64)(d_t_144 * t_567) & (v4i64)(d_t_144 != 0)); v4f64 d_t_147 = -d_t_146;
 #line 11
-        v4f64 v_1500 = -d_t_70; v4f64 d_t_71 = v_1500; v4f64 v_1501 = (f64)1.0 - (v4f64){0}; v4f64 v_1502 = (v4f64)(v_1501 / capacity_2);
+        v4f64 v_239 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_90 = (v4f64)((v4i64)(d_t_147 * v_239) & (v4i64)(d_t_147 != 0));
 #line 11
-        v4f64 v_1503 = (v4f64)((v4i64)(d_t_71 * v_1502) & (v4i64)(d_t_71 != 0)); v4f64 d_y_42 = v_1503; v4f64 v_1504 = (f64)1.0 - (v4f64){0}; v4f64 v_1505 = (v4f64)(v_1504 / capacity_2);
+        v4f64 v_240 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_241 = (v4f64)((v4i64)(d_t_147 * v_240) & (v4i64)(d_t_147 != 0)); v4f64 v_242 = -t_568;
 #line 11
-        v4f64 v_1506 = (v4f64)((v4i64)(d_t_71 * v_1505) & (v4i64)(d_t_71 != 0)); v4f64 v_1507 = -t_668; v4f64 v_1508 = (v4f64)((v4i64)(v_1506 * v_1507) & (v4i64)(v_1506 != 0));
+        v4f64 v_243 = (v4f64)((v4i64)(v_241 * v_242) & (v4i64)(v_241 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_243); v4f64 v_244 = (v4f64)((v4i64)(d_t_145 * y_93) & (v4i64)(d_t_145 != 0));
 #line 11
-        v4f64 v_1509 = (v4f64)(d_capacity_3 + v_1508); d_capacity_3 = v_1509; v4f64 v_1510 = (v4f64)((v4i64)(d_t_69 * y_109) & (v4i64)(d_t_69 != 0)); v4f64 v_1511 = (v4f64)(d_rate_3 + v_1510);
-#line 11
-        d_rate_3 = v_1511; v4f64 v_1512 = (v4f64)((v4i64)(d_t_69 * rate_2) & (v4i64)(d_t_69 != 0)); v4f64 v_1513 = (v4f64)(d_y_42 + v_1512); v4f64 d_y_43 = v_1513;
+        d_rate_3 = (v4f64)(d_rate_3 + v_244); v4f64 v_245 = (v4f64)((v4i64)(d_t_145 * rate_2) & (v4i64)(d_t_145 != 0)); v4f64 d_y_91 = (v4f64)(d_y_90 + v_245);
 #line 17
-        v4f64 v_1514 = (v4f64)(d_y_41 + d_y_43); v4f64 d_y_44 = v_1514; v4f64 v_1515 = (f64)0.05 - (v4f64){0}; v4f64 v_1516 = (v4f64)(d_y_43 * v_1515); v4f64 v_1517 = (v4f64)(d_t_64 + v_1516);
-#line 17
-        v4f64 d_t_72 = v_1517;
+        v4f64 d_y_92 = (v4f64)(d_y_89 + d_y_91); v4f64 v_246 = (v4f64)(d_y_91 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_148 = (v4f64)(d_t_140 + v_246);
 #line 11
-        v4f64 v_1518 = (v4f64)((v4i64)(d_t_72 * t_662) & (v4i64)(d_t_72 != 0)); v4f64 d_t_73 = v_1518; v4f64 v_1519 = (v4f64)((v4i64)(d_t_72 * t_660) & (v4i64)(d_t_72 != 0)); v4f64 d_t_74 = v_1519;
+        v4f64 d_t_149 = (v4f64)((v4i64)(d_t_148 * t_562) & (v4i64)(d_t_148 != 0)); v4f64 d_t_150 = (v4f64)((v4i64)(d_t_148 * t_560) & (v4i64)(d_t_148 != 0)); v4f64 d_t_151 = -d_t_150;
 #line 11
-        v4f64 v_1520 = -d_t_74; v4f64 d_t_75 = v_1520; v4f64 v_1521 = (f64)1.0 - (v4f64){0}; v4f64 v_1522 = (v4f64)(v_1521 / capacity_2);
+        v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_93 = (v4f64)((v4i64)(d_t_151 * v_247) & (v4i64)(d_t_151 != 0));
 #line 11
-        v4f64 v_1523 = (v4f64)((v4i64)(d_t_75 * v_1522) & (v4i64)(d_t_75 != 0)); v4f64 d_y_45 = v_1523; v4f64 v_1524 = (f64)1.0 - (v4f64){0}; v4f64 v_1525 = (v4f64)(v_1524 / capacity_2);
+        v4f64 v_248 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_249 = (v4f64)((v4i64)(d_t_151 * v_248) & (v4i64)(d_t_151 != 0)); v4f64 v_250 = -t_561;
 #line 11
-        v4f64 v_1526 = (v4f64)((v4i64)(d_t_75 * v_1525) & (v4i64)(d_t_75 != 0)); v4f64 v_1527 = -t_661; v4f64 v_1528 = (v4f64)((v4i64)(v_1526 * v_1527) & (v4i64)(v_1526 != 0));
+        v4f64 v_251 = (v4f64)((v4i64)(v_249 * v_250) & (v4i64)(v_249 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_251); v4f64 v_252 = (v4f64)((v4i64)(d_t_149 * y_92) & (v4i64)(d_t_149 != 0));
 #line 11
-        v4f64 v_1529 = (v4f64)(d_capacity_3 + v_1528); d_capacity_3 = v_1529; v4f64 v_1530 = (v4f64)((v4i64)(d_t_73 * y_108) & (v4i64)(d_t_73 != 0)); v4f64 v_1531 = (v4f64)(d_rate_3 + v_1530);
-#line 11
-        d_rate_3 = v_1531; v4f64 v_1532 = (v4f64)((v4i64)(d_t_73 * rate_2) & (v4i64)(d_t_73 != 0)); v4f64 v_1533 = (v4f64)(d_y_45 + v_1532); v4f64 d_y_46 = v_1533;
+        d_rate_3 = (v4f64)(d_rate_3 + v_252); v4f64 v_253 = (v4f64)((v4i64)(d_t_149 * rate_2) & (v4i64)(d_t_149 != 0)); v4f64 d_y_94 = (v4f64)(d_y_93 + v_253);
 #line 16
-        v4f64 v_1534 = (v4f64)(d_y_44 + d_y_46); v4f64 d_y_47 = v_1534; v4f64 v_1535 = (f64)0.05 - (v4f64){0}; v4f64 v_1536 = (v4f64)(d_y_46 * v_1535); v4f64 v_1537 = (v4f64)(d_t_62 + v_1536);
-#line 16
-        v4f64 d_t_76 = v_1537;
+        v4f64 d_y_95 = (v4f64)(d_y_92 + d_y_94); v4f64 v_254 = (v4f64)(d_y_94 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_152 = (v4f64)(d_t_138 + v_254);
 #line 11
-        v4f64 v_1538 = (v4f64)((v4i64)(d_t_76 * t_657) & (v4i64)(d_t_76 != 0)); v4f64 d_t_77 = v_1538; v4f64 v_1539 = (v4f64)((v4i64)(d_t_76 * t_655) & (v4i64)(d_t_76 != 0)); v4f64 d_t_78 = v_1539;
+        v4f64 d_t_153 = (v4f64)((v4i64)(d_t_152 * t_557) & (v4i64)(d_t_152 != 0)); v4f64 d_t_154 = (v4f64)((v4i64)(d_t_152 * t_555) & (v4i64)(d_t_152 != 0)); v4f64 d_t_155 = -d_t_154;
 #line 11
-        v4f64 v_1540 = -d_t_78; v4f64 d_t_79 = v_1540; v4f64 v_1541 = (f64)1.0 - (v4f64){0}; v4f64 v_1542 = (v4f64)(v_1541 / capacity_2);
+        v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_256 = (v4f64)((v4i64)(d_t_155 * v_255) & (v4i64)(d_t_155 != 0)); v4f64 d_y_96 = (v4f64)(d_y_95 + v_256);
 #line 11
-        v4f64 v_1543 = (v4f64)((v4i64)(d_t_79 * v_1542) & (v4i64)(d_t_79 != 0)); v4f64 v_1544 = (v4f64)(d_y_47 + v_1543); v4f64 d_y_48 = v_1544; v4f64 v_1545 = (f64)1.0 - (v4f64){0};
+        v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_258 = (v4f64)((v4i64)(d_t_155 * v_257) & (v4i64)(d_t_155 != 0)); v4f64 v_259 = -t_556;
 #line 11
-        v4f64 v_1546 = (v4f64)(v_1545 / capacity_2); v4f64 v_1547 = (v4f64)((v4i64)(d_t_79 * v_1546) & (v4i64)(d_t_79 != 0)); v4f64 v_1548 = -t_656;
+        v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_260); v4f64 v_261 = (v4f64)((v4i64)(d_t_153 * y_91) & (v4i64)(d_t_153 != 0));
 #line 11
-        v4f64 v_1549 = (v4f64)((v4i64)(v_1547 * v_1548) & (v4i64)(v_1547 != 0)); v4f64 v_1550 = (v4f64)(d_capacity_3 + v_1549); d_capacity_3 = v_1550;
-#line 11
-        v4f64 v_1551 = (v4f64)((v4i64)(d_t_77 * y_107) & (v4i64)(d_t_77 != 0)); v4f64 v_1552 = (v4f64)(d_rate_3 + v_1551); d_rate_3 = v_1552;
-#line 11
-        v4f64 v_1553 = (v4f64)((v4i64)(d_t_77 * rate_2) & (v4i64)(d_t_77 != 0)); v4f64 v_1554 = (v4f64)(d_y_48 + v_1553); v4f64 d_y_49 = v_1554;
+        d_rate_3 = (v4f64)(d_rate_3 + v_261); v4f64 v_262 = (v4f64)((v4i64)(d_t_153 * rate_2) & (v4i64)(d_t_153 != 0)); v4f64 d_y_97 = (v4f64)(d_y_96 + v_262);
 #line 19
-        v4f64 d_y_50 = d_y_; v4f64 v_1555 = (v4f64)(d_y_50 + d_y_49); v4f64 d_t_80 = v_1555; v4f64 v_1556 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1557 = (v4f64)(d_t_80 * v_1556);
+        v4f64 d_y_98 = d_y_; v4f64 d_t_156 = (v4f64)(d_y_98 + d_y_97); v4f64 d_t_157 = (v4f64)(d_t_156 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_81 = v_1557; v4f64 v_1558 = (f64)2.0 - (v4f64){0}; v4f64 v_1559 = (v4f64)(d_t_81 * v_1558); v4f64 d_t_82 = v_1559; v4f64 v_1560 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1561 = (v4f64)(d_t_81 * v_1560); v4f64 d_t_83 = v_1561;
+        v4f64 d_t_158 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_159 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 v_1562 = (v4f64)((v4i64)(d_t_81 * t_651) & (v4i64)(d_t_81 != 0)); v4f64 d_t_84 = v_1562; v4f64 v_1563 = (v4f64)((v4i64)(d_t_81 * t_649) & (v4i64)(d_t_81 != 0)); v4f64 d_t_85 = v_1563;
+        v4f64 d_t_160 = (v4f64)((v4i64)(d_t_157 * t_551) & (v4i64)(d_t_157 != 0)); v4f64 d_t_161 = (v4f64)((v4i64)(d_t_157 * t_549) & (v4i64)(d_t_157 != 0)); v4f64 d_t_162 = -d_t_161;
 #line 11
-        v4f64 v_1564 = -d_t_85; v4f64 d_t_86 = v_1564; v4f64 v_1565 = (f64)1.0 - (v4f64){0}; v4f64 v_1566 = (v4f64)(v_1565 / capacity_2);
+        v4f64 v_263 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_99 = (v4f64)((v4i64)(d_t_162 * v_263) & (v4i64)(d_t_162 != 0));
 #line 11
-        v4f64 v_1567 = (v4f64)((v4i64)(d_t_86 * v_1566) & (v4i64)(d_t_86 != 0)); v4f64 d_y_51 = v_1567; v4f64 v_1568 = (f64)1.0 - (v4f64){0}; v4f64 v_1569 = (v4f64)(v_1568 / capacity_2);
+        v4f64 v_264 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_265 = (v4f64)((v4i64)(d_t_162 * v_264) & (v4i64)(d_t_162 != 0)); v4f64 v_266 = -t_550;
 #line 11
-        v4f64 v_1570 = (v4f64)((v4i64)(d_t_86 * v_1569) & (v4i64)(d_t_86 != 0)); v4f64 v_1571 = -t_650; v4f64 v_1572 = (v4f64)((v4i64)(v_1570 * v_1571) & (v4i64)(v_1570 != 0));
+        v4f64 v_267 = (v4f64)((v4i64)(v_265 * v_266) & (v4i64)(v_265 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_267); v4f64 v_268 = (v4f64)((v4i64)(d_t_160 * y_90) & (v4i64)(d_t_160 != 0));
 #line 11
-        v4f64 v_1573 = (v4f64)(d_capacity_3 + v_1572); d_capacity_3 = v_1573; v4f64 v_1574 = (v4f64)((v4i64)(d_t_84 * y_106) & (v4i64)(d_t_84 != 0)); v4f64 v_1575 = (v4f64)(d_rate_3 + v_1574);
-#line 11
-        d_rate_3 = v_1575; v4f64 v_1576 = (v4f64)((v4i64)(d_t_84 * rate_2) & (v4i64)(d_t_84 != 0)); v4f64 v_1577 = (v4f64)(d_y_51 + v_1576); v4f64 d_y_52 = v_1577;
+        d_rate_3 = (v4f64)(d_rate_3 + v_268); v4f64 v_269 = (v4f64)((v4i64)(d_t_160 * rate_2) & (v4i64)(d_t_160 != 0)); v4f64 d_y_100 = (v4f64)(d_y_99 + v_269);
 #line 18
-        v4f64 v_1578 = (v4f64)(d_y_49 + d_y_52); v4f64 d_y_53 = v_1578; v4f64 v_1579 = (f64)0.1 - (v4f64){0}; v4f64 v_1580 = (v4f64)(d_y_52 * v_1579); v4f64 v_1581 = (v4f64)(d_t_82 + v_1580);
+        v4f64 d_y_101 = (v4f64)(d_y_97 + d_y_100); v4f64 v_270 = (v4f64)(d_y_100 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_163 = (v4f64)(d_t_158 + v_270);
+#line 11
+        v4f64 d_t_164 = (v4f64)((v4i64)(d_t_163 * t_544) & (v4i64)(d_t_163 != 0)); v4f64 d_t_165 = (v4f64)((v4i64)(d_t_163 * t_542) & (v4i64)(d_t_163 != 0)); v4f64 d_t_166 = -d_t_165;
+#line 11
+        v4f64 v_271 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_102 = (v4f64)((v4i64)(d_t_166 * v_271) & (v4i64)(d_t_166 != 0));
+#line 11
+        v4f64 v_272 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_273 = (v4f64)((v4i64)(d_t_166 * v_272) & (v4i64)(d_t_166 != 0)); v4f64 v_274 = -t_543;
+#line 11
+        v4f64 v_275 = (v4f64)((v4i64)(v_273 * v_274) & (v4i64)(v_273 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_275); v4f64 v_276 = (v4f64)((v4i64)(d_t_164 * y_89) & (v4i64)(d_t_164 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_276); v4f64 v_277 = (v4f64)((v4i64)(d_t_164 * rate_2) & (v4i64)(d_t_164 != 0)); v4f64 d_y_103 = (v4f64)(d_y_102 + v_277);
+#line 17
+        v4f64 d_y_104 = (v4f64)(d_y_101 + d_y_103); v4f64 v_278 = (v4f64)(d_y_103 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_167 = (v4f64)(d_t_159 + v_278);
+#line 11
+        v4f64 d_t_168 = (v4f64)((v4i64)(d_t_167 * t_537) & (v4i64)(d_t_167 != 0)); v4f64 d_t_169 = (v4f64)((v4i64)(d_t_167 * t_535) & (v4i64)(d_t_167 != 0)); v4f64 d_t_170 = -d_t_169;
+#line 11
+        v4f64 v_279 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_105 = (v4f64)((v4i64)(d_t_170 * v_279) & (v4i64)(d_t_170 != 0));
+#line 11
+        v4f64 v_280 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_281 = (v4f64)((v4i64)(d_t_170 * v_280) & (v4i64)(d_t_170 != 0)); v4f64 v_282 = -t_536;
+#line 11
+        v4f64 v_283 = (v4f64)((v4i64)(v_281 * v_282) & (v4i64)(v_281 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_283); v4f64 v_284 = (v4f64)((v4i64)(d_t_168 * y_88) & (v4i64)(d_t_168 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_284); v4f64 v_285 = (v4f64)((v4i64)(d_t_168 * rate_2) & (v4i64)(d_t_168 != 0)); v4f64 d_y_106 = (v4f64)(d_y_105 + v_285);
+#line 16
+        v4f64 d_y_107 = (v4f64)(d_y_104 + d_y_106); v4f64 v_286 = (v4f64)(d_y_106 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_171 = (v4f64)(d_t_157 + v_286);
+#line 11
+        v4f64 d_t_172 = (v4f64)((v4i64)(d_t_171 * t_532) & (v4i64)(d_t_171 != 0)); v4f64 d_t_173 = (v4f64)((v4i64)(d_t_171 * t_530) & (v4i64)(d_t_171 != 0)); v4f64 d_t_174 = -d_t_173;
+#line 11
+        v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_288 = (v4f64)((v4i64)(d_t_174 * v_287) & (v4i64)(d_t_174 != 0)); v4f64 d_y_108 = (v4f64)(d_y_107 + v_288);
+#line 11
+        v4f64 v_289 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_290 = (v4f64)((v4i64)(d_t_174 * v_289) & (v4i64)(d_t_174 != 0)); v4f64 v_291 = -t_531;
+#line 11
+        v4f64 v_292 = (v4f64)((v4i64)(v_290 * v_291) & (v4i64)(v_290 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_292); v4f64 v_293 = (v4f64)((v4i64)(d_t_172 * y_87) & (v4i64)(d_t_172 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_293); v4f64 v_294 = (v4f64)((v4i64)(d_t_172 * rate_2) & (v4i64)(d_t_172 != 0)); v4f64 d_y_109 = (v4f64)(d_y_108 + v_294);
+#line 19
+        v4f64 d_y_110 = d_y_; v4f64 d_t_175 = (v4f64)(d_y_110 + d_y_109); v4f64 d_t_176 = (v4f64)(d_t_175 * ((f64)0.016666666666666666 - (v4f64){0}));
+#line 19
+        v4f64 d_t_177 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_178 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0}));
+#line 11
+        v4f64 d_t_179 = (v4f64)((v4i64)(d_t_176 * t_526) & (v4i64)(d_t_176 != 0)); v4f64 d_t_180 = (v4f64)((v4i64)(d_t_176 * t_524) & (v4i64)(d_t_176 != 0)); v4f64 d_t_181 = -d_t_180;
+#line 11
+        v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_111 = (v4f64)((v4i64)(d_t_181 * v_295) & (v4i64)(d_t_181 != 0));
+#line 11
+        v4f64 v_296 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_297 = (v4f64)((v4i64)(d_t_181 * v_296) & (v4i64)(d_t_181 != 0)); v4f64 v_298 = -t_525;
+#line 11
+        v4f64 v_299 = (v4f64)((v4i64)(v_297 * v_298) & (v4i64)(v_297 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_299); v4f64 v_300 = (v4f64)((v4i64)(d_t_179 * y_86) & (v4i64)(d_t_179 != 0));
+#line 11
+        d_rate_3 = (v4f64)(d_rate_3 + v_300); v4f64 v_301 = (v4f64)((v4i64)(d_t_179 * rate_2) & (v4i64)(d_t_179 != 0)); v4f64 d_y_112 = (v4f64)(d_y_111 + v_301);
 #line 18
-        v4f64 d_t_87 = v_1581;
+        v4f64 d_y_113 = (v4f64)(d_y_109 + d_y_112); v4f64 v_302 = (v4f64)(d_y_112 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_182 = (v4f64)(d_t_177 + v_302);
 #line 11
-        v4f64 v_1582 = (v4f64)((v4i64)(d_t_87 * t_644) & (v4i64)(d_t_87 != 0)); v4f64 d_t_88 = v_1582; v4f64 v_1583 = (v4f64)((v4i64)(d_t_87 * t_642) & (v4i64)(d_t_87 != 0)); v4f64 d_t_89 = v_1583;
+        v4f64 d_t_183 = (v4f64)((v4i64)(d_t_182 * t_519) & (v4i64)(d_t_182 != 0)); v4f64 d_t_184 = (v4f64)((v4i64)(d_t_182 * t_517) & (v4i64)(d_t_182 != 0)); v4f64 d_t_185 = -d_t_184;
 #line 11
-        v4f64 v_1584 = -d_t_89; v4f64 d_t_90 = v_1584; v4f64 v_1585 = (f64)1.0 - (v4f64){0}; v4f64 v_1586 = (v4f64)(v_1585 / capacity_2);
+        v4f64 v_303 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_114 = (v4f64)((v4i64)(d_t_185 * v_303) & (v4i64)(d_t_185 != 0));
 #line 11
-        v4f64 v_1587 = (v4f64)((v4i64)(d_t_90 * v_1586) & (v4i64)(d_t_90 != 0)); v4f64 d_y_54 = v_1587; v4f64 v_1588 = (f64)1.0 - (v4f64){0}; v4f64 v_1589 = (v4f64)(v_1588 / capacity_2);
+        v4f64 v_304 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_305 = (v4f64)((v4i64)(d_t_185 * v_304) & (v4i64)(d_t_185 != 0)); v4f64 v_306 = -t_518;
 #line 11
-        v4f64 v_1590 = (v4f64)((v4i64)(d_t_90 * v_1589) & (v4i64)(d_t_90 != 0)); v4f64 v_1591 = -t_643; v4f64 v_1592 = (v4f64)((v4i64)(v_1590 * v_1591) & (v4i64)(v_1590 != 0));
+        v4f64 v_307 = (v4f64)((v4i64)(v_305 * v_306) & (v4i64)(v_305 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_307); v4f64 v_308 = (v4f64)((v4i64)(d_t_183 * y_85) & (v4i64)(d_t_183 != 0));
 #line 11
-        v4f64 v_1593 = (v4f64)(d_capacity_3 + v_1592); d_capacity_3 = v_1593; v4f64 v_1594 = (v4f64)((v4i64)(d_t_88 * y_105) & (v4i64)(d_t_88 != 0)); v4f64 v_1595 = (v4f64)(d_rate_3 + v_1594);
-#line 11
-        d_rate_3 = v_1595; v4f64 v_1596 = (v4f64)((v4i64)(d_t_88 * rate_2) & (v4i64)(d_t_88 != 0)); v4f64 v_1597 = (v4f64)(d_y_54 + v_1596); v4f64 d_y_55 = v_1597;
+        d_rate_3 = (v4f64)(d_rate_3 + v_308); v4f64 v_309 = (v4f64)((v4i64)(d_t_183 * rate_2) & (v4i64)(d_t_183 != 0)); v4f64 d_y_115 = (v4f64)(d_y_114 + v_309);
 #line 17
-        v4f64 v_1598 = (v4f64)(d_y_53 + d_y_55); v4f64 d_y_56 = v_1598; v4f64 v_1599 = (f64)0.05 - (v4f64){0}; v4f64 v_1600 = (v4f64)(d_y_55 * v_1599); v4f64 v_1601 = (v4f64)(d_t_83 + v_1600);
-#line 17
-        v4f64 d_t_91 = v_1601;
+        v4f64 d_y_116 = (v4f64)(d_y_113 + d_y_115); v4f64 v_310 = (v4f64)(d_y_115 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_186 = (v4f64)(d_t_178 + v_310);
 #line 11
-        v4f64 v_1602 = (v4f64)((v4i64)(d_t_91 * t_637) & (v4i64)(d_t_91 != 0)); v4f64 d_t_92 = v_1602; v4f64 v_1603 = (v4f64)((v4i64)(d_t_91 * t_635) & (v4i64)(d_t_91 != 0)); v4f64 d_t_93 = v_1603;
+        v4f64 d_t_187 = (v4f64)((v4i64)(d_t_186 * t_512) & (v4i64)(d_t_186 != 0)); v4f64 d_t_188 = (v4f64)((v4i64)(d_t_186 * t_510) & (v4i64)(d_t_186 != 0)); v4f64 d_t_189 = -d_t_188;
 #line 11
-        v4f64 v_1604 = -d_t_93; v4f64 d_t_94 = v_1604; v4f64 v_1605 = (f64)1.0 - (v4f64){0}; v4f64 v_1606 = (v4f64)(v_1605 / capacity_2);
+        v4f64 v_311 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_117 = (v4f64)((v4i64)(d_t_189 * v_311) & (v4i64)(d_t_189 != 0));
 #line 11
-        v4f64 v_1607 = (v4f64)((v4i64)(d_t_94 * v_1606) & (v4i64)(d_t_94 != 0)); v4f64 d_y_57 = v_1607; v4f64 v_1608 = (f64)1.0 - (v4f64){0}; v4f64 v_1609 = (v4f64)(v_1608 / capacity_2);
+        v4f64 v_312 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_313 = (v4f64)((v4i64)(d_t_189 * v_312) & (v4i64)(d_t_189 != 0)); v4f64 v_314 = -t_511;
 #line 11
-        v4f64 v_1610 = (v4f64)((v4i64)(d_t_94 * v_1609) & (v4i64)(d_t_94 != 0)); v4f64 v_1611 = -t_636; v4f64 v_1612 = (v4f64)((v4i64)(v_1610 * v_1611) & (v4i64)(v_1610 != 0));
+        v4f64 v_315 = (v4f64)((v4i64)(v_313 * v_314) & (v4i64)(v_313 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_315); v4f64 v_316 = (v4f64)((v4i64)(d_t_187 * y_84) & (v4i64)(d_t_187 != 0));
 #line 11
-        v4f64 v_1613 = (v4f64)(d_capacity_3 + v_1612); d_capacity_3 = v_1613; v4f64 v_1614 = (v4f64)((v4i64)(d_t_92 * y_104) & (v4i64)(d_t_92 != 0)); v4f64 v_1615 = (v4f64)(d_rate_3 + v_1614);
-#line 11
-        d_rate_3 = v_1615; v4f64 v_1616 = (v4f64)((v4i64)(d_t_92 * rate_2) & (v4i64)(d_t_92 != 0)); v4f64 v_1617 = (v4f64)(d_y_57 + v_1616); v4f64 d_y_58 = v_1617;
+        d_rate_3 = (v4f64)(d_rate_3 + v_316); v4f64 v_317 = (v4f64)((v4i64)(d_t_187 * rate_2) & (v4i64)(d_t_187 != 0)); v4f64 d_y_118 = (v4f64)(d_y_117 + v_317);
 #line 16
-        v4f64 v_1618 = (v4f64)(d_y_56 + d_y_58); v4f64 d_y_59 = v_1618; v4f64 v_1619 = (f64)0.05 - (v4f64){0}; v4f64 v_1620 = (v4f64)(d_y_58 * v_1619); v4f64 v_1621 = (v4f64)(d_t_81 + v_1620);
-#line 16
-        v4f64 d_t_95 = v_1621;
+        v4f64 d_y_119 = (v4f64)(d_y_116 + d_y_118); v4f64 v_318 = (v4f64)(d_y_118 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_190 = (v4f64)(d_t_176 + v_318);
 #line 11
-        v4f64 v_1622 = (v4f64)((v4i64)(d_t_95 * t_632) & (v4i64)(d_t_95 != 0)); v4f64 d_t_96 = v_1622; v4f64 v_1623 = (v4f64)((v4i64)(d_t_95 * t_630) & (v4i64)(d_t_95 != 0)); v4f64 d_t_97 = v_1623;
+        v4f64 d_t_191 = (v4f64)((v4i64)(d_t_190 * t_507) & (v4i64)(d_t_190 != 0)); v4f64 d_t_192 = (v4f64)((v4i64)(d_t_190 * t_505) & (v4i64)(d_t_190 != 0)); v4f64 d_t_193 = -d_t_192;
 #line 11
-        v4f64 v_1624 = -d_t_97; v4f64 d_t_98 = v_1624; v4f64 v_1625 = (f64)1.0 - (v4f64){0}; v4f64 v_1626 = (v4f64)(v_1625 / capacity_2);
+        v4f64 v_319 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_320 = (v4f64)((v4i64)(d_t_193 * v_319) & (v4i64)(d_t_193 != 0)); v4f64 d_y_120 = (v4f64)(d_y_119 + v_320);
 #line 11
-        v4f64 v_1627 = (v4f64)((v4i64)(d_t_98 * v_1626) & (v4i64)(d_t_98 != 0)); v4f64 v_1628 = (v4f64)(d_y_59 + v_1627); v4f64 d_y_60 = v_1628; v4f64 v_1629 = (f64)1.0 - (v4f64){0};
+        v4f64 v_321 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * v_321) & (v4i64)(d_t_193 != 0)); v4f64 v_323 = -t_506;
 #line 11
-        v4f64 v_1630 = (v4f64)(v_1629 / capacity_2); v4f64 v_1631 = (v4f64)((v4i64)(d_t_98 * v_1630) & (v4i64)(d_t_98 != 0)); v4f64 v_1632 = -t_631;
+        v4f64 v_324 = (v4f64)((v4i64)(v_322 * v_323) & (v4i64)(v_322 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_324); v4f64 v_325 = (v4f64)((v4i64)(d_t_191 * y_83) & (v4i64)(d_t_191 != 0));
 #line 11
-        v4f64 v_1633 = (v4f64)((v4i64)(v_1631 * v_1632) & (v4i64)(v_1631 != 0)); v4f64 v_1634 = (v4f64)(d_capacity_3 + v_1633); d_capacity_3 = v_1634;
-#line 11
-        v4f64 v_1635 = (v4f64)((v4i64)(d_t_96 * y_103) & (v4i64)(d_t_96 != 0)); v4f64 v_1636 = (v4f64)(d_rate_3 + v_1635); d_rate_3 = v_1636;
-#line 11
-        v4f64 v_1637 = (v4f64)((v4i64)(d_t_96 * rate_2) & (v4i64)(d_t_96 != 0)); v4f64 v_1638 = (v4f64)(d_y_60 + v_1637); v4f64 d_y_61 = v_1638;
-#line 19
-        v4f64 d_y_62 = d_y_; v4f64 v_1639 = (v4f64)(d_y_62 + d_y_61); v4f64 d_t_99 = v_1639; v4f64 v_1640 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1641 = (v4f64)(d_t_99 * v_1640);
-#line 19
-        v4f64 d_t_100 = v_1641; v4f64 v_1642 = (f64)2.0 - (v4f64){0}; v4f64 v_1643 = (v4f64)(d_t_100 * v_1642); v4f64 d_t_101 = v_1643; v4f64 v_1644 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1645 = (v4f64)(d_t_100 * v_1644); v4f64 d_t_102 = v_1645;
-#line 11
-        v4f64 v_1646 = (v4f64)((v4i64)(d_t_100 * t_626) & (v4i64)(d_t_100 != 0)); v4f64 d_t_103 = v_1646; v4f64 v_1647 = (v4f64)((v4i64)(d_t_100 * t_624) & (v4i64)(d_t_100 != 0));
-#line 11
-        v4f64 d_t_104 = v_1647; v4f64 v_1648 = -d_t_104; v4f64 d_t_105 = v_1648; v4f64 v_1649 = (f64)1.0 - (v4f64){0}; v4f64 v_1650 = (v4f64)(v_1649 / capacity_2);
-#line 11
-        v4f64 v_1651 = (v4f64)((v4i64)(d_t_105 * v_1650) & (v4i64)(d_t_105 != 0)); v4f64 d_y_63 = v_1651; v4f64 v_1652 = (f64)1.0 - (v4f64){0}; v4f64 v_1653 = (v4f64)(v_1652 / capacity_2);
-#line 11
-        v4f64 v_1654 = (v4f64)((v4i64)(d_t_105 * v_1653) & (v4i64)(d_t_105 != 0)); v4f64 v_1655 = -t_625; v4f64 v_1656 = (v4f64)((v4i64)(v_1654 * v_1655) & (v4i64)(v_1654 != 0));
-#line 11
-        v4f64 v_1657 = (v4f64)(d_capacity_3 + v_1656); d_capacity_3 = v_1657; v4f64 v_1658 = (v4f64)((v4i64)(d_t_103 * y_102) & (v4i64)(d_t_103 != 0)); v4f64 v_1659 = (v4f64)(d_rate_3 + v_1658);
-#line 11
-        d_rate_3 = v_1659; v4f64 v_1660 = (v4f64)((v4i64)(d_t_103 * rate_2) & (v4i64)(d_t_103 != 0)); v4f64 v_1661 = (v4f64)(d_y_63 + v_1660); v4f64 d_y_64 = v_1661;
-#line 18
-        v4f64 v_1662 = (v4f64)(d_y_61 + d_y_64); v4f64 d_y_65 = v_1662; v4f64 v_1663 = (f64)0.1 - (v4f64){0}; v4f64 v_1664 = (v4f64)(d_y_64 * v_1663); v4f64 v_1665 = (v4f64)(d_t_101 + v_1664);
-#line 18
-        v4f64 d_t_106 = v_1665;
-#line 11
-        v4f64 v_1666 = (v4f64)((v4i64)(d_t_106 * t_619) & (v4i64)(d_t_106 != 0)); v4f64 d_t_107 = v_1666; v4f64 v_1667 = (v4f64)((v4i64)(d_t_106 * t_617) & (v4i64)(d_t_106 != 0));
-#line 11
-        v4f64 d_t_108 = v_1667; v4f64 v_1668 = -d_t_108; v4f64 d_t_109 = v_1668; v4f64 v_1669 = (f64)1.0 - (v4f64){0}; v4f64 v_1670 = (v4f64)(v_1669 / capacity_2);
-#line 11
-        v4f64 v_1671 = (v4f64)((v4i64)(d_t_109 * v_1670) & (v4i64)(d_t_109 != 0)); v4f64 d_y_66 = v_1671; v4f64 v_1672 = (f64)1.0 - (v4f64){0}; v4f64 v_1673 = (v4f64)(v_1672 / capacity_2);
-#line 11
-        v4f64 v_1674 = (v4f64)((v4i64)(d_t_109 * v_1673) & (v4i64)(d_t_109 != 0)); v4f64 v_1675 = -t_618; v4f64 v_1676 = (v4f64)((v4i64)(v_1674 * v_1675) & (v4i64)(v_1674 != 0));
-#line 11
-        v4f64 v_1677 = (v4f64)(d_capacity_3 + v_1676); d_capacity_3 = v_1677; v4f64 v_1678 = (v4f64)((v4i64)(d_t_107 * y_101) & (v4i64)(d_t_107 != 0)); v4f64 v_1679 = (v4f64)(d_rate_3 + v_1678);
-#line 11
-        d_rate_3 = v_1679; v4f64 v_1680 = (v4f64)((v4i64)(d_t_107 * rate_2) & (v4i64)(d_t_107 != 0)); v4f64 v_1681 = (v4f64)(d_y_66 + v_1680); v4f64 d_y_67 = v_1681;
-#line 17
-        v4f64 v_1682 = (v4f64)(d_y_65 + d_y_67); v4f64 d_y_68 = v_1682; v4f64 v_1683 = (f64)0.05 - (v4f64){0}; v4f64 v_1684 = (v4f64)(d_y_67 * v_1683); v4f64 v_1685 = (v4f64)(d_t_102 + v_1684);
-#line 17
-        v4f64 d_t_110 = v_1685;
-#line 11
-        v4f64 v_1686 = (v4f64)((v4i64)(d_t_110 * t_612) & (v4i64)(d_t_110 != 0)); v4f64 d_t_111 = v_1686; v4f64 v_1687 = (v4f64)((v4i64)(d_t_110 * t_610) & (v4i64)(d_t_110 != 0));
-#line 11
-        v4f64 d_t_112 = v_1687; v4f64 v_1688 = -d_t_112; v4f64 d_t_113 = v_1688; v4f64 v_1689 = (f64)1.0 - (v4f64){0}; v4f64 v_1690 = (v4f64)(v_1689 / capacity_2);
-#line 11
-        v4f64 v_1691 = (v4f64)((v4i64)(d_t_113 * v_1690) & (v4i64)(d_t_113 != 0)); v4f64 d_y_69 = v_1691; v4f64 v_1692 = (f64)1.0 - (v4f64){0}; v4f64 v_1693 = (v4f64)(v_1692 / capacity_2);
-#line 11
-        v4f64 v_1694 = (v4f64)((v4i64)(d_t_113 * v_1693) & (v4i64)(d_t_113 != 0)); v4f64 v_1695 = -t_611; v4f64 v_1696 = (v4f64)((v4i64)(v_1694 * v_1695) & (v4i64)(v_1694 != 0));
-#line 11
-        v4f64 v_1697 = (v4f64)(d_capacity_3 + v_1696); d_capacity_3 = v_1697; v4f64 v_1698 = (v4f64)((v4i64)(d_t_111 * y_100) & (v4i64)(d_t_111 != 0)); v4f64 v_1699 = (v4f64)(d_rate_3 + v_1698);
-#line 11
-        d_rate_3 = v_1699; v4f64 v_1700 = (v4f64)((v4i64)(d_t_111 * rate_2) & (v4i64)(d_t_111 != 0)); v4f64 v_1701 = (v4f64)(d_y_69 + v_1700); v4f64 d_y_70 = v_1701;
-#line 16
-        v4f64 v_1702 = (v4f64)(d_y_68 + d_y_70); v4f64 d_y_71 = v_1702; v4f64 v_1703 = (f64)0.05 - (v4f64){0}; v4f64 v_1704 = (v4f64)(d_y_70 * v_1703); v4f64 v_1705 = (v4f64)(d_t_100 + v_1704);
-#line 16
-        v4f64 d_t_114 = v_1705;
-#line 11
-        v4f64 v_1706 = (v4f64)((v4i64)(d_t_114 * t_607) & (v4i64)(d_t_114 != 0)); v4f64 d_t_115 = v_1706; v4f64 v_1707 = (v4f64)((v4i64)(d_t_114 * t_605) & (v4i64)(d_t_114 != 0));
-#line 11
-        v4f64 d_t_116 = v_1707; v4f64 v_1708 = -d_t_116; v4f64 d_t_117 = v_1708; v4f64 v_1709 = (f64)1.0 - (v4f64){0}; v4f64 v_1710 = (v4f64)(v_1709 / capacity_2);
-#line 11
-        v4f64 v_1711 = (v4f64)((v4i64)(d_t_117 * v_1710) & (v4i64)(d_t_117 != 0)); v4f64 v_1712 = (v4f64)(d_y_71 + v_1711); v4f64 d_y_72 = v_1712; v4f64 v_1713 = (f64)1.0 - (v4f64){0};
-#line 11
-        v4f64 v_1714 = (v4f64)(v_1713 / capacity_2); v4f64 v_1715 = (v4f64)((v4i64)(d_t_117 * v_1714) & (v4i64)(d_t_117 != 0)); v4f64 v_1716 = -t_606;
-#line 11
-        v4f64 v_1717 = (v4f64)((v4i64)(v_1715 * v_1716) & (v4i64)(v_1715 != 0)); v4f64 v_1718 = (v4f64)(d_capacity_3 + v_1717); d_capacity_3 = v_1718;
-#line 11
-        v4f64 v_1719 = (v4f64)((v4i64)(d_t_115 * y_99) & (v4i64)(d_t_115 != 0)); v4f64 v_1720 = (v4f64)(d_rate_3 + v_1719); d_rate_3 = v_1720;
-#line 11
-        v4f64 v_1721 = (v4f64)((v4i64)(d_t_115 * rate_2) & (v4i64)(d_t_115 != 0)); v4f64 v_1722 = (v4f64)(d_y_72 + v_1721); v4f64 d_y_73 = v_1722;
-#line 19
-        v4f64 d_y_74 = d_y_; v4f64 v_1723 = (v4f64)(d_y_74 + d_y_73); v4f64 d_t_118 = v_1723; v4f64 v_1724 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1725 = (v4f64)(d_t_118 * v_1724);
-#line 19
-        v4f64 d_t_119 = v_1725; v4f64 v_1726 = (f64)2.0 - (v4f64){0}; v4f64 v_1727 = (v4f64)(d_t_119 * v_1726); v4f64 d_t_120 = v_1727; v4f64 v_1728 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1729 = (v4f64)(d_t_119 * v_1728); v4f64 d_t_121 = v_1729;
-#line 11
-        v4f64 v_1730 = (v4f64)((v4i64)(d_t_119 * t_601) & (v4i64)(d_t_119 != 0)); v4f64 d_t_122 = v_1730; v4f64 v_1731 = (v4f64)((v4i64)(d_t_119 * t_599) & (v4i64)(d_t_119 != 0));
-#line 11
-        v4f64 d_t_123 = v_1731; v4f64 v_1732 = -d_t_123; v4f64 d_t_124 = v_1732; v4f64 v_1733 = (f64)1.0 - (v4f64){0}; v4f64 v_1734 = (v4f64)(v_1733 / capacity_2);
-#line 11
-        v4f64 v_1735 = (v4f64)((v4i64)(d_t_124 * v_1734) & (v4i64)(d_t_124 != 0)); v4f64 d_y_75 = v_1735; v4f64 v_1736 = (f64)1.0 - (v4f64){0}; v4f64 v_1737 = (v4f64)(v_1736 / capacity_2);
-#line 11
-        v4f64 v_1738 = (v4f64)((v4i64)(d_t_124 * v_1737) & (v4i64)(d_t_124 != 0)); v4f64 v_1739 = -t_600; v4f64 v_1740 = (v4f64)((v4i64)(v_1738 * v_1739) & (v4i64)(v_1738 != 0));
-#line 11
-        v4f64 v_1741 = (v4f64)(d_capacity_3 + v_1740); d_capacity_3 = v_1741; v4f64 v_1742 = (v4f64)((v4i64)(d_t_122 * y_98) & (v4i64)(d_t_122 != 0)); v4f64 v_1743 = (v4f64)(d_rate_3 + v_1742);
-#line 11
-        d_rate_3 = v_1743; v4f64 v_1744 = (v4f64)((v4i64)(d_t_122 * rate_2) & (v4i64)(d_t_122 != 0)); v4f64 v_1745 = (v4f64)(d_y_75 + v_1744); v4f64 d_y_76 = v_1745;
-#line 18
-        v4f64 v_1746 = (v4f64)(d_y_73 + d_y_76); v4f64 d_y_77 = v_1746; v4f64 v_1747 = (f64)0.1 - (v4f64){0}; v4f64 v_1748 = (v4f64)(d_y_76 * v_1747); v4f64 v_1749 = (v4f64)(d_t_120 + v_1748);
-#line 18
-        v4f64 d_t_125 = v_1749;
-#line 11
-        v4f64 v_1750 = (v4f64)((v4i64)(d_t_125 * t_594) & (v4i64)(d_t_125 != 0)); v4f64 d_t_126 = v_1750; v4f64 v_1751 = (v4f64)((v4i64)(d_t_125 * t_592) & (v4i64)(d_t_125 != 0));
-#line 11
-        v4f64 d_t_127 = v_1751; v4f64 v_1752 = -d_t_127; v4f64 d_t_128 = v_1752; v4f64 v_1753 = (f64)1.0 - (v4f64){0}; v4f64 v_1754 = (v4f64)(v_1753 / capacity_2);
-#line 11
-        v4f64 v_1755 = (v4f64)((v4i64)(d_t_128 * v_1754) & (v4i64)(d_t_128 != 0)); v4f64 d_y_78 = v_1755; v4f64 v_1756 = (f64)1.0 - (v4f64){0}; v4f64 v_1757 = (v4f64)(v_1756 / capacity_2);
-#line 11
-        v4f64 v_1758 = (v4f64)((v4i64)(d_t_128 * v_1757) & (v4i64)(d_t_128 != 0)); v4f64 v_1759 = -t_593; v4f64 v_1760 = (v4f64)((v4i64)(v_1758 * v_1759) & (v4i64)(v_1758 != 0));
-#line 11
-        v4f64 v_1761 = (v4f64)(d_capacity_3 + v_1760); d_capacity_3 = v_1761; v4f64 v_1762 = (v4f64)((v4i64)(d_t_126 * y_97) & (v4i64)(d_t_126 != 0)); v4f64 v_1763 = (v4f64)(d_rate_3 + v_1762);
-#line 11
-        d_rate_3 = v_1763; v4f64 v_1764 = (v4f64)((v4i64)(d_t_126 * rate_2) & (v4i64)(d_t_126 != 0)); v4f64 v_1765 = (v4f64)(d_y_78 + v_1764); v4f64 d_y_79 = v_1765;
-#line 17
-        v4f64 v_1766 = (v4f64)(d_y_77 + d_y_79); v4f64 d_y_80 = v_1766; v4f64 v_1767 = (f64)0.05 - (v4f64){0}; v4f64 v_1768 = (v4f64)(d_y_79 * v_1767); v4f64 v_1769 = (v4f64)(d_t_121 + v_1768);
-#line 17
-        v4f64 d_t_129 = v_1769;
-#line 11
-        v4f64 v_1770 = (v4f64)((v4i64)(d_t_129 * t_587) & (v4i64)(d_t_129 != 0)); v4f64 d_t_130 = v_1770; v4f64 v_1771 = (v4f64)((v4i64)(d_t_129 * t_585) & (v4i64)(d_t_129 != 0));
-#line 11
-        v4f64 d_t_131 = v_1771; v4f64 v_1772 = -d_t_131; v4f64 d_t_132 = v_1772; v4f64 v_1773 = (f64)1.0 - (v4f64){0}; v4f64 v_1774 = (v4f64)(v_1773 / capacity_2);
-#line 11
-        v4f64 v_1775 = (v4f64)((v4i64)(d_t_132 * v_1774) & (v4i64)(d_t_132 != 0)); v4f64 d_y_81 = v_1775; v4f64 v_1776 = (f64)1.0 - (v4f64){0}; v4f64 v_1777 = (v4f64)(v_1776 / capacity_2);
-#line 11
-        v4f64 v_1778 = (v4f64)((v4i64)(d_t_132 * v_1777) & (v4i64)(d_t_132 != 0)); v4f64 v_1779 = -t_586; v4f64 v_1780 = (v4f64)((v4i64)(v_1778 * v_1779) & (v4i64)(v_1778 != 0));
-#line 11
-        v4f64 v_1781 = (v4f64)(d_capacity_3 + v_1780); d_capacity_3 = v_1781; v4f64 v_1782 = (v4f64)((v4i64)(d_t_130 * y_96) & (v4i64)(d_t_130 != 0)); v4f64 v_1783 = (v4f64)(d_rate_3 + v_1782);
-#line 11
-        d_rate_3 = v_1783; v4f64 v_1784 = (v4f64)((v4i64)(d_t_130 * rate_2) & (v4i64)(d_t_130 != 0)); v4f64 v_1785 = (v4f64)(d_y_81 + v_1784); v4f64 d_y_82 = v_1785;
-#line 16
-        v4f64 v_1786 = (v4f64)(d_y_80 + d_y_82); v4f64 d_y_83 = v_1786; v4f64 v_1787 = (f64)0.05 - (v4f64){0}; v4f64 v_1788 = (v4f64)(d_y_82 * v_1787); v4f64 v_1789 = (v4f64)(d_t_119 + v_1788);
-#line 16
-        v4f64 d_t_133 = v_1789;
-#line 11
-        v4f64 v_1790 = (v4f64)((v4i64)(d_t_133 * t_582) & (v4i64)(d_t_133 != 0)); v4f64 d_t_134 = v_1790; v4f64 v_1791 = (v4f64)((v4i64)(d_t_133 * t_580) & (v4i64)(d_t_133 != 0));
-#line 11
-        v4f64 d_t_135 = v_1791; v4f64 v_1792 = -d_t_135; v4f64 d_t_136 = v_1792; v4f64 v_1793 = (f64)1.0 - (v4f64){0}; v4f64 v_1794 = (v4f64)(v_1793 / capacity_2);
-#line 11
-        v4f64 v_1795 = (v4f64)((v4i64)(d_t_136 * v_1794) & (v4i64)(d_t_136 != 0)); v4f64 v_1796 = (v4f64)(d_y_83 + v_1795); v4f64 d_y_84 = v_1796; v4f64 v_1797 = (f64)1.0 - (v4f64){0};
-#line 11
-        v4f64 v_1798 = (v4f64)(v_1797 / capacity_2); v4f64 v_1799 = (v4f64)((v4i64)(d_t_136 * v_1798) & (v4i64)(d_t_136 != 0)); v4f64 v_1800 = -t_581;
-#line 11
-        v4f64 v_1801 = (v4f64)((v4i64)(v_1799 * v_1800) & (v4i64)(v_1799 != 0)); v4f64 v_1802 = (v4f64)(d_capacity_3 + v_1801); d_capacity_3 = v_1802;
-#line 11
-        v4f64 v_1803 = (v4f64)((v4i64)(d_t_134 * y_95) & (v4i64)(d_t_134 != 0)); v4f64 v_1804 = (v4f64)(d_rate_3 + v_1803); d_rate_3 = v_1804;
-#line 11
-        v4f64 v_1805 = (v4f64)((v4i64)(d_t_134 * rate_2) & (v4i64)(d_t_134 != 0)); v4f64 v_1806 = (v4f64)(d_y_84 + v_1805); v4f64 d_y_85 = v_1806;
-#line 19
-        v4f64 d_y_86 = d_y_; v4f64 v_1807 = (v4f64)(d_y_86 + d_y_85); v4f64 d_t_137 = v_1807; v4f64 v_1808 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1809 = (v4f64)(d_t_137 * v_1808);
-#line 19
-        v4f64 d_t_138 = v_1809; v4f64 v_1810 = (f64)2.0 - (v4f64){0}; v4f64 v_1811 = (v4f64)(d_t_138 * v_1810); v4f64 d_t_139 = v_1811; v4f64 v_1812 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1813 = (v4f64)(d_t_138 * v_1812); v4f64 d_t_140 = v_1813;
-#line 11
-        v4f64 v_1814 = (v4f64)((v4i64)(d_t_138 * t_576) & (v4i64)(d_t_138 != 0)); v4f64 d_t_141 = v_1814; v4f64 v_1815 = (v4f64)((v4i64)(d_t_138 * t_574) & (v4i64)(d_t_138 != 0));
-#line 11
-        v4f64 d_t_142 = v_1815; v4f64 v_1816 = -d_t_142; v4f64 d_t_143 = v_1816; v4f64 v_1817 = (f64)1.0 - (v4f64){0}; v4f64 v_1818 = (v4f64)(v_1817 / capacity_2);
-#line 11
-        v4f64 v_1819 = (v4f64)((v4i64)(d_t_143 * v_1818) & (v4i64)(d_t_143 != 0)); v4f64 d_y_87 = v_1819; v4f64 v_1820 = (f64)1.0 - (v4f64){0}; v4f64 v_1821 = (v4f64)(v_1820 / capacity_2);
-#line 11
-        v4f64 v_1822 = (v4f64)((v4i64)(d_t_143 * v_1821) & (v4i64)(d_t_143 != 0)); v4f64 v_1823 = -t_575; v4f64 v_1824 = (v4f64)((v4i64)(v_1822 * v_1823) & (v4i64)(v_1822 != 0));
-#line 11
-        v4f64 v_1825 = (v4f64)(d_capacity_3 + v_1824); d_capacity_3 = v_1825; v4f64 v_1826 = (v4f64)((v4i64)(d_t_141 * y_94) & (v4i64)(d_t_141 != 0)); v4f64 v_1827 = (v4f64)(d_rate_3 + v_1826);
-#line 11
-        d_rate_3 = v_1827; v4f64 v_1828 = (v4f64)((v4i64)(d_t_141 * rate_2) & (v4i64)(d_t_141 != 0)); v4f64 v_1829 = (v4f64)(d_y_87 + v_1828); v4f64 d_y_88 = v_1829;
-#line 18
-        v4f64 v_1830 = (v4f64)(d_y_85 + d_y_88); v4f64 d_y_89 = v_1830; v4f64 v_1831 = (f64)0.1 - (v4f64){0}; v4f64 v_1832 = (v4f64)(d_y_88 * v_1831); v4f64 v_1833 = (v4f64)(d_t_139 + v_1832);
-#line 18
-        v4f64 d_t_144 = v_1833;
-#line 11
-        v4f64 v_1834 = (v4f64)((v4i64)(d_t_144 * t_569) & (v4i64)(d_t_144 != 0)); v4f64 d_t_145 = v_1834; v4f64 v_1835 = (v4f64)((v4i64)(d_t_144 * t_567) & (v4i64)(d_t_144 != 0));
-#line 11
-        v4f64 d_t_146 = v_1835; v4f64 v_1836 = -d_t_146; v4f64 d_t_147 = v_1836; v4f64 v_1837 = (f64)1.0 - (v4f64){0}; v4f64 v_1838 = (v4f64)(v_1837 / capacity_2);
-#line 11
-        v4f64 v_1839 = (v4f64)((v4i64)(d_t_147 * v_1838) & (v4i64)(d_t_147 != 0)); v4f64 d_y_90 = v_1839; v4f64 v_1840 = (f64)1.0 - (v4f64){0}; v4f64 v_1841 = (v4f64)(v_1840 / capacity_2);
-#line 11
-        v4f64 v_1842 = (v4f64)((v4i64)(d_t_147 * v_1841) & (v4i64)(d_t_147 != 0)); v4f64 v_1843 = -t_568; v4f64 v_1844 = (v4f64)((v4i64)(v_1842 * v_1843) & (v4i64)(v_1842 != 0));
-#line 11
-        v4f64 v_1845 = (v4f64)(d_capacity_3 + v_1844); d_capacity_3 = v_1845; v4f64 v_1846 = (v4f64)((v4i64)(d_t_145 * y_93) & (v4i64)(d_t_145 != 0)); v4f64 v_1847 = (v4f64)(d_rate_3 + v_1846);
-#line 11
-        d_rate_3 = v_1847; v4f64 v_1848 = (v4f64)((v4i64)(d_t_145 * rate_2) & (v4i64)(d_t_145 != 0)); v4f64 v_1849 = (v4f64)(d_y_90 + v_1848); v4f64 d_y_91 = v_1849;
-#line 17
-        v4f64 v_1850 = (v4f64)(d_y_89 + d_y_91); v4f64 d_y_92 = v_1850; v4f64 v_1851 = (f64)0.05 - (v4f64){0}; v4f64 v_1852 = (v4f64)(d_y_91 * v_1851); v4f64 v_1853 = (v4f64)(d_t_140 + v_1852);
-#line 17
-        v4f64 d_t_148 = v_1853;
-#line 11
-        v4f64 v_1854 = (v4f64)((v4i64)(d_t_148 * t_562) & (v4i64)(d_t_148 != 0)); v4f64 d_t_149 = v_1854; v4f64 v_1855 = (v4f64)((v4i64)(d_t_148 * t_560) & (v4i64)(d_t_148 != 0));
-#line 11
-        v4f64 d_t_150 = v_1855; v4f64 v_1856 = -d_t_150; v4f64 d_t_151 = v_1856; v4f64 v_1857 = (f64)1.0 - (v4f64){0}; v4f64 v_1858 = (v4f64)(v_1857 / capacity_2);
-#line 11
-        v4f64 v_1859 = (v4f64)((v4i64)(d_t_151 * v_1858) & (v4i64)(d_t_151 != 0)); v4f64 d_y_93 = v_1859; v4f64 v_1860 = (f64)1.0 - (v4f64){0}; v4f64 v_1861 = (v4f64)(v_1860 / capacity_2);
-#line 11
-        v4f64 v_1862 = (v4f64)((v4i64)(d_t_151 * v_1861) & (v4i64)(d_t_151 != 0)); v4f64 v_1863 = -t_561; v4f64 v_1864 = (v4f64)((v4i64)(v_1862 * v_1863) & (v4i64)(v_1862 != 0));
-#line 11
-        v4f64 v_1865 = (v4f64)(d_capacity_3 + v_1864); d_capacity_3 = v_1865; v4f64 v_1866 = (v4f64)((v4i64)(d_t_149 * y_92) & (v4i64)(d_t_149 != 0)); v4f64 v_1867 = (v4f64)(d_rate_3 + v_1866);
-#line 11
-        d_rate_3 = v_1867; v4f64 v_1868 = (v4f64)((v4i64)(d_t_149 * rate_2) & (v4i64)(d_t_149 != 0)); v4f64 v_1869 = (v4f64)(d_y_93 + v_1868); v4f64 d_y_94 = v_1869;
-#line 16
-        v4f64 v_1870 = (v4f64)(d_y_92 + d_y_94); v4f64 d_y_95 = v_1870; v4f64 v_1871 = (f64)0.05 - (v4f64){0}; v4f64 v_1872 = (v4f64)(d_y_94 * v_1871); v4f64 v_1873 = (v4f64)(d_t_138 + v_1872);
-#line 16
-        v4f64 d_t_152 = v_1873;
-#line 11
-        v4f64 v_1874 = (v4f64)((v4i64)(d_t_152 * t_557) & (v4i64)(d_t_152 != 0)); v4f64 d_t_153 = v_1874; v4f64 v_1875 = (v4f64)((v4i64)(d_t_152 * t_555) & (v4i64)(d_t_152 != 0));
-#line 11
-        v4f64 d_t_154 = v_1875; v4f64 v_1876 = -d_t_154; v4f64 d_t_155 = v_1876; v4f64 v_1877 = (f64)1.0 - (v4f64){0}; v4f64 v_1878 = (v4f64)(v_1877 / capacity_2);
-#line 11
-        v4f64 v_1879 = (v4f64)((v4i64)(d_t_155 * v_1878) & (v4i64)(d_t_155 != 0)); v4f64 v_1880 = (v4f64)(d_y_95 + v_1879); v4f64 d_y_96 = v_1880; v4f64 v_1881 = (f64)1.0 - (v4f64){0};
-#line 11
-        v4f64 v_1882 = (v4f64)(v_1881 / capacity_2); v4f64 v_1883 = (v4f64)((v4i64)(d_t_155 * v_1882) & (v4i64)(d_t_155 != 0)); v4f64 v_1884 = -t_556;
-#line 11
-        v4f64 v_1885 = (v4f64)((v4i64)(v_1883 * v_1884) & (v4i64)(v_1883 != 0)); v4f64 v_1886 = (v4f64)(d_capacity_3 + v_1885); d_capacity_3 = v_1886;
-#line 11
-        v4f64 v_1887 = (v4f64)((v4i64)(d_t_153 * y_91) & (v4i64)(d_t_153 != 0)); v4f64 v_1888 = (v4f64)(d_rate_3 + v_1887); d_rate_3 = v_1888;
-#line 11
-        v4f64 v_1889 = (v4f64)((v4i64)(d_t_153 * rate_2) & (v4i64)(d_t_153 != 0)); v4f64 v_1890 = (v4f64)(d_y_96 + v_1889); v4f64 d_y_97 = v_1890;
-#line 19
-        v4f64 d_y_98 = d_y_; v4f64 v_1891 = (v4f64)(d_y_98 + d_y_97); v4f64 d_t_156 = v_1891; v4f64 v_1892 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1893 = (v4f64)(d_t_156 * v_1892);
-#line 19
-        v4f64 d_t_157 = v_1893; v4f64 v_1894 = (f64)2.0 - (v4f64){0}; v4f64 v_1895 = (v4f64)(d_t_157 * v_1894); v4f64 d_t_158 = v_1895; v4f64 v_1896 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1897 = (v4f64)(d_t_157 * v_1896); v4f64 d_t_159 = v_1897;
-#line 11
-        v4f64 v_1898 = (v4f64)((v4i64)(d_t_157 * t_551) & (v4i64)(d_t_157 != 0)); v4f64 d_t_160 = v_1898; v4f64 v_1899 = (v4f64)((v4i64)(d_t_157 * t_549) & (v4i64)(d_t_157 != 0));
-#line 11
-        v4f64 d_t_161 = v_1899; v4f64 v_1900 = -d_t_161; v4f64 d_t_162 = v_1900; v4f64 v_1901 = (f64)1.0 - (v4f64){0}; v4f64 v_1902 = (v4f64)(v_1901 / capacity_2);
-#line 11
-        v4f64 v_1903 = (v4f64)((v4i64)(d_t_162 * v_1902) & (v4i64)(d_t_162 != 0)); v4f64 d_y_99 = v_1903; v4f64 v_1904 = (f64)1.0 - (v4f64){0}; v4f64 v_1905 = (v4f64)(v_1904 / capacity_2);
-#line 11
-        v4f64 v_1906 = (v4f64)((v4i64)(d_t_162 * v_1905) & (v4i64)(d_t_162 != 0)); v4f64 v_1907 = -t_550; v4f64 v_1908 = (v4f64)((v4i64)(v_1906 * v_1907) & (v4i64)(v_1906 != 0));
-#line 11
-        v4f64 v_1909 = (v4f64)(d_capacity_3 + v_1908); d_capacity_3 = v_1909; v4f64 v_1910 = (v4f64)((v4i64)(d_t_160 * y_90) & (v4i64)(d_t_160 != 0)); v4f64 v_1911 = (v4f64)(d_rate_3 + v_1910);
-#line 11
-        d_rate_3 = v_1911; v4f64 v_1912 = (v4f64)((v4i64)(d_t_160 * rate_2) & (v4i64)(d_t_160 != 0)); v4f64 v_1913 = (v4f64)(d_y_99 + v_1912); v4f64 d_y_100 = v_1913;
-#line 18
-        v4f64 v_1914 = (v4f64)(d_y_97 + d_y_100); v4f64 d_y_101 = v_1914; v4f64 v_1915 = (f64)0.1 - (v4f64){0}; v4f64 v_1916 = (v4f64)(d_y_100 * v_1915); v4f64 v_1917 = (v4f64)(d_t_158 + v_1916);
-#line 18
-        v4f64 d_t_163 = v_1917;
-#line 11
-        v4f64 v_1918 = (v4f64)((v4i64)(d_t_163 * t_544) & (v4i64)(d_t_163 != 0)); v4f64 d_t_164 = v_1918; v4f64 v_1919 = (v4f64)((v4i64)(d_t_163 * t_542) & (v4i64)(d_t_163 != 0));
-#line 11
-        v4f64 d_t_165 = v_1919; v4f64 v_1920 = -d_t_165; v4f64 d_t_166 = v_1920; v4f64 v_1921 = (f64)1.0 - (v4f64){0}; v4f64 v_1922 = (v4f64)(v_1921 / capacity_2);
-#line 11
-        v4f64 v_1923 = (v4f64)((v4i64)(d_t_166 * v_1922) & (v4i64)(d_t_166 != 0)); v4f64 d_y_102 = v_1923; v4f64 v_1924 = (f64)1.0 - (v4f64){0}; v4f64 v_1925 = (v4f64)(v_1924 / capacity_2);
-#line 11
-        v4f64 v_1926 = (v4f64)((v4i64)(d_t_166 * v_1925) & (v4i64)(d_t_166 != 0)); v4f64 v_1927 = -t_543; v4f64 v_1928 = (v4f64)((v4i64)(v_1926 * v_1927) & (v4i64)(v_1926 != 0));
-#line 11
-        v4f64 v_1929 = (v4f64)(d_capacity_3 + v_1928); d_capacity_3 = v_1929; v4f64 v_1930 = (v4f64)((v4i64)(d_t_164 * y_89) & (v4i64)(d_t_164 != 0)); v4f64 v_1931 = (v4f64)(d_rate_3 + v_1930);
-#line 11
-        d_rate_3 = v_1931; v4f64 v_1932 = (v4f64)((v4i64)(d_t_164 * rate_2) & (v4i64)(d_t_164 != 0)); v4f64 v_1933 = (v4f64)(d_y_102 + v_1932); v4f64 d_y_103 = v_1933;
-#line 17
-        v4f64 v_1934 = (v4f64)(d_y_101 + d_y_103); v4f64 d_y_104 = v_1934; v4f64 v_1935 = (f64)0.05 - (v4f64){0}; v4f64 v_1936 = (v4f64)(d_y_103 * v_1935); v4f64 v_1937 = (v4f64)(d_t_159 + v_1936);
-#line 17
-        v4f64 d_t_167 = v_1937;
-#line 11
-        v4f64 v_1938 = (v4f64)((v4i64)(d_t_167 * t_537) & (v4i64)(d_t_167 != 0)); v4f64 d_t_168 = v_1938; v4f64 v_1939 = (v4f64)((v4i64)(d_t_167 * t_535) & (v4i64)(d_t_167 != 0));
-#line 11
-        v4f64 d_t_169 = v_1939; v4f64 v_1940 = -d_t_169; v4f64 d_t_170 = v_1940; v4f64 v_1941 = (f64)1.0 - (v4f64){0}; v4f64 v_1942 = (v4f64)(v_1941 / capacity_2);
-#line 11
-        v4f64 v_1943 = (v4f64)((v4i64)(d_t_170 * v_1942) & (v4i64)(d_t_170 != 0)); v4f64 d_y_105 = v_1943; v4f64 v_1944 = (f64)1.0 - (v4f64){0}; v4f64 v_1945 = (v4f64)(v_1944 / capacity_2);
-#line 11
-        v4f64 v_1946 = (v4f64)((v4i64)(d_t_170 * v_1945) & (v4i64)(d_t_170 != 0)); v4f64 v_1947 = -t_536; v4f64 v_1948 = (v4f64)((v4i64)(v_1946 * v_1947) & (v4i64)(v_1946 != 0));
-#line 11
-        v4f64 v_1949 = (v4f64)(d_capacity_3 + v_1948); d_capacity_3 = v_1949; v4f64 v_1950 = (v4f64)((v4i64)(d_t_168 * y_88) & (v4i64)(d_t_168 != 0)); v4f64 v_1951 = (v4f64)(d_rate_3 + v_1950);
-#line 11
-        d_rate_3 = v_1951; v4f64 v_1952 = (v4f64)((v4i64)(d_t_168 * rate_2) & (v4i64)(d_t_168 != 0)); v4f64 v_1953 = (v4f64)(d_y_105 + v_1952); v4f64 d_y_106 = v_1953;
-#line 16
-        v4f64 v_1954 = (v4f64)(d_y_104 + d_y_106); v4f64 d_y_107 = v_1954; v4f64 v_1955 = (f64)0.05 - (v4f64){0}; v4f64 v_1956 = (v4f64)(d_y_106 * v_1955); v4f64 v_1957 = (v4f64)(d_t_157 + v_1956);
-#line 16
-        v4f64 d_t_171 = v_1957;
-#line 11
-        v4f64 v_1958 = (v4f64)((v4i64)(d_t_171 * t_532) & (v4i64)(d_t_171 != 0)); v4f64 d_t_172 = v_1958; v4f64 v_1959 = (v4f64)((v4i64)(d_t_171 * t_530) & (v4i64)(d_t_171 != 0));
-#line 11
-        v4f64 d_t_173 = v_1959; v4f64 v_1960 = -d_t_173; v4f64 d_t_174 = v_1960; v4f64 v_1961 = (f64)1.0 - (v4f64){0}; v4f64 v_1962 = (v4f64)(v_1961 / capacity_2);
-#line 11
-        v4f64 v_1963 = (v4f64)((v4i64)(d_t_174 * v_1962) & (v4i64)(d_t_174 != 0)); v4f64 v_1964 = (v4f64)(d_y_107 + v_1963); v4f64 d_y_108 = v_1964; v4f64 v_1965 = (f64)1.0 - (v4f64){0};
-#line 11
-        v4f64 v_1966 = (v4f64)(v_1965 / capacity_2); v4f64 v_1967 = (v4f64)((v4i64)(d_t_174 * v_1966) & (v4i64)(d_t_174 != 0)); v4f64 v_1968 = -t_531;
-#line 11
-        v4f64 v_1969 = (v4f64)((v4i64)(v_1967 * v_1968) & (v4i64)(v_1967 != 0)); v4f64 v_1970 = (v4f64)(d_capacity_3 + v_1969); d_capacity_3 = v_1970;
-#line 11
-        v4f64 v_1971 = (v4f64)((v4i64)(d_t_172 * y_87) & (v4i64)(d_t_172 != 0)); v4f64 v_1972 = (v4f64)(d_rate_3 + v_1971); d_rate_3 = v_1972;
-#line 11
-        v4f64 v_1973 = (v4f64)((v4i64)(d_t_172 * rate_2) & (v4i64)(d_t_172 != 0)); v4f64 v_1974 = (v4f64)(d_y_108 + v_1973); v4f64 d_y_109 = v_1974;
-#line 19
-        v4f64 d_y_110 = d_y_; v4f64 v_1975 = (v4f64)(d_y_110 + d_y_109); v4f64 d_t_175 = v_1975; v4f64 v_1976 = (f64)0.016666666666666666 - (v4f64){0}; v4f64 v_1977 = (v4f64)(d_t_175 * v_1976);
-#line 19
-        v4f64 d_t_176 = v_1977; v4f64 v_1978 = (f64)2.0 - (v4f64){0}; v4f64 v_1979 = (v4f64)(d_t_176 * v_1978); v4f64 d_t_177 = v_1979; v4f64 v_1980 = (f64)2.0 - (v4f64){0};
-#line 19
-        v4f64 v_1981 = (v4f64)(d_t_176 * v_1980); v4f64 d_t_178 = v_1981;
-#line 11
-        v4f64 v_1982 = (v4f64)((v4i64)(d_t_176 * t_526) & (v4i64)(d_t_176 != 0)); v4f64 d_t_179 = v_1982; v4f64 v_1983 = (v4f64)((v4i64)(d_t_176 * t_524) & (v4i64)(d_t_176 != 0));
-#line 11
-        v4f64 d_t_180 = v_1983; v4f64 v_1984 = -d_t_180; v4f64 d_t_181 = v_1984; v4f64 v_1985 = (f64)1.0 - (v4f64){0}; v4f64 v_1986 = (v4f64)(v_1985 / capacity_2);
-#line 11
-        v4f64 v_1987 = (v4f64)((v4i64)(d_t_181 * v_1986) & (v4i64)(d_t_181 != 0)); v4f64 d_y_111 = v_1987; v4f64 v_1988 = (f64)1.0 - (v4f64){0}; v4f64 v_1989 = (v4f64)(v_1988 / capacity_2);
-#line 11
-        v4f64 v_1990 = (v4f64)((v4i64)(d_t_181 * v_1989) & (v4i64)(d_t_181 != 0)); v4f64 v_1991 = -t_525; v4f64 v_1992 = (v4f64)((v4i64)(v_1990 * v_1991) & (v4i64)(v_1990 != 0));
-#line 11
-        v4f64 v_1993 = (v4f64)(d_capacity_3 + v_1992); d_capacity_3 = v_1993; v4f64 v_1994 = (v4f64)((v4i64)(d_t_179 * y_86) & (v4i64)(d_t_179 != 0)); v4f64 v_1995 = (v4f64)(d_rate_3 + v_1994);
-#line 11
-        d_rate_3 = v_1995; v4f64 v_1996 = (v4f64)((v4i64)(d_t_179 * rate_2) & (v4i64)(d_t_179 != 0)); v4f64 v_1997 = (v4f64)(d_y_111 + v_1996); v4f64 d_y_112 = v_1997;
-#line 18
-        v4f64 v_1998 = (v4f64)(d_y_109 + d_y_112); v4f64 d_y_113 = v_1998; v4f64 v_1999 = (f64)0.1 - (v4f64){0}; v4f64 v_2000 = (v4f64)(d_y_112 * v_1999); v4f64 v_2001 = (v4f64)(d_t_177 + v_2000);
-#line 18
-        v4f64 d_t_182 = v_2001;
-#line 11
-        v4f64 v_2002 = (v4f64)((v4i64)(d_t_182 * t_519) & (v4i64)(d_t_182 != 0)); v4f64 d_t_183 = v_2002; v4f64 v_2003 = (v4f64)((v4i64)(d_t_182 * t_517) & (v4i64)(d_t_182 != 0));
-#line 11
-        v4f64 d_t_184 = v_2003; v4f64 v_2004 = -d_t_184; v4f64 d_t_185 = v_2004; v4f64 v_2005 = (f64)1.0 - (v4f64){0}; v4f64 v_2006 = (v4f64)(v_2005 / capacity_2);
-#line 11
-        v4f64 v_2007 = (v4f64)((v4i64)(d_t_185 * v_2006) & (v4i64)(d_t_185 != 0)); v4f64 d_y_114 = v_2007; v4f64 v_2008 = (f64)1.0 - (v4f64){0}; v4f64 v_2009 = (v4f64)(v_2008 / capacity_2);
-#line 11
-        v4f64 v_2010 = (v4f64)((v4i64)(d_t_185 * v_2009) & (v4i64)(d_t_185 != 0)); v4f64 v_2011 = -t_518; v4f64 v_2012 = (v4f64)((v4i64)(v_2010 * v_2011) & (v4i64)(v_2010 != 0));
-#line 11
-        v4f64 v_2013 = (v4f64)(d_capacity_3 + v_2012); d_capacity_3 = v_2013; v4f64 v_2014 = (v4f64)((v4i64)(d_t_183 * y_85) & (v4i64)(d_t_183 != 0)); v4f64 v_2015 = (v4f64)(d_rate_3 + v_2014);
-#line 11
-        d_rate_3 = v_2015; v4f64 v_2016 = (v4f64)((v4i64)(d_t_183 * rate_2) & (v4i64)(d_t_183 != 0)); v4f64 v_2017 = (v4f64)(d_y_114 + v_2016); v4f64 d_y_115 = v_2017;
-#line 17
-        v4f64 v_2018 = (v4f64)(d_y_113 + d_y_115); v4f64 d_y_116 = v_2018; v4f64 v_2019 = (f64)0.05 - (v4f64){0}; v4f64 v_2020 = (v4f64)(d_y_115 * v_2019); v4f64 v_2021 = (v4f64)(d_t_178 + v_2020);
-#line 17
-        v4f64 d_t_186 = v_2021;
-#line 11
-        v4f64 v_2022 = (v4f64)((v4i64)(d_t_186 * t_512) & (v4i64)(d_t_186 != 0)); v4f64 d_t_187 = v_2022; v4f64 v_2023 = (v4f64)((v4i64)(d_t_186 * t_510) & (v4i64)(d_t_186 != 0));
-#line 11
-        v4f64 d_t_188 = v_2023; v4f64 v_2024 = -d_t_188; v4f64 d_t_189 = v_2024; v4f64 v_2025 = (f64)1.0 - (v4f64){0}; v4f64 v_2026 = (v4f64)(v_2025 / capacity_2);
-#line 11
-        v4f64 v_2027 = (v4f64)((v4i64)(d_t_189 * v_2026) & (v4i64)(d_t_189 != 0)); v4f64 d_y_117 = v_2027; v4f64 v_2028 = (f64)1.0 - (v4f64){0}; v4f64 v_2029 = (v4f64)(v_2028 / capacity_2);
-#line 11
-        v4f64 v_2030 = (v4f64)((v4i64)(d_t_189 * v_2029) & (v4i64)(d_t_189 != 0)); v4f64 v_2031 = -t_511; v4f64 v_2032 = (v4f64)((v4i64)(v_2030 * v_2031) & (v4i64)(v_2030 != 0));
-#line 11
-        v4f64 v_2033 = (v4f64)(d_capacity_3 + v_2032); d_capacity_3 = v_2033; v4f64 v_2034 = (v4f64)((v4i64)(d_t_187 * y_84) & (v4i64)(d_t_187 != 0)); v4f64 v_2035 = (v4f64)(d_rate_3 + v_2034);
-#line 11
-        d_rate_3 = v_2035; v4f64 v_2036 = (v4f64)((v4i64)(d_t_187 * rate_2) & (v4i64)(d_t_187 != 0)); v4f64 v_2037 = (v4f64)(d_y_117 + v_2036); v4f64 d_y_118 = v_2037;
-#line 16
-        v4f64 v_2038 = (v4f64)(d_y_116 + d_y_118); v4f64 d_y_119 = v_2038; v4f64 v_2039 = (f64)0.05 - (v4f64){0}; v4f64 v_2040 = (v4f64)(d_y_118 * v_2039); v4f64 v_2041 = (v4f64)(d_t_176 + v_2040);
-#line 16
-        v4f64 d_t_190 = v_2041;
-#line 11
-        v4f64 v_2042 = (v4f64)((v4i64)(d_t_190 * t_507) & (v4i64)(d_t_190 != 0)); v4f64 d_t_191 = v_2042; v4f64 v_2043 = (v4f64)((v4i64)(d_t_190 * t_505) & (v4i64)(d_t_190 != 0));
-#line 11
-        v4f64 d_t_192 = v_2043; v4f64 v_2044 = -d_t_192; v4f64 d_t_193 = v_2044; v4f64 v_2045 = (f64)1.0 - (v4f64){0}; v4f64 v_2046 = (v4f64)(v_2045 / capacity_2);
-#line 11
-        v4f64 v_2047 = (v4f64)((v4i64)(d_t_193 * v_2046) & (v4i64)(d_t_193 != 0)); v4f64 v_2048 = (v4f64)(d_y_119 + v_2047); v4f64 d_y_120 = v_2048; v4f64 v_2049 = (f64)1.0 - (v4f64){0};
-#line 11
-        v4f64 v_2050 = (v4f64)(v_2049 / capacity_2); v4f64 v_2051 = (v4f64)((v4i64)(d_t_193 * v_2050) & (v4i64)(d_t_193 != 0)); v4f64 v_2052 = -t_506;
-#line 11
-        v4f64 v_2053 = (v4f64)((v4i64)(v_2051 * v_2052) & (v4i64)(v_2051 != 0)); v4f64 v_2054 = (v4f64)(d_capacity_3 + v_2053); d_capacity_3 = v_2054;
-#line 11
-        v4f64 v_2055 = (v4f64)((v4i64)(d_t_191 * y_83) & (v4i64)(d_t_191 != 0)); v4f64 v_2056 = (v4f64)(d_rate_3 + v_2055); d_rate_3 = v_2056;
-#line 11
-        v4f64 v_2057 = (v4f64)((v4i64)(d_t_191 * rate_2) & (v4i64)(d_t_191 != 0)); v4f64 v_2058 = (v4f64)(d_y_120 + v_2057); v4f64 d_y_121 = v_2058;
+        d_rate_3 = (v4f64)(d_rate_3 + v_325); v4f64 v_326 = (v4f64)((v4i64)(d_t_191 * rate_2) & (v4i64)(d_t_191 != 0)); v4f64 d_y_121 = (v4f64)(d_y_120 + v_326);
 #line 15
-        v4f64 v_2059 = (v4f64)(d_y_ + d_y_121); d_y_ = v_2059; } }
+        d_y_ = (v4f64)(d_y_ + d_y_121); } }
 #line 21
       addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
 #line 13
   break_2:;
 #line 9
-  v4f64 d_capacity_4 = d_capacity_3; v4f64 v_2060 = (f64)0.0 - (v4f64){0}; v4f64 v_2061 = (v4f64)(v_2060 + d_capacity_4); d_capacity_2 = v_2061; v4f64 d_rate_4 = d_rate_3;
+  v4f64 d_capacity_4 = d_capacity_3; d_capacity_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_capacity_4); v4f64 d_rate_4 = d_rate_3; d_rate_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_rate_4);
 #line 9
-  v4f64 v_2062 = (f64)0.0 - (v4f64){0}; v4f64 v_2063 = (v4f64)(v_2062 + d_rate_4); d_rate_2 = v_2063; *(v4f64 *)&d_rate_tile_[0 * 4] = d_rate_2; *(v4f64 *)&d_capacity_tile_[0 * 4] = d_capacity_2;
+  *(v4f64 *)&d_rate_tile_[0 * 4] = d_rate_2; *(v4f64 *)&d_capacity_tile_[0 * 4] = d_capacity_2; xk_store_tile_f64(d_rate_, d_rate_tile_, 1, 1, count, 4);
 #line 9
-  xk_store_tile_f64(d_rate_, d_rate_tile_, 1, 1, count, 4); xk_store_tile_f64(d_capacity_, d_capacity_tile_, 1, 1, count, 4); return 0; }
-#endif
+  xk_store_tile_f64(d_capacity_, d_capacity_tile_, 1, 1, count, 4); return 0; }
 
-#if XK_LANES == 1
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
 #line 9
@@ -4431,7 +3757,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_37d3544634257a3c(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_ae7e2a183cc578f4(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -58,7 +58,8 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_VECTOR_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_LANES_OF(T) XK_VECTOR_OF(T, 4); XK_VECTOR_OF(T, 8)
 #define XK_UNLIKELY(x) __builtin_expect(x, 0)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -218,16 +219,7 @@ XK_FUNC void *xk_take(xk_thread *thread, u64 count, u64 size) {
   void *start = xk_reserve(thread, count, size);
   return start ? __builtin_memset(start, 0, count * size) : 0;
 }
-XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
-XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
-XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
-XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
-XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
-XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
-XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
-XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
-XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
-XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
+XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -447,40 +439,34 @@ XK_FUNC int XK(normalize_f32_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #if XK_LANES == 1
 #line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
 XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
-  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
+  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (v4i64)((v4u64)v_ & (v4u64)((i64)9223372036854775807 - (v4i64){0})); v4f64 a_ = (v4f64)v_2; v4i64 v_3 = (v4i64)y_;
 #line 125
-  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
+  v4i64 v_4 = (v4i64)((v4u64)v_3 & (v4u64)((i64)9223372036854775807 - (v4i64){0})); v4f64 b_ = (v4f64)v_4;
 #line 127
-  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
-  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
-    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
-#line 129
-    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
+  v4f64 before_ = (f64)1.0 - (v4f64){0}; v4f64 after_ = (f64)1.0 - (v4f64){0};
+  v4f64 v_5 = (v4f64)(a_ + b_); v4i64 v_6 = __builtin_convertvector(v_5 > ((f64)2.9073548971824276e+135 - (v4f64){0}), v4i64); v4i64 v_7 = mask; mask &= v_6; {
+    before_ = (v4f64)XK_BLEND(mask, ((f64)2.409919865102884e-181 - (v4f64){0}), before_); after_ = (v4f64)XK_BLEND(mask, ((f64)4.149515568880993e+180 - (v4f64){0}), after_); }
 #line 128
-  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
+  mask = v_7;
 #line 131
-  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
-    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
-#line 132
-    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
+  v4f64 v_8 = (v4f64)(a_ + b_); v4i64 v_9 = __builtin_convertvector(v_8 < ((f64)3.4395525670743494e-136 - (v4f64){0}), v4i64); v4i64 v_10 = mask; mask &= v_9; {
+    before_ = (v4f64)XK_BLEND(mask, ((f64)4.149515568880993e+180 - (v4f64){0}), before_); after_ = (v4f64)XK_BLEND(mask, ((f64)2.409919865102884e-181 - (v4f64){0}), after_); }
 #line 131
-  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
+  mask = v_10;
 #line 134
-  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
-  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
-  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
+  v4f64 p_ = (v4f64)(a_ * before_); v4f64 q_ = (v4f64)(b_ * before_);
+  v4f64 v_11 = (v4f64)(q_ * q_); v4f64 v_12 = XK_FUSED("d", p_, p_, v_11); v4f64 v_13 = XK_UNARY("vsqrtpd", v_12); v4f64 h_ = (v4f64)(v_13 * after_);
+  v4i64 t_ = __builtin_convertvector(a_ == ((f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}), v4i64); v4i64 v_14 = ~t_; v4i64 v_15 = mask; mask &= v_14; {
 #line 136
-  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
+    v4i64 v_16 = __builtin_convertvector(b_ == ((f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}), v4i64); t_ = (v4i64)XK_BLEND(mask, v_16, t_); } mask = v_15; v4i64 v_17 = t_;
 #line 136
-    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
-    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
+  v4i64 v_18 = mask; mask &= v_17; {
+    h_ = (v4f64)XK_BLEND(mask, ((f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}), h_); }
 #line 136
-  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
+  mask = v_18;
 #line 124
   *out0 = h_; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 29 "rmsnorm.go"
 XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
@@ -491,13 +477,13 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, cha
   f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
   if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
 #line 41
-  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float32_ = v_; v4i64 gone_ = {0}; {
+  v4f64 the_result_of_rms_float32_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
 #line 44
-    v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_2;
+    v4f64 squares_ = (f64)0.0 - (v4f64){0};
     i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
 #line 45
       i64 start_ = (i64)((u64)step_ * 4096);
-      v4f32 v_3 = (f32)0.0f - (v4f32){0}; v4f32 sum_ = v_3;
+      v4f32 sum_ = (f32)0.0f - (v4f32){0};
       if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
@@ -506,52 +492,44 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 47
       for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
-        v4f32 v_4; if (x_step_) v_4 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
+        v4f32 v_; if (x_step_) v_ = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
 #line 47
-        v4f32 v_5 = v_4; v4f32 v_6 = v_5;
-        v4f32 v_7 = XK_FUSED("s", v_6, v_6, sum_); sum_ = v_7; } }
+        v4f32 v_2 = v_;
+        sum_ = XK_FUSED("s", v_2, v_2, sum_); } }
 #line 50
-      v4f64 v_8 = __builtin_convertvector(sum_, v4f64); v4f64 v_9 = (v4f64)(squares_ + v_8); squares_ = v_9; } }
+      v4f64 v_3 = __builtin_convertvector(sum_, v4f64); squares_ = (v4f64)(squares_ + v_3); } }
 #line 53
-    v4f64 v_10 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_11 = (v4f64)(squares_ / v_10); v4f64 v_12 = (f64)eps_ - (v4f64){0}; v4f64 v_13 = (v4f64)(v_11 + v_12); v4f64 mean_ = v_13;
+    v4f64 v_4 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_5 = (v4f64)(squares_ / v_4); v4f64 v_6 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_5 + v_6);
 #line 53
-    v4f64 v_14 = (f64)1e-30 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_14 <= mean_, v4i64); v4f64 v_16 = (f64)1e+30 - (v4f64){0}; v4i64 v_17 = __builtin_convertvector(mean_ <= v_16, v4i64);
+    v4i64 v_7 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_8 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_9 = (v4i64)(v_7 & v_8);
 #line 53
-    v4i64 v_18 = (v4i64)(v_15 & v_17); v4i64 v_19 = v_18; v4i64 v_20 = mask; mask &= v_19; {
-      v4f64 v_21 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, v_21, the_result_of_rms_float32_); gone_ |= mask; mask = (v4i64){0}; }
+    v4i64 v_10 = mask; mask &= v_9; {
+      v4f64 v_11 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, v_11, the_result_of_rms_float32_); gone_ |= mask; mask = (v4i64){0}; }
 #line 53
-    v4i64 v_22 = mask; mask = v_20 & ~v_19; mask |= v_22;
+    v4i64 v_12 = mask; mask = v_10 & ~v_9; mask |= v_12;
 #line 41
     if (XK_ANY(mask)) {
 #line 57
-      v4f64 v_23 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_23; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+      v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
-        v4f32 v_24; if (x_step_) v_24 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_24 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_25 = v_24;
-#line 58
-        v4f32 v_26 = v_25;
-        v4f64 v_27 = __builtin_convertvector(v_26, v4f64); v4f64 v_28 = (f64)weight_ - (v4f64){0}; v4f64 v_29 = (v4f64)(v_27 * v_28); v4f64 Hypot_float64_;
+        v4f32 v_13; if (x_step_) v_13 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_14 = v_13;
+        v4f64 v_15 = __builtin_convertvector(v_14, v4f64); v4f64 v_16 = (f64)weight_ - (v4f64){0}; v4f64 v_17 = (v4f64)(v_15 * v_16); v4f64 Hypot_float64_;
 #line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_29, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_17, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
 #line 61
       the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float32_); } }
 #line 41
   mask |= gone_;
 #line 33
-  v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_30 = (f64)1.0 - (v4f64){0}; v4f64 v_31 = (v4f64)(v_30 / rms_float32_); v4f32 v_32 = __builtin_convertvector(v_31, v4f32);
-#line 33
-  v4f32 scale_ = v_32;
+  v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_18 = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float32_); v4f32 scale_ = __builtin_convertvector(v_18, v4f32);
   _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
-    v4f32 v_33; if (x_step_) v_33 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_33 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_34 = v_33;
-#line 34
-    v4f32 v_35 = v_34;
-    v4f32 v_36 = (v4f32)(scale_ * v_35); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_36; } }
+    v4f32 v_19; if (x_step_) v_19 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_20 = v_19;
+    v4f32 v_21 = (v4f32)(scale_ * v_20); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_21; } }
 #line 29
   xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
@@ -708,42 +686,6 @@ XK_FUNC int XK(normalize_f64_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
   return 0; }
 
 #if XK_LANES == 1
-#line 124 "github.com/xlacall/xlacall/xlaffi/kernel/pow.go"
-XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_2)(v4f64 x_, v4f64 y_, v4f64 *out0, v4i64 mask, xk_thread *thread) {
-  v4i64 v_ = (v4i64)x_; v4i64 v_2 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_3 = (v4i64)((v4u64)v_ & (v4u64)v_2); v4f64 v_4 = (v4f64)v_3; v4f64 v_5 = v_4; v4f64 a_ = v_5; v4i64 v_6 = (v4i64)y_;
-#line 125
-  v4i64 v_7 = (i64)9223372036854775807 - (v4i64){0}; v4i64 v_8 = (v4i64)((v4u64)v_6 & (v4u64)v_7); v4f64 v_9 = (v4f64)v_8; v4f64 v_10 = v_9; v4f64 b_ = v_10;
-#line 127
-  v4f64 v_11 = (f64)1.0 - (v4f64){0}; v4f64 before_ = v_11; v4f64 v_12 = (f64)1.0 - (v4f64){0}; v4f64 after_ = v_12;
-  v4f64 v_13 = (v4f64)(a_ + b_); v4f64 v_14 = (f64)2.9073548971824276e+135 - (v4f64){0}; v4i64 v_15 = __builtin_convertvector(v_13 > v_14, v4i64); v4i64 v_16 = v_15; v4i64 v_17 = mask; mask &= v_16; {
-    v4f64 v_18 = (f64)2.409919865102884e-181 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_18, before_); v4f64 v_19 = (f64)4.149515568880993e+180 - (v4f64){0};
-#line 129
-    after_ = (v4f64)XK_BLEND(mask, v_19, after_); }
-#line 128
-  v4i64 v_20 = mask; mask = v_17 & ~v_16; mask = v_17;
-#line 131
-  v4f64 v_21 = (v4f64)(a_ + b_); v4f64 v_22 = (f64)3.4395525670743494e-136 - (v4f64){0}; v4i64 v_23 = __builtin_convertvector(v_21 < v_22, v4i64); v4i64 v_24 = v_23; v4i64 v_25 = mask; mask &= v_24; {
-    v4f64 v_26 = (f64)4.149515568880993e+180 - (v4f64){0}; before_ = (v4f64)XK_BLEND(mask, v_26, before_); v4f64 v_27 = (f64)2.409919865102884e-181 - (v4f64){0};
-#line 132
-    after_ = (v4f64)XK_BLEND(mask, v_27, after_); }
-#line 131
-  v4i64 v_28 = mask; mask = v_25 & ~v_24; mask = v_25;
-#line 134
-  v4f64 v_29 = (v4f64)(a_ * before_); v4f64 p_ = v_29; v4f64 v_30 = (v4f64)(b_ * before_); v4f64 q_ = v_30;
-  v4f64 v_31 = (v4f64)(q_ * q_); v4f64 v_32 = XK_FUSED("d", p_, p_, v_31); v4f64 v_33 = XK_UNARY("vsqrtpd", v_32); v4f64 v_34 = (v4f64)(v_33 * after_); v4f64 h_ = v_34;
-  v4f64 v_35 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_36 = __builtin_convertvector(a_ == v_35, v4i64); v4i64 t_ = v_36; v4i64 v_37 = ~t_; v4i64 v_38 = v_37;
-#line 136
-  v4i64 v_39 = mask; mask &= v_38; { v4f64 v_40 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; v4i64 v_41 = __builtin_convertvector(b_ == v_40, v4i64);
-#line 136
-    t_ = (v4i64)XK_BLEND(mask, v_41, t_); } v4i64 v_42 = mask; mask = v_39 & ~v_38; mask = v_39; v4i64 v_43 = t_; v4i64 v_44 = mask; mask &= v_43; {
-    v4f64 v_45 = (f64)xk_frombits_f64(0x7ff0000000000000ull) - (v4f64){0}; h_ = (v4f64)XK_BLEND(mask, v_45, h_); }
-#line 136
-  v4i64 v_46 = mask; mask = v_44 & ~v_43; mask = v_44;
-#line 124
-  *out0 = h_; return 0; }
-#endif
-
-#if XK_LANES == 1
 #line 29 "rmsnorm.go"
 XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
@@ -754,13 +696,13 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, cha
   f64 *y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
   if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
 #line 41
-  v4f64 v_ = (f64)0.0 - (v4f64){0}; v4f64 the_result_of_rms_float64_ = v_; v4i64 gone_ = {0}; {
+  v4f64 the_result_of_rms_float64_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
 #line 44
-    v4f64 v_2 = (f64)0.0 - (v4f64){0}; v4f64 squares_ = v_2;
+    v4f64 squares_ = (f64)0.0 - (v4f64){0};
     i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
 #line 45
       i64 start_ = (i64)((u64)step_ * 4096);
-      v4f64 v_3 = (f64)0.0 - (v4f64){0}; v4f64 sum_ = v_3;
+      v4f64 sum_ = (f64)0.0 - (v4f64){0};
       if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
 #line 47
       if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
@@ -769,50 +711,44 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, cha
 #line 47
       for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
-        v4f64 v_4; if (x_step_) v_4 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_4 = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
+        v4f64 v_; if (x_step_) v_ = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
 #line 47
-        v4f64 v_5 = v_4; v4f64 v_6 = v_5;
-        v4f64 v_7 = XK_FUSED("d", v_6, v_6, sum_); sum_ = v_7; } }
+        v4f64 v_2 = v_;
+        sum_ = XK_FUSED("d", v_2, v_2, sum_); } }
 #line 50
-      v4f64 v_8 = (v4f64)(squares_ + sum_); squares_ = v_8; } }
+      squares_ = (v4f64)(squares_ + sum_); } }
 #line 53
-    v4f64 v_9 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_10 = (v4f64)(squares_ / v_9); v4f64 v_11 = (f64)eps_ - (v4f64){0}; v4f64 v_12 = (v4f64)(v_10 + v_11); v4f64 mean_ = v_12;
+    v4f64 v_3 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_4 = (v4f64)(squares_ / v_3); v4f64 v_5 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_4 + v_5);
 #line 53
-    v4f64 v_13 = (f64)1e-30 - (v4f64){0}; v4i64 v_14 = __builtin_convertvector(v_13 <= mean_, v4i64); v4f64 v_15 = (f64)1e+30 - (v4f64){0}; v4i64 v_16 = __builtin_convertvector(mean_ <= v_15, v4i64);
+    v4i64 v_6 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_7 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_8 = (v4i64)(v_6 & v_7);
 #line 53
-    v4i64 v_17 = (v4i64)(v_14 & v_16); v4i64 v_18 = v_17; v4i64 v_19 = mask; mask &= v_18; {
-      v4f64 v_20 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, v_20, the_result_of_rms_float64_); gone_ |= mask; mask = (v4i64){0}; }
+    v4i64 v_9 = mask; mask &= v_8; {
+      v4f64 v_10 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, v_10, the_result_of_rms_float64_); gone_ |= mask; mask = (v4i64){0}; }
 #line 53
-    v4i64 v_21 = mask; mask = v_19 & ~v_18; mask |= v_21;
+    v4i64 v_11 = mask; mask = v_9 & ~v_8; mask |= v_11;
 #line 41
     if (XK_ANY(mask)) {
 #line 57
-      v4f64 v_22 = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; v4f64 root_ = v_22; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+      v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
       for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
-        v4f64 v_23; if (x_step_) v_23 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_23 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_24 = v_23;
-#line 58
-        v4f64 v_25 = v_24;
-        v4f64 v_26 = (f64)weight_ - (v4f64){0}; v4f64 v_27 = (v4f64)(v_25 * v_26); v4f64 Hypot_float64_;
+        v4f64 v_12; if (x_step_) v_12 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_12 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_13 = v_12;
+        v4f64 v_14 = (f64)weight_ - (v4f64){0}; v4f64 v_15 = (v4f64)(v_13 * v_14); v4f64 Hypot_float64_;
 #line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_2)(root_, v_27, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_15, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
 #line 61
       the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float64_); } }
 #line 41
   mask |= gone_;
 #line 33
-  v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 v_28 = (f64)1.0 - (v4f64){0}; v4f64 v_29 = (v4f64)(v_28 / rms_float64_); v4f64 scale_ = v_29;
+  v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 scale_ = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float64_);
   _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
-    v4f64 v_30; if (x_step_) v_30 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_30 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_31 = v_30;
-#line 34
-    v4f64 v_32 = v_31;
-    v4f64 v_33 = (v4f64)(scale_ * v_32); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_33; } }
+    v4f64 v_16; if (x_step_) v_16 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_16 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_17 = v_16;
+    v4f64 v_18 = (v4f64)(scale_ * v_17); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_18; } }
 #line 29
   xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
@@ -3281,7 +3217,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_da7797a0b1027047(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_9d9a3d3031db035f(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,6 +3,7 @@ package kernels
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -60,13 +61,16 @@ func k(x, y []float32, steps int) {
 }
 
 func TestASmallKernelHasASmallOutput(t *testing.T) {
-	out, err := compiler.Generate(t.Context(), filepath.Join(testenv.Root(t), "examples", "kernel"))
+	example, err := os.ReadFile(filepath.Join(testenv.Root(t), "examples", "kernel", "kernel.go"))
+	require.NoError(t, err)
+	source := strings.NewReplacer(" grad ", " ", "package main", "package user").Replace(string(example))
+	out, err := compiler.Generate(t.Context(), newModule(t, map[string]string{"kernel.go": source}).dir)
 	require.NoError(t, err)
 	lines := 0
 	for _, text := range out.Files {
 		lines += bytes.Count(text, []byte("\n"))
 	}
-	assert.Less(t, lines, 600)
+	assert.Less(t, lines, 900, "it runs in vectors along a row, in vectors across rows, and in parts")
 	assert.Regexp(t, `#line \d+ "kernel.go"`, string(out.Files["kernels_gen.c"]))
 	assert.NotContains(t, string(out.Files["kernels_gen.c"]), "xk_atomic")
 }

@@ -93,6 +93,7 @@ var functions = map[string]any{
 	"xlaffi.SideEffects":                 xlaffi.SideEffects,
 	"xlaffi.Signature":                   xlaffi.Signature,
 	"xlaffi.Symmetric":                   xlaffi.Symmetric,
+	"xlaffi.SkipsZeros":                  xlaffi.SkipsZeros,
 	"xlaffi.WritesAll":                   xlaffi.WritesAll,
 	"xlaffi.View":                        xlaffi.View[int32],
 	"xlaffi.ViewPacked":                  xlaffi.ViewPacked[dtype.Int4],

@@ -65,8 +65,9 @@ func confirmed(first, second *outcome, result int) []int {
 // readBeforeWritten finds results that depend on what they started as, such as a count, which leaves no junk behind.
 func (c *call) readBeforeWritten(first *outcome) (faults []error) {
 	cleared, err := c.attempt(zeros)
+	// A handler that fails now depends on more than its operands.
 	if err != nil || sameResults(first, cleared) {
-		return nil //nolint:nilerr // A handler that fails now depends on more than its operands.
+		return nil
 	}
 	// A random handler differs too, but not in the same way every time.
 	for range falseAlarmBits / 2 {

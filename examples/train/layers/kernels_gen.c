@@ -58,7 +58,8 @@ typedef struct xk_thread {
 } xk_thread;
 XK_FUNC f64 xk_frombits_f64(u64 x) { return (union { f64 f; u64 u; }){.u = x}.f; }
 XK_FUNC u64 xk_bits_f64(f64 x) { return (union { f64 f; u64 u; }){.f = x}.u; }
-#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_VECTOR_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_LANES_OF(T) XK_VECTOR_OF(T, 4); XK_VECTOR_OF(T, 8)
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
 // How many lanes, from the first, keep start + stride * lane from 0 to below limit.
@@ -210,16 +211,7 @@ XK_FUNC void xk_add_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i
     for (int lane = 0; lane < count; lane++, rows += step)
       for (i64 k = 0; k < length; k++) rows[k] += tile[k * width + lane];
 }
-XK_LANES_OF(i8, 4); XK_LANES_OF(i8, 8);
-XK_LANES_OF(i16, 4); XK_LANES_OF(i16, 8);
-XK_LANES_OF(i32, 4); XK_LANES_OF(i32, 8);
-XK_LANES_OF(i64, 4); XK_LANES_OF(i64, 8);
-XK_LANES_OF(u8, 4); XK_LANES_OF(u8, 8);
-XK_LANES_OF(u16, 4); XK_LANES_OF(u16, 8);
-XK_LANES_OF(u32, 4); XK_LANES_OF(u32, 8);
-XK_LANES_OF(u64, 4); XK_LANES_OF(u64, 8);
-XK_LANES_OF(f32, 4); XK_LANES_OF(f32, 8);
-XK_LANES_OF(f64, 4); XK_LANES_OF(f64, 8);
+XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 #undef XK_FUNC
 #define XK_FUNC static inline
 #define XK(name) XK_JOIN(XK_SET, name)
@@ -480,118 +472,106 @@ XK_FUNC int XK(crossEntropy_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thre
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC __attribute__((always_inline)) int XK(expReduced_float32_lanes_)(v8f32 r_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 v_ = (f32)0.00019741752f - (v8f32){0}; v8f32 v_2 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_3 = XK_FUSED("s", v_, r_, v_2); v8f32 p_ = v_3;
-  v8f32 v_4 = (f32)0.008333568f - (v8f32){0}; v8f32 v_5 = XK_FUSED("s", p_, r_, v_4); p_ = v_5;
-  v8f32 v_6 = (f32)0.041666478f - (v8f32){0}; v8f32 v_7 = XK_FUSED("s", p_, r_, v_6); p_ = v_7;
-  v8f32 v_8 = (f32)0.16666666f - (v8f32){0}; v8f32 v_9 = XK_FUSED("s", p_, r_, v_8); p_ = v_9;
+  v8f32 p_ = XK_FUSED("s", ((f32)0.00019741752f - (v8f32){0}), r_, ((f32)0.0013933713f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.008333568f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.041666478f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, r_, ((f32)0.16666666f - (v8f32){0}));
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 v_10 = (f32)0.5f - (v8f32){0}; v8f32 v_11 = XK_FUSED("s", p_, r_, v_10); v8f32 expTail_float32_ = v_11; v8f32 v_12 = (f32)1.0f - (v8f32){0};
+  v8f32 expTail_float32_ = XK_FUSED("s", p_, r_, ((f32)0.5f - (v8f32){0})); v8f32 v_ = XK_FUSED("s", expTail_float32_, r_, ((f32)1.0f - (v8f32){0}));
 #line 28
-  v8f32 v_13 = XK_FUSED("s", expTail_float32_, r_, v_12); v8f32 v_14 = (f32)1.0f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", v_13, r_, v_14); *out0 = v_15; return 0; }
-#endif
+  v8f32 v_2 = XK_FUSED("s", v_, r_, ((f32)1.0f - (v8f32){0})); *out0 = v_2; return 0; }
 
-#if XK_LANES == 1
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 22
-  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
-  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
-  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
+  v8f32 shifted_ = (f32)0.0f - (v8f32){0};
+  shifted_ = XK_FUSED("s", x_, ((f32)1.442695f - (v8f32){0}), ((f32)1.2582912e+07f - (v8f32){0}));
+  v8f32 n_ = (v8f32)(shifted_ - ((f32)1.2582912e+07f - (v8f32){0}));
 #line 37
-  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8);
+  v8f32 v_ = XK_FUSED("s", n_, ((f32)(-0.69314575f) - (v8f32){0}), x_); v8f32 reduceExponent_float32_ = XK_FUSED("s", n_, ((f32)(-1.4286068e-06f) - (v8f32){0}), v_);
 #line 37
-  v8f32 reduceExponent_float32_ = v_10; v8f32 reduceExponent_float32_2 = shifted_;
+  v8f32 reduceExponent_float32_2 = shifted_;
   v8f32 expReduced_float32_; if (XK_UNLIKELY(XK(expReduced_float32_lanes_)(reduceExponent_float32_, &expReduced_float32_, mask, thread))) return 1;
 #line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  v8u32 v_11 = (v8u32)reduceExponent_float32_2; v8u32 v_12 = (u32)254u - (v8u32){0}; v8u32 v_13 = (v8u32)((v8u32)v_11 + (v8u32)v_12); v8u32 both_ = v_13;
-  v8u32 v_14 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_14;
+  v8u32 v_2 = (v8u32)reduceExponent_float32_2; v8u32 both_ = (v8u32)((v8u32)v_2 + (v8u32)((u32)254u - (v8u32){0}));
+  v8u32 first_ = (v8u32)((v8u32)both_ >> 1);
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8u32 v_15 = (v8u32)((v8u32)first_ << 23); v8f32 v_16 = (v8f32)v_15; v8f32 v_17 = (v8f32)(expReduced_float32_ * v_16); v8u32 v_18 = (v8u32)((v8u32)both_ - (v8u32)first_);
+  v8u32 v_3 = (v8u32)((v8u32)first_ << 23); v8f32 v_4 = (v8f32)v_3; v8f32 v_5 = (v8f32)(expReduced_float32_ * v_4); v8u32 v_6 = (v8u32)((v8u32)both_ - (v8u32)first_);
 #line 38
-  v8u32 v_19 = (v8u32)((v8u32)v_18 << 23); v8f32 v_20 = (v8f32)v_19; v8f32 v_21 = (v8f32)(v_17 * v_20); v8f32 scale_float32_ = v_21; v8f32 y_ = scale_float32_;
-  v8f32 v_22 = (f32)90.0f - (v8f32){0}; v8i32 v_23 = __builtin_convertvector(x_ > v_22, v8i32); v8i32 v_24 = v_23; v8i32 v_25 = mask; mask &= v_24; {
-    v8f32 v_26 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_26, y_); }
+  v8u32 v_7 = (v8u32)((v8u32)v_6 << 23); v8f32 v_8 = (v8f32)v_7; v8f32 scale_float32_ = (v8f32)(v_5 * v_8); v8f32 y_ = scale_float32_;
+  v8i32 v_9 = __builtin_convertvector(x_ > ((f32)90.0f - (v8f32){0}), v8i32); v8i32 v_10 = mask; mask &= v_9; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}), y_); }
 #line 39
-  v8i32 v_27 = mask; mask = v_25 & ~v_24; mask = v_25;
+  mask = v_10;
 #line 42
-  v8f32 v_28 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_29 = __builtin_convertvector(x_ < v_28, v8i32); v8i32 v_30 = v_29; v8i32 v_31 = mask; mask &= v_30; {
-    v8f32 v_32 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_32, y_); }
+  v8i32 v_11 = __builtin_convertvector(x_ < ((f32)(-104.0f) - (v8f32){0}), v8i32); v8i32 v_12 = mask; mask &= v_11; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)0.0f - (v8f32){0}), y_); }
 #line 42
-  v8i32 v_33 = mask; mask = v_31 & ~v_30; mask = v_31;
+  mask = v_12;
 #line 36
   *out0 = y_; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 87 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
 XK_FUNC __attribute__((always_inline)) int XK(split_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8i32 mask, xk_thread *thread) { v8f32 x_2 = x_;
-  v8f32 v_ = (f32)1.2583039e+07f - (v8f32){0}; v8f32 bias_ = v_;
-  v8f32 v_2 = (f32)1.1754944e-38f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ < v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
-    v8f32 v_6 = (f32)1.1529215e+18f - (v8f32){0}; v8f32 v_7 = (v8f32)(x_ * v_6); x_2 = (v8f32)XK_BLEND(mask, v_7, x_2);
-    v8f32 v_8 = (f32)1.2583099e+07f - (v8f32){0}; bias_ = (v8f32)XK_BLEND(mask, v_8, bias_); }
+  v8f32 bias_ = (f32)1.2583039e+07f - (v8f32){0};
+  v8i32 v_ = __builtin_convertvector(x_ < ((f32)1.1754944e-38f - (v8f32){0}), v8i32); v8i32 v_2 = mask; mask &= v_; {
+    v8f32 v_3 = (v8f32)(x_ * ((f32)1.1529215e+18f - (v8f32){0})); x_2 = (v8f32)XK_BLEND(mask, v_3, x_2);
+    bias_ = (v8f32)XK_BLEND(mask, ((f32)1.2583099e+07f - (v8f32){0}), bias_); }
 #line 89
-  v8i32 v_9 = mask; mask = v_5 & ~v_4; mask = v_5;
+  mask = v_2;
 #line 96
-  v8u32 v_10 = (v8u32)x_2; v8u32 v_11 = (u32)0x4afb0du - (v8u32){0}; v8u32 v_12 = (v8u32)((v8u32)v_10 + (v8u32)v_11); v8u32 b_ = v_12;
+  v8u32 v_4 = (v8u32)x_2; v8u32 b_ = (v8u32)((v8u32)v_4 + (v8u32)((u32)0x4afb0du - (v8u32){0}));
 #line 87
-  v8u32 v_13 = (u32)0x7fffffu - (v8u32){0}; v8u32 v_14 = (v8u32)((v8u32)b_ & (v8u32)v_13); v8u32 v_15 = (u32)0x3f3504f3u - (v8u32){0}; v8u32 v_16 = (v8u32)((v8u32)v_14 + (v8u32)v_15);
+  v8u32 v_5 = (v8u32)((v8u32)b_ & (v8u32)((u32)0x7fffffu - (v8u32){0})); v8u32 v_6 = (v8u32)((v8u32)v_5 + (v8u32)((u32)0x3f3504f3u - (v8u32){0})); v8f32 v_7 = (v8f32)v_6; *out0 = v_7;
 #line 87
-  v8f32 v_17 = (v8f32)v_16; *out0 = v_17; v8u32 v_18 = (v8u32)((v8u32)b_ >> 23); v8u32 v_19 = (u32)0x4b400000u - (v8u32){0}; v8u32 v_20 = (v8u32)((v8u32)v_18 | (v8u32)v_19); v8f32 v_21 = (v8f32)v_20;
-#line 87
-  v8f32 v_22 = (v8f32)(v_21 - bias_); *out1 = v_22; return 0; }
-#endif
+  v8u32 v_8 = (v8u32)((v8u32)b_ >> 23); v8u32 v_9 = (v8u32)((v8u32)v_8 | (v8u32)((u32)0x4b400000u - (v8u32){0})); v8f32 v_10 = (v8f32)v_9; v8f32 v_11 = (v8f32)(v_10 - bias_); *out1 = v_11; return 0; }
 
-#if XK_LANES == 1
 #line 7 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-XK_FUNC int XK(logParts_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8f32 *out2, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 f_ = v_;
+XK_FUNC int XK(logParts_float32_lanes_)(v8f32 x_, v8f32 *out0, v8f32 *out1, v8f32 *out2, v8i32 mask, xk_thread *thread) { v8f32 f_ = (f32)0.0f - (v8f32){0};
   v8f32 split_float32_; v8f32 split_float32_2; if (XK_UNLIKELY(XK(split_float32_lanes_)(x_, &split_float32_, &split_float32_2, mask, thread))) return 1;
 #line 10
-  v8f32 v_2 = (f32)1.0f - (v8f32){0}; v8f32 v_3 = (v8f32)(split_float32_ - v_2); f_ = v_3;
-  v8f32 v_4 = (f32)1.0f - (v8f32){0}; v8f32 v_5 = (v8f32)(split_float32_ + v_4); v8f32 v_6 = (v8f32)(f_ / v_5); v8f32 s_ = v_6;
-  v8f32 v_7 = (v8f32)(s_ * s_); v8f32 z_ = v_7;
+  f_ = (v8f32)(split_float32_ - ((f32)1.0f - (v8f32){0}));
+  v8f32 v_ = (v8f32)(split_float32_ + ((f32)1.0f - (v8f32){0})); v8f32 s_ = (v8f32)(f_ / v_);
+  v8f32 z_ = (v8f32)(s_ * s_);
 #line 34 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 v_8 = (f32)0.14935291f - (v8f32){0}; v8f32 v_9 = (f32)0.19988795f - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", v_8, z_, v_9); v8f32 p_ = v_10;
+  v8f32 p_ = XK_FUSED("s", ((f32)0.14935291f - (v8f32){0}), z_, ((f32)0.19988795f - (v8f32){0}));
 #line 13 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-  v8f32 v_11 = (f32)0.33333388f - (v8f32){0}; v8f32 v_12 = XK_FUSED("s", p_, z_, v_11); v8f32 atanhTail_float32_ = v_12;
+  v8f32 atanhTail_float32_ = XK_FUSED("s", p_, z_, ((f32)0.33333388f - (v8f32){0}));
 #line 7
-  *out0 = split_float32_2; *out1 = f_; v8f32 v_13 = (f32)(-2.0f) - (v8f32){0}; v8f32 v_14 = (v8f32)(v_13 * z_); v8f32 v_15 = XK_FUSED("s", v_14, atanhTail_float32_, f_);
+  *out0 = split_float32_2; *out1 = f_; v8f32 v_2 = (v8f32)(((f32)(-2.0f) - (v8f32){0}) * z_); v8f32 v_3 = XK_FUSED("s", v_2, atanhTail_float32_, f_); v8f32 v_4 = (v8f32)(s_ * v_3); *out2 = v_4;
 #line 7
-  v8f32 v_16 = (v8f32)(s_ * v_15); *out2 = v_16; return 0; }
-#endif
+  return 0; }
 
-#if XK_LANES == 1
 #line 17 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-XK_FUNC __attribute__((always_inline)) int XK(logOrSpecial_float32_lanes_)(v8f32 x_, v8f32 y_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 v_ = (f32)0.0f - (v8f32){0};
+XK_FUNC __attribute__((always_inline)) int XK(logOrSpecial_float32_lanes_)(v8f32 x_, v8f32 y_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 17
-  v8f32 the_result_of_logOrSpecial_float_ = v_; v8i32 gone_ = {0}; {
+  v8f32 the_result_of_logOrSpecial_float_ = (f32)0.0f - (v8f32){0}; v8i32 gone_ = {0}; {
     v8f32 special_ = x_;
-    v8f32 v_2 = (f32)0.0f - (v8f32){0}; v8i32 v_3 = __builtin_convertvector(x_ == v_2, v8i32); v8i32 v_4 = v_3; v8i32 v_5 = mask; mask &= v_4; {
-      v8f32 v_6 = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0}; special_ = (v8f32)XK_BLEND(mask, v_6, special_); }
+    v8i32 v_ = __builtin_convertvector(x_ == ((f32)0.0f - (v8f32){0}), v8i32); v8i32 v_2 = mask; mask &= v_; {
+      special_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0xff800000u) - (v8f32){0}), special_); }
 #line 19
-    v8i32 v_7 = mask; mask = v_5 & ~v_4; mask = v_5;
+    mask = v_2;
 #line 22
-    v8f32 v_8 = (f32)0.0f - (v8f32){0}; v8i32 v_9 = __builtin_convertvector(x_ < v_8, v8i32); v8i32 v_10 = v_9; v8i32 v_11 = mask; mask &= v_10; {
-      v8f32 v_12 = (f32)xk_frombits_f32(0x7fc00000u) - (v8f32){0}; special_ = (v8f32)XK_BLEND(mask, v_12, special_); }
+    v8i32 v_3 = __builtin_convertvector(x_ < ((f32)0.0f - (v8f32){0}), v8i32); v8i32 v_4 = mask; mask &= v_3; {
+      special_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0x7fc00000u) - (v8f32){0}), special_); }
 #line 22
-    v8i32 v_13 = mask; mask = v_11 & ~v_10; mask = v_11;
+    mask = v_4;
 #line 25
-    v8f32 v_14 = (f32)0.0f - (v8f32){0}; v8i32 v_15 = __builtin_convertvector(x_ > v_14, v8i32); v8i32 t_ = v_15; v8i32 v_16 = t_; v8i32 v_17 = mask; mask &= v_16; {
+    v8i32 t_ = __builtin_convertvector(x_ > ((f32)0.0f - (v8f32){0}), v8i32); v8i32 v_5 = t_; v8i32 v_6 = mask; mask &= v_5; {
 #line 25
-      v8f32 v_18 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; v8i32 v_19 = __builtin_convertvector(x_ < v_18, v8i32); t_ = (v8i32)XK_BLEND(mask, v_19, t_); } v8i32 v_20 = mask;
+      v8i32 v_7 = __builtin_convertvector(x_ < ((f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}), v8i32); t_ = (v8i32)XK_BLEND(mask, v_7, t_); } mask = v_6; v8i32 v_8 = t_; v8i32 v_9 = mask;
 #line 25
-    mask = v_17 & ~v_16; mask = v_17; v8i32 v_21 = t_; v8i32 v_22 = mask; mask &= v_21; {
+    mask &= v_8; {
       the_result_of_logOrSpecial_float_ = (v8f32)XK_BLEND(mask, y_, the_result_of_logOrSpecial_float_); gone_ |= mask; mask = (v8i32){0}; }
 #line 25
-    v8i32 v_23 = mask; mask = v_22 & ~v_21; mask |= v_23;
+    v8i32 v_10 = mask; mask = v_9 & ~v_8; mask |= v_10;
 #line 17
     {
 #line 28
       the_result_of_logOrSpecial_float_ = (v8f32)XK_BLEND(mask, special_, the_result_of_logOrSpecial_float_); } }
 #line 17
   mask |= gone_; *out0 = the_result_of_logOrSpecial_float_; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 23 "layers.go"
 XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
@@ -603,52 +583,50 @@ XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 lo, i64 count, char
 #line 23
   xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0}; i64 the_start_of_scores_ = 0;
 #line 23
-  v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[the_start_of_scores_ * 8]; else v_2 = (f32)scores_[the_start_of_scores_] - (v8f32){0};
+  v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[the_start_of_scores_ * 8]; else v_ = (f32)scores_[the_start_of_scores_] - (v8f32){0};
 #line 24
-  v8f32 v_3 = v_2; v8f32 most_ = v_3;
+  v8f32 most_ = v_;
   _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_scores_; i_++) { {
 #line 25
-    v8f32 v_4; if (scores_step_) v_4 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_) * 8]; else v_4 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_)] - (v8f32){0};
+    v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_) * 8]; else v_2 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_)] - (v8f32){0};
 #line 25
-    v8f32 v_5 = v_4; v8f32 s_ = v_5;
-    v8f32 v_6 = -most_; v8f32 v_7 = -s_; v8i32 v_8 = __builtin_convertvector(v_6 < v_7, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_6, v_7); v8i32 v_10 = (v8i32)v_9;
+    v8f32 s_ = v_2;
+    v8f32 v_3 = -most_; v8f32 v_4 = -s_; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
 #line 26
-    v8i32 v_11 = __builtin_convertvector(v_7 < v_6, v8i32); v8f32 v_12 = (v8f32)XK_BLEND(v_11, v_7, v_6); v8i32 v_13 = (v8i32)v_12; v8i32 v_14 = (v8i32)((v8u32)v_10 | (v8u32)v_13);
+    v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
 #line 26
-    v8f32 v_15 = (v8f32)v_14; v8f32 v_16 = v_15; v8f32 v_17 = -v_16; v8f32 v_18 = v_17; most_ = v_18; } }
+    v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
 #line 28
-  v8f32 v_19 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_19;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0};
   for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
 #line 29
-    v8f32 v_20; if (scores_step_) v_20 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_2) * 8]; else v_20 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_2)] - (v8f32){0};
+    v8f32 v_13; if (scores_step_) v_13 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_2) * 8]; else v_13 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_2)] - (v8f32){0};
 #line 29
-    v8f32 v_21 = v_20; v8f32 s_2 = v_21;
-    v8f32 v_22 = (v8f32)(s_2 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_22, &Exp_float32_, mask, thread))) return 1; v8f32 v_23 = (v8f32)(sum_ + Exp_float32_); sum_ = v_23; } }
+    v8f32 s_2 = v_13;
+    v8f32 v_14 = (v8f32)(s_2 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_14, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
 #line 32
   v8f32 x_ = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
   v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
 #line 35
   if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
-  v8f32 v_24 = -logParts_float32_3; v8f32 v_25 = (f32)1.4286068e-06f - (v8f32){0}; v8f32 v_26 = XK_FUSED("s", logParts_float32_, v_25, v_24); v8f32 v_27 = (v8f32)(logParts_float32_2 + v_26);
+  v8f32 v_15 = -logParts_float32_3; v8f32 v_16 = XK_FUSED("s", logParts_float32_, ((f32)1.4286068e-06f - (v8f32){0}), v_15); v8f32 v_17 = (v8f32)(logParts_float32_2 + v_16);
 #line 36
-  v8f32 v_28 = (f32)0.69314575f - (v8f32){0}; v8f32 v_29 = XK_FUSED("s", logParts_float32_, v_28, v_27); v8f32 logOrSpecial_float32_;
+  v8f32 v_18 = XK_FUSED("s", logParts_float32_, ((f32)0.69314575f - (v8f32){0}), v_17); v8f32 logOrSpecial_float32_;
 #line 36
-  if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_, v_29, &logOrSpecial_float32_, mask, thread))) return 1;
+  if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_, v_18, &logOrSpecial_float32_, mask, thread))) return 1;
 #line 32 "layers.go"
-  v8u64 v_30 = __builtin_convertvector(label_2, v8u64); v8u64 v_31 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_32 = XK_HALVES(u64, v_30, >=, v_31); if (XK_UNLIKELY(XK_ANY(mask & v_32))) return 1;
+  v8u64 v_19 = __builtin_convertvector(label_2, v8u64); v8u64 v_20 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_21 = XK_HALVES(u64, v_19, >=, v_20); if (XK_UNLIKELY(XK_ANY(mask & v_21))) return 1;
 #line 23
-  v8f32 v_33 = (v8f32)(most_ + logOrSpecial_float32_); v8i64 v_34 = __builtin_convertvector(label_2, v8i64); v8i64 v_35 = (i64)the_start_of_scores_ - (v8i64){0};
+  v8f32 v_22 = (v8f32)(most_ + logOrSpecial_float32_); v8i64 v_23 = __builtin_convertvector(label_2, v8i64); v8i64 v_24 = (i64)the_start_of_scores_ - (v8i64){0};
 #line 23
-  v8i64 v_36 = (v8i64)((v8u64)v_35 + (v8u64)v_34); v8i64 v_37 = v_36 & __builtin_convertvector(mask, v8i64);
+  v8i64 v_25 = (v8i64)((v8u64)v_24 + (v8u64)v_23); v8i64 v_26 = v_25 & __builtin_convertvector(mask, v8i64);
 #line 23
-  v8f32 v_38 = (v8f32){scores_[v_37[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_37[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_37[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_37[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_37[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_37[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_37[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_37[7] + xk_min_i64(7, count - 1) * scores_step_]};
+  v8f32 v_27 = (v8f32){scores_[v_26[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_26[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_26[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_26[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_26[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_26[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_26[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_26[7] + xk_min_i64(7, count - 1) * scores_step_]};
 #line 23
-  v8f32 v_39 = (v8f32)(v_33 - v_38); v8f32 crossEntropy_ = v_39; *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
-#endif
+  v8f32 crossEntropy_ = (v8f32)(v_22 - v_27); *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
 
-#if XK_LANES == 1
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
@@ -849,44 +827,40 @@ XK_FUNC int XK(crossEntropy_forward_singly_)(const xk_arg *args, i64 lo, i64 hi,
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
 XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
 #line 22
-  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
-  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
-  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
-  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8); v8f32 t_ = v_10;
-#line 25
-  v8f32 t_2 = shifted_;
+  v8f32 shifted_ = (f32)0.0f - (v8f32){0};
+  shifted_ = XK_FUSED("s", x_, ((f32)1.442695f - (v8f32){0}), ((f32)1.2582912e+07f - (v8f32){0}));
+  v8f32 n_ = (v8f32)(shifted_ - ((f32)1.2582912e+07f - (v8f32){0}));
+  v8f32 v_ = XK_FUSED("s", n_, ((f32)(-0.69314575f) - (v8f32){0}), x_); v8f32 t_ = XK_FUSED("s", n_, ((f32)(-1.4286068e-06f) - (v8f32){0}), v_); v8f32 t_2 = shifted_;
 #line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 v_11 = (f32)0.00019741752f - (v8f32){0}; v8f32 v_12 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_13 = XK_FUSED("s", v_11, t_, v_12); v8f32 p_ = v_13;
-  v8f32 v_14 = (f32)0.008333568f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", p_, t_, v_14); p_ = v_15;
-  v8f32 v_16 = (f32)0.041666478f - (v8f32){0}; v8f32 v_17 = XK_FUSED("s", p_, t_, v_16); p_ = v_17;
-  v8f32 v_18 = (f32)0.16666666f - (v8f32){0}; v8f32 v_19 = XK_FUSED("s", p_, t_, v_18); p_ = v_19;
-  v8f32 v_20 = (f32)0.5f - (v8f32){0}; v8f32 v_21 = XK_FUSED("s", p_, t_, v_20); v8f32 t_3 = v_21;
+  v8f32 p_ = XK_FUSED("s", ((f32)0.00019741752f - (v8f32){0}), t_, ((f32)0.0013933713f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, t_, ((f32)0.008333568f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, t_, ((f32)0.041666478f - (v8f32){0}));
+  p_ = XK_FUSED("s", p_, t_, ((f32)0.16666666f - (v8f32){0}));
+  v8f32 t_3 = XK_FUSED("s", p_, t_, ((f32)0.5f - (v8f32){0}));
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", t_3, t_, v_22); v8f32 v_24 = (f32)1.0f - (v8f32){0}; v8f32 v_25 = XK_FUSED("s", v_23, t_, v_24); v8f32 t_4 = v_25;
+  v8f32 v_2 = XK_FUSED("s", t_3, t_, ((f32)1.0f - (v8f32){0})); v8f32 t_4 = XK_FUSED("s", v_2, t_, ((f32)1.0f - (v8f32){0}));
 #line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  v8u32 v_26 = (v8u32)t_2; v8u32 v_27 = (u32)254u - (v8u32){0}; v8u32 v_28 = (v8u32)((v8u32)v_26 + (v8u32)v_27); v8u32 both_ = v_28;
-  v8u32 v_29 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_29;
-  v8u32 v_30 = (v8u32)((v8u32)first_ << 23); v8f32 v_31 = (v8f32)v_30; v8f32 v_32 = (v8f32)(t_4 * v_31); v8u32 v_33 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_34 = (v8u32)((v8u32)v_33 << 23);
+  v8u32 v_3 = (v8u32)t_2; v8u32 both_ = (v8u32)((v8u32)v_3 + (v8u32)((u32)254u - (v8u32){0}));
+  v8u32 first_ = (v8u32)((v8u32)both_ >> 1);
+  v8u32 v_4 = (v8u32)((v8u32)first_ << 23); v8f32 v_5 = (v8f32)v_4; v8f32 v_6 = (v8f32)(t_4 * v_5); v8u32 v_7 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_8 = (v8u32)((v8u32)v_7 << 23);
 #line 79
-  v8f32 v_35 = (v8f32)v_34; v8f32 v_36 = (v8f32)(v_32 * v_35); v8f32 t_5 = v_36;
+  v8f32 v_9 = (v8f32)v_8; v8f32 t_5 = (v8f32)(v_6 * v_9);
 #line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
   v8f32 y_ = t_5;
-  v8f32 v_37 = (f32)90.0f - (v8f32){0}; v8i32 v_38 = __builtin_convertvector(x_ > v_37, v8i32); v8i32 v_39 = v_38; v8i32 v_40 = mask; mask &= v_39; {
-    v8f32 v_41 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_41, y_); }
+  v8i32 v_10 = __builtin_convertvector(x_ > ((f32)90.0f - (v8f32){0}), v8i32); v8i32 v_11 = mask; mask &= v_10; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}), y_); }
 #line 39
-  v8i32 v_42 = mask; mask = v_40 & ~v_39; mask = v_40;
+  mask = v_11;
 #line 42
-  v8f32 v_43 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_44 = __builtin_convertvector(x_ < v_43, v8i32); v8i32 v_45 = v_44; v8i32 v_46 = mask; mask &= v_45; {
-    v8f32 v_47 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_47, y_); }
+  v8i32 v_12 = __builtin_convertvector(x_ < ((f32)(-104.0f) - (v8f32){0}), v8i32); v8i32 v_13 = mask; mask &= v_12; {
+    y_ = (v8f32)XK_BLEND(mask, ((f32)0.0f - (v8f32){0}), y_); }
 #line 42
-  v8i32 v_48 = mask; mask = v_46 & ~v_45; mask = v_46;
+  mask = v_13;
 #line 45
   v8f32 t_6 = y_;
 #line 36
   *out0 = t_6; return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 23 "layers.go"
 XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
@@ -902,61 +876,55 @@ XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 lo, i64 cou
 #line 23
   f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
 #line 23
-  if (d_scores_step_) xk_load_tile_f32(d_scores_tile_, d_scores_, d_scores_step_, len_scores_, count, 8); v8i32 mask = ~(v8i32){0}; v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[0 * 8]; else v_2 = (f32)scores_[0] - (v8f32){0}; v8f32 v_3 = v_2;
+  if (d_scores_step_) xk_load_tile_f32(d_scores_tile_, d_scores_, d_scores_step_, len_scores_, count, 8); v8i32 mask = ~(v8i32){0}; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[0 * 8]; else v_ = (f32)scores_[0] - (v8f32){0}; v8f32 scores_2 = v_;
 #line 24
-  v8f32 scores_2 = v_3; v8f32 v_4; if (d_scores_step_) v_4 = *(v8f32 *)&d_scores_tile_[0 * 8]; else v_4 = (f32)d_scores_[0] - (v8f32){0}; v8f32 v_5 = v_4; v8f32 d_scores_2 = v_5;
-#line 24
-  v8f32 most_ = scores_2; v8f32 d_most_ = d_scores_2;
-  for (i64 i_ = 0; i_ < len_scores_; i_++) { { v8f32 v_6; if (scores_step_) v_6 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_6 = (f32)scores_[i_] - (v8f32){0}; v8f32 v_7 = v_6; v8f32 scores_3 = v_7;
+  v8f32 v_2; if (d_scores_step_) v_2 = *(v8f32 *)&d_scores_tile_[0 * 8]; else v_2 = (f32)d_scores_[0] - (v8f32){0}; v8f32 d_scores_2 = v_2; v8f32 most_ = scores_2; v8f32 d_most_ = d_scores_2;
+  for (i64 i_ = 0; i_ < len_scores_; i_++) { { v8f32 v_3; if (scores_step_) v_3 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_3 = (f32)scores_[i_] - (v8f32){0}; v8f32 scores_3 = v_3;
 #line 25
-    v8f32 v_8; if (d_scores_step_) v_8 = *(v8f32 *)&d_scores_tile_[i_ * 8]; else v_8 = (f32)d_scores_[i_] - (v8f32){0}; v8f32 v_9 = v_8; v8f32 d_scores_3 = v_9;
-    v8f32 most_2 = most_; v8f32 d_most_2 = d_most_; v8f32 v_10 = -most_2; v8f32 v_11 = -scores_3; v8i32 v_12 = __builtin_convertvector(v_10 < v_11, v8i32);
+    v8f32 v_4; if (d_scores_step_) v_4 = *(v8f32 *)&d_scores_tile_[i_ * 8]; else v_4 = (f32)d_scores_[i_] - (v8f32){0}; v8f32 d_scores_3 = v_4;
+    v8f32 most_2 = most_; v8f32 d_most_2 = d_most_; v8f32 v_5 = -most_2; v8f32 v_6 = -scores_3; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32); v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6);
 #line 26
-    v8f32 v_13 = (v8f32)XK_BLEND(v_12, v_10, v_11); v8i32 v_14 = (v8i32)v_13; v8i32 v_15 = __builtin_convertvector(v_11 < v_10, v8i32); v8f32 v_16 = (v8f32)XK_BLEND(v_15, v_11, v_10);
+    v8i32 v_9 = (v8i32)v_8; v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5); v8i32 v_12 = (v8i32)v_11;
 #line 26
-    v8i32 v_17 = (v8i32)v_16; v8i32 v_18 = (v8i32)((v8u32)v_14 | (v8u32)v_17); v8f32 v_19 = (v8f32)v_18; v8f32 v_20 = v_19; v8f32 v_21 = -v_20; v8f32 v_22 = v_21; v8f32 t_ = v_22;
+    v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12); v8f32 v_14 = (v8f32)v_13; v8f32 t_ = -v_14; v8i32 v_15 = __builtin_convertvector(most_2 > scores_3, v8i32);
 #line 26
-    v8i32 v_23 = __builtin_convertvector(most_2 > scores_3, v8i32); v8i32 v_24 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_25 = (f32)0.5f - (v8f32){0};
+    v8i32 v_16 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_17 = (v8f32)(d_most_2 * ((f32)0.5f - (v8f32){0})); v8f32 v_18 = (v8f32)XK_BLEND(v_16, v_17, ((f32)(-0.0f) - (v8f32){0}));
 #line 26
-    v8f32 v_26 = (v8f32)(d_most_2 * v_25); v8f32 v_27 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_28 = (v8f32)XK_BLEND(v_24, v_26, v_27); v8f32 v_29 = (v8f32)XK_BLEND(v_23, d_most_2, v_28);
+    v8f32 v_19 = (v8f32)XK_BLEND(v_15, d_most_2, v_18); v8i32 v_20 = __builtin_convertvector(scores_3 > most_2, v8i32); v8i32 v_21 = __builtin_convertvector(most_2 == scores_3, v8i32);
 #line 26
-    v8i32 v_30 = __builtin_convertvector(scores_3 > most_2, v8i32); v8i32 v_31 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_32 = (f32)0.5f - (v8f32){0};
+    v8f32 v_22 = (v8f32)(d_scores_3 * ((f32)0.5f - (v8f32){0})); v8f32 v_23 = (v8f32)XK_BLEND(v_21, v_22, ((f32)(-0.0f) - (v8f32){0})); v8f32 v_24 = (v8f32)XK_BLEND(v_20, d_scores_3, v_23);
 #line 26
-    v8f32 v_33 = (v8f32)(d_scores_3 * v_32); v8f32 v_34 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_35 = (v8f32)XK_BLEND(v_31, v_33, v_34); v8f32 v_36 = (v8f32)XK_BLEND(v_30, d_scores_3, v_35);
-#line 26
-    v8f32 v_37 = (v8f32)(v_29 + v_36); v8f32 d_t_ = v_37; most_ = t_; d_most_ = d_t_; } }
+    v8f32 d_t_ = (v8f32)(v_19 + v_24); most_ = t_; d_most_ = d_t_; } }
 #line 28
-  v8f32 v_38 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_38; v8f32 v_39 = (f32)(-0.0f) - (v8f32){0}; v8f32 d_sum_ = v_39;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 d_sum_ = (f32)(-0.0f) - (v8f32){0};
   v8f32 most_3 = most_; v8f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
 #line 29
-    v8f32 v_40; if (scores_step_) v_40 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_40 = (f32)scores_[i_2] - (v8f32){0}; v8f32 v_41 = v_40; v8f32 scores_4 = v_41;
+    v8f32 v_25; if (scores_step_) v_25 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_25 = (f32)scores_[i_2] - (v8f32){0}; v8f32 scores_4 = v_25;
 #line 29
-    v8f32 v_42; if (d_scores_step_) v_42 = *(v8f32 *)&d_scores_tile_[i_2 * 8]; else v_42 = (f32)d_scores_[i_2] - (v8f32){0}; v8f32 v_43 = v_42; v8f32 d_scores_4 = v_43;
-    v8f32 v_44 = (v8f32)(scores_4 - most_3); v8f32 arg_ = v_44; v8f32 v_45 = -d_most_3; v8f32 v_46 = (v8f32)(d_scores_4 + v_45); v8f32 d_arg_ = v_46; v8f32 Exp_float32_;
+    v8f32 v_26; if (d_scores_step_) v_26 = *(v8f32 *)&d_scores_tile_[i_2 * 8]; else v_26 = (f32)d_scores_[i_2] - (v8f32){0}; v8f32 d_scores_4 = v_26;
+    v8f32 arg_ = (v8f32)(scores_4 - most_3); v8f32 v_27 = -d_most_3; v8f32 d_arg_ = (v8f32)(d_scores_4 + v_27); v8f32 Exp_float32_;
 #line 30
     if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1;
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 v_47 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0)); v8f32 d_t_2 = v_47;
+    v8f32 d_t_2 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0));
 #line 30 "layers.go"
-    v8f32 v_48 = (v8f32)(sum_ + Exp_float32_); sum_ = v_48; v8f32 v_49 = (v8f32)(d_sum_ + d_t_2); d_sum_ = v_49; } }
+    sum_ = (v8f32)(sum_ + Exp_float32_); d_sum_ = (v8f32)(d_sum_ + d_t_2); } }
 #line 32
   v8f32 sum_2 = sum_; v8f32 d_sum_2 = d_sum_;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_50 = (f32)1.0f - (v8f32){0}; v8f32 v_51 = (v8f32)(v_50 / sum_2); v8f32 v_52 = (v8f32)((v8i32)(d_sum_2 * v_51) & (v8i32)(d_sum_2 != 0)); v8f32 d_t_3 = v_52;
+  v8f32 v_28 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_3 = (v8f32)((v8i32)(d_sum_2 * v_28) & (v8i32)(d_sum_2 != 0));
 #line 32 "layers.go"
-  v8u64 v_53 = __builtin_convertvector(label_2, v8u64); v8u64 v_54 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_55 = XK_HALVES(u64, v_53, >=, v_54); if (XK_UNLIKELY(XK_ANY(mask & v_55))) return 1;
+  v8u64 v_29 = __builtin_convertvector(label_2, v8u64); v8u64 v_30 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_31 = XK_HALVES(u64, v_29, >=, v_30); if (XK_UNLIKELY(XK_ANY(mask & v_31))) return 1;
 #line 32
-  v8f32 v_56 = (v8f32)(d_most_3 + d_t_3); v8f32 d_t_4 = v_56; v8i64 v_57 = __builtin_convertvector(label_2, v8i64); v8i64 v_58 = v_57 & __builtin_convertvector(mask, v8i64);
+  v8f32 d_t_4 = (v8f32)(d_most_3 + d_t_3); v8i64 v_32 = __builtin_convertvector(label_2, v8i64); v8i64 v_33 = v_32 & __builtin_convertvector(mask, v8i64);
 #line 32
-  v8f32 v_59 = (v8f32){d_scores_[v_58[0] + xk_min_i64(0, count - 1) * d_scores_step_], d_scores_[v_58[1] + xk_min_i64(1, count - 1) * d_scores_step_], d_scores_[v_58[2] + xk_min_i64(2, count - 1) * d_scores_step_], d_scores_[v_58[3] + xk_min_i64(3, count - 1) * d_scores_step_], d_scores_[v_58[4] + xk_min_i64(4, count - 1) * d_scores_step_], d_scores_[v_58[5] + xk_min_i64(5, count - 1) * d_scores_step_], d_scores_[v_58[6] + xk_min_i64(6, count - 1) * d_scores_step_], d_scores_[v_58[7] + xk_min_i64(7, count - 1) * d_scores_step_]};
+  v8f32 d_scores_5 = (v8f32){d_scores_[v_33[0] + xk_min_i64(0, count - 1) * d_scores_step_], d_scores_[v_33[1] + xk_min_i64(1, count - 1) * d_scores_step_], d_scores_[v_33[2] + xk_min_i64(2, count - 1) * d_scores_step_], d_scores_[v_33[3] + xk_min_i64(3, count - 1) * d_scores_step_], d_scores_[v_33[4] + xk_min_i64(4, count - 1) * d_scores_step_], d_scores_[v_33[5] + xk_min_i64(5, count - 1) * d_scores_step_], d_scores_[v_33[6] + xk_min_i64(6, count - 1) * d_scores_step_], d_scores_[v_33[7] + xk_min_i64(7, count - 1) * d_scores_step_]};
 #line 32
-  v8f32 d_scores_5 = v_59; v8f32 v_60 = -d_scores_5; v8f32 v_61 = (v8f32)(d_t_4 + v_60); v8f32 d_t_5 = v_61;
+  v8f32 v_34 = -d_scores_5; v8f32 d_t_5 = (v8f32)(d_t_4 + v_34);
 #line 23
   *(v8f32 *)&d_result_tile_[0 * 8] = d_t_5; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
@@ -1156,47 +1124,6 @@ XK_FUNC int XK(crossEntropy_backward_singly_)(const xk_arg *args, i64 lo, i64 hi
   return 0; }
 
 #if XK_LANES == 1
-#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_3)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
-#line 22
-  v8f32 v_ = (f32)0.0f - (v8f32){0}; v8f32 shifted_ = v_;
-  v8f32 v_2 = (f32)1.442695f - (v8f32){0}; v8f32 v_3 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_4 = XK_FUSED("s", x_, v_2, v_3); shifted_ = v_4;
-  v8f32 v_5 = (f32)1.2582912e+07f - (v8f32){0}; v8f32 v_6 = (v8f32)(shifted_ - v_5); v8f32 n_ = v_6;
-  v8f32 v_7 = (f32)(-0.69314575f) - (v8f32){0}; v8f32 v_8 = XK_FUSED("s", n_, v_7, x_); v8f32 v_9 = (f32)(-1.4286068e-06f) - (v8f32){0}; v8f32 v_10 = XK_FUSED("s", n_, v_9, v_8); v8f32 t_ = v_10;
-#line 25
-  v8f32 t_2 = shifted_;
-#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 v_11 = (f32)0.00019741752f - (v8f32){0}; v8f32 v_12 = (f32)0.0013933713f - (v8f32){0}; v8f32 v_13 = XK_FUSED("s", v_11, t_, v_12); v8f32 p_ = v_13;
-  v8f32 v_14 = (f32)0.008333568f - (v8f32){0}; v8f32 v_15 = XK_FUSED("s", p_, t_, v_14); p_ = v_15;
-  v8f32 v_16 = (f32)0.041666478f - (v8f32){0}; v8f32 v_17 = XK_FUSED("s", p_, t_, v_16); p_ = v_17;
-  v8f32 v_18 = (f32)0.16666666f - (v8f32){0}; v8f32 v_19 = XK_FUSED("s", p_, t_, v_18); p_ = v_19;
-  v8f32 v_20 = (f32)0.5f - (v8f32){0}; v8f32 v_21 = XK_FUSED("s", p_, t_, v_20); v8f32 t_3 = v_21;
-#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 v_22 = (f32)1.0f - (v8f32){0}; v8f32 v_23 = XK_FUSED("s", t_3, t_, v_22); v8f32 v_24 = (f32)1.0f - (v8f32){0}; v8f32 v_25 = XK_FUSED("s", v_23, t_, v_24); v8f32 t_4 = v_25;
-#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  v8u32 v_26 = (v8u32)t_2; v8u32 v_27 = (u32)254u - (v8u32){0}; v8u32 v_28 = (v8u32)((v8u32)v_26 + (v8u32)v_27); v8u32 both_ = v_28;
-  v8u32 v_29 = (v8u32)((v8u32)both_ >> 1); v8u32 first_ = v_29;
-  v8u32 v_30 = (v8u32)((v8u32)first_ << 23); v8f32 v_31 = (v8f32)v_30; v8f32 v_32 = (v8f32)(t_4 * v_31); v8u32 v_33 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_34 = (v8u32)((v8u32)v_33 << 23);
-#line 79
-  v8f32 v_35 = (v8f32)v_34; v8f32 v_36 = (v8f32)(v_32 * v_35); v8f32 t_5 = v_36;
-#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 y_ = t_5;
-  v8f32 v_37 = (f32)90.0f - (v8f32){0}; v8i32 v_38 = __builtin_convertvector(x_ > v_37, v8i32); v8i32 v_39 = v_38; v8i32 v_40 = mask; mask &= v_39; {
-    v8f32 v_41 = (f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_41, y_); }
-#line 39
-  v8i32 v_42 = mask; mask = v_40 & ~v_39; mask = v_40;
-#line 42
-  v8f32 v_43 = (f32)(-104.0f) - (v8f32){0}; v8i32 v_44 = __builtin_convertvector(x_ < v_43, v8i32); v8i32 v_45 = v_44; v8i32 v_46 = mask; mask &= v_45; {
-    v8f32 v_47 = (f32)0.0f - (v8f32){0}; y_ = (v8f32)XK_BLEND(mask, v_47, y_); }
-#line 42
-  v8i32 v_48 = mask; mask = v_46 & ~v_45; mask = v_46;
-#line 45
-  v8f32 t_6 = y_;
-#line 36
-  *out0 = t_6; return 0; }
-#endif
-
-#if XK_LANES == 1
 #line 23 "layers.go"
 XK_BLOCK int XK(crossEntropy_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
@@ -1212,125 +1139,107 @@ XK_BLOCK int XK(crossEntropy_backward_block_)(const xk_arg *args, i64 lo, i64 co
 #line 23
   d_scores_ += lo * d_scores_step_; f32 *d_scores_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_scores_ | 7) * 32) + 32); __builtin_memset(d_scores_tile_, 0, len_scores_ * 32);
 #line 23
-  v8i32 mask = ~(v8i32){0}; v8i32 v_ = *(v8i32 *)&label_tile_[0 * 8]; v8i32 label_2 = v_;
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[0 * 8]; else v_2 = (f32)scores_[0] - (v8f32){0}; v8f32 v_3 = v_2;
+  v8i32 mask = ~(v8i32){0}; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
+  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[0 * 8]; else v_ = (f32)scores_[0] - (v8f32){0}; v8f32 scores_2 = v_;
 #line 24
-  v8f32 scores_2 = v_3; v8f32 most_ = scores_2;
+  v8f32 most_ = scores_2;
   addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
   { for (;;) { {
 #line 25
-      raw *node_2 = xk_reserve(thread, 48, 8); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v8i64 v_4 = (i64)from_ - (v8i64){0};
+      raw *node_2 = xk_reserve(thread, 48, 8); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v8i64 v_2 = (i64)from_ - (v8i64){0};
 #line 25
-      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 8)) = v_4; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); *(v8f32 *)&(*(f32 *)((addr)node_2 + (u64)40 * 8)) = most_;
+      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 8)) = v_2; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); *(v8f32 *)&(*(f32 *)((addr)node_2 + (u64)40 * 8)) = most_;
 #line 25
       i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_ = thread->top;
 #line 25
-      f32 *tape_ = xk_reserve(thread, capacity_, 32); if (XK_UNLIKELY(!tape_)) return 1; v8i64 v_5 = (i64)capacity_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 8)) = v_5;
+      f32 *tape_ = xk_reserve(thread, capacity_, 32); if (XK_UNLIKELY(!tape_)) return 1; v8i64 v_3 = (i64)capacity_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 8)) = v_3;
 #line 25
       (*(addr *)((addr)node_2 + (u64)32 * 8)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
       for (i64 i_ = from_; i_ < stop_; i_++) { {
 #line 25
-        i64 position_ = (i64)((u64)i_ - (u64)from_); v8f32 v_6; if (scores_step_) v_6 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_6 = (f32)scores_[i_] - (v8f32){0}; v8f32 v_7 = v_6;
-#line 25
-        v8f32 scores_3 = v_7;
-        v8f32 most_2 = most_; *(v8f32 *)&tape_[position_ * 8] = most_2; v8f32 v_8 = -most_2; v8f32 v_9 = -scores_3; v8i32 v_10 = __builtin_convertvector(v_8 < v_9, v8i32);
+        i64 position_ = (i64)((u64)i_ - (u64)from_); v8f32 v_4; if (scores_step_) v_4 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_4 = (f32)scores_[i_] - (v8f32){0}; v8f32 scores_3 = v_4;
+        v8f32 most_2 = most_; *(v8f32 *)&tape_[position_ * 8] = most_2; v8f32 v_5 = -most_2; v8f32 v_6 = -scores_3; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32);
 #line 26
-        v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_8, v_9); v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = __builtin_convertvector(v_9 < v_8, v8i32); v8f32 v_14 = (v8f32)XK_BLEND(v_13, v_9, v_8);
+        v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6); v8i32 v_9 = (v8i32)v_8; v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5);
 #line 26
-        v8i32 v_15 = (v8i32)v_14; v8i32 v_16 = (v8i32)((v8u32)v_12 | (v8u32)v_15); v8f32 v_17 = (v8f32)v_16; v8f32 v_18 = v_17; v8f32 v_19 = -v_18; v8f32 v_20 = v_19; v8f32 t_ = v_20; most_ = t_; } }
+        v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12); v8f32 v_14 = (v8f32)v_13; v8f32 t_ = -v_14; most_ = t_; } } v8i64 v_15 = (i64)stop_ - (v8i64){0};
 #line 26
-      v8i64 v_21 = (i64)stop_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 8)) = v_21; if (stop_ >= len_scores_) { goto break_; } thread->top = mark_; } } } break_:;
-#line 26
-  addr node_3 = node_;
+      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 8)) = v_15; if (stop_ >= len_scores_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
 #line 28
-  v8f32 v_22 = (f32)0.0f - (v8f32){0}; v8f32 sum_ = v_22;
+  v8f32 sum_ = (f32)0.0f - (v8f32){0};
   v8f32 most_3 = most_;
 #line 23
   for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
 #line 29
-    v8f32 v_23; if (scores_step_) v_23 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_23 = (f32)scores_[i_2] - (v8f32){0}; v8f32 v_24 = v_23; v8f32 scores_4 = v_24;
-    v8f32 v_25 = (v8f32)(scores_4 - most_3); v8f32 arg_ = v_25; v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_3)(arg_, &Exp_float32_, mask, thread))) return 1;
-#line 30
-    v8f32 v_26 = (v8f32)(sum_ + Exp_float32_); sum_ = v_26; } }
+    v8f32 v_16; if (scores_step_) v_16 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_16 = (f32)scores_[i_2] - (v8f32){0}; v8f32 scores_4 = v_16;
+    v8f32 arg_ = (v8f32)(scores_4 - most_3); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
 #line 32
-  v8f32 sum_2 = sum_; v8u64 v_27 = __builtin_convertvector(label_2, v8u64); v8u64 v_28 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_29 = XK_HALVES(u64, v_27, >=, v_28);
+  v8f32 sum_2 = sum_; v8u64 v_17 = __builtin_convertvector(label_2, v8u64); v8u64 v_18 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_19 = XK_HALVES(u64, v_17, >=, v_18);
 #line 32
-  if (XK_UNLIKELY(XK_ANY(mask & v_29))) return 1;
+  if (XK_UNLIKELY(XK_ANY(mask & v_19))) return 1;
 #line 23
-  v8f32 v_30 = *(v8f32 *)&d_result_tile_[0 * 8]; v8f32 d_result_2 = v_30;
+  v8f32 d_result_2 = *(v8f32 *)&d_result_tile_[0 * 8];
 #line 32
-  v8f32 v_31 = -d_result_2; v8f32 d_scores_2 = v_31; v8i64 v_32 = __builtin_convertvector(label_2, v8i64); v8i64 v_33 = v_32 & __builtin_convertvector(mask, v8i64);
+  v8f32 d_scores_2 = -d_result_2; v8i64 v_20 = __builtin_convertvector(label_2, v8i64); v8i64 v_21 = v_20 & __builtin_convertvector(mask, v8i64);
 #line 32
-  v8f32 v_34 = (v8f32){d_scores_tile_[v_33[0] * 8 + 0], d_scores_tile_[v_33[1] * 8 + 1], d_scores_tile_[v_33[2] * 8 + 2], d_scores_tile_[v_33[3] * 8 + 3], d_scores_tile_[v_33[4] * 8 + 4], d_scores_tile_[v_33[5] * 8 + 5], d_scores_tile_[v_33[6] * 8 + 6], d_scores_tile_[v_33[7] * 8 + 7]};
+  v8f32 v_22 = (v8f32){d_scores_tile_[v_21[0] * 8 + 0], d_scores_tile_[v_21[1] * 8 + 1], d_scores_tile_[v_21[2] * 8 + 2], d_scores_tile_[v_21[3] * 8 + 3], d_scores_tile_[v_21[4] * 8 + 4], d_scores_tile_[v_21[5] * 8 + 5], d_scores_tile_[v_21[6] * 8 + 6], d_scores_tile_[v_21[7] * 8 + 7]};
 #line 32
-  v8f32 v_35 = (v8f32)(v_34 + d_scores_2); v8i64 v_36 = __builtin_convertvector(label_2, v8i64);
+  v8f32 v_23 = (v8f32)(v_22 + d_scores_2); v8i64 v_24 = __builtin_convertvector(label_2, v8i64);
 #line 32
-  for (int lane = 0; lane < 8; lane++) if (mask[lane]) d_scores_tile_[v_36[lane] * 8 + lane] = v_35[lane];
+  for (int lane = 0; lane < 8; lane++) if (mask[lane]) d_scores_tile_[v_24[lane] * 8 + lane] = v_23[lane];
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_37 = (f32)1.0f - (v8f32){0}; v8f32 v_38 = (v8f32)(v_37 / sum_2); v8f32 v_39 = (v8f32)((v8i32)(d_result_2 * v_38) & (v8i32)(d_result_2 != 0)); v8f32 d_t_ = v_39;
+  v8f32 v_25 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_ = (v8f32)((v8i32)(d_result_2 * v_25) & (v8i32)(d_result_2 != 0));
 #line 29 "layers.go"
   v8f32 d_most_ = d_result_2; i64 count_ = xk_max_i64(len_scores_, 0); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 v_40; if (scores_step_) v_40 = *(v8f32 *)&scores_tile_[i_3 * 8]; else v_40 = (f32)scores_[i_3] - (v8f32){0}; v8f32 v_41 = v_40; v8f32 scores_5 = v_41;
+    v8f32 v_26; if (scores_step_) v_26 = *(v8f32 *)&scores_tile_[i_3 * 8]; else v_26 = (f32)scores_[i_3] - (v8f32){0}; v8f32 scores_5 = v_26; v8f32 arg_2 = (v8f32)(scores_5 - most_3);
 #line 29
-    v8f32 v_42 = (v8f32)(scores_5 - most_3); v8f32 arg_2 = v_42; v8f32 Exp_float32_2; if (XK_UNLIKELY(XK(Exp_float32_lanes_3)(arg_2, &Exp_float32_2, mask, thread))) return 1;
-#line 29
-    v8f32 v_43 = (v8f32)((v8i32)(d_t_ * Exp_float32_2) & (v8i32)(d_t_ != 0)); v8f32 d_t_2 = v_43;
+    v8f32 Exp_float32_2; if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_2, &Exp_float32_2, mask, thread))) return 1; v8f32 d_t_2 = (v8f32)((v8i32)(d_t_ * Exp_float32_2) & (v8i32)(d_t_ != 0));
 #line 30 "layers.go"
-    v8f32 v_44 = -d_t_2; v8f32 v_45 = (v8f32)(d_most_ + v_44); d_most_ = v_45;
+    v8f32 v_27 = -d_t_2; d_most_ = (v8f32)(d_most_ + v_27);
 #line 29
-    v8f32 v_46 = *(v8f32 *)&d_scores_tile_[i_3 * 8]; v8f32 v_47 = (v8f32)(v_46 + d_t_2); *(v8f32 *)&d_scores_tile_[i_3 * 8] = v_47; } } v8f32 d_most_2 = d_most_;
+    v8f32 v_28 = *(v8f32 *)&d_scores_tile_[i_3 * 8]; v8f32 v_29 = (v8f32)(v_28 + d_t_2); *(v8f32 *)&d_scores_tile_[i_3 * 8] = v_29; } } v8f32 d_most_2 = d_most_;
 #line 29
-  v8f32 v_48 = (f32)(-0.0f) - (v8f32){0}; v8f32 d_most_3 = v_48; d_most_3 = d_most_2;
+  v8f32 d_most_3 = (f32)(-0.0f) - (v8f32){0}; d_most_3 = d_most_2;
 #line 25
   addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 8));
 #line 25
       i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 8)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 8)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 8)); addr tape_2 = saved_4;
       if (node_5 != node_3) {
 #line 25
-        v8f32 v_49 = *(v8f32 *)&(*(f32 *)(node_5 + (u64)40 * 8)); v8f32 saved_5 = v_49; v8f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, 32); if (XK_UNLIKELY(!tape_3)) return 1;
-#line 25
-        tape_2 = (addr)tape_3;
+        v8f32 saved_5 = *(v8f32 *)&(*(f32 *)(node_5 + (u64)40 * 8)); v8f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, 32); if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
         for (i64 i_4 = saved_; i_4 < saved_2; i_4++) { {
 #line 25
-          i64 position_2 = (i64)((u64)i_4 - (u64)saved_); v8f32 v_50; if (scores_step_) v_50 = *(v8f32 *)&scores_tile_[i_4 * 8]; else v_50 = (f32)scores_[i_4] - (v8f32){0}; v8f32 v_51 = v_50;
+          i64 position_2 = (i64)((u64)i_4 - (u64)saved_); v8f32 v_30; if (scores_step_) v_30 = *(v8f32 *)&scores_tile_[i_4 * 8]; else v_30 = (f32)scores_[i_4] - (v8f32){0}; v8f32 scores_6 = v_30;
+          v8f32 most_5 = most_4; *(v8f32 *)&tape_3[position_2 * 8] = most_5; v8f32 v_31 = -most_5; v8f32 v_32 = -scores_6; v8i32 v_33 = __builtin_convertvector(v_31 < v_32, v8i32);
+#line 26
+          v8f32 v_34 = (v8f32)XK_BLEND(v_33, v_31, v_32); v8i32 v_35 = (v8i32)v_34; v8i32 v_36 = __builtin_convertvector(v_32 < v_31, v8i32); v8f32 v_37 = (v8f32)XK_BLEND(v_36, v_32, v_31);
+#line 26
+          v8i32 v_38 = (v8i32)v_37; v8i32 v_39 = (v8i32)((v8u32)v_35 | (v8u32)v_38); v8f32 v_40 = (v8f32)v_39; v8f32 t_2 = -v_40; most_4 = t_2; } } } addr tape_4 = tape_2;
+#line 26
+      i64 count_2 = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_5 = 0; i_5 < count_2; i_5++) { { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_5);
+#line 26
+        i64 i_6 = (i64)((u64)saved_ + (u64)position_3); v8f32 d_most_4 = d_most_3; d_most_3 = (f32)(-0.0f) - (v8f32){0}; v8f32 most_6 = *(v8f32 *)&(*(f32 *)(tape_4 + (u64)position_3 * 32));
+#line 26
+        v8f32 v_41; if (scores_step_) v_41 = *(v8f32 *)&scores_tile_[i_6 * 8]; else v_41 = (f32)scores_[i_6] - (v8f32){0}; v8f32 scores_7 = v_41;
+#line 26
+        v8i32 v_42 = __builtin_convertvector(most_6 > scores_7, v8i32); v8i32 v_43 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_44 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0}));
+#line 26
+        v8f32 v_45 = (v8f32)XK_BLEND(v_43, v_44, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_most_5 = (v8f32)XK_BLEND(v_42, d_most_4, v_45); v8i32 v_46 = __builtin_convertvector(scores_7 > most_6, v8i32);
+#line 26
+        v8i32 v_47 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_48 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0}));
+#line 26
+        v8f32 v_49 = (v8f32)XK_BLEND(v_47, v_48, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_scores_3 = (v8f32)XK_BLEND(v_46, d_most_4, v_49); d_most_3 = d_most_5;
 #line 25
-          v8f32 scores_6 = v_51;
-          v8f32 most_5 = most_4; *(v8f32 *)&tape_3[position_2 * 8] = most_5; v8f32 v_52 = -most_5; v8f32 v_53 = -scores_6; v8i32 v_54 = __builtin_convertvector(v_52 < v_53, v8i32);
-#line 26
-          v8f32 v_55 = (v8f32)XK_BLEND(v_54, v_52, v_53); v8i32 v_56 = (v8i32)v_55; v8i32 v_57 = __builtin_convertvector(v_53 < v_52, v8i32); v8f32 v_58 = (v8f32)XK_BLEND(v_57, v_53, v_52);
-#line 26
-          v8i32 v_59 = (v8i32)v_58; v8i32 v_60 = (v8i32)((v8u32)v_56 | (v8u32)v_59); v8f32 v_61 = (v8f32)v_60; v8f32 v_62 = v_61; v8f32 v_63 = -v_62; v8f32 v_64 = v_63; v8f32 t_2 = v_64; most_4 = t_2; } } }
-#line 26
-      addr tape_4 = tape_2; i64 count_2 = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_5 = 0; i_5 < count_2; i_5++) { { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_5);
-#line 26
-        i64 i_6 = (i64)((u64)saved_ + (u64)position_3); v8f32 d_most_4 = d_most_3; v8f32 v_65 = (f32)(-0.0f) - (v8f32){0}; d_most_3 = v_65;
-#line 26
-        v8f32 v_66 = *(v8f32 *)&(*(f32 *)(tape_4 + (u64)position_3 * 32)); v8f32 most_6 = v_66;
-#line 26
-        v8f32 v_67; if (scores_step_) v_67 = *(v8f32 *)&scores_tile_[i_6 * 8]; else v_67 = (f32)scores_[i_6] - (v8f32){0}; v8f32 v_68 = v_67; v8f32 scores_7 = v_68;
-#line 26
-        v8i32 v_69 = __builtin_convertvector(most_6 > scores_7, v8i32); v8i32 v_70 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_71 = (f32)0.5f - (v8f32){0};
-#line 26
-        v8f32 v_72 = (v8f32)(d_most_4 * v_71); v8f32 v_73 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_74 = (v8f32)XK_BLEND(v_70, v_72, v_73); v8f32 v_75 = (v8f32)XK_BLEND(v_69, d_most_4, v_74);
-#line 26
-        v8f32 d_most_5 = v_75; v8i32 v_76 = __builtin_convertvector(scores_7 > most_6, v8i32); v8i32 v_77 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_78 = (f32)0.5f - (v8f32){0};
-#line 26
-        v8f32 v_79 = (v8f32)(d_most_4 * v_78); v8f32 v_80 = (f32)(-0.0f) - (v8f32){0}; v8f32 v_81 = (v8f32)XK_BLEND(v_77, v_79, v_80); v8f32 v_82 = (v8f32)XK_BLEND(v_76, d_most_4, v_81);
-#line 26
-        v8f32 d_scores_3 = v_82; d_most_3 = d_most_5;
-#line 25
-        v8f32 v_83 = *(v8f32 *)&d_scores_tile_[i_6 * 8]; v8f32 v_84 = (v8f32)(v_83 + d_scores_3); *(v8f32 *)&d_scores_tile_[i_6 * 8] = v_84; } }
+        v8f32 v_50 = *(v8f32 *)&d_scores_tile_[i_6 * 8]; v8f32 v_51 = (v8f32)(v_50 + d_scores_3); *(v8f32 *)&d_scores_tile_[i_6 * 8] = v_51; } }
       addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
 #line 25
   break_2:;
 #line 24
-  v8f32 d_most_6 = d_most_3; v8f32 v_85 = *(v8f32 *)&d_scores_tile_[0 * 8]; v8f32 v_86 = (v8f32)(v_85 + d_most_6); *(v8f32 *)&d_scores_tile_[0 * 8] = v_86;
+  v8f32 d_most_6 = d_most_3; v8f32 v_52 = *(v8f32 *)&d_scores_tile_[0 * 8]; v8f32 v_53 = (v8f32)(v_52 + d_most_6); *(v8f32 *)&d_scores_tile_[0 * 8] = v_53;
 #line 23
   xk_add_tile_f32(d_scores_, d_scores_tile_, d_scores_step_, len_scores_, count, 8); return 0; }
-#endif
 
-#if XK_LANES == 1
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
 #line 23
@@ -1368,7 +1277,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_792aab5f03a8b0ba(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_a2484080a1632202(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -49,13 +49,15 @@ type file struct {
 	funcs   map[*ir.Func]string
 	tables  map[*ir.Var]string
 	entries []string
+	// defined has the name of each function by the rest of its text.
+	defined map[string]string
 
 	// Recursive functions are declared first.
 	tableText, headText, funcText strings.Builder
 }
 
 func write(entries []*ir.Entry, wide map[*ir.Entry]*Wide, n *Numbering) *file {
-	f := &file{Numbering: n, names: namer{}, funcs: map[*ir.Func]string{}, tables: map[*ir.Var]string{}}
+	f := &file{Numbering: n, names: namer{}, funcs: map[*ir.Func]string{}, tables: map[*ir.Var]string{}, defined: map[string]string{}}
 	for _, e := range entries {
 		f.entries = append(f.entries, f.names.take(e.Name+"_entry"))
 	}
@@ -79,7 +81,9 @@ func CPU(entries []*ir.Entry, wide map[*ir.Entry]*Wide, n *Numbering) string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "// This file includes itself once for each instruction set.\n#ifndef XK\n%s%s%s%s%s#else\n%s%s%s",
-		options, typesText, helpers(probe+types+f.funcText.String(), commonHelpers, cpuHelpers, laneHelpers)+types, &f.tableText, targets, probe, &f.headText, &f.funcText)
+		options, typesText, helpers(probe+types+f.funcText.String(), commonHelpers, cpuHelpers, laneHelpers)+types, &f.tableText, targets, probe, &f.headText,
+		// One condition serves all functions that follow each other under it.
+		strings.ReplaceAll(f.funcText.String(), "\n#endif\n\n#if XK_LANES == 1\n", "\n\n"))
 	fmt.Fprintf(&text, "#line 1 %q\nstatic void *const XK(entries)[] = {\n", CPUFile)
 	for i, entry := range f.entries {
 		// Code with no vectors gains nothing from wider ones, and is compiled once less.
@@ -175,8 +179,23 @@ func (f *file) function(fn *ir.Func) string {
 		w.line("XK_CHECK(thread->stack, (addr)__builtin_frame_address(0), %d);", w.site(fn.TooDeep))
 		w.line("XK_POLL();")
 	}
-	w.finish(fn)
+	if text := w.finish(fn); fn.Recursive {
+		f.funcText.WriteString(text + "\n")
+	} else {
+		f.funcs[fn] = f.define(f.funcs[fn], text)
+	}
 	return f.funcs[fn]
+}
+
+// define adds a function to the file and returns its name, or else the name of one that is the same.
+// Kernels and their derivatives each have their own copy of what they call.
+func (f *file) define(name, text string) string {
+	nameless := strings.Replace(text, name, "", 1)
+	if f.defined[nameless] == "" {
+		f.defined[nameless] = name
+		f.funcText.WriteString(text + "\n")
+	}
+	return f.defined[nameless]
 }
 
 func (f *file) entry(e *ir.Entry, name string) {
@@ -187,7 +206,7 @@ func (f *file) entry(e *ir.Entry, name string) {
 	for i, arg := range e.Args {
 		w.takeArg(fmt.Sprintf("args[%d]", i), arg, used)
 	}
-	w.finish(&ir.Func{Body: e.Body, Needs: ir.Needs{CanFail: true, Variables: e.Variables}})
+	f.funcText.WriteString(w.finish(&ir.Func{Body: e.Body, Needs: ir.Needs{CanFail: true, Variables: e.Variables}}) + "\n")
 }
 
 func usedIn(body []ir.Stmt, results []ir.Expr) map[ir.Expr]bool {
@@ -219,8 +238,8 @@ func (w *writer) takeArg(from string, arg ir.Arg, used map[ir.Expr]bool) {
 	}
 }
 
-// finish writes the body of a function, and adds it to the file.
-func (w *writer) finish(fn *ir.Func) {
+// finish writes the body of a function, and returns its whole text.
+func (w *writer) finish(fn *ir.Func) string {
 	used := usedIn(fn.Body, fn.Results)
 	for _, v := range fn.Variables {
 		w.takeArg(fmt.Sprintf("thread->variables[%d]", w.Variable(v)), ir.Arg{Data: v.Data, Len: v.Len, Step: v.Cap}, used)
@@ -228,7 +247,7 @@ func (w *writer) finish(fn *ir.Func) {
 	w.body(fn.Body, fn)
 	w.depth--
 	w.line("}")
-	w.funcText.WriteString(w.text.String() + "\n")
+	return w.text.String()
 }
 
 // elementType is u8 for a bool, since memory from outside may hold any byte.

@@ -40,17 +40,18 @@ func (f *file) newLaneWriter(form *lanes.Form, forms map[*lanes.Form]string) *la
 	return w
 }
 
-func (w *laneWriter) close() {
+// close ends a function, adds it to the file, and returns the name by which to call it.
+func (w *laneWriter) close(name string) string {
 	w.depth--
 	w.line("}")
-	w.funcText.WriteString("\n#if XK_LANES == 1" + w.text.String() + "\n#endif\n")
+	return w.define(name, "\n#if XK_LANES == 1"+w.text.String()+"\n#endif")
 }
 
 // wide writes an entry that gives blocks of members to the lanes, and the rest to the function ordinary.
 func (f *file) wide(form *Wide, name, ordinary string) {
 	e, width := form.Entry, form.Width
 	block, blocks := f.names.take(e.Name+"_block"), f.names.take(e.Name+"_blocks")
-	f.block(form, block)
+	block = f.block(form, block)
 
 	w := f.newWriter(ir.Line{File: e.Pos.Filename, Number: e.Pos.Line})
 	w.open(fmt.Sprintf("static __attribute__((noinline)) i64 XK(%s)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread)", blocks))
@@ -67,11 +68,13 @@ func (f *file) wide(form *Wide, name, ordinary string) {
 	w.line("char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32);")
 	w.line("if (!tiles) return -1;")
 	w.line("for (u64 top = thread->top; hi - lo >= %d; lo += %d) {", width/2, width)
-	w.line("int failed = XK(%s)(args, lo, xk_min_i64(hi - lo, %d), tiles + (-(u64)tiles & 31), thread);", block, width)
+	w.line("int failed = %s(args, lo, xk_min_i64(hi - lo, %d), tiles + (-(u64)tiles & 31), thread);", block, width)
 	w.line("thread->top = top; if (failed) break; }")
 	w.line("if (tiles != few) __builtin_free(tiles);")
 	w.line("return lo;")
-	(&laneWriter{writer: w}).close()
+	w.depth--
+	w.line("}")
+	f.funcText.WriteString("\n#if XK_LANES == 1" + w.text.String() + "\n#endif\n")
 
 	fmt.Fprintf(&f.funcText, `XK_FUNC int XK(%s)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -105,8 +108,8 @@ func isSmall(arg ir.Arg) bool {
 	return constant && count.Bits <= most
 }
 
-// block writes the function for the count members from lo.
-func (f *file) block(form *Wide, name string) {
+// block writes the function for the count members from lo, and returns its name in C.
+func (f *file) block(form *Wide, name string) string {
 	w := f.newLaneWriter(form.Main, map[*lanes.Form]string{})
 	w.open(fmt.Sprintf("XK_BLOCK int XK(%s)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread)", name))
 	used := usedIn(form.Main.Func.Body, nil)
@@ -159,7 +162,7 @@ func (f *file) block(form *Wide, name string) {
 		w.line("%s", commit)
 	}
 	w.line("return 0;")
-	w.close()
+	return w.close("XK(" + name + ")")
 }
 
 func (w *laneWriter) takeVariables(variables []*ir.Shared) {
@@ -209,7 +212,7 @@ func (w *laneWriter) function(form *lanes.Form) string {
 		inner.line("*out%d = %s;", i, inner.valueFor(inner.Varies(result), result))
 	}
 	inner.line("return 0;")
-	inner.close()
+	w.forms[form] = inner.close(w.forms[form])
 	return w.forms[form]
 }
 
@@ -318,12 +321,12 @@ func (w *laneWriter) assign(a *ir.Assign) {
 	case !w.Varies(a.Var):
 		w.statement(a)
 	case a.Define:
-		value := w.vector(a.Value)
+		value := w.formula(a.Value)
 		w.line("%s %s = %s;", w.typeOf(a.Var.T), w.declare(a.Var), value)
 	case w.Masked[a]:
 		w.line("%s = %s;", w.vars[a.Var], w.blend(a.Var.T, "mask", w.vector(a.Value), w.vars[a.Var]))
 	default:
-		w.line("%s = %s;", w.vars[a.Var], w.vector(a.Value))
+		w.line("%s = %s;", w.vars[a.Var], w.formula(a.Value))
 	}
 }
 
@@ -375,19 +378,21 @@ func (w *laneWriter) branchLanes(s *ir.If) {
 			w.enclose(s.Else)
 		}
 	default:
-		cond := w.temporary(ir.Bool, w.vector(s.Cond))
+		cond := w.temporary(ir.Bool, w.formula(s.Cond))
 		before := w.temporary(ir.Bool, "mask")
 		w.line("mask &= %s;", cond)
 		w.guarded(s.Then)
-		taken := w.temporary(ir.Bool, "mask")
-		if w.line("mask = %s & ~%s;", before, cond); len(s.Else) > 0 {
+		after := "mask = " + before
+		if w.Leaves(s) != nil {
+			after = "mask |= " + w.temporary(ir.Bool, "mask")
+		}
+		if len(s.Else) > 0 || w.Leaves(s) != nil {
+			w.line("mask = %s & ~%s;", before, cond)
+		}
+		if len(s.Else) > 0 {
 			w.guarded(s.Else)
 		}
-		if w.Leaves(s) == nil {
-			w.line("mask = %s;", before)
-		} else {
-			w.line("mask |= %s;", taken)
-		}
+		w.line("%s;", after)
 	}
 }
 

@@ -1,6 +1,8 @@
 // The helpers for code whose lanes are members, as in common.h. That code is for AVX2 alone.
 
-#define XK_LANES_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
+#define XK_LANES_OF(T) XK_VECTOR_OF(T, 4); XK_VECTOR_OF(T, 8)
+
+#define XK_VECTOR_OF(T, W) typedef T v##W##T __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias))
 
 #define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 

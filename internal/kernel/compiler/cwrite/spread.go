@@ -158,5 +158,5 @@ func (w *writer) outline(block *ir.Block, outer []*ir.Var, function, context str
 	for _, line := range ends {
 		inner.line("%s", line)
 	}
-	inner.finish(&ir.Func{Needs: ir.Needs{CanFail: true}})
+	w.funcText.WriteString(inner.finish(&ir.Func{Needs: ir.Needs{CanFail: true}}) + "\n")
 }

@@ -2,6 +2,7 @@ package cwrite
 
 import (
 	"fmt"
+	"go/token"
 	"strings"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
@@ -13,9 +14,9 @@ const registerBytes = 32
 // vectorTypes declares those that a laneWriter names.
 func vectorTypes() (text string) {
 	for t := ir.I8; t <= ir.F64; t++ {
-		text += fmt.Sprintf("XK_LANES_OF(%v, 4); XK_LANES_OF(%[1]v, 8);\n", t)
+		text += fmt.Sprintf("XK_LANES_OF(%v); ", t)
 	}
-	return text
+	return strings.TrimSpace(text) + "\n"
 }
 
 // typeOf returns the vector of a type. A lane of a Bool is all ones or all zeros, and the vector fills a register.
@@ -50,17 +51,28 @@ func (w *laneWriter) named(e ir.Expr) ir.Expr {
 	return v
 }
 
-// vector returns the name of e's value in all lanes. It writes what that takes.
+// vector returns e's value in all lanes, as a name or a constant. It writes what that takes.
 func (w *laneWriter) vector(e ir.Expr) string {
-	t := e.Type()
+	value := w.formula(e)
+	if _, constant := e.(ir.Const); constant {
+		return "(" + value + ")"
+	}
+	if token.IsIdentifier(value) {
+		return value
+	}
+	return w.temporary(e.Type(), value)
+}
+
+// formula is like vector, but leaves the last operation to a caller that uses it once, and at once.
+func (w *laneWriter) formula(e ir.Expr) string {
 	if !w.Varies(e) {
-		return w.temporary(t, w.broadcast(t, w.operand(e)))
+		return w.broadcast(e.Type(), w.operand(e))
 	}
 	switch e := e.(type) {
 	case *ir.Load:
-		return w.temporary(t, w.loadLanes(e))
+		return w.loadLanes(e)
 	case *ir.Op:
-		return w.temporary(t, w.operate(ir.WithChildren(e, w.named).(*ir.Op)))
+		return w.operate(ir.WithChildren(e, w.named).(*ir.Op))
 	}
 	return w.expr(e)
 }
@@ -162,7 +174,7 @@ func (w *laneWriter) storeLanes(s *ir.Store) {
 func (w *laneWriter) operate(op *ir.Op) string {
 	t, from := op.T, op.Args[0].Type()
 	if expanded := expand(op); expanded != nil {
-		return w.vector(expanded)
+		return w.formula(expanded)
 	}
 	instruction := map[ir.Code]string{ir.Sqrt: "vsqrtp%s", ir.Rint: "vroundp%s $8,", ir.Floor: "vroundp%s $9,", ir.Ceil: "vroundp%s $10,", ir.Trunc: "vroundp%s $11,"}[op.Code]
 	fused := op.Code == ir.FMA || op.Code == ir.MulAdd

@@ -150,7 +150,9 @@ func (f *Form) checkOperand(e ir.Expr) {
 	case load.Type() == ir.Addr && !f.Interleaved(load.Base):
 		panic(obstacle("it follows a pointer in %s", load.Base.Name))
 	case f.isBatched(load.Base) && !f.Varies(load.Index):
-		f.Tiles[load.Base] = f.Tiles[load.Base]
+		if _, known := f.Tiles[load.Base]; !known {
+			f.Tiles[load.Base] = false
+		}
 	}
 }
 

@@ -121,7 +121,7 @@ func parseDirective(comment string, f *ast.FuncDecl) (*Directive, error) {
 		keys = append(keys, key)
 	}
 	if d.Plain && d.Grad > 0 {
-		return nil, errors.New("the option grad needs compiled code, so it excludes plain")
+		return nil, errors.New("the option grad needs compiled code, so it excludes plain; give the derivatives with options=")
 	}
 	return d, nil
 }

@@ -9,7 +9,7 @@ import (
 // ReciprocalRoot stands for 1/Sqrt(x) under the option fast. It refines a guess from the bits of x, with products alone.
 // Its error is at most 1.5 ULP. In float64 that takes longer than the root and the quotient.
 func ReciprocalRoot(x float32) float32 {
-	if rare(!(x > 0x1p-120 && x < 0x1p120)) {
+	if ordinary := x > 0x1p-120 && x < 0x1p120; rare(!ordinary) {
 		return 1 / kernel.Sqrt(x)
 	}
 	// Halving and negating the bits does so to the exponent. The constant leaves an error of at most 3.5%.

@@ -52,10 +52,11 @@ func HypotTangent[T kernel.Float](x, y, length, dx, dy T) T {
 
 func PowTangent[T kernel.Float](x, y, power, dx, dy T) T {
 	byBase, base := y*(power/x), x
-	switch size := kernel.Abs(power); {
+	size := kernel.Abs(power)
+	switch ordinary := size > 1e-30 && size < 1e30; {
 	case y == 2:
 		byBase = 2 * x
-	case rare(!(size > 1e-30 && size < 1e30) || x == 0):
+	case rare(!ordinary || x == 0):
 		if byBase = y * kernel.Pow(x, y-1); y == 0 {
 			byBase = 0
 		}
