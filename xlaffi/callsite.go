@@ -20,8 +20,8 @@ type Use struct {
 	Operands []pjrt.Shape
 	// Attrs holds bools, numbers, strings, slices of numbers and maps like this one.
 	Attrs map[string]any
-	// Results may be nil if the handler declares them. One with the tag "sum" then has the whole batch. To get the
-	// gradient of a broadcast operand from a backward rule, give that operand's shape.
+	// Results may be nil if the handler declares them. One with the tag "sum" then has the whole batch, unless
+	// the handler comes from [Handler.Backward].
 	Results []pjrt.Shape
 	// Partitions, if above 1, splits the first batch axis of a handler with a [Signature] evenly over that many
 	// devices, each of which calls the handler on its own shard. The shapes above are still those of the whole
@@ -46,6 +46,10 @@ func (h *Handler) CallSite(use Use) (*CallSite, error) {
 		return nil, spec.Err
 	}
 	site, err := newCallSite(spec, use)
+	if err == nil && use.Results == nil && h.primal != nil {
+		use.Results = gradientShapes(h.primal, site)
+		site, err = newCallSite(spec, use)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("xlaffi: call site of %s: %w", spec.Name, err)
 	}

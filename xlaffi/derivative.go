@@ -52,7 +52,8 @@ func SaveResults() Option { return setting(func(o *options) { o.savesResults = t
 func SkipsZeros() Option { return setting(func(o *options) { o.skipsZeros = true }) }
 
 // Backward returns the handler that the option [Backward] names, for a program that calls it. Like the other rules,
-// it is registered with h. If h has none, the result's [Handler.Err] says so.
+// it is registered with h. If h has none, the result's [Handler.Err] says so. Each of its results that has the tag
+// "sum" gets the shape of the operand whose gradient it is, unless a call asks for another.
 func (h *Handler) Backward() *Handler { return h.rule(handler.Backward) }
 
 // Forward is [Handler.Backward] for the option [Forward].
@@ -69,6 +70,8 @@ func (h *Handler) rule(kind handler.RuleKind) *Handler {
 	switch {
 	case spec.Err != nil, spec.Rules[kind] == spec:
 		return h
+	case kind == handler.Backward && h.backward != nil:
+		return h.backward
 	case spec.Rules[kind] != nil:
 		return h.variants[0].rules[kind]
 	}

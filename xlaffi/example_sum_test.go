@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
 )
@@ -45,8 +44,7 @@ var gain = xlaffi.Define("gain", func(_ xlaffi.Call, p gainParams) error {
 // The gradient of an operand that all rows share has that operand's shape.
 func ExampleHandler_Backward() {
 	g, x := xlaffitest.Vector(2.0, 3), xlaffitest.Of([]float64{1, 2, 10, 20}, 2, 2)
-	config := xlaffitest.Config{Results: []pjrt.Shape{g.Shape(), x.Shape()}}
-	gradients, err := xlaffitest.Run(context.Background(), gain.Backward(), config, g, x, xlaffitest.Vector(1.0, 1))
+	gradients, err := xlaffitest.Run(context.Background(), gain.Backward(), xlaffitest.Config{}, g, x, xlaffitest.Vector(1.0, 1))
 	fmt.Println(gradients, err)
 	fmt.Println(xlaffitest.CheckGradients(context.Background(), gain, xlaffitest.Config{}, g, x))
 	// Output:

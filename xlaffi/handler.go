@@ -21,6 +21,9 @@ import (
 type Handler struct {
 	specBox
 	variants []*variant
+	// backward is the Backward rule as a program calls it, and primal is the handler that such a one is the rule of.
+	backward *Handler
+	primal   *handler.Spec
 }
 
 type specBox = seal.Box[handler.Spec]
@@ -172,6 +175,10 @@ func newHandler(name string, variants []*variant) *Handler {
 		return declare(variants, operands, results, attrs)
 	}
 	h.specBox = seal.New(spec)
+	if rule := variants[0].rules[handler.Backward]; rule != nil {
+		h.backward = new(*rule)
+		h.backward.primal = spec
+	}
 	return h
 }
 

@@ -46,3 +46,20 @@ func (v *variant) resultBatch(i int, batch []int, asked []pjrt.Shape) ([]int, er
 	}
 	return own, nil
 }
+
+// gradientShapes returns the results of a call of primal's backward rule, with the shape of its operand for each sum.
+func gradientShapes(primal *handler.Spec, rule *CallSite) []pjrt.Shape {
+	shapes, next := rule.ResultShapes(), 0
+	for i, f := range primal.Overloads[0].Operands {
+		if i == len(rule.operands) || next == len(shapes) {
+			break
+		}
+		if operand := rule.operands[i].Shape; !f.NoGrad && (operand.Type.IsFloat() || operand.Type.IsComplex()) {
+			if rule.results[next].Sum {
+				shapes[next] = pjrt.NewShape(shapes[next].Type, operand.Dims...)
+			}
+			next++
+		}
+	}
+	return shapes
+}

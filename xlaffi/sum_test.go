@@ -30,17 +30,17 @@ var gradientSignature = xlaffi.Signature("(),(),()->(),()")
 func TestAProgramCallsARuleForTheShapesOfTheOperands(t *testing.T) {
 	rule := xlaffi.Define(target(), pullProduct, gradientSignature)
 	h := define(t, func(xlaffi.Call, binary) error { return nil }, xlaffi.Signature("(),()->()"), xlaffi.Backward(rule))
-	require.Same(t, rule, h.Backward())
+	require.Equal(t, rule.Name(), h.Backward().Name())
 
 	x, y, dz := upload(t, []float32{1, 2}, 2, 1), vector[float32](t, 1, 10, 100), upload(t, []float32{1, 1, 1, 2, 2, 2}, 2, 3)
 	use := xlaffi.Use{Operands: []pjrt.Shape{x.Shape(), y.Shape(), dz.Shape()}}
-	whole, err := h.Backward().CallSite(use)
+	whole, err := rule.CallSite(use)
 	require.NoError(t, err)
 	assert.Equal(t, []pjrt.Shape{f32(2, 3), f32(2, 3)}, whole.ResultShapes())
 
-	use.Results = use.Operands[:2]
 	site, err := h.Backward().CallSite(use)
 	require.NoError(t, err)
+	assert.Equal(t, use.Operands[:2], site.ResultShapes())
 	exe := compile(t, site.Program())
 	for range 2 {
 		got := run(t, exe, x, y, dz)

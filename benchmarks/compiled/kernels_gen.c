@@ -121,6 +121,11 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 }
 #define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
 #define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+// GCC's memcpy would write halves of a vector, for which a read of the whole must wait.
+XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+  if (bytes == 32) *(row *)to = *(const row *)from; else __builtin_memcpy(to, from, bytes);
+}
 // It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
 XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
   typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
@@ -153,6 +158,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -160,6 +166,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -169,7 +176,15 @@ XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length,
 // Declared so, it does not set errno, and becomes an instruction.
 f32 sqrtf(f32) __attribute__((const));
 XK_FUNC f32 xk_sqrt_f32(f32 x) { return sqrtf(x); }
-#define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
+XK_FUNC f32 xk_rsqrt_f32(f32 x) { return 1 / xk_sqrt_f32(x); }
+#define XK_UNARY(instruction, x) ({ __typeof__(x) y; __asm__(instruction " %1, %0" : "=x"(y) : "x"(x)); y; })
+// One step of Newton's method refines the estimate. It gives NaN for zero, a subnormal and infinity, which get the quotient.
+#define XK_RSQRT(W, x) ({                                                                        \
+  v##W##f32 given = x, r = XK_UNARY("vrsqrtps", given), error = XK_FUSED("s", -given * r, r, 1 - (v##W##f32){0}); \
+  r = XK_FUSED("s", r * 0.5f, error, r);                                                         \
+  v##W##i32 odd = r != r;                                                                        \
+  int some; __asm__("vmovmskps %1, %0" : "=r"(some) : "x"(odd));                                 \
+  XK_UNLIKELY(some) ? (v##W##f32)((odd & (v##W##i32)(1 / XK_UNARY("vsqrtps", given))) | (~odd & (v##W##i32)r)) : r; })
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
   return 1;
@@ -552,36 +567,38 @@ XK_FUNC int XK(Exp_float32_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread 
   *out0 = y_; return 0; }
 
 #line 19 "kernels.go"
-XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 19
-  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; x_ += *reached * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 19
-  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v8i32 mask = ~(v8i32){0};
+  y_ += *reached * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); u64 top = thread->top;
 #line 19
-  i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
-  v8f32 most_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0};
-  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
+  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, y_ += 8 * len_x_) { i64 count = xk_min_i64(hi - lo, 8);
+#line 19
+    if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+    v8f32 most_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0};
+    _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 21
-    v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
-    v8f32 v_3 = -most_; v8f32 v_4 = -v_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
+      v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
+      v8f32 v_3 = -most_; v8f32 v_4 = -v_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
 #line 22
-    v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
+      v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
 #line 22
-    v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
+      v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
 #line 24
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+    v8f32 sum_ = (f32)0.0f - (v8f32){0};
+    for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 25
-    v8f32 v_13; if (x_step_) v_13 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_14 = v_13;
-    v8f32 v_15 = (v8f32)(v_14 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_15, &Exp_float32_, mask, thread))) return 1;
+      v8f32 v_13; if (x_step_) v_13 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_14 = v_13;
+      v8f32 v_15 = (v8f32)(v_14 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_15, &Exp_float32_, mask, thread))) return 1;
 #line 26
-    *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8] = Exp_float32_;
-    v8f32 v_16 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; sum_ = (v8f32)(sum_ + v_16); } }
+      *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8] = Exp_float32_;
+      v8f32 v_16 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_2) * 8]; sum_ = (v8f32)(sum_ + v_16); } }
 #line 29
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
-    v8f32 v_17 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_18 = (v8f32)(v_17 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
+    _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+      v8f32 v_17 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_18 = (v8f32)(v_17 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
 #line 19
-  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); thread->top = top; } return 0; }
 
 #line 19 "kernels.go"
 static __attribute__((noinline)) i64 XK(softmax_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -590,9 +607,9 @@ static __attribute__((noinline)) i64 XK(softmax_blocks_)(const xk_arg *args, i64
 #line 19
   if (!(XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((0.0f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(4.46875f * (f32)len_x_)) + XK_ROUND(0.9375f * (f32)len_x_))) * 1.15f) < (0.0f + (((0.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(33.75f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(7.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 19
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 19
-  int failed = XK(softmax_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+  XK(softmax_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(softmax_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -656,18 +673,6 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
         squares_ = xk_muladd_f32(v_2 - mean_, v_2 - mean_, squares_); }
 #line 41
       start_ = stop_; } } context->squares_[part] = squares_; return 0; }
-
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f32 XK(ReciprocalRoot_)(f32 x_) { f32 the_result_of_ReciprocalRoot_ = 0.0f;
-  bool ordinary_ = (x_ > 7.523164e-37f) && (x_ < 1.329228e+36f); if (XK_UNLIKELY(!ordinary_)) {
-    the_result_of_ReciprocalRoot_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_; }
-#line 16
-  f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
-  f32 e_ = xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f);
-  r_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
-  the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_ * 0.5f), xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f), r_);
-#line 11
-  return the_result_of_ReciprocalRoot_; }
 
 #line 45 "kernels.go"
 typedef struct { i64 the_start_of_x_; i64 hi_; i64 the_start_of_gain_; i64 the_start_of_bias_; i64 the_start_of_y_; i64 x_step_; i64 len_x_; i64 gain_step_; i64 bias_step_; f32 *x_; f32 *gain_; f32 *bias_; f32 mean_; f32 scale_; f32 *y_; char end; } XK(loop_6context);
@@ -765,7 +770,7 @@ XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 #line 41
           start_2 = stop_2; } } }
 #line 44
-    f32 ReciprocalRoot_ = XK(ReciprocalRoot_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_);
+    f32 scale_ = XK_ROUND(1.0f * xk_rsqrt_f32((squares_ / (f32)len_x_) + 1e-05f));
     i64 from_3 = 0; i64 to_3 = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 8.0f) >= 3200000)) {
 #line 45
       XK(loop_6context) context = {the_start_of_x_, hi, the_start_of_gain_, the_start_of_bias_, the_start_of_y_, x_step_, len_x_, gain_step_, bias_step_, x_, gain_, bias_, mean_, scale_, y_, 0};
@@ -796,64 +801,53 @@ XK_FUNC int XK(layerNorm_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
   return 0; }
 
 #if XK_LANES == 1
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC __attribute__((always_inline)) int XK(ReciprocalRoot_lanes_)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) { v8f32 the_result_of_ReciprocalRoot_ = (f32)0.0f - (v8f32){0}; {
-    v8i32 v_ = __builtin_convertvector(x_ > ((f32)7.523164e-37f - (v8f32){0}), v8i32); v8i32 v_2 = __builtin_convertvector(x_ < ((f32)1.329228e+36f - (v8f32){0}), v8i32);
-#line 12
-    v8i32 ordinary_ = (v8i32)(v_ & v_2); v8i32 v_3 = ~ordinary_; if (XK_UNLIKELY(XK_ANY(mask & v_3))) return 1; { }
-#line 16
-    v8u32 v_4 = (v8u32)x_; v8u32 v_5 = (v8u32)((v8u32)v_4 >> 1); v8u32 v_6 = (v8u32)((v8u32)((u32)0x5f375a86u - (v8u32){0}) - (v8u32)v_5); v8f32 r_ = (v8f32)v_6;
-    v8f32 v_7 = -x_; v8f32 v_8 = (v8f32)(v_7 * r_); v8f32 e_ = XK_FUSED("s", v_8, r_, ((f32)1.0f - (v8f32){0}));
-    v8f32 v_9 = (v8f32)(r_ * e_); v8f32 v_10 = XK_FUSED("s", e_, ((f32)0.375f - (v8f32){0}), ((f32)0.5f - (v8f32){0})); r_ = XK_FUSED("s", v_9, v_10, r_);
-    v8f32 v_11 = (v8f32)(r_ * ((f32)0.5f - (v8f32){0})); v8f32 v_12 = -x_; v8f32 v_13 = (v8f32)(v_12 * r_); v8f32 v_14 = XK_FUSED("s", v_13, r_, ((f32)1.0f - (v8f32){0}));
-#line 19
-    the_result_of_ReciprocalRoot_ = XK_FUSED("s", v_11, v_14, r_); }
-#line 11
-  *out0 = the_result_of_ReciprocalRoot_; return 0; }
-
 #line 35 "kernels.go"
-XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 35
   f32 *gain_ = (f32 *)args[1].data; i64 len_gain_ = args[1].len; i64 gain_step_ = args[1].step; f32 *bias_ = (f32 *)args[2].data; i64 len_bias_ = args[2].len; i64 bias_step_ = args[2].step;
 #line 35
-  f32 *y_ = (f32 *)args[3].data; i64 len_y_ = args[3].len; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+  f32 *y_ = (f32 *)args[3].data; i64 len_y_ = args[3].len; x_ += *reached * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 35
-  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); gain_ += lo * gain_step_;
+  gain_ += *reached * gain_step_; f32 *gain_tile_ = (f32 *)tiles; tiles += (gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); bias_ += *reached * bias_step_;
 #line 35
-  f32 *gain_tile_ = (f32 *)tiles; tiles += (gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (gain_step_) xk_load_tile_f32(gain_tile_, gain_, gain_step_, len_x_, count, 8);
+  f32 *bias_tile_ = (f32 *)tiles; tiles += (bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); y_ += *reached * len_x_;
 #line 35
-  bias_ += lo * bias_step_; f32 *bias_tile_ = (f32 *)tiles; tiles += (bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+  f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); u64 top = thread->top;
 #line 35
-  if (bias_step_) xk_load_tile_f32(bias_tile_, bias_, bias_step_, len_x_, count, 8); y_ += lo * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
+  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, gain_ += 8 * gain_step_, bias_ += 8 * bias_step_, y_ += 8 * len_x_) { i64 count = xk_min_i64(hi - lo, 8);
 #line 35
-  v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_gain_ = 0; i64 the_start_of_bias_ = 0; i64 the_start_of_y_ = 0;
-  v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 squares_ = (f32)0.0f - (v8f32){0};
-  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
+    if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); if (gain_step_) xk_load_tile_f32(gain_tile_, gain_, gain_step_, len_x_, count, 8);
+#line 35
+    if (bias_step_) xk_load_tile_f32(bias_tile_, bias_, bias_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_gain_ = 0; i64 the_start_of_bias_ = 0;
+#line 35
+    i64 the_start_of_y_ = 0;
+    v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 squares_ = (f32)0.0f - (v8f32){0};
+    _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 37
-    v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
-    sum_ = (v8f32)(sum_ + v_2); } }
+      v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
+      sum_ = (v8f32)(sum_ + v_2); } }
 #line 40
-  v8f32 v_3 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 mean_ = (v8f32)(sum_ / v_3);
-  _Pragma("GCC unroll 4") for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+    v8f32 v_3 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 mean_ = (v8f32)(sum_ / v_3);
+    _Pragma("GCC unroll 4") for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 41
-    v8f32 v_4; if (x_step_) v_4 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_5 = v_4;
-    v8f32 v_6 = (v8f32)(v_5 - mean_); v8f32 v_7 = (v8f32)(v_5 - mean_); squares_ = XK_FUSED("s", v_6, v_7, squares_); } }
+      v8f32 v_4; if (x_step_) v_4 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_4 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_5 = v_4;
+      v8f32 v_6 = (v8f32)(v_5 - mean_); v8f32 v_7 = (v8f32)(v_5 - mean_); squares_ = XK_FUSED("s", v_6, v_7, squares_); } }
 #line 44
-  v8f32 v_8 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_9 = (v8f32)(squares_ / v_8); v8f32 v_10 = (v8f32)(v_9 + ((f32)1e-05f - (v8f32){0})); v8f32 ReciprocalRoot_;
+    v8f32 v_8 = (f32)(f32)len_x_ - (v8f32){0}; v8f32 v_9 = (v8f32)(squares_ / v_8); v8f32 v_10 = (v8f32)(v_9 + ((f32)1e-05f - (v8f32){0})); v8f32 v_11 = XK_RSQRT(8, v_10);
 #line 44
-  if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_10, &ReciprocalRoot_, mask, thread))) return 1; v8f32 scale_ = (v8f32)(((f32)1.0f - (v8f32){0}) * ReciprocalRoot_);
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+    v8f32 scale_ = (v8f32)(((f32)1.0f - (v8f32){0}) * v_11);
+    _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 45
-    v8f32 v_11; if (x_step_) v_11 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_11 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_12 = v_11;
-    v8f32 v_13 = (v8f32)(v_12 - mean_); v8f32 v_14 = (v8f32)(v_13 * scale_);
+      v8f32 v_12; if (x_step_) v_12 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 8]; else v_12 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v8f32){0}; v8f32 v_13 = v_12;
+      v8f32 v_14 = (v8f32)(v_13 - mean_); v8f32 v_15 = (v8f32)(v_14 * scale_);
 #line 46
-    v8f32 v_15; if (gain_step_) v_15 = *(v8f32 *)&gain_tile_[(i64)((u64)the_start_of_gain_ + (u64)i_3) * 8]; else v_15 = (f32)gain_[(i64)((u64)the_start_of_gain_ + (u64)i_3)] - (v8f32){0};
+      v8f32 v_16; if (gain_step_) v_16 = *(v8f32 *)&gain_tile_[(i64)((u64)the_start_of_gain_ + (u64)i_3) * 8]; else v_16 = (f32)gain_[(i64)((u64)the_start_of_gain_ + (u64)i_3)] - (v8f32){0};
 #line 46
-    v8f32 v_16; if (bias_step_) v_16 = *(v8f32 *)&bias_tile_[(i64)((u64)the_start_of_bias_ + (u64)i_3) * 8]; else v_16 = (f32)bias_[(i64)((u64)the_start_of_bias_ + (u64)i_3)] - (v8f32){0};
+      v8f32 v_17; if (bias_step_) v_17 = *(v8f32 *)&bias_tile_[(i64)((u64)the_start_of_bias_ + (u64)i_3) * 8]; else v_17 = (f32)bias_[(i64)((u64)the_start_of_bias_ + (u64)i_3)] - (v8f32){0};
 #line 46
-    v8f32 v_17 = XK_FUSED("s", v_14, v_15, v_16); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_17; } }
+      v8f32 v_18 = XK_FUSED("s", v_15, v_16, v_17); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
 #line 35
-  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); thread->top = top; } return 0; }
 
 #line 35 "kernels.go"
 static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step; i64 gain_step_ = args[1].step;
@@ -862,11 +856,11 @@ static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i
 #line 35
   i64 size = (i64)((((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (u64)((gain_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (u64)((bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32))) + (((u64)(len_x_ | 7) * 32) + 32));
 #line 35
-  if (!(XK_ROUND((((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((gain_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((bias_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((3.875f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(0.65625f * (f32)len_x_)) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + (((31.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(5.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((gain_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((bias_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + (((1.8333334f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(0.65625f * (f32)len_x_)) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + (((20.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(5.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 35
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 35
-  int failed = XK(layerNorm_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+  XK(layerNorm_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -892,45 +886,31 @@ static __attribute__((noinline)) int XK(loop_7)(const void *given, i64 from, i64
 #line 53
   f32 x_ = context->x_; f32 sum_ = context->sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernels.go:53, in vectors. */ if (XK_VECTORS) {
 #line 53
-        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); u32 failed_ = 0u;
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
 #line 53
         i64 t_ = (i64)((u64)start_ + (u64)the_start_of_masses_); i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)the_start_of_xs_); i64 t_4 = (i64)((u64)start_ + (u64)the_start_of_ys_);
 #line 53
         i64 t_5 = (i64)((u64)start_ + (u64)the_start_of_zs_);
 #line 53
-        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1024), xk_fit_i64(t_, 1, (t_2 * masses_step_) + len_xs_)), xk_fit_i64(t_3, 1, (t_2 * xs_step_) + len_xs_)), xk_fit_i64(t_4, 1, (t_2 * ys_step_) + len_xs_)), xk_fit_i64(t_5, 1, (t_2 * zs_step_) + len_xs_));
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * masses_step_) + len_xs_)), xk_fit_i64(t_3, 1, (t_2 * xs_step_) + len_xs_)), xk_fit_i64(t_4, 1, (t_2 * ys_step_) + len_xs_)), xk_fit_i64(t_5, 1, (t_2 * zs_step_) + len_xs_));
 #line 53
         if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; } i32 turn_ = 0;
 #line 53
-        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_];
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 mass_ = masses_[t_ + (i64)lane_];
 #line 53
-            f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
+            f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
 #line 53
-            f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f; f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1)); f32 t_9 = -x_2;
+            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, xk_rsqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f), sum_sums_[(i64)(lane_ - turn_)]); }
 #line 53
-            f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f); f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
+          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_;
 #line 53
-            f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2); bool ordinary_ = (x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f);
+          f32 t_7 = ys_[t_4 + (i64)lane_]; f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_;
 #line 53
-            sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]); failed_ = failed_ | (u32)(!ordinary_); } turn_ = turn_ + 64; }
+          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, xk_rsqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f), sum_sums_[(i64)(lane_ - turn_)]); }
 #line 53
-        XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 mass_ = masses_[t_ + (i64)lane_]; f32 t_6 = zs_[t_5 + (i64)lane_]; f32 dz_ = t_6 - z_; f32 t_7 = ys_[t_4 + (i64)lane_];
-#line 53
-          f32 dy_ = t_7 - y_; f32 t_8 = xs_[t_3 + (i64)lane_]; f32 dx_ = t_8 - x_; f32 x_2 = xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f;
-#line 53
-          f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_2) >> 1)); f32 t_9 = -x_2; f32 e_ = xk_fma_f32(XK_ROUND(t_9 * r_), r_, 1.0f);
-#line 53
-          f32 r_2 = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
-#line 53
-          f32 the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_2 * 0.5f), xk_fma_f32(XK_ROUND(t_9 * r_2), r_2, 1.0f), r_2); bool ordinary_ = (x_2 > 7.523164e-37f) & (x_2 < 1.329228e+36f);
-#line 53
-          sum_sums_[(i64)(lane_ - turn_)] = xk_muladd_f32(mass_, the_result_of_ReciprocalRoot_, sum_sums_[(i64)(lane_ - turn_)]); failed_ = failed_ | (u32)(!ordinary_); }
-#line 53
-        if (failed_ != 0u) goto scalar_; sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR();
-#line 53
-        f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
+        sum_ = sum_ + xk_total_f32(sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 j_ = start_; j_ < stop_; j_++) { XK_SCALAR(); f32 mass_2 = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_2 = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_; f32 dy_2 = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_; f32 dz_2 = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_;
-        f32 ReciprocalRoot_ = XK(ReciprocalRoot_)(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f); sum_ = xk_muladd_f32(mass_2, ReciprocalRoot_, sum_); }
+        sum_ = xk_muladd_f32(mass_2, xk_rsqrt_f32(xk_muladd_f32(dz_2, dz_2, xk_muladd_f32(dy_2, dy_2, XK_ROUND(dx_2 * dx_2))) + 0.01f), sum_); }
 #line 53
       start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
@@ -963,53 +943,59 @@ XK_FUNC int XK(potential_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread 
 
 #if XK_LANES == 1
 #line 51 "kernels.go"
-XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; f32 *y_ = (f32 *)args[1].data;
+XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; f32 *y_ = (f32 *)args[1].data;
 #line 51
   i64 len_y_ = args[1].len; f32 *z_ = (f32 *)args[2].data; i64 len_z_ = args[2].len; f32 *xs_ = (f32 *)args[3].data; i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step;
 #line 51
   f32 *ys_ = (f32 *)args[4].data; i64 len_ys_ = args[4].len; i64 ys_step_ = args[4].step; f32 *zs_ = (f32 *)args[5].data; i64 len_zs_ = args[5].len; i64 zs_step_ = args[5].step;
 #line 51
-  f32 *masses_ = (f32 *)args[6].data; i64 len_masses_ = args[6].len; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; i64 len_result_ = args[7].len; x_ += lo * 1;
+  f32 *masses_ = (f32 *)args[6].data; i64 len_masses_ = args[6].len; i64 masses_step_ = args[6].step; f32 *result_ = (f32 *)args[7].data; i64 len_result_ = args[7].len; x_ += *reached * 1;
 #line 51
-  f32 x_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(x_tile_, x_, 1, 1, count, 8); y_ += lo * 1; f32 y_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(y_tile_, y_, 1, 1, count, 8);
+  f32 x_tile_[8] __attribute__((aligned(32))); y_ += *reached * 1; f32 y_tile_[8] __attribute__((aligned(32))); z_ += *reached * 1; f32 z_tile_[8] __attribute__((aligned(32)));
 #line 51
-  z_ += lo * 1; f32 z_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(z_tile_, z_, 1, 1, count, 8); xs_ += lo * xs_step_;
+  xs_ += *reached * xs_step_; f32 *xs_tile_ = (f32 *)tiles; tiles += (xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); ys_ += *reached * ys_step_;
 #line 51
-  f32 *xs_tile_ = (f32 *)tiles; tiles += (xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (xs_step_) xk_load_tile_f32(xs_tile_, xs_, xs_step_, len_xs_, count, 8); ys_ += lo * ys_step_;
+  f32 *ys_tile_ = (f32 *)tiles; tiles += (ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); zs_ += *reached * zs_step_;
 #line 51
-  f32 *ys_tile_ = (f32 *)tiles; tiles += (ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (ys_step_) xk_load_tile_f32(ys_tile_, ys_, ys_step_, len_xs_, count, 8); zs_ += lo * zs_step_;
+  f32 *zs_tile_ = (f32 *)tiles; tiles += (zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); masses_ += *reached * masses_step_;
 #line 51
-  f32 *zs_tile_ = (f32 *)tiles; tiles += (zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); if (zs_step_) xk_load_tile_f32(zs_tile_, zs_, zs_step_, len_xs_, count, 8);
+  f32 *masses_tile_ = (f32 *)tiles; tiles += (masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32)));
 #line 51
-  masses_ += lo * masses_step_; f32 *masses_tile_ = (f32 *)tiles; tiles += (masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32);
+  u64 top = thread->top;
 #line 51
-  if (masses_step_) xk_load_tile_f32(masses_tile_, masses_, masses_step_, len_xs_, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0};
+  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * 1, y_ += 8 * 1, z_ += 8 * 1, xs_ += 8 * xs_step_, ys_ += 8 * ys_step_, zs_ += 8 * zs_step_, masses_ += 8 * masses_step_, result_ += 8 * 1) {
 #line 51
-  v8f32 x_2 = *(v8f32 *)&x_tile_[0 * 8]; v8f32 y_2 = *(v8f32 *)&y_tile_[0 * 8]; v8f32 z_2 = *(v8f32 *)&z_tile_[0 * 8]; i64 the_start_of_xs_ = 0; i64 the_start_of_ys_ = 0; i64 the_start_of_zs_ = 0;
+    i64 count = xk_min_i64(hi - lo, 8); xk_load_tile_f32(x_tile_, x_, 1, 1, count, 8); xk_load_tile_f32(y_tile_, y_, 1, 1, count, 8); xk_load_tile_f32(z_tile_, z_, 1, 1, count, 8);
 #line 51
-  i64 the_start_of_masses_ = 0;
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  for (i64 j_ = 0; j_ < len_xs_; j_++) { {
+    if (xs_step_) xk_load_tile_f32(xs_tile_, xs_, xs_step_, len_xs_, count, 8); if (ys_step_) xk_load_tile_f32(ys_tile_, ys_, ys_step_, len_xs_, count, 8);
+#line 51
+    if (zs_step_) xk_load_tile_f32(zs_tile_, zs_, zs_step_, len_xs_, count, 8); if (masses_step_) xk_load_tile_f32(masses_tile_, masses_, masses_step_, len_xs_, count, 8); v8i32 mask = ~(v8i32){0};
+#line 51
+    v8f32 x_2 = *(v8f32 *)&x_tile_[0 * 8]; v8f32 y_2 = *(v8f32 *)&y_tile_[0 * 8]; v8f32 z_2 = *(v8f32 *)&z_tile_[0 * 8]; i64 the_start_of_xs_ = 0; i64 the_start_of_ys_ = 0; i64 the_start_of_zs_ = 0;
+#line 51
+    i64 the_start_of_masses_ = 0;
+    v8f32 sum_ = (f32)0.0f - (v8f32){0};
+    for (i64 j_ = 0; j_ < len_xs_; j_++) { {
 #line 53
-    v8f32 v_; if (masses_step_) v_ = *(v8f32 *)&masses_tile_[(i64)((u64)the_start_of_masses_ + (u64)j_) * 8]; else v_ = (f32)masses_[(i64)((u64)the_start_of_masses_ + (u64)j_)] - (v8f32){0};
+      v8f32 v_; if (masses_step_) v_ = *(v8f32 *)&masses_tile_[(i64)((u64)the_start_of_masses_ + (u64)j_) * 8]; else v_ = (f32)masses_[(i64)((u64)the_start_of_masses_ + (u64)j_)] - (v8f32){0};
 #line 53
-    v8f32 mass_ = v_;
-    v8f32 v_2; if (xs_step_) v_2 = *(v8f32 *)&xs_tile_[(i64)((u64)the_start_of_xs_ + (u64)j_) * 8]; else v_2 = (f32)xs_[(i64)((u64)the_start_of_xs_ + (u64)j_)] - (v8f32){0};
+      v8f32 mass_ = v_;
+      v8f32 v_2; if (xs_step_) v_2 = *(v8f32 *)&xs_tile_[(i64)((u64)the_start_of_xs_ + (u64)j_) * 8]; else v_2 = (f32)xs_[(i64)((u64)the_start_of_xs_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 dx_ = (v8f32)(v_2 - x_2);
+      v8f32 dx_ = (v8f32)(v_2 - x_2);
 #line 54
-    v8f32 v_3; if (ys_step_) v_3 = *(v8f32 *)&ys_tile_[(i64)((u64)the_start_of_ys_ + (u64)j_) * 8]; else v_3 = (f32)ys_[(i64)((u64)the_start_of_ys_ + (u64)j_)] - (v8f32){0};
+      v8f32 v_3; if (ys_step_) v_3 = *(v8f32 *)&ys_tile_[(i64)((u64)the_start_of_ys_ + (u64)j_) * 8]; else v_3 = (f32)ys_[(i64)((u64)the_start_of_ys_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 dy_ = (v8f32)(v_3 - y_2);
+      v8f32 dy_ = (v8f32)(v_3 - y_2);
 #line 54
-    v8f32 v_4; if (zs_step_) v_4 = *(v8f32 *)&zs_tile_[(i64)((u64)the_start_of_zs_ + (u64)j_) * 8]; else v_4 = (f32)zs_[(i64)((u64)the_start_of_zs_ + (u64)j_)] - (v8f32){0};
+      v8f32 v_4; if (zs_step_) v_4 = *(v8f32 *)&zs_tile_[(i64)((u64)the_start_of_zs_ + (u64)j_) * 8]; else v_4 = (f32)zs_[(i64)((u64)the_start_of_zs_ + (u64)j_)] - (v8f32){0};
 #line 54
-    v8f32 dz_ = (v8f32)(v_4 - z_2);
-    v8f32 v_5 = (v8f32)(dx_ * dx_); v8f32 v_6 = XK_FUSED("s", dy_, dy_, v_5); v8f32 v_7 = XK_FUSED("s", dz_, dz_, v_6); v8f32 v_8 = (v8f32)(v_7 + ((f32)0.01f - (v8f32){0})); v8f32 ReciprocalRoot_;
+      v8f32 dz_ = (v8f32)(v_4 - z_2);
+      v8f32 v_5 = (v8f32)(dx_ * dx_); v8f32 v_6 = XK_FUSED("s", dy_, dy_, v_5); v8f32 v_7 = XK_FUSED("s", dz_, dz_, v_6); v8f32 v_8 = (v8f32)(v_7 + ((f32)0.01f - (v8f32){0}));
 #line 55
-    if (XK_UNLIKELY(XK(ReciprocalRoot_lanes_)(v_8, &ReciprocalRoot_, mask, thread))) return 1; sum_ = XK_FUSED("s", mass_, ReciprocalRoot_, sum_); } }
+      v8f32 v_9 = XK_RSQRT(8, v_8); sum_ = XK_FUSED("s", mass_, v_9, sum_); } }
 #line 51
-  v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
+    v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
 
 #line 51 "kernels.go"
 static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step; i64 ys_step_ = args[4].step;
@@ -1018,11 +1004,11 @@ static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i
 #line 51
   i64 size = (i64)((((u64)((xs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)) + (u64)((ys_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32))) + (u64)((masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32)));
 #line 51
-  if (!(XK_ROUND((((((2.8f + ((xs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((ys_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((zs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((masses_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + (0.5f + XK_ROUND(4.125f * (f32)len_xs_))) * 1.15f) < (0.0f + (4.0f + (30.0f + XK_ROUND(XK_ROUND(33.0f * (f32)len_xs_) * (((f32)len_xs_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((((2.8f + ((xs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((ys_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((zs_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + ((masses_step_ == 0) ? 0.0f : XK_ROUND((f32)len_xs_ * 0.7f))) + (0.5f + XK_ROUND(2.0833335f * (f32)len_xs_))) * 1.15f) < (0.0f + (4.0f + (30.0f + XK_ROUND(XK_ROUND(22.0f * (f32)len_xs_) * (((f32)len_xs_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 51
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 51
-  int failed = XK(potential_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+  XK(potential_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -1429,7 +1415,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_73af2d021167de87(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_63ef5d8d212cc023(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

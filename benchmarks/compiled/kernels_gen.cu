@@ -28,6 +28,7 @@ XK_FUNC f32 xk_max_f32(f32 x, f32 y) { return -xk_min_f32(-x, -y); }
 // A division by zero has failed its check before.
 XK_FUNC u64 xk_div_u64(u64 x, u64 y) { return false && y == (u64)-1 ? (u64)(0 - (u64)x) : y ? x / y : 0; }
 XK_FUNC u64 xk_rem_u64(u64 x, u64 y) { return y == 0 || (false && y == (u64)-1) ? 0 : x % y; }
+XK_FUNC f32 xk_rsqrt_f32(f32 x) { return 1 / xk_sqrt_f32(x); }
 #define XK_UNLIKELY(x) (x)
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
@@ -159,18 +160,6 @@ XK_FUNC int XK(softmax_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_threa
 #line 19
       i64 wait_4 = xk_barrier_i64(0); } } return 0; }
 
-#line 11 "github.com/xlacall/xlacall/xlaffi/kernel/root.go"
-XK_FUNC f32 XK(ReciprocalRoot_)(f32 x_) { f32 the_result_of_ReciprocalRoot_ = 0.0f;
-  bool ordinary_ = (x_ > 7.523164e-37f) && (x_ < 1.329228e+36f); if (XK_UNLIKELY(!ordinary_)) {
-    the_result_of_ReciprocalRoot_ = 1.0f / xk_sqrt_f32(x_); return the_result_of_ReciprocalRoot_; }
-#line 16
-  f32 r_ = xk_frombits_f32(0x5f375a86u - ((u32)xk_bits_f32(x_) >> 1));
-  f32 e_ = xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f);
-  r_ = xk_fma_f32(XK_ROUND(r_ * e_), xk_fma_f32(e_, 0.375f, 0.5f), r_);
-  the_result_of_ReciprocalRoot_ = xk_fma_f32(XK_ROUND(r_ * 0.5f), xk_fma_f32(XK_ROUND((-x_) * r_), r_, 1.0f), r_);
-#line 11
-  return the_result_of_ReciprocalRoot_; }
-
 #line 35 "kernels.go"
 XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 35
@@ -187,7 +176,7 @@ XK_FUNC int XK(layerNorm_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
     for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f32 v_2 = x_[(u64)the_start_of_x_ + (u64)i_2];
       squares_ = xk_muladd_f32(v_2 - mean_, v_2 - mean_, squares_); }
 #line 44
-    f32 ReciprocalRoot_ = XK(ReciprocalRoot_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_);
+    f32 scale_ = XK_ROUND(1.0f * xk_rsqrt_f32((squares_ / (f32)len_x_) + 1e-05f));
     for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 v_3 = x_[(u64)the_start_of_x_ + (u64)i_3];
       y_[(u64)the_start_of_y_ + (u64)i_3] = xk_muladd_f32(XK_ROUND((v_3 - mean_) * scale_), gain_[(u64)the_start_of_gain_ + (u64)i_3], bias_[(u64)the_start_of_bias_ + (u64)i_3]); } }
 #line 35
@@ -229,7 +218,7 @@ XK_FUNC int XK(layerNorm_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 35
       squares_ = xk_teamadd_f32(squares_); }
 #line 44
-    f32 ReciprocalRoot_ = XK(ReciprocalRoot_)((squares_ / (f32)len_x_) + 1e-05f); f32 scale_ = XK_ROUND(1.0f * ReciprocalRoot_);
+    f32 scale_ = XK_ROUND(1.0f * xk_rsqrt_f32((squares_ / (f32)len_x_) + 1e-05f));
 #line 35
     { i64 from_3 = 0;
 #line 35
@@ -255,7 +244,7 @@ XK_FUNC int XK(potential_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *
     f32 sum_ = 0.0f;
     for (i64 j_ = 0; j_ < len_xs_; j_++) { f32 mass_ = masses_[(u64)the_start_of_masses_ + (u64)j_];
       f32 dx_ = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_2; f32 dy_ = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_2; f32 dz_ = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_2;
-      f32 ReciprocalRoot_ = XK(ReciprocalRoot_)(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f); sum_ = xk_muladd_f32(mass_, ReciprocalRoot_, sum_); }
+      sum_ = xk_muladd_f32(mass_, xk_rsqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f), sum_); }
 #line 51
     f32 potential_ = sum_; result_[member_] = potential_; } return 0; }
 
@@ -279,7 +268,7 @@ XK_FUNC int XK(potential_team_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 #line 53
         f32 mass_ = masses_[(u64)the_start_of_masses_ + (u64)j_];
         f32 dx_ = xs_[(u64)the_start_of_xs_ + (u64)j_] - x_2; f32 dy_ = ys_[(u64)the_start_of_ys_ + (u64)j_] - y_2; f32 dz_ = zs_[(u64)the_start_of_zs_ + (u64)j_] - z_2;
-        f32 ReciprocalRoot_ = XK(ReciprocalRoot_)(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f); sum_ = xk_muladd_f32(mass_, ReciprocalRoot_, sum_); }
+        sum_ = xk_muladd_f32(mass_, xk_rsqrt_f32(xk_muladd_f32(dz_, dz_, xk_muladd_f32(dy_, dy_, XK_ROUND(dx_ * dx_))) + 0.01f), sum_); }
 #line 51
       sum_ = xk_teamadd_f32(sum_); } f32 potential_ = sum_; i64 wait_ = xk_barrier_i64(0); if (xk_lane_i64(0) == 0) { result_[member_] = potential_; } i64 wait_2 = xk_barrier_i64(0); } return 0; }
 

@@ -73,6 +73,12 @@ XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
 #else
 #define XK_ROUND(x) (x)
 #endif
+XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
+// GCC's memcpy would write halves of a vector, for which a read of the whole must wait.
+XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+  if (bytes == 32) *(row *)to = *(const row *)from; else __builtin_memcpy(to, from, bytes);
+}
 // It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
 XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
   typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
@@ -105,6 +111,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -112,12 +119,12 @@ XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
   for (int lane = 0; lane < count; lane++, rows += step)
     for (i64 k = i; k < length; k++) rows[k] = tile[k * width + lane];
 }
-XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC f64 xk_scale_f64(f64 tangent, f64 factor) {
   f64 product = tangent * factor;
   return tangent == 0 ? 0 : product;
@@ -277,176 +284,178 @@ XK_FUNC int XK(misfit_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *th
 
 #if XK_LANES == 1
 #line 9 "growth.go"
-XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
 #line 9
   i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
 #line 9
-  f64 *result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; counts_ += lo * counts_step_;
+  f64 *result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; counts_ += *reached * counts_step_;
 #line 9
-  f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+  f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32); rate_ += *reached * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
 #line 9
-  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+  capacity_ += *reached * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); result_ += *reached * 1; f64 result_tile_[4] __attribute__((aligned(32))); u64 top = thread->top;
 #line 9
-  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+  for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, counts_ += 4 * counts_step_, rate_ += 4 * 1, capacity_ += 4 * 1, result_ += 4 * 1) { i64 count = xk_min_i64(hi - lo, 4);
 #line 9
-  result_ += lo * 1; f64 result_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; i64 the_start_of_counts_ = 0; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4];
+    if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4);
 #line 9
-  v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
+    xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4); v4i64 mask = ~(v4i64){0}; i64 the_start_of_counts_ = 0; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4];
+#line 9
+    v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[the_start_of_counts_ * 4]; else v_ = (f64)counts_[the_start_of_counts_] - (v4f64){0};
+    if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[the_start_of_counts_ * 4]; else v_ = (f64)counts_[the_start_of_counts_] - (v4f64){0};
 #line 12
-  v4f64 y_ = v_; v4f64 sum_ = (f64)0.0 - (v4f64){0};
-  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1);
+    v4f64 y_ = v_; v4f64 sum_ = (f64)0.0 - (v4f64){0};
+    if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 the_start_of_counts_1_ = (i64)((u64)the_start_of_counts_ + 1); i64 len_counts_1_ = (i64)((u64)len_counts_ - 1);
 #line 13
-  for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
+    for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
 #line 13
-    v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)the_start_of_counts_1_ + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)the_start_of_counts_1_ + (u64)i_)] - (v4f64){0};
+      v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)the_start_of_counts_1_ + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)the_start_of_counts_1_ + (u64)i_)] - (v4f64){0};
 #line 13
-    v4f64 count_ = v_2;
+      v4f64 count_ = v_2;
 #line 15
-    v4f64 y_2 = y_; v4f64 v_3 = (v4f64)(rate_2 * y_2); v4f64 v_4 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_4); v4f64 call_ = (v4f64)(v_3 * v_5);
-    v4f64 v_6 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_); v4f64 y_3 = (v4f64)(y_ + v_6); v4f64 v_7 = (v4f64)(rate_2 * y_3); v4f64 v_8 = (v4f64)(y_3 / capacity_2);
+      v4f64 y_2 = y_; v4f64 v_3 = (v4f64)(rate_2 * y_2); v4f64 v_4 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_4); v4f64 call_ = (v4f64)(v_3 * v_5);
+      v4f64 v_6 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_); v4f64 y_3 = (v4f64)(y_ + v_6); v4f64 v_7 = (v4f64)(rate_2 * y_3); v4f64 v_8 = (v4f64)(y_3 / capacity_2);
 #line 16
-    v4f64 v_9 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_8); v4f64 call_2 = (v4f64)(v_7 * v_9);
-    v4f64 v_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_2); v4f64 y_4 = (v4f64)(y_ + v_10); v4f64 v_11 = (v4f64)(rate_2 * y_4); v4f64 v_12 = (v4f64)(y_4 / capacity_2);
+      v4f64 v_9 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_8); v4f64 call_2 = (v4f64)(v_7 * v_9);
+      v4f64 v_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_2); v4f64 y_4 = (v4f64)(y_ + v_10); v4f64 v_11 = (v4f64)(rate_2 * y_4); v4f64 v_12 = (v4f64)(y_4 / capacity_2);
 #line 17
-    v4f64 v_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_12); v4f64 call_3 = (v4f64)(v_11 * v_13);
-    v4f64 v_14 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_3); v4f64 y_5 = (v4f64)(y_ + v_14); v4f64 v_15 = (v4f64)(rate_2 * y_5); v4f64 v_16 = (v4f64)(y_5 / capacity_2);
+      v4f64 v_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_12); v4f64 call_3 = (v4f64)(v_11 * v_13);
+      v4f64 v_14 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_3); v4f64 y_5 = (v4f64)(y_ + v_14); v4f64 v_15 = (v4f64)(rate_2 * y_5); v4f64 v_16 = (v4f64)(y_5 / capacity_2);
 #line 18
-    v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_16); v4f64 call_4 = (v4f64)(v_15 * v_17);
-    v4f64 v_18 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_2); v4f64 v_19 = (v4f64)(call_ + v_18); v4f64 v_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_3); v4f64 v_21 = (v4f64)(v_19 + v_20);
+      v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_16); v4f64 call_4 = (v4f64)(v_15 * v_17);
+      v4f64 v_18 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_2); v4f64 v_19 = (v4f64)(call_ + v_18); v4f64 v_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_3); v4f64 v_21 = (v4f64)(v_19 + v_20);
 #line 19
-    v4f64 v_22 = (v4f64)(v_21 + call_4); v4f64 v_23 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_22); y_ = (v4f64)(y_ + v_23);
+      v4f64 v_22 = (v4f64)(v_21 + call_4); v4f64 v_23 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_22); y_ = (v4f64)(y_ + v_23);
 #line 15
-    v4f64 y_6 = y_; v4f64 v_24 = (v4f64)(rate_2 * y_6); v4f64 v_25 = (v4f64)(y_6 / capacity_2); v4f64 v_26 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_25); v4f64 call_5 = (v4f64)(v_24 * v_26);
-    v4f64 v_27 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_5); v4f64 y_7 = (v4f64)(y_ + v_27); v4f64 v_28 = (v4f64)(rate_2 * y_7); v4f64 v_29 = (v4f64)(y_7 / capacity_2);
+      v4f64 y_6 = y_; v4f64 v_24 = (v4f64)(rate_2 * y_6); v4f64 v_25 = (v4f64)(y_6 / capacity_2); v4f64 v_26 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_25); v4f64 call_5 = (v4f64)(v_24 * v_26);
+      v4f64 v_27 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_5); v4f64 y_7 = (v4f64)(y_ + v_27); v4f64 v_28 = (v4f64)(rate_2 * y_7); v4f64 v_29 = (v4f64)(y_7 / capacity_2);
 #line 16
-    v4f64 v_30 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_29); v4f64 call_6 = (v4f64)(v_28 * v_30);
-    v4f64 v_31 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_6); v4f64 y_8 = (v4f64)(y_ + v_31); v4f64 v_32 = (v4f64)(rate_2 * y_8); v4f64 v_33 = (v4f64)(y_8 / capacity_2);
+      v4f64 v_30 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_29); v4f64 call_6 = (v4f64)(v_28 * v_30);
+      v4f64 v_31 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_6); v4f64 y_8 = (v4f64)(y_ + v_31); v4f64 v_32 = (v4f64)(rate_2 * y_8); v4f64 v_33 = (v4f64)(y_8 / capacity_2);
 #line 17
-    v4f64 v_34 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_33); v4f64 call_7 = (v4f64)(v_32 * v_34);
-    v4f64 v_35 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_7); v4f64 y_9 = (v4f64)(y_ + v_35); v4f64 v_36 = (v4f64)(rate_2 * y_9); v4f64 v_37 = (v4f64)(y_9 / capacity_2);
+      v4f64 v_34 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_33); v4f64 call_7 = (v4f64)(v_32 * v_34);
+      v4f64 v_35 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_7); v4f64 y_9 = (v4f64)(y_ + v_35); v4f64 v_36 = (v4f64)(rate_2 * y_9); v4f64 v_37 = (v4f64)(y_9 / capacity_2);
 #line 18
-    v4f64 v_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_37); v4f64 call_8 = (v4f64)(v_36 * v_38);
-    v4f64 v_39 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_6); v4f64 v_40 = (v4f64)(call_5 + v_39); v4f64 v_41 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_7); v4f64 v_42 = (v4f64)(v_40 + v_41);
+      v4f64 v_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_37); v4f64 call_8 = (v4f64)(v_36 * v_38);
+      v4f64 v_39 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_6); v4f64 v_40 = (v4f64)(call_5 + v_39); v4f64 v_41 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_7); v4f64 v_42 = (v4f64)(v_40 + v_41);
 #line 19
-    v4f64 v_43 = (v4f64)(v_42 + call_8); v4f64 v_44 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_43); y_ = (v4f64)(y_ + v_44);
+      v4f64 v_43 = (v4f64)(v_42 + call_8); v4f64 v_44 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_43); y_ = (v4f64)(y_ + v_44);
 #line 15
-    v4f64 y_10 = y_; v4f64 v_45 = (v4f64)(rate_2 * y_10); v4f64 v_46 = (v4f64)(y_10 / capacity_2); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_46); v4f64 call_9 = (v4f64)(v_45 * v_47);
-    v4f64 v_48 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_9); v4f64 y_11 = (v4f64)(y_ + v_48); v4f64 v_49 = (v4f64)(rate_2 * y_11); v4f64 v_50 = (v4f64)(y_11 / capacity_2);
+      v4f64 y_10 = y_; v4f64 v_45 = (v4f64)(rate_2 * y_10); v4f64 v_46 = (v4f64)(y_10 / capacity_2); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_46); v4f64 call_9 = (v4f64)(v_45 * v_47);
+      v4f64 v_48 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_9); v4f64 y_11 = (v4f64)(y_ + v_48); v4f64 v_49 = (v4f64)(rate_2 * y_11); v4f64 v_50 = (v4f64)(y_11 / capacity_2);
 #line 16
-    v4f64 v_51 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_50); v4f64 call_10 = (v4f64)(v_49 * v_51);
-    v4f64 v_52 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_10); v4f64 y_12 = (v4f64)(y_ + v_52); v4f64 v_53 = (v4f64)(rate_2 * y_12); v4f64 v_54 = (v4f64)(y_12 / capacity_2);
+      v4f64 v_51 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_50); v4f64 call_10 = (v4f64)(v_49 * v_51);
+      v4f64 v_52 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_10); v4f64 y_12 = (v4f64)(y_ + v_52); v4f64 v_53 = (v4f64)(rate_2 * y_12); v4f64 v_54 = (v4f64)(y_12 / capacity_2);
 #line 17
-    v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_54); v4f64 call_11 = (v4f64)(v_53 * v_55);
-    v4f64 v_56 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_11); v4f64 y_13 = (v4f64)(y_ + v_56); v4f64 v_57 = (v4f64)(rate_2 * y_13); v4f64 v_58 = (v4f64)(y_13 / capacity_2);
+      v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_54); v4f64 call_11 = (v4f64)(v_53 * v_55);
+      v4f64 v_56 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_11); v4f64 y_13 = (v4f64)(y_ + v_56); v4f64 v_57 = (v4f64)(rate_2 * y_13); v4f64 v_58 = (v4f64)(y_13 / capacity_2);
 #line 18
-    v4f64 v_59 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_58); v4f64 call_12 = (v4f64)(v_57 * v_59);
-    v4f64 v_60 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_10); v4f64 v_61 = (v4f64)(call_9 + v_60); v4f64 v_62 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_11); v4f64 v_63 = (v4f64)(v_61 + v_62);
+      v4f64 v_59 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_58); v4f64 call_12 = (v4f64)(v_57 * v_59);
+      v4f64 v_60 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_10); v4f64 v_61 = (v4f64)(call_9 + v_60); v4f64 v_62 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_11); v4f64 v_63 = (v4f64)(v_61 + v_62);
 #line 19
-    v4f64 v_64 = (v4f64)(v_63 + call_12); v4f64 v_65 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_64); y_ = (v4f64)(y_ + v_65);
+      v4f64 v_64 = (v4f64)(v_63 + call_12); v4f64 v_65 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_64); y_ = (v4f64)(y_ + v_65);
 #line 15
-    v4f64 y_14 = y_; v4f64 v_66 = (v4f64)(rate_2 * y_14); v4f64 v_67 = (v4f64)(y_14 / capacity_2); v4f64 v_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_67); v4f64 call_13 = (v4f64)(v_66 * v_68);
-    v4f64 v_69 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_13); v4f64 y_15 = (v4f64)(y_ + v_69); v4f64 v_70 = (v4f64)(rate_2 * y_15); v4f64 v_71 = (v4f64)(y_15 / capacity_2);
+      v4f64 y_14 = y_; v4f64 v_66 = (v4f64)(rate_2 * y_14); v4f64 v_67 = (v4f64)(y_14 / capacity_2); v4f64 v_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_67); v4f64 call_13 = (v4f64)(v_66 * v_68);
+      v4f64 v_69 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_13); v4f64 y_15 = (v4f64)(y_ + v_69); v4f64 v_70 = (v4f64)(rate_2 * y_15); v4f64 v_71 = (v4f64)(y_15 / capacity_2);
 #line 16
-    v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_71); v4f64 call_14 = (v4f64)(v_70 * v_72);
-    v4f64 v_73 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_14); v4f64 y_16 = (v4f64)(y_ + v_73); v4f64 v_74 = (v4f64)(rate_2 * y_16); v4f64 v_75 = (v4f64)(y_16 / capacity_2);
+      v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_71); v4f64 call_14 = (v4f64)(v_70 * v_72);
+      v4f64 v_73 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_14); v4f64 y_16 = (v4f64)(y_ + v_73); v4f64 v_74 = (v4f64)(rate_2 * y_16); v4f64 v_75 = (v4f64)(y_16 / capacity_2);
 #line 17
-    v4f64 v_76 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_75); v4f64 call_15 = (v4f64)(v_74 * v_76);
-    v4f64 v_77 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_15); v4f64 y_17 = (v4f64)(y_ + v_77); v4f64 v_78 = (v4f64)(rate_2 * y_17); v4f64 v_79 = (v4f64)(y_17 / capacity_2);
+      v4f64 v_76 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_75); v4f64 call_15 = (v4f64)(v_74 * v_76);
+      v4f64 v_77 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_15); v4f64 y_17 = (v4f64)(y_ + v_77); v4f64 v_78 = (v4f64)(rate_2 * y_17); v4f64 v_79 = (v4f64)(y_17 / capacity_2);
 #line 18
-    v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_79); v4f64 call_16 = (v4f64)(v_78 * v_80);
-    v4f64 v_81 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_14); v4f64 v_82 = (v4f64)(call_13 + v_81); v4f64 v_83 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_15); v4f64 v_84 = (v4f64)(v_82 + v_83);
+      v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_79); v4f64 call_16 = (v4f64)(v_78 * v_80);
+      v4f64 v_81 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_14); v4f64 v_82 = (v4f64)(call_13 + v_81); v4f64 v_83 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_15); v4f64 v_84 = (v4f64)(v_82 + v_83);
 #line 19
-    v4f64 v_85 = (v4f64)(v_84 + call_16); v4f64 v_86 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_85); y_ = (v4f64)(y_ + v_86);
+      v4f64 v_85 = (v4f64)(v_84 + call_16); v4f64 v_86 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_85); y_ = (v4f64)(y_ + v_86);
 #line 15
-    v4f64 y_18 = y_; v4f64 v_87 = (v4f64)(rate_2 * y_18); v4f64 v_88 = (v4f64)(y_18 / capacity_2); v4f64 v_89 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_88); v4f64 call_17 = (v4f64)(v_87 * v_89);
-    v4f64 v_90 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_17); v4f64 y_19 = (v4f64)(y_ + v_90); v4f64 v_91 = (v4f64)(rate_2 * y_19); v4f64 v_92 = (v4f64)(y_19 / capacity_2);
+      v4f64 y_18 = y_; v4f64 v_87 = (v4f64)(rate_2 * y_18); v4f64 v_88 = (v4f64)(y_18 / capacity_2); v4f64 v_89 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_88); v4f64 call_17 = (v4f64)(v_87 * v_89);
+      v4f64 v_90 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_17); v4f64 y_19 = (v4f64)(y_ + v_90); v4f64 v_91 = (v4f64)(rate_2 * y_19); v4f64 v_92 = (v4f64)(y_19 / capacity_2);
 #line 16
-    v4f64 v_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_92); v4f64 call_18 = (v4f64)(v_91 * v_93);
-    v4f64 v_94 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_18); v4f64 y_20 = (v4f64)(y_ + v_94); v4f64 v_95 = (v4f64)(rate_2 * y_20); v4f64 v_96 = (v4f64)(y_20 / capacity_2);
+      v4f64 v_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_92); v4f64 call_18 = (v4f64)(v_91 * v_93);
+      v4f64 v_94 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_18); v4f64 y_20 = (v4f64)(y_ + v_94); v4f64 v_95 = (v4f64)(rate_2 * y_20); v4f64 v_96 = (v4f64)(y_20 / capacity_2);
 #line 17
-    v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_96); v4f64 call_19 = (v4f64)(v_95 * v_97);
-    v4f64 v_98 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_19); v4f64 y_21 = (v4f64)(y_ + v_98); v4f64 v_99 = (v4f64)(rate_2 * y_21); v4f64 v_100 = (v4f64)(y_21 / capacity_2);
+      v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_96); v4f64 call_19 = (v4f64)(v_95 * v_97);
+      v4f64 v_98 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_19); v4f64 y_21 = (v4f64)(y_ + v_98); v4f64 v_99 = (v4f64)(rate_2 * y_21); v4f64 v_100 = (v4f64)(y_21 / capacity_2);
 #line 18
-    v4f64 v_101 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_100); v4f64 call_20 = (v4f64)(v_99 * v_101);
-    v4f64 v_102 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_18); v4f64 v_103 = (v4f64)(call_17 + v_102); v4f64 v_104 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_19); v4f64 v_105 = (v4f64)(v_103 + v_104);
+      v4f64 v_101 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_100); v4f64 call_20 = (v4f64)(v_99 * v_101);
+      v4f64 v_102 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_18); v4f64 v_103 = (v4f64)(call_17 + v_102); v4f64 v_104 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_19); v4f64 v_105 = (v4f64)(v_103 + v_104);
 #line 19
-    v4f64 v_106 = (v4f64)(v_105 + call_20); v4f64 v_107 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_106); y_ = (v4f64)(y_ + v_107);
+      v4f64 v_106 = (v4f64)(v_105 + call_20); v4f64 v_107 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_106); y_ = (v4f64)(y_ + v_107);
 #line 15
-    v4f64 y_22 = y_; v4f64 v_108 = (v4f64)(rate_2 * y_22); v4f64 v_109 = (v4f64)(y_22 / capacity_2); v4f64 v_110 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_109); v4f64 call_21 = (v4f64)(v_108 * v_110);
-    v4f64 v_111 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_21); v4f64 y_23 = (v4f64)(y_ + v_111); v4f64 v_112 = (v4f64)(rate_2 * y_23); v4f64 v_113 = (v4f64)(y_23 / capacity_2);
+      v4f64 y_22 = y_; v4f64 v_108 = (v4f64)(rate_2 * y_22); v4f64 v_109 = (v4f64)(y_22 / capacity_2); v4f64 v_110 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_109); v4f64 call_21 = (v4f64)(v_108 * v_110);
+      v4f64 v_111 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_21); v4f64 y_23 = (v4f64)(y_ + v_111); v4f64 v_112 = (v4f64)(rate_2 * y_23); v4f64 v_113 = (v4f64)(y_23 / capacity_2);
 #line 16
-    v4f64 v_114 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_113); v4f64 call_22 = (v4f64)(v_112 * v_114);
-    v4f64 v_115 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_22); v4f64 y_24 = (v4f64)(y_ + v_115); v4f64 v_116 = (v4f64)(rate_2 * y_24); v4f64 v_117 = (v4f64)(y_24 / capacity_2);
+      v4f64 v_114 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_113); v4f64 call_22 = (v4f64)(v_112 * v_114);
+      v4f64 v_115 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_22); v4f64 y_24 = (v4f64)(y_ + v_115); v4f64 v_116 = (v4f64)(rate_2 * y_24); v4f64 v_117 = (v4f64)(y_24 / capacity_2);
 #line 17
-    v4f64 v_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_117); v4f64 call_23 = (v4f64)(v_116 * v_118);
-    v4f64 v_119 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_23); v4f64 y_25 = (v4f64)(y_ + v_119); v4f64 v_120 = (v4f64)(rate_2 * y_25); v4f64 v_121 = (v4f64)(y_25 / capacity_2);
+      v4f64 v_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_117); v4f64 call_23 = (v4f64)(v_116 * v_118);
+      v4f64 v_119 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_23); v4f64 y_25 = (v4f64)(y_ + v_119); v4f64 v_120 = (v4f64)(rate_2 * y_25); v4f64 v_121 = (v4f64)(y_25 / capacity_2);
 #line 18
-    v4f64 v_122 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_121); v4f64 call_24 = (v4f64)(v_120 * v_122);
-    v4f64 v_123 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_22); v4f64 v_124 = (v4f64)(call_21 + v_123); v4f64 v_125 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_23); v4f64 v_126 = (v4f64)(v_124 + v_125);
+      v4f64 v_122 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_121); v4f64 call_24 = (v4f64)(v_120 * v_122);
+      v4f64 v_123 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_22); v4f64 v_124 = (v4f64)(call_21 + v_123); v4f64 v_125 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_23); v4f64 v_126 = (v4f64)(v_124 + v_125);
 #line 19
-    v4f64 v_127 = (v4f64)(v_126 + call_24); v4f64 v_128 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_127); y_ = (v4f64)(y_ + v_128);
+      v4f64 v_127 = (v4f64)(v_126 + call_24); v4f64 v_128 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_127); y_ = (v4f64)(y_ + v_128);
 #line 15
-    v4f64 y_26 = y_; v4f64 v_129 = (v4f64)(rate_2 * y_26); v4f64 v_130 = (v4f64)(y_26 / capacity_2); v4f64 v_131 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_130); v4f64 call_25 = (v4f64)(v_129 * v_131);
-    v4f64 v_132 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_25); v4f64 y_27 = (v4f64)(y_ + v_132); v4f64 v_133 = (v4f64)(rate_2 * y_27); v4f64 v_134 = (v4f64)(y_27 / capacity_2);
+      v4f64 y_26 = y_; v4f64 v_129 = (v4f64)(rate_2 * y_26); v4f64 v_130 = (v4f64)(y_26 / capacity_2); v4f64 v_131 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_130); v4f64 call_25 = (v4f64)(v_129 * v_131);
+      v4f64 v_132 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_25); v4f64 y_27 = (v4f64)(y_ + v_132); v4f64 v_133 = (v4f64)(rate_2 * y_27); v4f64 v_134 = (v4f64)(y_27 / capacity_2);
 #line 16
-    v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_134); v4f64 call_26 = (v4f64)(v_133 * v_135);
-    v4f64 v_136 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_26); v4f64 y_28 = (v4f64)(y_ + v_136); v4f64 v_137 = (v4f64)(rate_2 * y_28); v4f64 v_138 = (v4f64)(y_28 / capacity_2);
+      v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_134); v4f64 call_26 = (v4f64)(v_133 * v_135);
+      v4f64 v_136 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_26); v4f64 y_28 = (v4f64)(y_ + v_136); v4f64 v_137 = (v4f64)(rate_2 * y_28); v4f64 v_138 = (v4f64)(y_28 / capacity_2);
 #line 17
-    v4f64 v_139 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_138); v4f64 call_27 = (v4f64)(v_137 * v_139);
-    v4f64 v_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_27); v4f64 y_29 = (v4f64)(y_ + v_140); v4f64 v_141 = (v4f64)(rate_2 * y_29); v4f64 v_142 = (v4f64)(y_29 / capacity_2);
+      v4f64 v_139 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_138); v4f64 call_27 = (v4f64)(v_137 * v_139);
+      v4f64 v_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_27); v4f64 y_29 = (v4f64)(y_ + v_140); v4f64 v_141 = (v4f64)(rate_2 * y_29); v4f64 v_142 = (v4f64)(y_29 / capacity_2);
 #line 18
-    v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_142); v4f64 call_28 = (v4f64)(v_141 * v_143);
-    v4f64 v_144 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_26); v4f64 v_145 = (v4f64)(call_25 + v_144); v4f64 v_146 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_27); v4f64 v_147 = (v4f64)(v_145 + v_146);
+      v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_142); v4f64 call_28 = (v4f64)(v_141 * v_143);
+      v4f64 v_144 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_26); v4f64 v_145 = (v4f64)(call_25 + v_144); v4f64 v_146 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_27); v4f64 v_147 = (v4f64)(v_145 + v_146);
 #line 19
-    v4f64 v_148 = (v4f64)(v_147 + call_28); v4f64 v_149 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_148); y_ = (v4f64)(y_ + v_149);
+      v4f64 v_148 = (v4f64)(v_147 + call_28); v4f64 v_149 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_148); y_ = (v4f64)(y_ + v_149);
 #line 15
-    v4f64 y_30 = y_; v4f64 v_150 = (v4f64)(rate_2 * y_30); v4f64 v_151 = (v4f64)(y_30 / capacity_2); v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_151); v4f64 call_29 = (v4f64)(v_150 * v_152);
-    v4f64 v_153 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_29); v4f64 y_31 = (v4f64)(y_ + v_153); v4f64 v_154 = (v4f64)(rate_2 * y_31); v4f64 v_155 = (v4f64)(y_31 / capacity_2);
+      v4f64 y_30 = y_; v4f64 v_150 = (v4f64)(rate_2 * y_30); v4f64 v_151 = (v4f64)(y_30 / capacity_2); v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_151); v4f64 call_29 = (v4f64)(v_150 * v_152);
+      v4f64 v_153 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_29); v4f64 y_31 = (v4f64)(y_ + v_153); v4f64 v_154 = (v4f64)(rate_2 * y_31); v4f64 v_155 = (v4f64)(y_31 / capacity_2);
 #line 16
-    v4f64 v_156 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_155); v4f64 call_30 = (v4f64)(v_154 * v_156);
-    v4f64 v_157 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_30); v4f64 y_32 = (v4f64)(y_ + v_157); v4f64 v_158 = (v4f64)(rate_2 * y_32); v4f64 v_159 = (v4f64)(y_32 / capacity_2);
+      v4f64 v_156 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_155); v4f64 call_30 = (v4f64)(v_154 * v_156);
+      v4f64 v_157 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_30); v4f64 y_32 = (v4f64)(y_ + v_157); v4f64 v_158 = (v4f64)(rate_2 * y_32); v4f64 v_159 = (v4f64)(y_32 / capacity_2);
 #line 17
-    v4f64 v_160 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_159); v4f64 call_31 = (v4f64)(v_158 * v_160);
-    v4f64 v_161 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_31); v4f64 y_33 = (v4f64)(y_ + v_161); v4f64 v_162 = (v4f64)(rate_2 * y_33); v4f64 v_163 = (v4f64)(y_33 / capacity_2);
+      v4f64 v_160 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_159); v4f64 call_31 = (v4f64)(v_158 * v_160);
+      v4f64 v_161 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_31); v4f64 y_33 = (v4f64)(y_ + v_161); v4f64 v_162 = (v4f64)(rate_2 * y_33); v4f64 v_163 = (v4f64)(y_33 / capacity_2);
 #line 18
-    v4f64 v_164 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_163); v4f64 call_32 = (v4f64)(v_162 * v_164);
-    v4f64 v_165 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_30); v4f64 v_166 = (v4f64)(call_29 + v_165); v4f64 v_167 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_31); v4f64 v_168 = (v4f64)(v_166 + v_167);
+      v4f64 v_164 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_163); v4f64 call_32 = (v4f64)(v_162 * v_164);
+      v4f64 v_165 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_30); v4f64 v_166 = (v4f64)(call_29 + v_165); v4f64 v_167 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_31); v4f64 v_168 = (v4f64)(v_166 + v_167);
 #line 19
-    v4f64 v_169 = (v4f64)(v_168 + call_32); v4f64 v_170 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_169); y_ = (v4f64)(y_ + v_170);
+      v4f64 v_169 = (v4f64)(v_168 + call_32); v4f64 v_170 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_169); y_ = (v4f64)(y_ + v_170);
 #line 15
-    v4f64 y_34 = y_; v4f64 v_171 = (v4f64)(rate_2 * y_34); v4f64 v_172 = (v4f64)(y_34 / capacity_2); v4f64 v_173 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_172); v4f64 call_33 = (v4f64)(v_171 * v_173);
-    v4f64 v_174 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_33); v4f64 y_35 = (v4f64)(y_ + v_174); v4f64 v_175 = (v4f64)(rate_2 * y_35); v4f64 v_176 = (v4f64)(y_35 / capacity_2);
+      v4f64 y_34 = y_; v4f64 v_171 = (v4f64)(rate_2 * y_34); v4f64 v_172 = (v4f64)(y_34 / capacity_2); v4f64 v_173 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_172); v4f64 call_33 = (v4f64)(v_171 * v_173);
+      v4f64 v_174 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_33); v4f64 y_35 = (v4f64)(y_ + v_174); v4f64 v_175 = (v4f64)(rate_2 * y_35); v4f64 v_176 = (v4f64)(y_35 / capacity_2);
 #line 16
-    v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_176); v4f64 call_34 = (v4f64)(v_175 * v_177);
-    v4f64 v_178 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_34); v4f64 y_36 = (v4f64)(y_ + v_178); v4f64 v_179 = (v4f64)(rate_2 * y_36); v4f64 v_180 = (v4f64)(y_36 / capacity_2);
+      v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_176); v4f64 call_34 = (v4f64)(v_175 * v_177);
+      v4f64 v_178 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_34); v4f64 y_36 = (v4f64)(y_ + v_178); v4f64 v_179 = (v4f64)(rate_2 * y_36); v4f64 v_180 = (v4f64)(y_36 / capacity_2);
 #line 17
-    v4f64 v_181 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_180); v4f64 call_35 = (v4f64)(v_179 * v_181);
-    v4f64 v_182 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_35); v4f64 y_37 = (v4f64)(y_ + v_182); v4f64 v_183 = (v4f64)(rate_2 * y_37); v4f64 v_184 = (v4f64)(y_37 / capacity_2);
+      v4f64 v_181 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_180); v4f64 call_35 = (v4f64)(v_179 * v_181);
+      v4f64 v_182 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_35); v4f64 y_37 = (v4f64)(y_ + v_182); v4f64 v_183 = (v4f64)(rate_2 * y_37); v4f64 v_184 = (v4f64)(y_37 / capacity_2);
 #line 18
-    v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_184); v4f64 call_36 = (v4f64)(v_183 * v_185);
-    v4f64 v_186 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_34); v4f64 v_187 = (v4f64)(call_33 + v_186); v4f64 v_188 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_35); v4f64 v_189 = (v4f64)(v_187 + v_188);
+      v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_184); v4f64 call_36 = (v4f64)(v_183 * v_185);
+      v4f64 v_186 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_34); v4f64 v_187 = (v4f64)(call_33 + v_186); v4f64 v_188 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_35); v4f64 v_189 = (v4f64)(v_187 + v_188);
 #line 19
-    v4f64 v_190 = (v4f64)(v_189 + call_36); v4f64 v_191 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_190); y_ = (v4f64)(y_ + v_191);
+      v4f64 v_190 = (v4f64)(v_189 + call_36); v4f64 v_191 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_190); y_ = (v4f64)(y_ + v_191);
 #line 15
-    v4f64 y_38 = y_; v4f64 v_192 = (v4f64)(rate_2 * y_38); v4f64 v_193 = (v4f64)(y_38 / capacity_2); v4f64 v_194 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_193); v4f64 call_37 = (v4f64)(v_192 * v_194);
-    v4f64 v_195 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_37); v4f64 y_39 = (v4f64)(y_ + v_195); v4f64 v_196 = (v4f64)(rate_2 * y_39); v4f64 v_197 = (v4f64)(y_39 / capacity_2);
+      v4f64 y_38 = y_; v4f64 v_192 = (v4f64)(rate_2 * y_38); v4f64 v_193 = (v4f64)(y_38 / capacity_2); v4f64 v_194 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_193); v4f64 call_37 = (v4f64)(v_192 * v_194);
+      v4f64 v_195 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_37); v4f64 y_39 = (v4f64)(y_ + v_195); v4f64 v_196 = (v4f64)(rate_2 * y_39); v4f64 v_197 = (v4f64)(y_39 / capacity_2);
 #line 16
-    v4f64 v_198 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_197); v4f64 call_38 = (v4f64)(v_196 * v_198);
-    v4f64 v_199 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_38); v4f64 y_40 = (v4f64)(y_ + v_199); v4f64 v_200 = (v4f64)(rate_2 * y_40); v4f64 v_201 = (v4f64)(y_40 / capacity_2);
+      v4f64 v_198 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_197); v4f64 call_38 = (v4f64)(v_196 * v_198);
+      v4f64 v_199 = (v4f64)(((f64)0.05 - (v4f64){0}) * call_38); v4f64 y_40 = (v4f64)(y_ + v_199); v4f64 v_200 = (v4f64)(rate_2 * y_40); v4f64 v_201 = (v4f64)(y_40 / capacity_2);
 #line 17
-    v4f64 v_202 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_201); v4f64 call_39 = (v4f64)(v_200 * v_202);
-    v4f64 v_203 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_39); v4f64 y_41 = (v4f64)(y_ + v_203); v4f64 v_204 = (v4f64)(rate_2 * y_41); v4f64 v_205 = (v4f64)(y_41 / capacity_2);
+      v4f64 v_202 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_201); v4f64 call_39 = (v4f64)(v_200 * v_202);
+      v4f64 v_203 = (v4f64)(((f64)0.1 - (v4f64){0}) * call_39); v4f64 y_41 = (v4f64)(y_ + v_203); v4f64 v_204 = (v4f64)(rate_2 * y_41); v4f64 v_205 = (v4f64)(y_41 / capacity_2);
 #line 18
-    v4f64 v_206 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_205); v4f64 call_40 = (v4f64)(v_204 * v_206);
-    v4f64 v_207 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_38); v4f64 v_208 = (v4f64)(call_37 + v_207); v4f64 v_209 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_39); v4f64 v_210 = (v4f64)(v_208 + v_209);
+      v4f64 v_206 = (v4f64)(((f64)1.0 - (v4f64){0}) - v_205); v4f64 call_40 = (v4f64)(v_204 * v_206);
+      v4f64 v_207 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_38); v4f64 v_208 = (v4f64)(call_37 + v_207); v4f64 v_209 = (v4f64)(((f64)2.0 - (v4f64){0}) * call_39); v4f64 v_210 = (v4f64)(v_208 + v_209);
 #line 19
-    v4f64 v_211 = (v4f64)(v_210 + call_40); v4f64 v_212 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_211); y_ = (v4f64)(y_ + v_212);
+      v4f64 v_211 = (v4f64)(v_210 + call_40); v4f64 v_212 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * v_211); y_ = (v4f64)(y_ + v_212);
 #line 21
-    v4f64 v_213 = (v4f64)(y_ - count_); v4f64 v_214 = (v4f64)(y_ - count_); v4f64 v_215 = (v4f64)(v_213 * v_214); sum_ = (v4f64)(sum_ + v_215); } }
+      v4f64 v_213 = (v4f64)(y_ - count_); v4f64 v_214 = (v4f64)(y_ - count_); v4f64 v_215 = (v4f64)(v_213 * v_214); sum_ = (v4f64)(sum_ + v_215); } }
 #line 9
-  v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); return 0; }
+    v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); thread->top = top; } return 0; }
 
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
@@ -455,9 +464,9 @@ static __attribute__((noinline)) i64 XK(misfit_blocks_)(const xk_arg *args, i64 
 #line 9
   if (!(XK_ROUND(((2.1f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) + (1.1875f + XK_ROUND(104.0625f * (f32)(i64)((u64)len_counts_ - 1)))) * 1.15f) < (0.0f + (4.75f + XK_ROUND(416.25f * (f32)(i64)((u64)len_counts_ - 1))))) || size > 67108864) return -1;
 #line 9
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 9
-  int failed = XK(misfit_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+  XK(misfit_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(misfit_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -864,680 +873,710 @@ XK_FUNC int XK(misfit_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_th
 
 #if XK_LANES == 1
 #line 9 "growth.go"
-XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
 #line 9
   i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
 #line 9
   f64 *d_result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; f64 *d_rate_ = (f64 *)args[4].data; i64 len_rate_2 = args[4].len; f64 *d_capacity_ = (f64 *)args[5].data;
 #line 9
-  i64 len_capacity_2 = args[5].len; counts_ += lo * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+  i64 len_capacity_2 = args[5].len; counts_ += *reached * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
 #line 9
-  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+  rate_ += *reached * 1; f64 rate_tile_[4] __attribute__((aligned(32))); capacity_ += *reached * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); d_result_ += *reached * 1;
 #line 9
-  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+  f64 d_result_tile_[4] __attribute__((aligned(32))); d_rate_ += *reached * 1; f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += *reached * 1;
 #line 9
-  d_result_ += lo * 1; f64 d_result_tile_[4] __attribute__((aligned(32))); d_rate_ += lo * 1; f64 d_rate_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_rate_tile_, d_rate_, 1, 1, count, 4);
+  f64 d_capacity_tile_[4] __attribute__((aligned(32))); u64 top = thread->top;
 #line 9
-  d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_capacity_tile_, d_capacity_, 1, 1, count, 4); v4i64 mask = ~(v4i64){0};
+  for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, counts_ += 4 * counts_step_, rate_ += 4 * 1, capacity_ += 4 * 1, d_result_ += 4 * 1, d_rate_ += 4 * 1, d_capacity_ += 4 * 1) {
 #line 9
-  v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 d_rate_2 = *(v4f64 *)&d_rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
+    i64 count = xk_min_i64(hi - lo, 4); if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4);
 #line 9
-  v4f64 d_capacity_2 = *(v4f64 *)&d_capacity_tile_[0 * 4];
+    xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4); xk_load_tile_f64(d_rate_tile_, d_rate_, 1, 1, count, 4); xk_load_tile_f64(d_capacity_tile_, d_capacity_, 1, 1, count, 4);
+#line 9
+    v4i64 mask = ~(v4i64){0}; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 d_rate_2 = *(v4f64 *)&d_rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
+#line 9
+    v4f64 d_capacity_2 = *(v4f64 *)&d_capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
+    if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
 #line 12
-  v4f64 y_ = counts_2; v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = (f64)(-0.0) - (v4f64){0};
-  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
+    v4f64 y_ = counts_2; v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_sum_ = (f64)(-0.0) - (v4f64){0};
+    if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); for (i64 i_ = 0; i_ < len_counts_1_; i_++) { {
 #line 13
-    v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_2;
+      v4f64 v_2; if (counts_step_) v_2 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_2 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_2;
 #line 15
-    v4f64 y_2 = y_; v4f64 d_y_2 = d_y_;
+      v4f64 y_2 = y_; v4f64 d_y_2 = d_y_;
 #line 11
-    v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 v_3 = (v4f64)((v4i64)(d_rate_2 * y_2) & (v4i64)(d_rate_2 != 0)); v4f64 v_4 = (v4f64)((v4i64)(d_y_2 * rate_2) & (v4i64)(d_y_2 != 0));
+      v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 v_3 = (v4f64)((v4i64)(d_rate_2 * y_2) & (v4i64)(d_rate_2 != 0)); v4f64 v_4 = (v4f64)((v4i64)(d_y_2 * rate_2) & (v4i64)(d_y_2 != 0));
 #line 11
-    v4f64 d_t_ = (v4f64)(v_3 + v_4); v4f64 t_2 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_6 = (v4f64)((v4i64)(d_y_2 * v_5) & (v4i64)(d_y_2 != 0));
+      v4f64 d_t_ = (v4f64)(v_3 + v_4); v4f64 t_2 = (v4f64)(y_2 / capacity_2); v4f64 v_5 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_8 = (v4f64)((v4i64)(d_capacity_2 * v_7) & (v4i64)(d_capacity_2 != 0)); v4f64 v_9 = -t_2;
+      v4f64 v_6 = (v4f64)((v4i64)(d_y_2 * v_5) & (v4i64)(d_y_2 != 0)); v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_10 = (v4f64)((v4i64)(v_8 * v_9) & (v4i64)(v_8 != 0)); v4f64 d_t_2 = (v4f64)(v_6 + v_10); v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2); v4f64 d_t_3 = -d_t_2;
+      v4f64 v_8 = (v4f64)((v4i64)(d_capacity_2 * v_7) & (v4i64)(d_capacity_2 != 0)); v4f64 v_9 = -t_2; v4f64 v_10 = (v4f64)((v4i64)(v_8 * v_9) & (v4i64)(v_8 != 0)); v4f64 d_t_2 = (v4f64)(v_6 + v_10);
 #line 11
-    v4f64 t_4 = (v4f64)(t_ * t_3); v4f64 v_11 = (v4f64)((v4i64)(d_t_ * t_3) & (v4i64)(d_t_ != 0)); v4f64 v_12 = (v4f64)((v4i64)(d_t_3 * t_) & (v4i64)(d_t_3 != 0)); v4f64 d_t_4 = (v4f64)(v_11 + v_12);
+      v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2); v4f64 d_t_3 = -d_t_2; v4f64 t_4 = (v4f64)(t_ * t_3); v4f64 v_11 = (v4f64)((v4i64)(d_t_ * t_3) & (v4i64)(d_t_ != 0));
+#line 11
+      v4f64 v_12 = (v4f64)((v4i64)(d_t_3 * t_) & (v4i64)(d_t_3 != 0)); v4f64 d_t_4 = (v4f64)(v_11 + v_12);
 #line 16
-    v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.05 - (v4f64){0})); v4f64 y_3 = (v4f64)(y_2 + t_5); v4f64 d_y_3 = (v4f64)(d_y_2 + d_t_5);
+      v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.05 - (v4f64){0})); v4f64 y_3 = (v4f64)(y_2 + t_5); v4f64 d_y_3 = (v4f64)(d_y_2 + d_t_5);
 #line 11
-    v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 v_13 = (v4f64)((v4i64)(d_rate_2 * y_3) & (v4i64)(d_rate_2 != 0)); v4f64 v_14 = (v4f64)((v4i64)(d_y_3 * rate_2) & (v4i64)(d_y_3 != 0));
+      v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 v_13 = (v4f64)((v4i64)(d_rate_2 * y_3) & (v4i64)(d_rate_2 != 0)); v4f64 v_14 = (v4f64)((v4i64)(d_y_3 * rate_2) & (v4i64)(d_y_3 != 0));
 #line 11
-    v4f64 d_t_6 = (v4f64)(v_13 + v_14); v4f64 t_7 = (v4f64)(y_3 / capacity_2); v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_6 = (v4f64)(v_13 + v_14); v4f64 t_7 = (v4f64)(y_3 / capacity_2); v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_16 = (v4f64)((v4i64)(d_y_3 * v_15) & (v4i64)(d_y_3 != 0)); v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_16 = (v4f64)((v4i64)(d_y_3 * v_15) & (v4i64)(d_y_3 != 0)); v4f64 v_17 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_18 = (v4f64)((v4i64)(d_capacity_2 * v_17) & (v4i64)(d_capacity_2 != 0)); v4f64 v_19 = -t_7; v4f64 v_20 = (v4f64)((v4i64)(v_18 * v_19) & (v4i64)(v_18 != 0));
+      v4f64 v_18 = (v4f64)((v4i64)(d_capacity_2 * v_17) & (v4i64)(d_capacity_2 != 0)); v4f64 v_19 = -t_7; v4f64 v_20 = (v4f64)((v4i64)(v_18 * v_19) & (v4i64)(v_18 != 0));
 #line 11
-    v4f64 d_t_7 = (v4f64)(v_16 + v_20); v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7); v4f64 d_t_8 = -d_t_7; v4f64 t_9 = (v4f64)(t_6 * t_8);
+      v4f64 d_t_7 = (v4f64)(v_16 + v_20); v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7); v4f64 d_t_8 = -d_t_7; v4f64 t_9 = (v4f64)(t_6 * t_8);
 #line 11
-    v4f64 v_21 = (v4f64)((v4i64)(d_t_6 * t_8) & (v4i64)(d_t_6 != 0)); v4f64 v_22 = (v4f64)((v4i64)(d_t_8 * t_6) & (v4i64)(d_t_8 != 0)); v4f64 d_t_9 = (v4f64)(v_21 + v_22);
+      v4f64 v_21 = (v4f64)((v4i64)(d_t_6 * t_8) & (v4i64)(d_t_6 != 0)); v4f64 v_22 = (v4f64)((v4i64)(d_t_8 * t_6) & (v4i64)(d_t_8 != 0)); v4f64 d_t_9 = (v4f64)(v_21 + v_22);
 #line 17
-    v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 d_t_10 = (v4f64)(d_t_9 * ((f64)0.05 - (v4f64){0})); v4f64 y_4 = (v4f64)(y_2 + t_10); v4f64 d_y_4 = (v4f64)(d_y_2 + d_t_10);
+      v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 d_t_10 = (v4f64)(d_t_9 * ((f64)0.05 - (v4f64){0})); v4f64 y_4 = (v4f64)(y_2 + t_10); v4f64 d_y_4 = (v4f64)(d_y_2 + d_t_10);
 #line 11
-    v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 v_23 = (v4f64)((v4i64)(d_rate_2 * y_4) & (v4i64)(d_rate_2 != 0)); v4f64 v_24 = (v4f64)((v4i64)(d_y_4 * rate_2) & (v4i64)(d_y_4 != 0));
+      v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 v_23 = (v4f64)((v4i64)(d_rate_2 * y_4) & (v4i64)(d_rate_2 != 0)); v4f64 v_24 = (v4f64)((v4i64)(d_y_4 * rate_2) & (v4i64)(d_y_4 != 0));
 #line 11
-    v4f64 d_t_11 = (v4f64)(v_23 + v_24); v4f64 t_12 = (v4f64)(y_4 / capacity_2); v4f64 v_25 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_11 = (v4f64)(v_23 + v_24); v4f64 t_12 = (v4f64)(y_4 / capacity_2); v4f64 v_25 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_26 = (v4f64)((v4i64)(d_y_4 * v_25) & (v4i64)(d_y_4 != 0)); v4f64 v_27 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_26 = (v4f64)((v4i64)(d_y_4 * v_25) & (v4i64)(d_y_4 != 0)); v4f64 v_27 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_28 = (v4f64)((v4i64)(d_capacity_2 * v_27) & (v4i64)(d_capacity_2 != 0)); v4f64 v_29 = -t_12; v4f64 v_30 = (v4f64)((v4i64)(v_28 * v_29) & (v4i64)(v_28 != 0));
+      v4f64 v_28 = (v4f64)((v4i64)(d_capacity_2 * v_27) & (v4i64)(d_capacity_2 != 0)); v4f64 v_29 = -t_12; v4f64 v_30 = (v4f64)((v4i64)(v_28 * v_29) & (v4i64)(v_28 != 0));
 #line 11
-    v4f64 d_t_12 = (v4f64)(v_26 + v_30); v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12); v4f64 d_t_13 = -d_t_12; v4f64 t_14 = (v4f64)(t_11 * t_13);
+      v4f64 d_t_12 = (v4f64)(v_26 + v_30); v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12); v4f64 d_t_13 = -d_t_12; v4f64 t_14 = (v4f64)(t_11 * t_13);
 #line 11
-    v4f64 v_31 = (v4f64)((v4i64)(d_t_11 * t_13) & (v4i64)(d_t_11 != 0)); v4f64 v_32 = (v4f64)((v4i64)(d_t_13 * t_11) & (v4i64)(d_t_13 != 0)); v4f64 d_t_14 = (v4f64)(v_31 + v_32);
+      v4f64 v_31 = (v4f64)((v4i64)(d_t_11 * t_13) & (v4i64)(d_t_11 != 0)); v4f64 v_32 = (v4f64)((v4i64)(d_t_13 * t_11) & (v4i64)(d_t_13 != 0)); v4f64 d_t_14 = (v4f64)(v_31 + v_32);
 #line 18
-    v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 d_t_15 = (v4f64)(d_t_14 * ((f64)0.1 - (v4f64){0})); v4f64 y_5 = (v4f64)(y_2 + t_15); v4f64 d_y_5 = (v4f64)(d_y_2 + d_t_15);
+      v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 d_t_15 = (v4f64)(d_t_14 * ((f64)0.1 - (v4f64){0})); v4f64 y_5 = (v4f64)(y_2 + t_15); v4f64 d_y_5 = (v4f64)(d_y_2 + d_t_15);
 #line 11
-    v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 v_33 = (v4f64)((v4i64)(d_rate_2 * y_5) & (v4i64)(d_rate_2 != 0)); v4f64 v_34 = (v4f64)((v4i64)(d_y_5 * rate_2) & (v4i64)(d_y_5 != 0));
+      v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 v_33 = (v4f64)((v4i64)(d_rate_2 * y_5) & (v4i64)(d_rate_2 != 0)); v4f64 v_34 = (v4f64)((v4i64)(d_y_5 * rate_2) & (v4i64)(d_y_5 != 0));
 #line 11
-    v4f64 d_t_16 = (v4f64)(v_33 + v_34); v4f64 t_17 = (v4f64)(y_5 / capacity_2); v4f64 v_35 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_16 = (v4f64)(v_33 + v_34); v4f64 t_17 = (v4f64)(y_5 / capacity_2); v4f64 v_35 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_36 = (v4f64)((v4i64)(d_y_5 * v_35) & (v4i64)(d_y_5 != 0)); v4f64 v_37 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_36 = (v4f64)((v4i64)(d_y_5 * v_35) & (v4i64)(d_y_5 != 0)); v4f64 v_37 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_38 = (v4f64)((v4i64)(d_capacity_2 * v_37) & (v4i64)(d_capacity_2 != 0)); v4f64 v_39 = -t_17; v4f64 v_40 = (v4f64)((v4i64)(v_38 * v_39) & (v4i64)(v_38 != 0));
+      v4f64 v_38 = (v4f64)((v4i64)(d_capacity_2 * v_37) & (v4i64)(d_capacity_2 != 0)); v4f64 v_39 = -t_17; v4f64 v_40 = (v4f64)((v4i64)(v_38 * v_39) & (v4i64)(v_38 != 0));
 #line 11
-    v4f64 d_t_17 = (v4f64)(v_36 + v_40); v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17); v4f64 d_t_18 = -d_t_17; v4f64 t_19 = (v4f64)(t_16 * t_18);
+      v4f64 d_t_17 = (v4f64)(v_36 + v_40); v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17); v4f64 d_t_18 = -d_t_17; v4f64 t_19 = (v4f64)(t_16 * t_18);
 #line 11
-    v4f64 v_41 = (v4f64)((v4i64)(d_t_16 * t_18) & (v4i64)(d_t_16 != 0)); v4f64 v_42 = (v4f64)((v4i64)(d_t_18 * t_16) & (v4i64)(d_t_18 != 0)); v4f64 d_t_19 = (v4f64)(v_41 + v_42);
+      v4f64 v_41 = (v4f64)((v4i64)(d_t_16 * t_18) & (v4i64)(d_t_16 != 0)); v4f64 v_42 = (v4f64)((v4i64)(d_t_18 * t_16) & (v4i64)(d_t_18 != 0)); v4f64 d_t_19 = (v4f64)(v_41 + v_42);
 #line 19
-    v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 d_t_20 = (v4f64)(d_t_9 * ((f64)2.0 - (v4f64){0})); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 d_t_21 = (v4f64)(d_t_4 + d_t_20);
+      v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 d_t_20 = (v4f64)(d_t_9 * ((f64)2.0 - (v4f64){0})); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 d_t_21 = (v4f64)(d_t_4 + d_t_20);
 #line 19
-    v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 d_t_22 = (v4f64)(d_t_14 * ((f64)2.0 - (v4f64){0})); v4f64 t_23 = (v4f64)(t_21 + t_22); v4f64 d_t_23 = (v4f64)(d_t_21 + d_t_22);
+      v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 d_t_22 = (v4f64)(d_t_14 * ((f64)2.0 - (v4f64){0})); v4f64 t_23 = (v4f64)(t_21 + t_22); v4f64 d_t_23 = (v4f64)(d_t_21 + d_t_22);
 #line 19
-    v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 d_t_24 = (v4f64)(d_t_23 + d_t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24);
+      v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 d_t_24 = (v4f64)(d_t_23 + d_t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24);
 #line 19
-    v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_6 = (v4f64)(y_2 + t_25); v4f64 d_y_6 = (v4f64)(d_y_2 + d_t_25); y_ = (v4f64)(y_ + t_25);
+      v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_6 = (v4f64)(y_2 + t_25); v4f64 d_y_6 = (v4f64)(d_y_2 + d_t_25); y_ = (v4f64)(y_ + t_25);
 #line 19
-    d_y_ = (v4f64)(d_y_ + d_t_25);
+      d_y_ = (v4f64)(d_y_ + d_t_25);
 #line 11
-    v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 v_43 = (v4f64)((v4i64)(d_rate_2 * y_6) & (v4i64)(d_rate_2 != 0)); v4f64 v_44 = (v4f64)((v4i64)(d_y_6 * rate_2) & (v4i64)(d_y_6 != 0));
+      v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 v_43 = (v4f64)((v4i64)(d_rate_2 * y_6) & (v4i64)(d_rate_2 != 0)); v4f64 v_44 = (v4f64)((v4i64)(d_y_6 * rate_2) & (v4i64)(d_y_6 != 0));
 #line 11
-    v4f64 d_t_26 = (v4f64)(v_43 + v_44); v4f64 t_27 = (v4f64)(y_6 / capacity_2); v4f64 v_45 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_26 = (v4f64)(v_43 + v_44); v4f64 t_27 = (v4f64)(y_6 / capacity_2); v4f64 v_45 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_46 = (v4f64)((v4i64)(d_y_6 * v_45) & (v4i64)(d_y_6 != 0)); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_46 = (v4f64)((v4i64)(d_y_6 * v_45) & (v4i64)(d_y_6 != 0)); v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_48 = (v4f64)((v4i64)(d_capacity_2 * v_47) & (v4i64)(d_capacity_2 != 0)); v4f64 v_49 = -t_27; v4f64 v_50 = (v4f64)((v4i64)(v_48 * v_49) & (v4i64)(v_48 != 0));
+      v4f64 v_48 = (v4f64)((v4i64)(d_capacity_2 * v_47) & (v4i64)(d_capacity_2 != 0)); v4f64 v_49 = -t_27; v4f64 v_50 = (v4f64)((v4i64)(v_48 * v_49) & (v4i64)(v_48 != 0));
 #line 11
-    v4f64 d_t_27 = (v4f64)(v_46 + v_50); v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27); v4f64 d_t_28 = -d_t_27; v4f64 t_29 = (v4f64)(t_26 * t_28);
+      v4f64 d_t_27 = (v4f64)(v_46 + v_50); v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27); v4f64 d_t_28 = -d_t_27; v4f64 t_29 = (v4f64)(t_26 * t_28);
 #line 11
-    v4f64 v_51 = (v4f64)((v4i64)(d_t_26 * t_28) & (v4i64)(d_t_26 != 0)); v4f64 v_52 = (v4f64)((v4i64)(d_t_28 * t_26) & (v4i64)(d_t_28 != 0)); v4f64 d_t_29 = (v4f64)(v_51 + v_52);
+      v4f64 v_51 = (v4f64)((v4i64)(d_t_26 * t_28) & (v4i64)(d_t_26 != 0)); v4f64 v_52 = (v4f64)((v4i64)(d_t_28 * t_26) & (v4i64)(d_t_28 != 0)); v4f64 d_t_29 = (v4f64)(v_51 + v_52);
 #line 16
-    v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 d_t_30 = (v4f64)(d_t_29 * ((f64)0.05 - (v4f64){0})); v4f64 y_7 = (v4f64)(y_6 + t_30); v4f64 d_y_7 = (v4f64)(d_y_6 + d_t_30);
+      v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 d_t_30 = (v4f64)(d_t_29 * ((f64)0.05 - (v4f64){0})); v4f64 y_7 = (v4f64)(y_6 + t_30); v4f64 d_y_7 = (v4f64)(d_y_6 + d_t_30);
 #line 11
-    v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 v_53 = (v4f64)((v4i64)(d_rate_2 * y_7) & (v4i64)(d_rate_2 != 0)); v4f64 v_54 = (v4f64)((v4i64)(d_y_7 * rate_2) & (v4i64)(d_y_7 != 0));
+      v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 v_53 = (v4f64)((v4i64)(d_rate_2 * y_7) & (v4i64)(d_rate_2 != 0)); v4f64 v_54 = (v4f64)((v4i64)(d_y_7 * rate_2) & (v4i64)(d_y_7 != 0));
 #line 11
-    v4f64 d_t_31 = (v4f64)(v_53 + v_54); v4f64 t_32 = (v4f64)(y_7 / capacity_2); v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_31 = (v4f64)(v_53 + v_54); v4f64 t_32 = (v4f64)(y_7 / capacity_2); v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_56 = (v4f64)((v4i64)(d_y_7 * v_55) & (v4i64)(d_y_7 != 0)); v4f64 v_57 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_56 = (v4f64)((v4i64)(d_y_7 * v_55) & (v4i64)(d_y_7 != 0)); v4f64 v_57 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_58 = (v4f64)((v4i64)(d_capacity_2 * v_57) & (v4i64)(d_capacity_2 != 0)); v4f64 v_59 = -t_32; v4f64 v_60 = (v4f64)((v4i64)(v_58 * v_59) & (v4i64)(v_58 != 0));
+      v4f64 v_58 = (v4f64)((v4i64)(d_capacity_2 * v_57) & (v4i64)(d_capacity_2 != 0)); v4f64 v_59 = -t_32; v4f64 v_60 = (v4f64)((v4i64)(v_58 * v_59) & (v4i64)(v_58 != 0));
 #line 11
-    v4f64 d_t_32 = (v4f64)(v_56 + v_60); v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32); v4f64 d_t_33 = -d_t_32; v4f64 t_34 = (v4f64)(t_31 * t_33);
+      v4f64 d_t_32 = (v4f64)(v_56 + v_60); v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32); v4f64 d_t_33 = -d_t_32; v4f64 t_34 = (v4f64)(t_31 * t_33);
 #line 11
-    v4f64 v_61 = (v4f64)((v4i64)(d_t_31 * t_33) & (v4i64)(d_t_31 != 0)); v4f64 v_62 = (v4f64)((v4i64)(d_t_33 * t_31) & (v4i64)(d_t_33 != 0)); v4f64 d_t_34 = (v4f64)(v_61 + v_62);
+      v4f64 v_61 = (v4f64)((v4i64)(d_t_31 * t_33) & (v4i64)(d_t_31 != 0)); v4f64 v_62 = (v4f64)((v4i64)(d_t_33 * t_31) & (v4i64)(d_t_33 != 0)); v4f64 d_t_34 = (v4f64)(v_61 + v_62);
 #line 17
-    v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 d_t_35 = (v4f64)(d_t_34 * ((f64)0.05 - (v4f64){0})); v4f64 y_8 = (v4f64)(y_6 + t_35); v4f64 d_y_8 = (v4f64)(d_y_6 + d_t_35);
+      v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 d_t_35 = (v4f64)(d_t_34 * ((f64)0.05 - (v4f64){0})); v4f64 y_8 = (v4f64)(y_6 + t_35); v4f64 d_y_8 = (v4f64)(d_y_6 + d_t_35);
 #line 11
-    v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 v_63 = (v4f64)((v4i64)(d_rate_2 * y_8) & (v4i64)(d_rate_2 != 0)); v4f64 v_64 = (v4f64)((v4i64)(d_y_8 * rate_2) & (v4i64)(d_y_8 != 0));
+      v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 v_63 = (v4f64)((v4i64)(d_rate_2 * y_8) & (v4i64)(d_rate_2 != 0)); v4f64 v_64 = (v4f64)((v4i64)(d_y_8 * rate_2) & (v4i64)(d_y_8 != 0));
 #line 11
-    v4f64 d_t_36 = (v4f64)(v_63 + v_64); v4f64 t_37 = (v4f64)(y_8 / capacity_2); v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_36 = (v4f64)(v_63 + v_64); v4f64 t_37 = (v4f64)(y_8 / capacity_2); v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_66 = (v4f64)((v4i64)(d_y_8 * v_65) & (v4i64)(d_y_8 != 0)); v4f64 v_67 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_66 = (v4f64)((v4i64)(d_y_8 * v_65) & (v4i64)(d_y_8 != 0)); v4f64 v_67 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_68 = (v4f64)((v4i64)(d_capacity_2 * v_67) & (v4i64)(d_capacity_2 != 0)); v4f64 v_69 = -t_37; v4f64 v_70 = (v4f64)((v4i64)(v_68 * v_69) & (v4i64)(v_68 != 0));
+      v4f64 v_68 = (v4f64)((v4i64)(d_capacity_2 * v_67) & (v4i64)(d_capacity_2 != 0)); v4f64 v_69 = -t_37; v4f64 v_70 = (v4f64)((v4i64)(v_68 * v_69) & (v4i64)(v_68 != 0));
 #line 11
-    v4f64 d_t_37 = (v4f64)(v_66 + v_70); v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37); v4f64 d_t_38 = -d_t_37; v4f64 t_39 = (v4f64)(t_36 * t_38);
+      v4f64 d_t_37 = (v4f64)(v_66 + v_70); v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37); v4f64 d_t_38 = -d_t_37; v4f64 t_39 = (v4f64)(t_36 * t_38);
 #line 11
-    v4f64 v_71 = (v4f64)((v4i64)(d_t_36 * t_38) & (v4i64)(d_t_36 != 0)); v4f64 v_72 = (v4f64)((v4i64)(d_t_38 * t_36) & (v4i64)(d_t_38 != 0)); v4f64 d_t_39 = (v4f64)(v_71 + v_72);
+      v4f64 v_71 = (v4f64)((v4i64)(d_t_36 * t_38) & (v4i64)(d_t_36 != 0)); v4f64 v_72 = (v4f64)((v4i64)(d_t_38 * t_36) & (v4i64)(d_t_38 != 0)); v4f64 d_t_39 = (v4f64)(v_71 + v_72);
 #line 18
-    v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 d_t_40 = (v4f64)(d_t_39 * ((f64)0.1 - (v4f64){0})); v4f64 y_9 = (v4f64)(y_6 + t_40); v4f64 d_y_9 = (v4f64)(d_y_6 + d_t_40);
+      v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 d_t_40 = (v4f64)(d_t_39 * ((f64)0.1 - (v4f64){0})); v4f64 y_9 = (v4f64)(y_6 + t_40); v4f64 d_y_9 = (v4f64)(d_y_6 + d_t_40);
 #line 11
-    v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 v_73 = (v4f64)((v4i64)(d_rate_2 * y_9) & (v4i64)(d_rate_2 != 0)); v4f64 v_74 = (v4f64)((v4i64)(d_y_9 * rate_2) & (v4i64)(d_y_9 != 0));
+      v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 v_73 = (v4f64)((v4i64)(d_rate_2 * y_9) & (v4i64)(d_rate_2 != 0)); v4f64 v_74 = (v4f64)((v4i64)(d_y_9 * rate_2) & (v4i64)(d_y_9 != 0));
 #line 11
-    v4f64 d_t_41 = (v4f64)(v_73 + v_74); v4f64 t_42 = (v4f64)(y_9 / capacity_2); v4f64 v_75 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_41 = (v4f64)(v_73 + v_74); v4f64 t_42 = (v4f64)(y_9 / capacity_2); v4f64 v_75 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_76 = (v4f64)((v4i64)(d_y_9 * v_75) & (v4i64)(d_y_9 != 0)); v4f64 v_77 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_76 = (v4f64)((v4i64)(d_y_9 * v_75) & (v4i64)(d_y_9 != 0)); v4f64 v_77 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_78 = (v4f64)((v4i64)(d_capacity_2 * v_77) & (v4i64)(d_capacity_2 != 0)); v4f64 v_79 = -t_42; v4f64 v_80 = (v4f64)((v4i64)(v_78 * v_79) & (v4i64)(v_78 != 0));
+      v4f64 v_78 = (v4f64)((v4i64)(d_capacity_2 * v_77) & (v4i64)(d_capacity_2 != 0)); v4f64 v_79 = -t_42; v4f64 v_80 = (v4f64)((v4i64)(v_78 * v_79) & (v4i64)(v_78 != 0));
 #line 11
-    v4f64 d_t_42 = (v4f64)(v_76 + v_80); v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42); v4f64 d_t_43 = -d_t_42; v4f64 t_44 = (v4f64)(t_41 * t_43);
+      v4f64 d_t_42 = (v4f64)(v_76 + v_80); v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42); v4f64 d_t_43 = -d_t_42; v4f64 t_44 = (v4f64)(t_41 * t_43);
 #line 11
-    v4f64 v_81 = (v4f64)((v4i64)(d_t_41 * t_43) & (v4i64)(d_t_41 != 0)); v4f64 v_82 = (v4f64)((v4i64)(d_t_43 * t_41) & (v4i64)(d_t_43 != 0)); v4f64 d_t_44 = (v4f64)(v_81 + v_82);
+      v4f64 v_81 = (v4f64)((v4i64)(d_t_41 * t_43) & (v4i64)(d_t_41 != 0)); v4f64 v_82 = (v4f64)((v4i64)(d_t_43 * t_41) & (v4i64)(d_t_43 != 0)); v4f64 d_t_44 = (v4f64)(v_81 + v_82);
 #line 19
-    v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 d_t_45 = (v4f64)(d_t_34 * ((f64)2.0 - (v4f64){0})); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 d_t_46 = (v4f64)(d_t_29 + d_t_45);
+      v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 d_t_45 = (v4f64)(d_t_34 * ((f64)2.0 - (v4f64){0})); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 d_t_46 = (v4f64)(d_t_29 + d_t_45);
 #line 19
-    v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 d_t_47 = (v4f64)(d_t_39 * ((f64)2.0 - (v4f64){0})); v4f64 t_48 = (v4f64)(t_46 + t_47); v4f64 d_t_48 = (v4f64)(d_t_46 + d_t_47);
+      v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 d_t_47 = (v4f64)(d_t_39 * ((f64)2.0 - (v4f64){0})); v4f64 t_48 = (v4f64)(t_46 + t_47); v4f64 d_t_48 = (v4f64)(d_t_46 + d_t_47);
 #line 19
-    v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 d_t_49 = (v4f64)(d_t_48 + d_t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49);
+      v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 d_t_49 = (v4f64)(d_t_48 + d_t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49);
 #line 19
-    v4f64 d_t_50 = (v4f64)(d_t_49 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_10 = (v4f64)(y_6 + t_50); v4f64 d_y_10 = (v4f64)(d_y_6 + d_t_50); y_ = (v4f64)(y_ + t_50);
+      v4f64 d_t_50 = (v4f64)(d_t_49 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_10 = (v4f64)(y_6 + t_50); v4f64 d_y_10 = (v4f64)(d_y_6 + d_t_50); y_ = (v4f64)(y_ + t_50);
 #line 19
-    d_y_ = (v4f64)(d_y_ + d_t_50);
+      d_y_ = (v4f64)(d_y_ + d_t_50);
 #line 11
-    v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 v_83 = (v4f64)((v4i64)(d_rate_2 * y_10) & (v4i64)(d_rate_2 != 0)); v4f64 v_84 = (v4f64)((v4i64)(d_y_10 * rate_2) & (v4i64)(d_y_10 != 0));
+      v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 v_83 = (v4f64)((v4i64)(d_rate_2 * y_10) & (v4i64)(d_rate_2 != 0)); v4f64 v_84 = (v4f64)((v4i64)(d_y_10 * rate_2) & (v4i64)(d_y_10 != 0));
 #line 11
-    v4f64 d_t_51 = (v4f64)(v_83 + v_84); v4f64 t_52 = (v4f64)(y_10 / capacity_2); v4f64 v_85 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_51 = (v4f64)(v_83 + v_84); v4f64 t_52 = (v4f64)(y_10 / capacity_2); v4f64 v_85 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_86 = (v4f64)((v4i64)(d_y_10 * v_85) & (v4i64)(d_y_10 != 0)); v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_86 = (v4f64)((v4i64)(d_y_10 * v_85) & (v4i64)(d_y_10 != 0)); v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_88 = (v4f64)((v4i64)(d_capacity_2 * v_87) & (v4i64)(d_capacity_2 != 0)); v4f64 v_89 = -t_52; v4f64 v_90 = (v4f64)((v4i64)(v_88 * v_89) & (v4i64)(v_88 != 0));
+      v4f64 v_88 = (v4f64)((v4i64)(d_capacity_2 * v_87) & (v4i64)(d_capacity_2 != 0)); v4f64 v_89 = -t_52; v4f64 v_90 = (v4f64)((v4i64)(v_88 * v_89) & (v4i64)(v_88 != 0));
 #line 11
-    v4f64 d_t_52 = (v4f64)(v_86 + v_90); v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 d_t_53 = -d_t_52; v4f64 t_54 = (v4f64)(t_51 * t_53);
+      v4f64 d_t_52 = (v4f64)(v_86 + v_90); v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 d_t_53 = -d_t_52; v4f64 t_54 = (v4f64)(t_51 * t_53);
 #line 11
-    v4f64 v_91 = (v4f64)((v4i64)(d_t_51 * t_53) & (v4i64)(d_t_51 != 0)); v4f64 v_92 = (v4f64)((v4i64)(d_t_53 * t_51) & (v4i64)(d_t_53 != 0)); v4f64 d_t_54 = (v4f64)(v_91 + v_92);
+      v4f64 v_91 = (v4f64)((v4i64)(d_t_51 * t_53) & (v4i64)(d_t_51 != 0)); v4f64 v_92 = (v4f64)((v4i64)(d_t_53 * t_51) & (v4i64)(d_t_53 != 0)); v4f64 d_t_54 = (v4f64)(v_91 + v_92);
 #line 16
-    v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 d_t_55 = (v4f64)(d_t_54 * ((f64)0.05 - (v4f64){0})); v4f64 y_11 = (v4f64)(y_10 + t_55); v4f64 d_y_11 = (v4f64)(d_y_10 + d_t_55);
+      v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 d_t_55 = (v4f64)(d_t_54 * ((f64)0.05 - (v4f64){0})); v4f64 y_11 = (v4f64)(y_10 + t_55); v4f64 d_y_11 = (v4f64)(d_y_10 + d_t_55);
 #line 11
-    v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 v_93 = (v4f64)((v4i64)(d_rate_2 * y_11) & (v4i64)(d_rate_2 != 0)); v4f64 v_94 = (v4f64)((v4i64)(d_y_11 * rate_2) & (v4i64)(d_y_11 != 0));
+      v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 v_93 = (v4f64)((v4i64)(d_rate_2 * y_11) & (v4i64)(d_rate_2 != 0)); v4f64 v_94 = (v4f64)((v4i64)(d_y_11 * rate_2) & (v4i64)(d_y_11 != 0));
 #line 11
-    v4f64 d_t_56 = (v4f64)(v_93 + v_94); v4f64 t_57 = (v4f64)(y_11 / capacity_2); v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_56 = (v4f64)(v_93 + v_94); v4f64 t_57 = (v4f64)(y_11 / capacity_2); v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_96 = (v4f64)((v4i64)(d_y_11 * v_95) & (v4i64)(d_y_11 != 0)); v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_96 = (v4f64)((v4i64)(d_y_11 * v_95) & (v4i64)(d_y_11 != 0)); v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_98 = (v4f64)((v4i64)(d_capacity_2 * v_97) & (v4i64)(d_capacity_2 != 0)); v4f64 v_99 = -t_57; v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0));
+      v4f64 v_98 = (v4f64)((v4i64)(d_capacity_2 * v_97) & (v4i64)(d_capacity_2 != 0)); v4f64 v_99 = -t_57; v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0));
 #line 11
-    v4f64 d_t_57 = (v4f64)(v_96 + v_100); v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 d_t_58 = -d_t_57; v4f64 t_59 = (v4f64)(t_56 * t_58);
+      v4f64 d_t_57 = (v4f64)(v_96 + v_100); v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 d_t_58 = -d_t_57; v4f64 t_59 = (v4f64)(t_56 * t_58);
 #line 11
-    v4f64 v_101 = (v4f64)((v4i64)(d_t_56 * t_58) & (v4i64)(d_t_56 != 0)); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * t_56) & (v4i64)(d_t_58 != 0)); v4f64 d_t_59 = (v4f64)(v_101 + v_102);
+      v4f64 v_101 = (v4f64)((v4i64)(d_t_56 * t_58) & (v4i64)(d_t_56 != 0)); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * t_56) & (v4i64)(d_t_58 != 0)); v4f64 d_t_59 = (v4f64)(v_101 + v_102);
 #line 17
-    v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 d_t_60 = (v4f64)(d_t_59 * ((f64)0.05 - (v4f64){0})); v4f64 y_12 = (v4f64)(y_10 + t_60); v4f64 d_y_12 = (v4f64)(d_y_10 + d_t_60);
+      v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 d_t_60 = (v4f64)(d_t_59 * ((f64)0.05 - (v4f64){0})); v4f64 y_12 = (v4f64)(y_10 + t_60); v4f64 d_y_12 = (v4f64)(d_y_10 + d_t_60);
 #line 11
-    v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 v_103 = (v4f64)((v4i64)(d_rate_2 * y_12) & (v4i64)(d_rate_2 != 0)); v4f64 v_104 = (v4f64)((v4i64)(d_y_12 * rate_2) & (v4i64)(d_y_12 != 0));
+      v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 v_103 = (v4f64)((v4i64)(d_rate_2 * y_12) & (v4i64)(d_rate_2 != 0)); v4f64 v_104 = (v4f64)((v4i64)(d_y_12 * rate_2) & (v4i64)(d_y_12 != 0));
 #line 11
-    v4f64 d_t_61 = (v4f64)(v_103 + v_104); v4f64 t_62 = (v4f64)(y_12 / capacity_2); v4f64 v_105 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_61 = (v4f64)(v_103 + v_104); v4f64 t_62 = (v4f64)(y_12 / capacity_2); v4f64 v_105 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_106 = (v4f64)((v4i64)(d_y_12 * v_105) & (v4i64)(d_y_12 != 0)); v4f64 v_107 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_106 = (v4f64)((v4i64)(d_y_12 * v_105) & (v4i64)(d_y_12 != 0)); v4f64 v_107 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_108 = (v4f64)((v4i64)(d_capacity_2 * v_107) & (v4i64)(d_capacity_2 != 0)); v4f64 v_109 = -t_62; v4f64 v_110 = (v4f64)((v4i64)(v_108 * v_109) & (v4i64)(v_108 != 0));
+      v4f64 v_108 = (v4f64)((v4i64)(d_capacity_2 * v_107) & (v4i64)(d_capacity_2 != 0)); v4f64 v_109 = -t_62; v4f64 v_110 = (v4f64)((v4i64)(v_108 * v_109) & (v4i64)(v_108 != 0));
 #line 11
-    v4f64 d_t_62 = (v4f64)(v_106 + v_110); v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 d_t_63 = -d_t_62; v4f64 t_64 = (v4f64)(t_61 * t_63);
+      v4f64 d_t_62 = (v4f64)(v_106 + v_110); v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 d_t_63 = -d_t_62; v4f64 t_64 = (v4f64)(t_61 * t_63);
 #line 11
-    v4f64 v_111 = (v4f64)((v4i64)(d_t_61 * t_63) & (v4i64)(d_t_61 != 0)); v4f64 v_112 = (v4f64)((v4i64)(d_t_63 * t_61) & (v4i64)(d_t_63 != 0)); v4f64 d_t_64 = (v4f64)(v_111 + v_112);
+      v4f64 v_111 = (v4f64)((v4i64)(d_t_61 * t_63) & (v4i64)(d_t_61 != 0)); v4f64 v_112 = (v4f64)((v4i64)(d_t_63 * t_61) & (v4i64)(d_t_63 != 0)); v4f64 d_t_64 = (v4f64)(v_111 + v_112);
 #line 18
-    v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 d_t_65 = (v4f64)(d_t_64 * ((f64)0.1 - (v4f64){0})); v4f64 y_13 = (v4f64)(y_10 + t_65); v4f64 d_y_13 = (v4f64)(d_y_10 + d_t_65);
+      v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 d_t_65 = (v4f64)(d_t_64 * ((f64)0.1 - (v4f64){0})); v4f64 y_13 = (v4f64)(y_10 + t_65); v4f64 d_y_13 = (v4f64)(d_y_10 + d_t_65);
 #line 11
-    v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 v_113 = (v4f64)((v4i64)(d_rate_2 * y_13) & (v4i64)(d_rate_2 != 0)); v4f64 v_114 = (v4f64)((v4i64)(d_y_13 * rate_2) & (v4i64)(d_y_13 != 0));
+      v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 v_113 = (v4f64)((v4i64)(d_rate_2 * y_13) & (v4i64)(d_rate_2 != 0)); v4f64 v_114 = (v4f64)((v4i64)(d_y_13 * rate_2) & (v4i64)(d_y_13 != 0));
 #line 11
-    v4f64 d_t_66 = (v4f64)(v_113 + v_114); v4f64 t_67 = (v4f64)(y_13 / capacity_2); v4f64 v_115 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_66 = (v4f64)(v_113 + v_114); v4f64 t_67 = (v4f64)(y_13 / capacity_2); v4f64 v_115 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_116 = (v4f64)((v4i64)(d_y_13 * v_115) & (v4i64)(d_y_13 != 0)); v4f64 v_117 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_116 = (v4f64)((v4i64)(d_y_13 * v_115) & (v4i64)(d_y_13 != 0)); v4f64 v_117 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_118 = (v4f64)((v4i64)(d_capacity_2 * v_117) & (v4i64)(d_capacity_2 != 0)); v4f64 v_119 = -t_67; v4f64 v_120 = (v4f64)((v4i64)(v_118 * v_119) & (v4i64)(v_118 != 0));
+      v4f64 v_118 = (v4f64)((v4i64)(d_capacity_2 * v_117) & (v4i64)(d_capacity_2 != 0)); v4f64 v_119 = -t_67; v4f64 v_120 = (v4f64)((v4i64)(v_118 * v_119) & (v4i64)(v_118 != 0));
 #line 11
-    v4f64 d_t_67 = (v4f64)(v_116 + v_120); v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 d_t_68 = -d_t_67; v4f64 t_69 = (v4f64)(t_66 * t_68);
+      v4f64 d_t_67 = (v4f64)(v_116 + v_120); v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 d_t_68 = -d_t_67; v4f64 t_69 = (v4f64)(t_66 * t_68);
 #line 11
-    v4f64 v_121 = (v4f64)((v4i64)(d_t_66 * t_68) & (v4i64)(d_t_66 != 0)); v4f64 v_122 = (v4f64)((v4i64)(d_t_68 * t_66) & (v4i64)(d_t_68 != 0)); v4f64 d_t_69 = (v4f64)(v_121 + v_122);
+      v4f64 v_121 = (v4f64)((v4i64)(d_t_66 * t_68) & (v4i64)(d_t_66 != 0)); v4f64 v_122 = (v4f64)((v4i64)(d_t_68 * t_66) & (v4i64)(d_t_68 != 0)); v4f64 d_t_69 = (v4f64)(v_121 + v_122);
 #line 19
-    v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 d_t_70 = (v4f64)(d_t_59 * ((f64)2.0 - (v4f64){0})); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 d_t_71 = (v4f64)(d_t_54 + d_t_70);
+      v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 d_t_70 = (v4f64)(d_t_59 * ((f64)2.0 - (v4f64){0})); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 d_t_71 = (v4f64)(d_t_54 + d_t_70);
 #line 19
-    v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 d_t_72 = (v4f64)(d_t_64 * ((f64)2.0 - (v4f64){0})); v4f64 t_73 = (v4f64)(t_71 + t_72); v4f64 d_t_73 = (v4f64)(d_t_71 + d_t_72);
+      v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 d_t_72 = (v4f64)(d_t_64 * ((f64)2.0 - (v4f64){0})); v4f64 t_73 = (v4f64)(t_71 + t_72); v4f64 d_t_73 = (v4f64)(d_t_71 + d_t_72);
 #line 19
-    v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 d_t_74 = (v4f64)(d_t_73 + d_t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74);
+      v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 d_t_74 = (v4f64)(d_t_73 + d_t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74);
 #line 19
-    v4f64 d_t_75 = (v4f64)(d_t_74 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_14 = (v4f64)(y_10 + t_75); v4f64 d_y_14 = (v4f64)(d_y_10 + d_t_75); y_ = (v4f64)(y_ + t_75);
+      v4f64 d_t_75 = (v4f64)(d_t_74 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_14 = (v4f64)(y_10 + t_75); v4f64 d_y_14 = (v4f64)(d_y_10 + d_t_75); y_ = (v4f64)(y_ + t_75);
 #line 19
-    d_y_ = (v4f64)(d_y_ + d_t_75);
+      d_y_ = (v4f64)(d_y_ + d_t_75);
 #line 11
-    v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 v_123 = (v4f64)((v4i64)(d_rate_2 * y_14) & (v4i64)(d_rate_2 != 0)); v4f64 v_124 = (v4f64)((v4i64)(d_y_14 * rate_2) & (v4i64)(d_y_14 != 0));
+      v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 v_123 = (v4f64)((v4i64)(d_rate_2 * y_14) & (v4i64)(d_rate_2 != 0)); v4f64 v_124 = (v4f64)((v4i64)(d_y_14 * rate_2) & (v4i64)(d_y_14 != 0));
 #line 11
-    v4f64 d_t_76 = (v4f64)(v_123 + v_124); v4f64 t_77 = (v4f64)(y_14 / capacity_2); v4f64 v_125 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_76 = (v4f64)(v_123 + v_124); v4f64 t_77 = (v4f64)(y_14 / capacity_2); v4f64 v_125 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_126 = (v4f64)((v4i64)(d_y_14 * v_125) & (v4i64)(d_y_14 != 0)); v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_126 = (v4f64)((v4i64)(d_y_14 * v_125) & (v4i64)(d_y_14 != 0)); v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_128 = (v4f64)((v4i64)(d_capacity_2 * v_127) & (v4i64)(d_capacity_2 != 0)); v4f64 v_129 = -t_77; v4f64 v_130 = (v4f64)((v4i64)(v_128 * v_129) & (v4i64)(v_128 != 0));
+      v4f64 v_128 = (v4f64)((v4i64)(d_capacity_2 * v_127) & (v4i64)(d_capacity_2 != 0)); v4f64 v_129 = -t_77; v4f64 v_130 = (v4f64)((v4i64)(v_128 * v_129) & (v4i64)(v_128 != 0));
 #line 11
-    v4f64 d_t_77 = (v4f64)(v_126 + v_130); v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 d_t_78 = -d_t_77; v4f64 t_79 = (v4f64)(t_76 * t_78);
+      v4f64 d_t_77 = (v4f64)(v_126 + v_130); v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 d_t_78 = -d_t_77; v4f64 t_79 = (v4f64)(t_76 * t_78);
 #line 11
-    v4f64 v_131 = (v4f64)((v4i64)(d_t_76 * t_78) & (v4i64)(d_t_76 != 0)); v4f64 v_132 = (v4f64)((v4i64)(d_t_78 * t_76) & (v4i64)(d_t_78 != 0)); v4f64 d_t_79 = (v4f64)(v_131 + v_132);
+      v4f64 v_131 = (v4f64)((v4i64)(d_t_76 * t_78) & (v4i64)(d_t_76 != 0)); v4f64 v_132 = (v4f64)((v4i64)(d_t_78 * t_76) & (v4i64)(d_t_78 != 0)); v4f64 d_t_79 = (v4f64)(v_131 + v_132);
 #line 16
-    v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 d_t_80 = (v4f64)(d_t_79 * ((f64)0.05 - (v4f64){0})); v4f64 y_15 = (v4f64)(y_14 + t_80); v4f64 d_y_15 = (v4f64)(d_y_14 + d_t_80);
+      v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 d_t_80 = (v4f64)(d_t_79 * ((f64)0.05 - (v4f64){0})); v4f64 y_15 = (v4f64)(y_14 + t_80); v4f64 d_y_15 = (v4f64)(d_y_14 + d_t_80);
 #line 11
-    v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 v_133 = (v4f64)((v4i64)(d_rate_2 * y_15) & (v4i64)(d_rate_2 != 0)); v4f64 v_134 = (v4f64)((v4i64)(d_y_15 * rate_2) & (v4i64)(d_y_15 != 0));
+      v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 v_133 = (v4f64)((v4i64)(d_rate_2 * y_15) & (v4i64)(d_rate_2 != 0)); v4f64 v_134 = (v4f64)((v4i64)(d_y_15 * rate_2) & (v4i64)(d_y_15 != 0));
 #line 11
-    v4f64 d_t_81 = (v4f64)(v_133 + v_134); v4f64 t_82 = (v4f64)(y_15 / capacity_2); v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_81 = (v4f64)(v_133 + v_134); v4f64 t_82 = (v4f64)(y_15 / capacity_2); v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_136 = (v4f64)((v4i64)(d_y_15 * v_135) & (v4i64)(d_y_15 != 0)); v4f64 v_137 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_136 = (v4f64)((v4i64)(d_y_15 * v_135) & (v4i64)(d_y_15 != 0)); v4f64 v_137 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_138 = (v4f64)((v4i64)(d_capacity_2 * v_137) & (v4i64)(d_capacity_2 != 0)); v4f64 v_139 = -t_82; v4f64 v_140 = (v4f64)((v4i64)(v_138 * v_139) & (v4i64)(v_138 != 0));
+      v4f64 v_138 = (v4f64)((v4i64)(d_capacity_2 * v_137) & (v4i64)(d_capacity_2 != 0)); v4f64 v_139 = -t_82; v4f64 v_140 = (v4f64)((v4i64)(v_138 * v_139) & (v4i64)(v_138 != 0));
 #line 11
-    v4f64 d_t_82 = (v4f64)(v_136 + v_140); v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 d_t_83 = -d_t_82; v4f64 t_84 = (v4f64)(t_81 * t_83);
+      v4f64 d_t_82 = (v4f64)(v_136 + v_140); v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 d_t_83 = -d_t_82; v4f64 t_84 = (v4f64)(t_81 * t_83);
 #line 11
-    v4f64 v_141 = (v4f64)((v4i64)(d_t_81 * t_83) & (v4i64)(d_t_81 != 0)); v4f64 v_142 = (v4f64)((v4i64)(d_t_83 * t_81) & (v4i64)(d_t_83 != 0)); v4f64 d_t_84 = (v4f64)(v_141 + v_142);
+      v4f64 v_141 = (v4f64)((v4i64)(d_t_81 * t_83) & (v4i64)(d_t_81 != 0)); v4f64 v_142 = (v4f64)((v4i64)(d_t_83 * t_81) & (v4i64)(d_t_83 != 0)); v4f64 d_t_84 = (v4f64)(v_141 + v_142);
 #line 17
-    v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 d_t_85 = (v4f64)(d_t_84 * ((f64)0.05 - (v4f64){0})); v4f64 y_16 = (v4f64)(y_14 + t_85); v4f64 d_y_16 = (v4f64)(d_y_14 + d_t_85);
+      v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 d_t_85 = (v4f64)(d_t_84 * ((f64)0.05 - (v4f64){0})); v4f64 y_16 = (v4f64)(y_14 + t_85); v4f64 d_y_16 = (v4f64)(d_y_14 + d_t_85);
 #line 11
-    v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 v_143 = (v4f64)((v4i64)(d_rate_2 * y_16) & (v4i64)(d_rate_2 != 0)); v4f64 v_144 = (v4f64)((v4i64)(d_y_16 * rate_2) & (v4i64)(d_y_16 != 0));
+      v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 v_143 = (v4f64)((v4i64)(d_rate_2 * y_16) & (v4i64)(d_rate_2 != 0)); v4f64 v_144 = (v4f64)((v4i64)(d_y_16 * rate_2) & (v4i64)(d_y_16 != 0));
 #line 11
-    v4f64 d_t_86 = (v4f64)(v_143 + v_144); v4f64 t_87 = (v4f64)(y_16 / capacity_2); v4f64 v_145 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_86 = (v4f64)(v_143 + v_144); v4f64 t_87 = (v4f64)(y_16 / capacity_2); v4f64 v_145 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_146 = (v4f64)((v4i64)(d_y_16 * v_145) & (v4i64)(d_y_16 != 0)); v4f64 v_147 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_146 = (v4f64)((v4i64)(d_y_16 * v_145) & (v4i64)(d_y_16 != 0)); v4f64 v_147 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_148 = (v4f64)((v4i64)(d_capacity_2 * v_147) & (v4i64)(d_capacity_2 != 0)); v4f64 v_149 = -t_87; v4f64 v_150 = (v4f64)((v4i64)(v_148 * v_149) & (v4i64)(v_148 != 0));
+      v4f64 v_148 = (v4f64)((v4i64)(d_capacity_2 * v_147) & (v4i64)(d_capacity_2 != 0)); v4f64 v_149 = -t_87; v4f64 v_150 = (v4f64)((v4i64)(v_148 * v_149) & (v4i64)(v_148 != 0));
 #line 11
-    v4f64 d_t_87 = (v4f64)(v_146 + v_150); v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 d_t_88 = -d_t_87; v4f64 t_89 = (v4f64)(t_86 * t_88);
+      v4f64 d_t_87 = (v4f64)(v_146 + v_150); v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 d_t_88 = -d_t_87; v4f64 t_89 = (v4f64)(t_86 * t_88);
 #line 11
-    v4f64 v_151 = (v4f64)((v4i64)(d_t_86 * t_88) & (v4i64)(d_t_86 != 0)); v4f64 v_152 = (v4f64)((v4i64)(d_t_88 * t_86) & (v4i64)(d_t_88 != 0)); v4f64 d_t_89 = (v4f64)(v_151 + v_152);
+      v4f64 v_151 = (v4f64)((v4i64)(d_t_86 * t_88) & (v4i64)(d_t_86 != 0)); v4f64 v_152 = (v4f64)((v4i64)(d_t_88 * t_86) & (v4i64)(d_t_88 != 0)); v4f64 d_t_89 = (v4f64)(v_151 + v_152);
 #line 18
-    v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 d_t_90 = (v4f64)(d_t_89 * ((f64)0.1 - (v4f64){0})); v4f64 y_17 = (v4f64)(y_14 + t_90); v4f64 d_y_17 = (v4f64)(d_y_14 + d_t_90);
+      v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 d_t_90 = (v4f64)(d_t_89 * ((f64)0.1 - (v4f64){0})); v4f64 y_17 = (v4f64)(y_14 + t_90); v4f64 d_y_17 = (v4f64)(d_y_14 + d_t_90);
 #line 11
-    v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 v_153 = (v4f64)((v4i64)(d_rate_2 * y_17) & (v4i64)(d_rate_2 != 0)); v4f64 v_154 = (v4f64)((v4i64)(d_y_17 * rate_2) & (v4i64)(d_y_17 != 0));
+      v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 v_153 = (v4f64)((v4i64)(d_rate_2 * y_17) & (v4i64)(d_rate_2 != 0)); v4f64 v_154 = (v4f64)((v4i64)(d_y_17 * rate_2) & (v4i64)(d_y_17 != 0));
 #line 11
-    v4f64 d_t_91 = (v4f64)(v_153 + v_154); v4f64 t_92 = (v4f64)(y_17 / capacity_2); v4f64 v_155 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_91 = (v4f64)(v_153 + v_154); v4f64 t_92 = (v4f64)(y_17 / capacity_2); v4f64 v_155 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_156 = (v4f64)((v4i64)(d_y_17 * v_155) & (v4i64)(d_y_17 != 0)); v4f64 v_157 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_156 = (v4f64)((v4i64)(d_y_17 * v_155) & (v4i64)(d_y_17 != 0)); v4f64 v_157 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_158 = (v4f64)((v4i64)(d_capacity_2 * v_157) & (v4i64)(d_capacity_2 != 0)); v4f64 v_159 = -t_92; v4f64 v_160 = (v4f64)((v4i64)(v_158 * v_159) & (v4i64)(v_158 != 0));
+      v4f64 v_158 = (v4f64)((v4i64)(d_capacity_2 * v_157) & (v4i64)(d_capacity_2 != 0)); v4f64 v_159 = -t_92; v4f64 v_160 = (v4f64)((v4i64)(v_158 * v_159) & (v4i64)(v_158 != 0));
 #line 11
-    v4f64 d_t_92 = (v4f64)(v_156 + v_160); v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 d_t_93 = -d_t_92; v4f64 t_94 = (v4f64)(t_91 * t_93);
+      v4f64 d_t_92 = (v4f64)(v_156 + v_160); v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 d_t_93 = -d_t_92; v4f64 t_94 = (v4f64)(t_91 * t_93);
 #line 11
-    v4f64 v_161 = (v4f64)((v4i64)(d_t_91 * t_93) & (v4i64)(d_t_91 != 0)); v4f64 v_162 = (v4f64)((v4i64)(d_t_93 * t_91) & (v4i64)(d_t_93 != 0)); v4f64 d_t_94 = (v4f64)(v_161 + v_162);
+      v4f64 v_161 = (v4f64)((v4i64)(d_t_91 * t_93) & (v4i64)(d_t_91 != 0)); v4f64 v_162 = (v4f64)((v4i64)(d_t_93 * t_91) & (v4i64)(d_t_93 != 0)); v4f64 d_t_94 = (v4f64)(v_161 + v_162);
 #line 19
-    v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 d_t_95 = (v4f64)(d_t_84 * ((f64)2.0 - (v4f64){0})); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 d_t_96 = (v4f64)(d_t_79 + d_t_95);
+      v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 d_t_95 = (v4f64)(d_t_84 * ((f64)2.0 - (v4f64){0})); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 d_t_96 = (v4f64)(d_t_79 + d_t_95);
 #line 19
-    v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 d_t_97 = (v4f64)(d_t_89 * ((f64)2.0 - (v4f64){0})); v4f64 t_98 = (v4f64)(t_96 + t_97); v4f64 d_t_98 = (v4f64)(d_t_96 + d_t_97);
+      v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 d_t_97 = (v4f64)(d_t_89 * ((f64)2.0 - (v4f64){0})); v4f64 t_98 = (v4f64)(t_96 + t_97); v4f64 d_t_98 = (v4f64)(d_t_96 + d_t_97);
 #line 19
-    v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 d_t_99 = (v4f64)(d_t_98 + d_t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99);
+      v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 d_t_99 = (v4f64)(d_t_98 + d_t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99);
 #line 19
-    v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_18 = (v4f64)(y_14 + t_100); v4f64 d_y_18 = (v4f64)(d_y_14 + d_t_100); y_ = (v4f64)(y_ + t_100);
+      v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_18 = (v4f64)(y_14 + t_100); v4f64 d_y_18 = (v4f64)(d_y_14 + d_t_100); y_ = (v4f64)(y_ + t_100);
 #line 19
-    d_y_ = (v4f64)(d_y_ + d_t_100);
+      d_y_ = (v4f64)(d_y_ + d_t_100);
 #line 11
-    v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 v_163 = (v4f64)((v4i64)(d_rate_2 * y_18) & (v4i64)(d_rate_2 != 0)); v4f64 v_164 = (v4f64)((v4i64)(d_y_18 * rate_2) & (v4i64)(d_y_18 != 0));
+      v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 v_163 = (v4f64)((v4i64)(d_rate_2 * y_18) & (v4i64)(d_rate_2 != 0)); v4f64 v_164 = (v4f64)((v4i64)(d_y_18 * rate_2) & (v4i64)(d_y_18 != 0));
 #line 11
-    v4f64 d_t_101 = (v4f64)(v_163 + v_164); v4f64 t_102 = (v4f64)(y_18 / capacity_2); v4f64 v_165 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_101 = (v4f64)(v_163 + v_164); v4f64 t_102 = (v4f64)(y_18 / capacity_2); v4f64 v_165 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_166 = (v4f64)((v4i64)(d_y_18 * v_165) & (v4i64)(d_y_18 != 0)); v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_166 = (v4f64)((v4i64)(d_y_18 * v_165) & (v4i64)(d_y_18 != 0)); v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_168 = (v4f64)((v4i64)(d_capacity_2 * v_167) & (v4i64)(d_capacity_2 != 0)); v4f64 v_169 = -t_102; v4f64 v_170 = (v4f64)((v4i64)(v_168 * v_169) & (v4i64)(v_168 != 0));
+      v4f64 v_168 = (v4f64)((v4i64)(d_capacity_2 * v_167) & (v4i64)(d_capacity_2 != 0)); v4f64 v_169 = -t_102; v4f64 v_170 = (v4f64)((v4i64)(v_168 * v_169) & (v4i64)(v_168 != 0));
 #line 11
-    v4f64 d_t_102 = (v4f64)(v_166 + v_170); v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 d_t_103 = -d_t_102; v4f64 t_104 = (v4f64)(t_101 * t_103);
+      v4f64 d_t_102 = (v4f64)(v_166 + v_170); v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 d_t_103 = -d_t_102; v4f64 t_104 = (v4f64)(t_101 * t_103);
 #line 11
-    v4f64 v_171 = (v4f64)((v4i64)(d_t_101 * t_103) & (v4i64)(d_t_101 != 0)); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * t_101) & (v4i64)(d_t_103 != 0)); v4f64 d_t_104 = (v4f64)(v_171 + v_172);
+      v4f64 v_171 = (v4f64)((v4i64)(d_t_101 * t_103) & (v4i64)(d_t_101 != 0)); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * t_101) & (v4i64)(d_t_103 != 0)); v4f64 d_t_104 = (v4f64)(v_171 + v_172);
 #line 16
-    v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 d_t_105 = (v4f64)(d_t_104 * ((f64)0.05 - (v4f64){0})); v4f64 y_19 = (v4f64)(y_18 + t_105); v4f64 d_y_19 = (v4f64)(d_y_18 + d_t_105);
-#line 11
-    v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 v_173 = (v4f64)((v4i64)(d_rate_2 * y_19) & (v4i64)(d_rate_2 != 0)); v4f64 v_174 = (v4f64)((v4i64)(d_y_19 * rate_2) & (v4i64)(d_y_19 != 0));
-#line 11
-    v4f64 d_t_106 = (v4f64)(v_173 + v_174); v4f64 t_107 = (v4f64)(y_19 / capacity_2); v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_176 = (v4f64)((v4i64)(d_y_19 * v_175) & (v4i64)(d_y_19 != 0)); v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_178 = (v4f64)((v4i64)(d_capacity_2 * v_177) & (v4i64)(d_capacity_2 != 0)); v4f64 v_179 = -t_107; v4f64 v_180 = (v4f64)((v4i64)(v_178 * v_179) & (v4i64)(v_178 != 0));
-#line 11
-    v4f64 d_t_107 = (v4f64)(v_176 + v_180); v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 d_t_108 = -d_t_107; v4f64 t_109 = (v4f64)(t_106 * t_108);
-#line 11
-    v4f64 v_181 = (v4f64)((v4i64)(d_t_106 * t_108) & (v4i64)(d_t_106 != 0)); v4f64 v_182 = (v4f64)((v4i64)(d_t_108 * t_106) & (v4i64)(d_t_108 != 0)); v4f64 d_t_109 = (v4f64)(v_181 + v_182);
-#line 17
-    v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 d_t_110 = (v4f64)(d_t_109 * ((f64)0.05 - (v4f64){0})); v4f64 y_20 = (v4f64)(y_18 + t_110); v4f64 d_y_20 = (v4f64)(d_y_18 + d_t_110);
-#line 11
-    v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 v_183 = (v4f64)((v4i64)(d_rate_2 * y_20) & (v4i64)(d_rate_2 != 0)); v4f64 v_184 = (v4f64)((v4i64)(d_y_20 * rate_2) & (v4i64)(d_y_20 != 0));
-#line 11
-    v4f64 d_t_111 = (v4f64)(v_183 + v_184); v4f64 t_112 = (v4f64)(y_20 / capacity_2); v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_186 = (v4f64)((v4i64)(d_y_20 * v_185) & (v4i64)(d_y_20 != 0)); v4f64 v_187 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_188 = (v4f64)((v4i64)(d_capacity_2 * v_187) & (v4i64)(d_capacity_2 != 0)); v4f64 v_189 = -t_112; v4f64 v_190 = (v4f64)((v4i64)(v_188 * v_189) & (v4i64)(v_188 != 0));
-#line 11
-    v4f64 d_t_112 = (v4f64)(v_186 + v_190); v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 d_t_113 = -d_t_112; v4f64 t_114 = (v4f64)(t_111 * t_113);
-#line 11
-    v4f64 v_191 = (v4f64)((v4i64)(d_t_111 * t_113) & (v4i64)(d_t_111 != 0)); v4f64 v_192 = (v4f64)((v4i64)(d_t_113 * t_111) & (v4i64)(d_t_113 != 0)); v4f64 d_t_114 = (v4f64)(v_191 + v_192);
-#line 18
-    v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 d_t_115 = (v4f64)(d_t_114 * ((f64)0.1 - (v4f64){0})); v4f64 y_21 = (v4f64)(y_18 + t_115); v4f64 d_y_21 = (v4f64)(d_y_18 + d_t_115);
-#line 11
-    v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 v_193 = (v4f64)((v4i64)(d_rate_2 * y_21) & (v4i64)(d_rate_2 != 0)); v4f64 v_194 = (v4f64)((v4i64)(d_y_21 * rate_2) & (v4i64)(d_y_21 != 0));
-#line 11
-    v4f64 d_t_116 = (v4f64)(v_193 + v_194); v4f64 t_117 = (v4f64)(y_21 / capacity_2); v4f64 v_195 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_196 = (v4f64)((v4i64)(d_y_21 * v_195) & (v4i64)(d_y_21 != 0)); v4f64 v_197 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_198 = (v4f64)((v4i64)(d_capacity_2 * v_197) & (v4i64)(d_capacity_2 != 0)); v4f64 v_199 = -t_117; v4f64 v_200 = (v4f64)((v4i64)(v_198 * v_199) & (v4i64)(v_198 != 0));
-#line 11
-    v4f64 d_t_117 = (v4f64)(v_196 + v_200); v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 d_t_118 = -d_t_117; v4f64 t_119 = (v4f64)(t_116 * t_118);
-#line 11
-    v4f64 v_201 = (v4f64)((v4i64)(d_t_116 * t_118) & (v4i64)(d_t_116 != 0)); v4f64 v_202 = (v4f64)((v4i64)(d_t_118 * t_116) & (v4i64)(d_t_118 != 0)); v4f64 d_t_119 = (v4f64)(v_201 + v_202);
-#line 19
-    v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 d_t_120 = (v4f64)(d_t_109 * ((f64)2.0 - (v4f64){0})); v4f64 t_121 = (v4f64)(t_104 + t_120);
-#line 19
-    v4f64 d_t_121 = (v4f64)(d_t_104 + d_t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 d_t_122 = (v4f64)(d_t_114 * ((f64)2.0 - (v4f64){0}));
-#line 19
-    v4f64 t_123 = (v4f64)(t_121 + t_122); v4f64 d_t_123 = (v4f64)(d_t_121 + d_t_122); v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 d_t_124 = (v4f64)(d_t_123 + d_t_119);
-#line 19
-    v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 d_t_125 = (v4f64)(d_t_124 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_22 = (v4f64)(y_18 + t_125);
-#line 19
-    v4f64 d_y_22 = (v4f64)(d_y_18 + d_t_125); y_ = (v4f64)(y_ + t_125); d_y_ = (v4f64)(d_y_ + d_t_125);
-#line 11
-    v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 v_203 = (v4f64)((v4i64)(d_rate_2 * y_22) & (v4i64)(d_rate_2 != 0)); v4f64 v_204 = (v4f64)((v4i64)(d_y_22 * rate_2) & (v4i64)(d_y_22 != 0));
-#line 11
-    v4f64 d_t_126 = (v4f64)(v_203 + v_204); v4f64 t_127 = (v4f64)(y_22 / capacity_2); v4f64 v_205 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_206 = (v4f64)((v4i64)(d_y_22 * v_205) & (v4i64)(d_y_22 != 0)); v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_208 = (v4f64)((v4i64)(d_capacity_2 * v_207) & (v4i64)(d_capacity_2 != 0)); v4f64 v_209 = -t_127; v4f64 v_210 = (v4f64)((v4i64)(v_208 * v_209) & (v4i64)(v_208 != 0));
-#line 11
-    v4f64 d_t_127 = (v4f64)(v_206 + v_210); v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 d_t_128 = -d_t_127; v4f64 t_129 = (v4f64)(t_126 * t_128);
-#line 11
-    v4f64 v_211 = (v4f64)((v4i64)(d_t_126 * t_128) & (v4i64)(d_t_126 != 0)); v4f64 v_212 = (v4f64)((v4i64)(d_t_128 * t_126) & (v4i64)(d_t_128 != 0)); v4f64 d_t_129 = (v4f64)(v_211 + v_212);
+      v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 d_t_105 = (v4f64)(d_t_104 * ((f64)0.05 - (v4f64){0})); v4f64 y_19 = (v4f64)(y_18 + t_105);
 #line 16
-    v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 d_t_130 = (v4f64)(d_t_129 * ((f64)0.05 - (v4f64){0})); v4f64 y_23 = (v4f64)(y_22 + t_130); v4f64 d_y_23 = (v4f64)(d_y_22 + d_t_130);
+      v4f64 d_y_19 = (v4f64)(d_y_18 + d_t_105);
 #line 11
-    v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 v_213 = (v4f64)((v4i64)(d_rate_2 * y_23) & (v4i64)(d_rate_2 != 0)); v4f64 v_214 = (v4f64)((v4i64)(d_y_23 * rate_2) & (v4i64)(d_y_23 != 0));
+      v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 v_173 = (v4f64)((v4i64)(d_rate_2 * y_19) & (v4i64)(d_rate_2 != 0)); v4f64 v_174 = (v4f64)((v4i64)(d_y_19 * rate_2) & (v4i64)(d_y_19 != 0));
 #line 11
-    v4f64 d_t_131 = (v4f64)(v_213 + v_214); v4f64 t_132 = (v4f64)(y_23 / capacity_2); v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_106 = (v4f64)(v_173 + v_174); v4f64 t_107 = (v4f64)(y_19 / capacity_2); v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_216 = (v4f64)((v4i64)(d_y_23 * v_215) & (v4i64)(d_y_23 != 0)); v4f64 v_217 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_176 = (v4f64)((v4i64)(d_y_19 * v_175) & (v4i64)(d_y_19 != 0)); v4f64 v_177 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_218 = (v4f64)((v4i64)(d_capacity_2 * v_217) & (v4i64)(d_capacity_2 != 0)); v4f64 v_219 = -t_132; v4f64 v_220 = (v4f64)((v4i64)(v_218 * v_219) & (v4i64)(v_218 != 0));
+      v4f64 v_178 = (v4f64)((v4i64)(d_capacity_2 * v_177) & (v4i64)(d_capacity_2 != 0)); v4f64 v_179 = -t_107; v4f64 v_180 = (v4f64)((v4i64)(v_178 * v_179) & (v4i64)(v_178 != 0));
 #line 11
-    v4f64 d_t_132 = (v4f64)(v_216 + v_220); v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 d_t_133 = -d_t_132; v4f64 t_134 = (v4f64)(t_131 * t_133);
+      v4f64 d_t_107 = (v4f64)(v_176 + v_180); v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 d_t_108 = -d_t_107; v4f64 t_109 = (v4f64)(t_106 * t_108);
 #line 11
-    v4f64 v_221 = (v4f64)((v4i64)(d_t_131 * t_133) & (v4i64)(d_t_131 != 0)); v4f64 v_222 = (v4f64)((v4i64)(d_t_133 * t_131) & (v4i64)(d_t_133 != 0)); v4f64 d_t_134 = (v4f64)(v_221 + v_222);
+      v4f64 v_181 = (v4f64)((v4i64)(d_t_106 * t_108) & (v4i64)(d_t_106 != 0)); v4f64 v_182 = (v4f64)((v4i64)(d_t_108 * t_106) & (v4i64)(d_t_108 != 0)); v4f64 d_t_109 = (v4f64)(v_181 + v_182);
 #line 17
-    v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 d_t_135 = (v4f64)(d_t_134 * ((f64)0.05 - (v4f64){0})); v4f64 y_24 = (v4f64)(y_22 + t_135); v4f64 d_y_24 = (v4f64)(d_y_22 + d_t_135);
+      v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 d_t_110 = (v4f64)(d_t_109 * ((f64)0.05 - (v4f64){0})); v4f64 y_20 = (v4f64)(y_18 + t_110);
+#line 17
+      v4f64 d_y_20 = (v4f64)(d_y_18 + d_t_110);
 #line 11
-    v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 v_223 = (v4f64)((v4i64)(d_rate_2 * y_24) & (v4i64)(d_rate_2 != 0)); v4f64 v_224 = (v4f64)((v4i64)(d_y_24 * rate_2) & (v4i64)(d_y_24 != 0));
+      v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 v_183 = (v4f64)((v4i64)(d_rate_2 * y_20) & (v4i64)(d_rate_2 != 0)); v4f64 v_184 = (v4f64)((v4i64)(d_y_20 * rate_2) & (v4i64)(d_y_20 != 0));
 #line 11
-    v4f64 d_t_136 = (v4f64)(v_223 + v_224); v4f64 t_137 = (v4f64)(y_24 / capacity_2); v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_111 = (v4f64)(v_183 + v_184); v4f64 t_112 = (v4f64)(y_20 / capacity_2); v4f64 v_185 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_226 = (v4f64)((v4i64)(d_y_24 * v_225) & (v4i64)(d_y_24 != 0)); v4f64 v_227 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_186 = (v4f64)((v4i64)(d_y_20 * v_185) & (v4i64)(d_y_20 != 0)); v4f64 v_187 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_228 = (v4f64)((v4i64)(d_capacity_2 * v_227) & (v4i64)(d_capacity_2 != 0)); v4f64 v_229 = -t_137; v4f64 v_230 = (v4f64)((v4i64)(v_228 * v_229) & (v4i64)(v_228 != 0));
+      v4f64 v_188 = (v4f64)((v4i64)(d_capacity_2 * v_187) & (v4i64)(d_capacity_2 != 0)); v4f64 v_189 = -t_112; v4f64 v_190 = (v4f64)((v4i64)(v_188 * v_189) & (v4i64)(v_188 != 0));
 #line 11
-    v4f64 d_t_137 = (v4f64)(v_226 + v_230); v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 d_t_138 = -d_t_137; v4f64 t_139 = (v4f64)(t_136 * t_138);
+      v4f64 d_t_112 = (v4f64)(v_186 + v_190); v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 d_t_113 = -d_t_112; v4f64 t_114 = (v4f64)(t_111 * t_113);
 #line 11
-    v4f64 v_231 = (v4f64)((v4i64)(d_t_136 * t_138) & (v4i64)(d_t_136 != 0)); v4f64 v_232 = (v4f64)((v4i64)(d_t_138 * t_136) & (v4i64)(d_t_138 != 0)); v4f64 d_t_139 = (v4f64)(v_231 + v_232);
+      v4f64 v_191 = (v4f64)((v4i64)(d_t_111 * t_113) & (v4i64)(d_t_111 != 0)); v4f64 v_192 = (v4f64)((v4i64)(d_t_113 * t_111) & (v4i64)(d_t_113 != 0)); v4f64 d_t_114 = (v4f64)(v_191 + v_192);
 #line 18
-    v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 d_t_140 = (v4f64)(d_t_139 * ((f64)0.1 - (v4f64){0})); v4f64 y_25 = (v4f64)(y_22 + t_140); v4f64 d_y_25 = (v4f64)(d_y_22 + d_t_140);
+      v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 d_t_115 = (v4f64)(d_t_114 * ((f64)0.1 - (v4f64){0})); v4f64 y_21 = (v4f64)(y_18 + t_115); v4f64 d_y_21 = (v4f64)(d_y_18 + d_t_115);
 #line 11
-    v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 v_233 = (v4f64)((v4i64)(d_rate_2 * y_25) & (v4i64)(d_rate_2 != 0)); v4f64 v_234 = (v4f64)((v4i64)(d_y_25 * rate_2) & (v4i64)(d_y_25 != 0));
+      v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 v_193 = (v4f64)((v4i64)(d_rate_2 * y_21) & (v4i64)(d_rate_2 != 0)); v4f64 v_194 = (v4f64)((v4i64)(d_y_21 * rate_2) & (v4i64)(d_y_21 != 0));
 #line 11
-    v4f64 d_t_141 = (v4f64)(v_233 + v_234); v4f64 t_142 = (v4f64)(y_25 / capacity_2); v4f64 v_235 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_116 = (v4f64)(v_193 + v_194); v4f64 t_117 = (v4f64)(y_21 / capacity_2); v4f64 v_195 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_236 = (v4f64)((v4i64)(d_y_25 * v_235) & (v4i64)(d_y_25 != 0)); v4f64 v_237 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_196 = (v4f64)((v4i64)(d_y_21 * v_195) & (v4i64)(d_y_21 != 0)); v4f64 v_197 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_238 = (v4f64)((v4i64)(d_capacity_2 * v_237) & (v4i64)(d_capacity_2 != 0)); v4f64 v_239 = -t_142; v4f64 v_240 = (v4f64)((v4i64)(v_238 * v_239) & (v4i64)(v_238 != 0));
+      v4f64 v_198 = (v4f64)((v4i64)(d_capacity_2 * v_197) & (v4i64)(d_capacity_2 != 0)); v4f64 v_199 = -t_117; v4f64 v_200 = (v4f64)((v4i64)(v_198 * v_199) & (v4i64)(v_198 != 0));
 #line 11
-    v4f64 d_t_142 = (v4f64)(v_236 + v_240); v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 d_t_143 = -d_t_142; v4f64 t_144 = (v4f64)(t_141 * t_143);
+      v4f64 d_t_117 = (v4f64)(v_196 + v_200); v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 d_t_118 = -d_t_117; v4f64 t_119 = (v4f64)(t_116 * t_118);
 #line 11
-    v4f64 v_241 = (v4f64)((v4i64)(d_t_141 * t_143) & (v4i64)(d_t_141 != 0)); v4f64 v_242 = (v4f64)((v4i64)(d_t_143 * t_141) & (v4i64)(d_t_143 != 0)); v4f64 d_t_144 = (v4f64)(v_241 + v_242);
+      v4f64 v_201 = (v4f64)((v4i64)(d_t_116 * t_118) & (v4i64)(d_t_116 != 0)); v4f64 v_202 = (v4f64)((v4i64)(d_t_118 * t_116) & (v4i64)(d_t_118 != 0)); v4f64 d_t_119 = (v4f64)(v_201 + v_202);
 #line 19
-    v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 d_t_145 = (v4f64)(d_t_134 * ((f64)2.0 - (v4f64){0})); v4f64 t_146 = (v4f64)(t_129 + t_145);
+      v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 d_t_120 = (v4f64)(d_t_109 * ((f64)2.0 - (v4f64){0})); v4f64 t_121 = (v4f64)(t_104 + t_120);
 #line 19
-    v4f64 d_t_146 = (v4f64)(d_t_129 + d_t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 d_t_147 = (v4f64)(d_t_139 * ((f64)2.0 - (v4f64){0}));
+      v4f64 d_t_121 = (v4f64)(d_t_104 + d_t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 d_t_122 = (v4f64)(d_t_114 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 t_148 = (v4f64)(t_146 + t_147); v4f64 d_t_148 = (v4f64)(d_t_146 + d_t_147); v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 d_t_149 = (v4f64)(d_t_148 + d_t_144);
+      v4f64 t_123 = (v4f64)(t_121 + t_122); v4f64 d_t_123 = (v4f64)(d_t_121 + d_t_122); v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 d_t_124 = (v4f64)(d_t_123 + d_t_119);
 #line 19
-    v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 d_t_150 = (v4f64)(d_t_149 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_26 = (v4f64)(y_22 + t_150);
+      v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 d_t_125 = (v4f64)(d_t_124 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_22 = (v4f64)(y_18 + t_125);
 #line 19
-    v4f64 d_y_26 = (v4f64)(d_y_22 + d_t_150); y_ = (v4f64)(y_ + t_150); d_y_ = (v4f64)(d_y_ + d_t_150);
+      v4f64 d_y_22 = (v4f64)(d_y_18 + d_t_125); y_ = (v4f64)(y_ + t_125); d_y_ = (v4f64)(d_y_ + d_t_125);
 #line 11
-    v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 v_243 = (v4f64)((v4i64)(d_rate_2 * y_26) & (v4i64)(d_rate_2 != 0)); v4f64 v_244 = (v4f64)((v4i64)(d_y_26 * rate_2) & (v4i64)(d_y_26 != 0));
+      v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 v_203 = (v4f64)((v4i64)(d_rate_2 * y_22) & (v4i64)(d_rate_2 != 0)); v4f64 v_204 = (v4f64)((v4i64)(d_y_22 * rate_2) & (v4i64)(d_y_22 != 0));
 #line 11
-    v4f64 d_t_151 = (v4f64)(v_243 + v_244); v4f64 t_152 = (v4f64)(y_26 / capacity_2); v4f64 v_245 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_126 = (v4f64)(v_203 + v_204); v4f64 t_127 = (v4f64)(y_22 / capacity_2); v4f64 v_205 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_246 = (v4f64)((v4i64)(d_y_26 * v_245) & (v4i64)(d_y_26 != 0)); v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_206 = (v4f64)((v4i64)(d_y_22 * v_205) & (v4i64)(d_y_22 != 0)); v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_248 = (v4f64)((v4i64)(d_capacity_2 * v_247) & (v4i64)(d_capacity_2 != 0)); v4f64 v_249 = -t_152; v4f64 v_250 = (v4f64)((v4i64)(v_248 * v_249) & (v4i64)(v_248 != 0));
+      v4f64 v_208 = (v4f64)((v4i64)(d_capacity_2 * v_207) & (v4i64)(d_capacity_2 != 0)); v4f64 v_209 = -t_127; v4f64 v_210 = (v4f64)((v4i64)(v_208 * v_209) & (v4i64)(v_208 != 0));
 #line 11
-    v4f64 d_t_152 = (v4f64)(v_246 + v_250); v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 d_t_153 = -d_t_152; v4f64 t_154 = (v4f64)(t_151 * t_153);
+      v4f64 d_t_127 = (v4f64)(v_206 + v_210); v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 d_t_128 = -d_t_127; v4f64 t_129 = (v4f64)(t_126 * t_128);
 #line 11
-    v4f64 v_251 = (v4f64)((v4i64)(d_t_151 * t_153) & (v4i64)(d_t_151 != 0)); v4f64 v_252 = (v4f64)((v4i64)(d_t_153 * t_151) & (v4i64)(d_t_153 != 0)); v4f64 d_t_154 = (v4f64)(v_251 + v_252);
+      v4f64 v_211 = (v4f64)((v4i64)(d_t_126 * t_128) & (v4i64)(d_t_126 != 0)); v4f64 v_212 = (v4f64)((v4i64)(d_t_128 * t_126) & (v4i64)(d_t_128 != 0)); v4f64 d_t_129 = (v4f64)(v_211 + v_212);
 #line 16
-    v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 d_t_155 = (v4f64)(d_t_154 * ((f64)0.05 - (v4f64){0})); v4f64 y_27 = (v4f64)(y_26 + t_155); v4f64 d_y_27 = (v4f64)(d_y_26 + d_t_155);
-#line 11
-    v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 v_253 = (v4f64)((v4i64)(d_rate_2 * y_27) & (v4i64)(d_rate_2 != 0)); v4f64 v_254 = (v4f64)((v4i64)(d_y_27 * rate_2) & (v4i64)(d_y_27 != 0));
-#line 11
-    v4f64 d_t_156 = (v4f64)(v_253 + v_254); v4f64 t_157 = (v4f64)(y_27 / capacity_2); v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_256 = (v4f64)((v4i64)(d_y_27 * v_255) & (v4i64)(d_y_27 != 0)); v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_258 = (v4f64)((v4i64)(d_capacity_2 * v_257) & (v4i64)(d_capacity_2 != 0)); v4f64 v_259 = -t_157; v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0));
-#line 11
-    v4f64 d_t_157 = (v4f64)(v_256 + v_260); v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 d_t_158 = -d_t_157; v4f64 t_159 = (v4f64)(t_156 * t_158);
-#line 11
-    v4f64 v_261 = (v4f64)((v4i64)(d_t_156 * t_158) & (v4i64)(d_t_156 != 0)); v4f64 v_262 = (v4f64)((v4i64)(d_t_158 * t_156) & (v4i64)(d_t_158 != 0)); v4f64 d_t_159 = (v4f64)(v_261 + v_262);
-#line 17
-    v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 d_t_160 = (v4f64)(d_t_159 * ((f64)0.05 - (v4f64){0})); v4f64 y_28 = (v4f64)(y_26 + t_160); v4f64 d_y_28 = (v4f64)(d_y_26 + d_t_160);
-#line 11
-    v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 v_263 = (v4f64)((v4i64)(d_rate_2 * y_28) & (v4i64)(d_rate_2 != 0)); v4f64 v_264 = (v4f64)((v4i64)(d_y_28 * rate_2) & (v4i64)(d_y_28 != 0));
-#line 11
-    v4f64 d_t_161 = (v4f64)(v_263 + v_264); v4f64 t_162 = (v4f64)(y_28 / capacity_2); v4f64 v_265 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_266 = (v4f64)((v4i64)(d_y_28 * v_265) & (v4i64)(d_y_28 != 0)); v4f64 v_267 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_268 = (v4f64)((v4i64)(d_capacity_2 * v_267) & (v4i64)(d_capacity_2 != 0)); v4f64 v_269 = -t_162; v4f64 v_270 = (v4f64)((v4i64)(v_268 * v_269) & (v4i64)(v_268 != 0));
-#line 11
-    v4f64 d_t_162 = (v4f64)(v_266 + v_270); v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 d_t_163 = -d_t_162; v4f64 t_164 = (v4f64)(t_161 * t_163);
-#line 11
-    v4f64 v_271 = (v4f64)((v4i64)(d_t_161 * t_163) & (v4i64)(d_t_161 != 0)); v4f64 v_272 = (v4f64)((v4i64)(d_t_163 * t_161) & (v4i64)(d_t_163 != 0)); v4f64 d_t_164 = (v4f64)(v_271 + v_272);
-#line 18
-    v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 d_t_165 = (v4f64)(d_t_164 * ((f64)0.1 - (v4f64){0})); v4f64 y_29 = (v4f64)(y_26 + t_165); v4f64 d_y_29 = (v4f64)(d_y_26 + d_t_165);
-#line 11
-    v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 v_273 = (v4f64)((v4i64)(d_rate_2 * y_29) & (v4i64)(d_rate_2 != 0)); v4f64 v_274 = (v4f64)((v4i64)(d_y_29 * rate_2) & (v4i64)(d_y_29 != 0));
-#line 11
-    v4f64 d_t_166 = (v4f64)(v_273 + v_274); v4f64 t_167 = (v4f64)(y_29 / capacity_2); v4f64 v_275 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_276 = (v4f64)((v4i64)(d_y_29 * v_275) & (v4i64)(d_y_29 != 0)); v4f64 v_277 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_278 = (v4f64)((v4i64)(d_capacity_2 * v_277) & (v4i64)(d_capacity_2 != 0)); v4f64 v_279 = -t_167; v4f64 v_280 = (v4f64)((v4i64)(v_278 * v_279) & (v4i64)(v_278 != 0));
-#line 11
-    v4f64 d_t_167 = (v4f64)(v_276 + v_280); v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 d_t_168 = -d_t_167; v4f64 t_169 = (v4f64)(t_166 * t_168);
-#line 11
-    v4f64 v_281 = (v4f64)((v4i64)(d_t_166 * t_168) & (v4i64)(d_t_166 != 0)); v4f64 v_282 = (v4f64)((v4i64)(d_t_168 * t_166) & (v4i64)(d_t_168 != 0)); v4f64 d_t_169 = (v4f64)(v_281 + v_282);
-#line 19
-    v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 d_t_170 = (v4f64)(d_t_159 * ((f64)2.0 - (v4f64){0})); v4f64 t_171 = (v4f64)(t_154 + t_170);
-#line 19
-    v4f64 d_t_171 = (v4f64)(d_t_154 + d_t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 d_t_172 = (v4f64)(d_t_164 * ((f64)2.0 - (v4f64){0}));
-#line 19
-    v4f64 t_173 = (v4f64)(t_171 + t_172); v4f64 d_t_173 = (v4f64)(d_t_171 + d_t_172); v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 d_t_174 = (v4f64)(d_t_173 + d_t_169);
-#line 19
-    v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 d_t_175 = (v4f64)(d_t_174 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_30 = (v4f64)(y_26 + t_175);
-#line 19
-    v4f64 d_y_30 = (v4f64)(d_y_26 + d_t_175); y_ = (v4f64)(y_ + t_175); d_y_ = (v4f64)(d_y_ + d_t_175);
-#line 11
-    v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 v_283 = (v4f64)((v4i64)(d_rate_2 * y_30) & (v4i64)(d_rate_2 != 0)); v4f64 v_284 = (v4f64)((v4i64)(d_y_30 * rate_2) & (v4i64)(d_y_30 != 0));
-#line 11
-    v4f64 d_t_176 = (v4f64)(v_283 + v_284); v4f64 t_177 = (v4f64)(y_30 / capacity_2); v4f64 v_285 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_286 = (v4f64)((v4i64)(d_y_30 * v_285) & (v4i64)(d_y_30 != 0)); v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_288 = (v4f64)((v4i64)(d_capacity_2 * v_287) & (v4i64)(d_capacity_2 != 0)); v4f64 v_289 = -t_177; v4f64 v_290 = (v4f64)((v4i64)(v_288 * v_289) & (v4i64)(v_288 != 0));
-#line 11
-    v4f64 d_t_177 = (v4f64)(v_286 + v_290); v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 d_t_178 = -d_t_177; v4f64 t_179 = (v4f64)(t_176 * t_178);
-#line 11
-    v4f64 v_291 = (v4f64)((v4i64)(d_t_176 * t_178) & (v4i64)(d_t_176 != 0)); v4f64 v_292 = (v4f64)((v4i64)(d_t_178 * t_176) & (v4i64)(d_t_178 != 0)); v4f64 d_t_179 = (v4f64)(v_291 + v_292);
+      v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 d_t_130 = (v4f64)(d_t_129 * ((f64)0.05 - (v4f64){0})); v4f64 y_23 = (v4f64)(y_22 + t_130);
 #line 16
-    v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 d_t_180 = (v4f64)(d_t_179 * ((f64)0.05 - (v4f64){0})); v4f64 y_31 = (v4f64)(y_30 + t_180); v4f64 d_y_31 = (v4f64)(d_y_30 + d_t_180);
+      v4f64 d_y_23 = (v4f64)(d_y_22 + d_t_130);
 #line 11
-    v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 v_293 = (v4f64)((v4i64)(d_rate_2 * y_31) & (v4i64)(d_rate_2 != 0)); v4f64 v_294 = (v4f64)((v4i64)(d_y_31 * rate_2) & (v4i64)(d_y_31 != 0));
+      v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 v_213 = (v4f64)((v4i64)(d_rate_2 * y_23) & (v4i64)(d_rate_2 != 0)); v4f64 v_214 = (v4f64)((v4i64)(d_y_23 * rate_2) & (v4i64)(d_y_23 != 0));
 #line 11
-    v4f64 d_t_181 = (v4f64)(v_293 + v_294); v4f64 t_182 = (v4f64)(y_31 / capacity_2); v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_131 = (v4f64)(v_213 + v_214); v4f64 t_132 = (v4f64)(y_23 / capacity_2); v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_296 = (v4f64)((v4i64)(d_y_31 * v_295) & (v4i64)(d_y_31 != 0)); v4f64 v_297 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_216 = (v4f64)((v4i64)(d_y_23 * v_215) & (v4i64)(d_y_23 != 0)); v4f64 v_217 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_298 = (v4f64)((v4i64)(d_capacity_2 * v_297) & (v4i64)(d_capacity_2 != 0)); v4f64 v_299 = -t_182; v4f64 v_300 = (v4f64)((v4i64)(v_298 * v_299) & (v4i64)(v_298 != 0));
+      v4f64 v_218 = (v4f64)((v4i64)(d_capacity_2 * v_217) & (v4i64)(d_capacity_2 != 0)); v4f64 v_219 = -t_132; v4f64 v_220 = (v4f64)((v4i64)(v_218 * v_219) & (v4i64)(v_218 != 0));
 #line 11
-    v4f64 d_t_182 = (v4f64)(v_296 + v_300); v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 d_t_183 = -d_t_182; v4f64 t_184 = (v4f64)(t_181 * t_183);
+      v4f64 d_t_132 = (v4f64)(v_216 + v_220); v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 d_t_133 = -d_t_132; v4f64 t_134 = (v4f64)(t_131 * t_133);
 #line 11
-    v4f64 v_301 = (v4f64)((v4i64)(d_t_181 * t_183) & (v4i64)(d_t_181 != 0)); v4f64 v_302 = (v4f64)((v4i64)(d_t_183 * t_181) & (v4i64)(d_t_183 != 0)); v4f64 d_t_184 = (v4f64)(v_301 + v_302);
+      v4f64 v_221 = (v4f64)((v4i64)(d_t_131 * t_133) & (v4i64)(d_t_131 != 0)); v4f64 v_222 = (v4f64)((v4i64)(d_t_133 * t_131) & (v4i64)(d_t_133 != 0)); v4f64 d_t_134 = (v4f64)(v_221 + v_222);
 #line 17
-    v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 d_t_185 = (v4f64)(d_t_184 * ((f64)0.05 - (v4f64){0})); v4f64 y_32 = (v4f64)(y_30 + t_185); v4f64 d_y_32 = (v4f64)(d_y_30 + d_t_185);
+      v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 d_t_135 = (v4f64)(d_t_134 * ((f64)0.05 - (v4f64){0})); v4f64 y_24 = (v4f64)(y_22 + t_135);
+#line 17
+      v4f64 d_y_24 = (v4f64)(d_y_22 + d_t_135);
 #line 11
-    v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 v_303 = (v4f64)((v4i64)(d_rate_2 * y_32) & (v4i64)(d_rate_2 != 0)); v4f64 v_304 = (v4f64)((v4i64)(d_y_32 * rate_2) & (v4i64)(d_y_32 != 0));
+      v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 v_223 = (v4f64)((v4i64)(d_rate_2 * y_24) & (v4i64)(d_rate_2 != 0)); v4f64 v_224 = (v4f64)((v4i64)(d_y_24 * rate_2) & (v4i64)(d_y_24 != 0));
 #line 11
-    v4f64 d_t_186 = (v4f64)(v_303 + v_304); v4f64 t_187 = (v4f64)(y_32 / capacity_2); v4f64 v_305 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_136 = (v4f64)(v_223 + v_224); v4f64 t_137 = (v4f64)(y_24 / capacity_2); v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_306 = (v4f64)((v4i64)(d_y_32 * v_305) & (v4i64)(d_y_32 != 0)); v4f64 v_307 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_226 = (v4f64)((v4i64)(d_y_24 * v_225) & (v4i64)(d_y_24 != 0)); v4f64 v_227 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_308 = (v4f64)((v4i64)(d_capacity_2 * v_307) & (v4i64)(d_capacity_2 != 0)); v4f64 v_309 = -t_187; v4f64 v_310 = (v4f64)((v4i64)(v_308 * v_309) & (v4i64)(v_308 != 0));
+      v4f64 v_228 = (v4f64)((v4i64)(d_capacity_2 * v_227) & (v4i64)(d_capacity_2 != 0)); v4f64 v_229 = -t_137; v4f64 v_230 = (v4f64)((v4i64)(v_228 * v_229) & (v4i64)(v_228 != 0));
 #line 11
-    v4f64 d_t_187 = (v4f64)(v_306 + v_310); v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 d_t_188 = -d_t_187; v4f64 t_189 = (v4f64)(t_186 * t_188);
+      v4f64 d_t_137 = (v4f64)(v_226 + v_230); v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 d_t_138 = -d_t_137; v4f64 t_139 = (v4f64)(t_136 * t_138);
 #line 11
-    v4f64 v_311 = (v4f64)((v4i64)(d_t_186 * t_188) & (v4i64)(d_t_186 != 0)); v4f64 v_312 = (v4f64)((v4i64)(d_t_188 * t_186) & (v4i64)(d_t_188 != 0)); v4f64 d_t_189 = (v4f64)(v_311 + v_312);
+      v4f64 v_231 = (v4f64)((v4i64)(d_t_136 * t_138) & (v4i64)(d_t_136 != 0)); v4f64 v_232 = (v4f64)((v4i64)(d_t_138 * t_136) & (v4i64)(d_t_138 != 0)); v4f64 d_t_139 = (v4f64)(v_231 + v_232);
 #line 18
-    v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 d_t_190 = (v4f64)(d_t_189 * ((f64)0.1 - (v4f64){0})); v4f64 y_33 = (v4f64)(y_30 + t_190); v4f64 d_y_33 = (v4f64)(d_y_30 + d_t_190);
+      v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 d_t_140 = (v4f64)(d_t_139 * ((f64)0.1 - (v4f64){0})); v4f64 y_25 = (v4f64)(y_22 + t_140); v4f64 d_y_25 = (v4f64)(d_y_22 + d_t_140);
 #line 11
-    v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 v_313 = (v4f64)((v4i64)(d_rate_2 * y_33) & (v4i64)(d_rate_2 != 0)); v4f64 v_314 = (v4f64)((v4i64)(d_y_33 * rate_2) & (v4i64)(d_y_33 != 0));
+      v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 v_233 = (v4f64)((v4i64)(d_rate_2 * y_25) & (v4i64)(d_rate_2 != 0)); v4f64 v_234 = (v4f64)((v4i64)(d_y_25 * rate_2) & (v4i64)(d_y_25 != 0));
 #line 11
-    v4f64 d_t_191 = (v4f64)(v_313 + v_314); v4f64 t_192 = (v4f64)(y_33 / capacity_2); v4f64 v_315 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_141 = (v4f64)(v_233 + v_234); v4f64 t_142 = (v4f64)(y_25 / capacity_2); v4f64 v_235 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_316 = (v4f64)((v4i64)(d_y_33 * v_315) & (v4i64)(d_y_33 != 0)); v4f64 v_317 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_236 = (v4f64)((v4i64)(d_y_25 * v_235) & (v4i64)(d_y_25 != 0)); v4f64 v_237 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_318 = (v4f64)((v4i64)(d_capacity_2 * v_317) & (v4i64)(d_capacity_2 != 0)); v4f64 v_319 = -t_192; v4f64 v_320 = (v4f64)((v4i64)(v_318 * v_319) & (v4i64)(v_318 != 0));
+      v4f64 v_238 = (v4f64)((v4i64)(d_capacity_2 * v_237) & (v4i64)(d_capacity_2 != 0)); v4f64 v_239 = -t_142; v4f64 v_240 = (v4f64)((v4i64)(v_238 * v_239) & (v4i64)(v_238 != 0));
 #line 11
-    v4f64 d_t_192 = (v4f64)(v_316 + v_320); v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 d_t_193 = -d_t_192; v4f64 t_194 = (v4f64)(t_191 * t_193);
+      v4f64 d_t_142 = (v4f64)(v_236 + v_240); v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 d_t_143 = -d_t_142; v4f64 t_144 = (v4f64)(t_141 * t_143);
 #line 11
-    v4f64 v_321 = (v4f64)((v4i64)(d_t_191 * t_193) & (v4i64)(d_t_191 != 0)); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * t_191) & (v4i64)(d_t_193 != 0)); v4f64 d_t_194 = (v4f64)(v_321 + v_322);
+      v4f64 v_241 = (v4f64)((v4i64)(d_t_141 * t_143) & (v4i64)(d_t_141 != 0)); v4f64 v_242 = (v4f64)((v4i64)(d_t_143 * t_141) & (v4i64)(d_t_143 != 0)); v4f64 d_t_144 = (v4f64)(v_241 + v_242);
 #line 19
-    v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 d_t_195 = (v4f64)(d_t_184 * ((f64)2.0 - (v4f64){0})); v4f64 t_196 = (v4f64)(t_179 + t_195);
+      v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 d_t_145 = (v4f64)(d_t_134 * ((f64)2.0 - (v4f64){0})); v4f64 t_146 = (v4f64)(t_129 + t_145);
 #line 19
-    v4f64 d_t_196 = (v4f64)(d_t_179 + d_t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 d_t_197 = (v4f64)(d_t_189 * ((f64)2.0 - (v4f64){0}));
+      v4f64 d_t_146 = (v4f64)(d_t_129 + d_t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 d_t_147 = (v4f64)(d_t_139 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 t_198 = (v4f64)(t_196 + t_197); v4f64 d_t_198 = (v4f64)(d_t_196 + d_t_197); v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 d_t_199 = (v4f64)(d_t_198 + d_t_194);
+      v4f64 t_148 = (v4f64)(t_146 + t_147); v4f64 d_t_148 = (v4f64)(d_t_146 + d_t_147); v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 d_t_149 = (v4f64)(d_t_148 + d_t_144);
 #line 19
-    v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 d_t_200 = (v4f64)(d_t_199 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_34 = (v4f64)(y_30 + t_200);
+      v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 d_t_150 = (v4f64)(d_t_149 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_26 = (v4f64)(y_22 + t_150);
 #line 19
-    v4f64 d_y_34 = (v4f64)(d_y_30 + d_t_200); y_ = (v4f64)(y_ + t_200); d_y_ = (v4f64)(d_y_ + d_t_200);
+      v4f64 d_y_26 = (v4f64)(d_y_22 + d_t_150); y_ = (v4f64)(y_ + t_150); d_y_ = (v4f64)(d_y_ + d_t_150);
 #line 11
-    v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 v_323 = (v4f64)((v4i64)(d_rate_2 * y_34) & (v4i64)(d_rate_2 != 0)); v4f64 v_324 = (v4f64)((v4i64)(d_y_34 * rate_2) & (v4i64)(d_y_34 != 0));
+      v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 v_243 = (v4f64)((v4i64)(d_rate_2 * y_26) & (v4i64)(d_rate_2 != 0)); v4f64 v_244 = (v4f64)((v4i64)(d_y_26 * rate_2) & (v4i64)(d_y_26 != 0));
 #line 11
-    v4f64 d_t_201 = (v4f64)(v_323 + v_324); v4f64 t_202 = (v4f64)(y_34 / capacity_2); v4f64 v_325 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_151 = (v4f64)(v_243 + v_244); v4f64 t_152 = (v4f64)(y_26 / capacity_2); v4f64 v_245 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_326 = (v4f64)((v4i64)(d_y_34 * v_325) & (v4i64)(d_y_34 != 0)); v4f64 v_327 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_246 = (v4f64)((v4i64)(d_y_26 * v_245) & (v4i64)(d_y_26 != 0)); v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_328 = (v4f64)((v4i64)(d_capacity_2 * v_327) & (v4i64)(d_capacity_2 != 0)); v4f64 v_329 = -t_202; v4f64 v_330 = (v4f64)((v4i64)(v_328 * v_329) & (v4i64)(v_328 != 0));
+      v4f64 v_248 = (v4f64)((v4i64)(d_capacity_2 * v_247) & (v4i64)(d_capacity_2 != 0)); v4f64 v_249 = -t_152; v4f64 v_250 = (v4f64)((v4i64)(v_248 * v_249) & (v4i64)(v_248 != 0));
 #line 11
-    v4f64 d_t_202 = (v4f64)(v_326 + v_330); v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 d_t_203 = -d_t_202; v4f64 t_204 = (v4f64)(t_201 * t_203);
+      v4f64 d_t_152 = (v4f64)(v_246 + v_250); v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 d_t_153 = -d_t_152; v4f64 t_154 = (v4f64)(t_151 * t_153);
 #line 11
-    v4f64 v_331 = (v4f64)((v4i64)(d_t_201 * t_203) & (v4i64)(d_t_201 != 0)); v4f64 v_332 = (v4f64)((v4i64)(d_t_203 * t_201) & (v4i64)(d_t_203 != 0)); v4f64 d_t_204 = (v4f64)(v_331 + v_332);
+      v4f64 v_251 = (v4f64)((v4i64)(d_t_151 * t_153) & (v4i64)(d_t_151 != 0)); v4f64 v_252 = (v4f64)((v4i64)(d_t_153 * t_151) & (v4i64)(d_t_153 != 0)); v4f64 d_t_154 = (v4f64)(v_251 + v_252);
 #line 16
-    v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 d_t_205 = (v4f64)(d_t_204 * ((f64)0.05 - (v4f64){0})); v4f64 y_35 = (v4f64)(y_34 + t_205); v4f64 d_y_35 = (v4f64)(d_y_34 + d_t_205);
-#line 11
-    v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 v_333 = (v4f64)((v4i64)(d_rate_2 * y_35) & (v4i64)(d_rate_2 != 0)); v4f64 v_334 = (v4f64)((v4i64)(d_y_35 * rate_2) & (v4i64)(d_y_35 != 0));
-#line 11
-    v4f64 d_t_206 = (v4f64)(v_333 + v_334); v4f64 t_207 = (v4f64)(y_35 / capacity_2); v4f64 v_335 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_336 = (v4f64)((v4i64)(d_y_35 * v_335) & (v4i64)(d_y_35 != 0)); v4f64 v_337 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_338 = (v4f64)((v4i64)(d_capacity_2 * v_337) & (v4i64)(d_capacity_2 != 0)); v4f64 v_339 = -t_207; v4f64 v_340 = (v4f64)((v4i64)(v_338 * v_339) & (v4i64)(v_338 != 0));
-#line 11
-    v4f64 d_t_207 = (v4f64)(v_336 + v_340); v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 d_t_208 = -d_t_207; v4f64 t_209 = (v4f64)(t_206 * t_208);
-#line 11
-    v4f64 v_341 = (v4f64)((v4i64)(d_t_206 * t_208) & (v4i64)(d_t_206 != 0)); v4f64 v_342 = (v4f64)((v4i64)(d_t_208 * t_206) & (v4i64)(d_t_208 != 0)); v4f64 d_t_209 = (v4f64)(v_341 + v_342);
-#line 17
-    v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 d_t_210 = (v4f64)(d_t_209 * ((f64)0.05 - (v4f64){0})); v4f64 y_36 = (v4f64)(y_34 + t_210); v4f64 d_y_36 = (v4f64)(d_y_34 + d_t_210);
-#line 11
-    v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 v_343 = (v4f64)((v4i64)(d_rate_2 * y_36) & (v4i64)(d_rate_2 != 0)); v4f64 v_344 = (v4f64)((v4i64)(d_y_36 * rate_2) & (v4i64)(d_y_36 != 0));
-#line 11
-    v4f64 d_t_211 = (v4f64)(v_343 + v_344); v4f64 t_212 = (v4f64)(y_36 / capacity_2); v4f64 v_345 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_346 = (v4f64)((v4i64)(d_y_36 * v_345) & (v4i64)(d_y_36 != 0)); v4f64 v_347 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_348 = (v4f64)((v4i64)(d_capacity_2 * v_347) & (v4i64)(d_capacity_2 != 0)); v4f64 v_349 = -t_212; v4f64 v_350 = (v4f64)((v4i64)(v_348 * v_349) & (v4i64)(v_348 != 0));
-#line 11
-    v4f64 d_t_212 = (v4f64)(v_346 + v_350); v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 d_t_213 = -d_t_212; v4f64 t_214 = (v4f64)(t_211 * t_213);
-#line 11
-    v4f64 v_351 = (v4f64)((v4i64)(d_t_211 * t_213) & (v4i64)(d_t_211 != 0)); v4f64 v_352 = (v4f64)((v4i64)(d_t_213 * t_211) & (v4i64)(d_t_213 != 0)); v4f64 d_t_214 = (v4f64)(v_351 + v_352);
-#line 18
-    v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 d_t_215 = (v4f64)(d_t_214 * ((f64)0.1 - (v4f64){0})); v4f64 y_37 = (v4f64)(y_34 + t_215); v4f64 d_y_37 = (v4f64)(d_y_34 + d_t_215);
-#line 11
-    v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 v_353 = (v4f64)((v4i64)(d_rate_2 * y_37) & (v4i64)(d_rate_2 != 0)); v4f64 v_354 = (v4f64)((v4i64)(d_y_37 * rate_2) & (v4i64)(d_y_37 != 0));
-#line 11
-    v4f64 d_t_216 = (v4f64)(v_353 + v_354); v4f64 t_217 = (v4f64)(y_37 / capacity_2); v4f64 v_355 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_356 = (v4f64)((v4i64)(d_y_37 * v_355) & (v4i64)(d_y_37 != 0)); v4f64 v_357 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_358 = (v4f64)((v4i64)(d_capacity_2 * v_357) & (v4i64)(d_capacity_2 != 0)); v4f64 v_359 = -t_217; v4f64 v_360 = (v4f64)((v4i64)(v_358 * v_359) & (v4i64)(v_358 != 0));
-#line 11
-    v4f64 d_t_217 = (v4f64)(v_356 + v_360); v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 d_t_218 = -d_t_217; v4f64 t_219 = (v4f64)(t_216 * t_218);
-#line 11
-    v4f64 v_361 = (v4f64)((v4i64)(d_t_216 * t_218) & (v4i64)(d_t_216 != 0)); v4f64 v_362 = (v4f64)((v4i64)(d_t_218 * t_216) & (v4i64)(d_t_218 != 0)); v4f64 d_t_219 = (v4f64)(v_361 + v_362);
-#line 19
-    v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 d_t_220 = (v4f64)(d_t_209 * ((f64)2.0 - (v4f64){0})); v4f64 t_221 = (v4f64)(t_204 + t_220);
-#line 19
-    v4f64 d_t_221 = (v4f64)(d_t_204 + d_t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 d_t_222 = (v4f64)(d_t_214 * ((f64)2.0 - (v4f64){0}));
-#line 19
-    v4f64 t_223 = (v4f64)(t_221 + t_222); v4f64 d_t_223 = (v4f64)(d_t_221 + d_t_222); v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 d_t_224 = (v4f64)(d_t_223 + d_t_219);
-#line 19
-    v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 d_t_225 = (v4f64)(d_t_224 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_38 = (v4f64)(y_34 + t_225);
-#line 19
-    v4f64 d_y_38 = (v4f64)(d_y_34 + d_t_225); y_ = (v4f64)(y_ + t_225); d_y_ = (v4f64)(d_y_ + d_t_225);
-#line 11
-    v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 v_363 = (v4f64)((v4i64)(d_rate_2 * y_38) & (v4i64)(d_rate_2 != 0)); v4f64 v_364 = (v4f64)((v4i64)(d_y_38 * rate_2) & (v4i64)(d_y_38 != 0));
-#line 11
-    v4f64 d_t_226 = (v4f64)(v_363 + v_364); v4f64 t_227 = (v4f64)(y_38 / capacity_2); v4f64 v_365 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_366 = (v4f64)((v4i64)(d_y_38 * v_365) & (v4i64)(d_y_38 != 0)); v4f64 v_367 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
-#line 11
-    v4f64 v_368 = (v4f64)((v4i64)(d_capacity_2 * v_367) & (v4i64)(d_capacity_2 != 0)); v4f64 v_369 = -t_227; v4f64 v_370 = (v4f64)((v4i64)(v_368 * v_369) & (v4i64)(v_368 != 0));
-#line 11
-    v4f64 d_t_227 = (v4f64)(v_366 + v_370); v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 d_t_228 = -d_t_227; v4f64 t_229 = (v4f64)(t_226 * t_228);
-#line 11
-    v4f64 v_371 = (v4f64)((v4i64)(d_t_226 * t_228) & (v4i64)(d_t_226 != 0)); v4f64 v_372 = (v4f64)((v4i64)(d_t_228 * t_226) & (v4i64)(d_t_228 != 0)); v4f64 d_t_229 = (v4f64)(v_371 + v_372);
+      v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 d_t_155 = (v4f64)(d_t_154 * ((f64)0.05 - (v4f64){0})); v4f64 y_27 = (v4f64)(y_26 + t_155);
 #line 16
-    v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 d_t_230 = (v4f64)(d_t_229 * ((f64)0.05 - (v4f64){0})); v4f64 y_39 = (v4f64)(y_38 + t_230); v4f64 d_y_39 = (v4f64)(d_y_38 + d_t_230);
+      v4f64 d_y_27 = (v4f64)(d_y_26 + d_t_155);
 #line 11
-    v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 v_373 = (v4f64)((v4i64)(d_rate_2 * y_39) & (v4i64)(d_rate_2 != 0)); v4f64 v_374 = (v4f64)((v4i64)(d_y_39 * rate_2) & (v4i64)(d_y_39 != 0));
+      v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 v_253 = (v4f64)((v4i64)(d_rate_2 * y_27) & (v4i64)(d_rate_2 != 0)); v4f64 v_254 = (v4f64)((v4i64)(d_y_27 * rate_2) & (v4i64)(d_y_27 != 0));
 #line 11
-    v4f64 d_t_231 = (v4f64)(v_373 + v_374); v4f64 t_232 = (v4f64)(y_39 / capacity_2); v4f64 v_375 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_156 = (v4f64)(v_253 + v_254); v4f64 t_157 = (v4f64)(y_27 / capacity_2); v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_376 = (v4f64)((v4i64)(d_y_39 * v_375) & (v4i64)(d_y_39 != 0)); v4f64 v_377 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_256 = (v4f64)((v4i64)(d_y_27 * v_255) & (v4i64)(d_y_27 != 0)); v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_378 = (v4f64)((v4i64)(d_capacity_2 * v_377) & (v4i64)(d_capacity_2 != 0)); v4f64 v_379 = -t_232; v4f64 v_380 = (v4f64)((v4i64)(v_378 * v_379) & (v4i64)(v_378 != 0));
+      v4f64 v_258 = (v4f64)((v4i64)(d_capacity_2 * v_257) & (v4i64)(d_capacity_2 != 0)); v4f64 v_259 = -t_157; v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0));
 #line 11
-    v4f64 d_t_232 = (v4f64)(v_376 + v_380); v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 d_t_233 = -d_t_232; v4f64 t_234 = (v4f64)(t_231 * t_233);
+      v4f64 d_t_157 = (v4f64)(v_256 + v_260); v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 d_t_158 = -d_t_157; v4f64 t_159 = (v4f64)(t_156 * t_158);
 #line 11
-    v4f64 v_381 = (v4f64)((v4i64)(d_t_231 * t_233) & (v4i64)(d_t_231 != 0)); v4f64 v_382 = (v4f64)((v4i64)(d_t_233 * t_231) & (v4i64)(d_t_233 != 0)); v4f64 d_t_234 = (v4f64)(v_381 + v_382);
+      v4f64 v_261 = (v4f64)((v4i64)(d_t_156 * t_158) & (v4i64)(d_t_156 != 0)); v4f64 v_262 = (v4f64)((v4i64)(d_t_158 * t_156) & (v4i64)(d_t_158 != 0)); v4f64 d_t_159 = (v4f64)(v_261 + v_262);
 #line 17
-    v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 d_t_235 = (v4f64)(d_t_234 * ((f64)0.05 - (v4f64){0})); v4f64 y_40 = (v4f64)(y_38 + t_235); v4f64 d_y_40 = (v4f64)(d_y_38 + d_t_235);
+      v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 d_t_160 = (v4f64)(d_t_159 * ((f64)0.05 - (v4f64){0})); v4f64 y_28 = (v4f64)(y_26 + t_160);
+#line 17
+      v4f64 d_y_28 = (v4f64)(d_y_26 + d_t_160);
 #line 11
-    v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 v_383 = (v4f64)((v4i64)(d_rate_2 * y_40) & (v4i64)(d_rate_2 != 0)); v4f64 v_384 = (v4f64)((v4i64)(d_y_40 * rate_2) & (v4i64)(d_y_40 != 0));
+      v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 v_263 = (v4f64)((v4i64)(d_rate_2 * y_28) & (v4i64)(d_rate_2 != 0)); v4f64 v_264 = (v4f64)((v4i64)(d_y_28 * rate_2) & (v4i64)(d_y_28 != 0));
 #line 11
-    v4f64 d_t_236 = (v4f64)(v_383 + v_384); v4f64 t_237 = (v4f64)(y_40 / capacity_2); v4f64 v_385 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_161 = (v4f64)(v_263 + v_264); v4f64 t_162 = (v4f64)(y_28 / capacity_2); v4f64 v_265 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_386 = (v4f64)((v4i64)(d_y_40 * v_385) & (v4i64)(d_y_40 != 0)); v4f64 v_387 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_266 = (v4f64)((v4i64)(d_y_28 * v_265) & (v4i64)(d_y_28 != 0)); v4f64 v_267 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_388 = (v4f64)((v4i64)(d_capacity_2 * v_387) & (v4i64)(d_capacity_2 != 0)); v4f64 v_389 = -t_237; v4f64 v_390 = (v4f64)((v4i64)(v_388 * v_389) & (v4i64)(v_388 != 0));
+      v4f64 v_268 = (v4f64)((v4i64)(d_capacity_2 * v_267) & (v4i64)(d_capacity_2 != 0)); v4f64 v_269 = -t_162; v4f64 v_270 = (v4f64)((v4i64)(v_268 * v_269) & (v4i64)(v_268 != 0));
 #line 11
-    v4f64 d_t_237 = (v4f64)(v_386 + v_390); v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 d_t_238 = -d_t_237; v4f64 t_239 = (v4f64)(t_236 * t_238);
+      v4f64 d_t_162 = (v4f64)(v_266 + v_270); v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 d_t_163 = -d_t_162; v4f64 t_164 = (v4f64)(t_161 * t_163);
 #line 11
-    v4f64 v_391 = (v4f64)((v4i64)(d_t_236 * t_238) & (v4i64)(d_t_236 != 0)); v4f64 v_392 = (v4f64)((v4i64)(d_t_238 * t_236) & (v4i64)(d_t_238 != 0)); v4f64 d_t_239 = (v4f64)(v_391 + v_392);
+      v4f64 v_271 = (v4f64)((v4i64)(d_t_161 * t_163) & (v4i64)(d_t_161 != 0)); v4f64 v_272 = (v4f64)((v4i64)(d_t_163 * t_161) & (v4i64)(d_t_163 != 0)); v4f64 d_t_164 = (v4f64)(v_271 + v_272);
 #line 18
-    v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 d_t_240 = (v4f64)(d_t_239 * ((f64)0.1 - (v4f64){0})); v4f64 y_41 = (v4f64)(y_38 + t_240); v4f64 d_y_41 = (v4f64)(d_y_38 + d_t_240);
+      v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 d_t_165 = (v4f64)(d_t_164 * ((f64)0.1 - (v4f64){0})); v4f64 y_29 = (v4f64)(y_26 + t_165); v4f64 d_y_29 = (v4f64)(d_y_26 + d_t_165);
 #line 11
-    v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 v_393 = (v4f64)((v4i64)(d_rate_2 * y_41) & (v4i64)(d_rate_2 != 0)); v4f64 v_394 = (v4f64)((v4i64)(d_y_41 * rate_2) & (v4i64)(d_y_41 != 0));
+      v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 v_273 = (v4f64)((v4i64)(d_rate_2 * y_29) & (v4i64)(d_rate_2 != 0)); v4f64 v_274 = (v4f64)((v4i64)(d_y_29 * rate_2) & (v4i64)(d_y_29 != 0));
 #line 11
-    v4f64 d_t_241 = (v4f64)(v_393 + v_394); v4f64 t_242 = (v4f64)(y_41 / capacity_2); v4f64 v_395 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 d_t_166 = (v4f64)(v_273 + v_274); v4f64 t_167 = (v4f64)(y_29 / capacity_2); v4f64 v_275 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_396 = (v4f64)((v4i64)(d_y_41 * v_395) & (v4i64)(d_y_41 != 0)); v4f64 v_397 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+      v4f64 v_276 = (v4f64)((v4i64)(d_y_29 * v_275) & (v4i64)(d_y_29 != 0)); v4f64 v_277 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-    v4f64 v_398 = (v4f64)((v4i64)(d_capacity_2 * v_397) & (v4i64)(d_capacity_2 != 0)); v4f64 v_399 = -t_242; v4f64 v_400 = (v4f64)((v4i64)(v_398 * v_399) & (v4i64)(v_398 != 0));
+      v4f64 v_278 = (v4f64)((v4i64)(d_capacity_2 * v_277) & (v4i64)(d_capacity_2 != 0)); v4f64 v_279 = -t_167; v4f64 v_280 = (v4f64)((v4i64)(v_278 * v_279) & (v4i64)(v_278 != 0));
 #line 11
-    v4f64 d_t_242 = (v4f64)(v_396 + v_400); v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 d_t_243 = -d_t_242; v4f64 t_244 = (v4f64)(t_241 * t_243);
+      v4f64 d_t_167 = (v4f64)(v_276 + v_280); v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 d_t_168 = -d_t_167; v4f64 t_169 = (v4f64)(t_166 * t_168);
 #line 11
-    v4f64 v_401 = (v4f64)((v4i64)(d_t_241 * t_243) & (v4i64)(d_t_241 != 0)); v4f64 v_402 = (v4f64)((v4i64)(d_t_243 * t_241) & (v4i64)(d_t_243 != 0)); v4f64 d_t_244 = (v4f64)(v_401 + v_402);
+      v4f64 v_281 = (v4f64)((v4i64)(d_t_166 * t_168) & (v4i64)(d_t_166 != 0)); v4f64 v_282 = (v4f64)((v4i64)(d_t_168 * t_166) & (v4i64)(d_t_168 != 0)); v4f64 d_t_169 = (v4f64)(v_281 + v_282);
 #line 19
-    v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 d_t_245 = (v4f64)(d_t_234 * ((f64)2.0 - (v4f64){0})); v4f64 t_246 = (v4f64)(t_229 + t_245);
+      v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 d_t_170 = (v4f64)(d_t_159 * ((f64)2.0 - (v4f64){0})); v4f64 t_171 = (v4f64)(t_154 + t_170);
 #line 19
-    v4f64 d_t_246 = (v4f64)(d_t_229 + d_t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 d_t_247 = (v4f64)(d_t_239 * ((f64)2.0 - (v4f64){0}));
+      v4f64 d_t_171 = (v4f64)(d_t_154 + d_t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 d_t_172 = (v4f64)(d_t_164 * ((f64)2.0 - (v4f64){0}));
 #line 19
-    v4f64 t_248 = (v4f64)(t_246 + t_247); v4f64 d_t_248 = (v4f64)(d_t_246 + d_t_247); v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 d_t_249 = (v4f64)(d_t_248 + d_t_244);
+      v4f64 t_173 = (v4f64)(t_171 + t_172); v4f64 d_t_173 = (v4f64)(d_t_171 + d_t_172); v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 d_t_174 = (v4f64)(d_t_173 + d_t_169);
 #line 19
-    v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 d_t_250 = (v4f64)(d_t_249 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 t_251 = (v4f64)(y_38 + t_250);
+      v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 d_t_175 = (v4f64)(d_t_174 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_30 = (v4f64)(y_26 + t_175);
 #line 19
-    v4f64 d_t_251 = (v4f64)(d_y_38 + d_t_250); y_ = (v4f64)(y_ + t_250); d_y_ = (v4f64)(d_y_ + d_t_250);
+      v4f64 d_y_30 = (v4f64)(d_y_26 + d_t_175); y_ = (v4f64)(y_ + t_175); d_y_ = (v4f64)(d_y_ + d_t_175);
+#line 11
+      v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 v_283 = (v4f64)((v4i64)(d_rate_2 * y_30) & (v4i64)(d_rate_2 != 0)); v4f64 v_284 = (v4f64)((v4i64)(d_y_30 * rate_2) & (v4i64)(d_y_30 != 0));
+#line 11
+      v4f64 d_t_176 = (v4f64)(v_283 + v_284); v4f64 t_177 = (v4f64)(y_30 / capacity_2); v4f64 v_285 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_286 = (v4f64)((v4i64)(d_y_30 * v_285) & (v4i64)(d_y_30 != 0)); v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_288 = (v4f64)((v4i64)(d_capacity_2 * v_287) & (v4i64)(d_capacity_2 != 0)); v4f64 v_289 = -t_177; v4f64 v_290 = (v4f64)((v4i64)(v_288 * v_289) & (v4i64)(v_288 != 0));
+#line 11
+      v4f64 d_t_177 = (v4f64)(v_286 + v_290); v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 d_t_178 = -d_t_177; v4f64 t_179 = (v4f64)(t_176 * t_178);
+#line 11
+      v4f64 v_291 = (v4f64)((v4i64)(d_t_176 * t_178) & (v4i64)(d_t_176 != 0)); v4f64 v_292 = (v4f64)((v4i64)(d_t_178 * t_176) & (v4i64)(d_t_178 != 0)); v4f64 d_t_179 = (v4f64)(v_291 + v_292);
+#line 16
+      v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 d_t_180 = (v4f64)(d_t_179 * ((f64)0.05 - (v4f64){0})); v4f64 y_31 = (v4f64)(y_30 + t_180);
+#line 16
+      v4f64 d_y_31 = (v4f64)(d_y_30 + d_t_180);
+#line 11
+      v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 v_293 = (v4f64)((v4i64)(d_rate_2 * y_31) & (v4i64)(d_rate_2 != 0)); v4f64 v_294 = (v4f64)((v4i64)(d_y_31 * rate_2) & (v4i64)(d_y_31 != 0));
+#line 11
+      v4f64 d_t_181 = (v4f64)(v_293 + v_294); v4f64 t_182 = (v4f64)(y_31 / capacity_2); v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_296 = (v4f64)((v4i64)(d_y_31 * v_295) & (v4i64)(d_y_31 != 0)); v4f64 v_297 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_298 = (v4f64)((v4i64)(d_capacity_2 * v_297) & (v4i64)(d_capacity_2 != 0)); v4f64 v_299 = -t_182; v4f64 v_300 = (v4f64)((v4i64)(v_298 * v_299) & (v4i64)(v_298 != 0));
+#line 11
+      v4f64 d_t_182 = (v4f64)(v_296 + v_300); v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 d_t_183 = -d_t_182; v4f64 t_184 = (v4f64)(t_181 * t_183);
+#line 11
+      v4f64 v_301 = (v4f64)((v4i64)(d_t_181 * t_183) & (v4i64)(d_t_181 != 0)); v4f64 v_302 = (v4f64)((v4i64)(d_t_183 * t_181) & (v4i64)(d_t_183 != 0)); v4f64 d_t_184 = (v4f64)(v_301 + v_302);
+#line 17
+      v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 d_t_185 = (v4f64)(d_t_184 * ((f64)0.05 - (v4f64){0})); v4f64 y_32 = (v4f64)(y_30 + t_185);
+#line 17
+      v4f64 d_y_32 = (v4f64)(d_y_30 + d_t_185);
+#line 11
+      v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 v_303 = (v4f64)((v4i64)(d_rate_2 * y_32) & (v4i64)(d_rate_2 != 0)); v4f64 v_304 = (v4f64)((v4i64)(d_y_32 * rate_2) & (v4i64)(d_y_32 != 0));
+#line 11
+      v4f64 d_t_186 = (v4f64)(v_303 + v_304); v4f64 t_187 = (v4f64)(y_32 / capacity_2); v4f64 v_305 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_306 = (v4f64)((v4i64)(d_y_32 * v_305) & (v4i64)(d_y_32 != 0)); v4f64 v_307 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_308 = (v4f64)((v4i64)(d_capacity_2 * v_307) & (v4i64)(d_capacity_2 != 0)); v4f64 v_309 = -t_187; v4f64 v_310 = (v4f64)((v4i64)(v_308 * v_309) & (v4i64)(v_308 != 0));
+#line 11
+      v4f64 d_t_187 = (v4f64)(v_306 + v_310); v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 d_t_188 = -d_t_187; v4f64 t_189 = (v4f64)(t_186 * t_188);
+#line 11
+      v4f64 v_311 = (v4f64)((v4i64)(d_t_186 * t_188) & (v4i64)(d_t_186 != 0)); v4f64 v_312 = (v4f64)((v4i64)(d_t_188 * t_186) & (v4i64)(d_t_188 != 0)); v4f64 d_t_189 = (v4f64)(v_311 + v_312);
+#line 18
+      v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 d_t_190 = (v4f64)(d_t_189 * ((f64)0.1 - (v4f64){0})); v4f64 y_33 = (v4f64)(y_30 + t_190); v4f64 d_y_33 = (v4f64)(d_y_30 + d_t_190);
+#line 11
+      v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 v_313 = (v4f64)((v4i64)(d_rate_2 * y_33) & (v4i64)(d_rate_2 != 0)); v4f64 v_314 = (v4f64)((v4i64)(d_y_33 * rate_2) & (v4i64)(d_y_33 != 0));
+#line 11
+      v4f64 d_t_191 = (v4f64)(v_313 + v_314); v4f64 t_192 = (v4f64)(y_33 / capacity_2); v4f64 v_315 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_316 = (v4f64)((v4i64)(d_y_33 * v_315) & (v4i64)(d_y_33 != 0)); v4f64 v_317 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_318 = (v4f64)((v4i64)(d_capacity_2 * v_317) & (v4i64)(d_capacity_2 != 0)); v4f64 v_319 = -t_192; v4f64 v_320 = (v4f64)((v4i64)(v_318 * v_319) & (v4i64)(v_318 != 0));
+#line 11
+      v4f64 d_t_192 = (v4f64)(v_316 + v_320); v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 d_t_193 = -d_t_192; v4f64 t_194 = (v4f64)(t_191 * t_193);
+#line 11
+      v4f64 v_321 = (v4f64)((v4i64)(d_t_191 * t_193) & (v4i64)(d_t_191 != 0)); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * t_191) & (v4i64)(d_t_193 != 0)); v4f64 d_t_194 = (v4f64)(v_321 + v_322);
+#line 19
+      v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 d_t_195 = (v4f64)(d_t_184 * ((f64)2.0 - (v4f64){0})); v4f64 t_196 = (v4f64)(t_179 + t_195);
+#line 19
+      v4f64 d_t_196 = (v4f64)(d_t_179 + d_t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 d_t_197 = (v4f64)(d_t_189 * ((f64)2.0 - (v4f64){0}));
+#line 19
+      v4f64 t_198 = (v4f64)(t_196 + t_197); v4f64 d_t_198 = (v4f64)(d_t_196 + d_t_197); v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 d_t_199 = (v4f64)(d_t_198 + d_t_194);
+#line 19
+      v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 d_t_200 = (v4f64)(d_t_199 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_34 = (v4f64)(y_30 + t_200);
+#line 19
+      v4f64 d_y_34 = (v4f64)(d_y_30 + d_t_200); y_ = (v4f64)(y_ + t_200); d_y_ = (v4f64)(d_y_ + d_t_200);
+#line 11
+      v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 v_323 = (v4f64)((v4i64)(d_rate_2 * y_34) & (v4i64)(d_rate_2 != 0)); v4f64 v_324 = (v4f64)((v4i64)(d_y_34 * rate_2) & (v4i64)(d_y_34 != 0));
+#line 11
+      v4f64 d_t_201 = (v4f64)(v_323 + v_324); v4f64 t_202 = (v4f64)(y_34 / capacity_2); v4f64 v_325 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_326 = (v4f64)((v4i64)(d_y_34 * v_325) & (v4i64)(d_y_34 != 0)); v4f64 v_327 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_328 = (v4f64)((v4i64)(d_capacity_2 * v_327) & (v4i64)(d_capacity_2 != 0)); v4f64 v_329 = -t_202; v4f64 v_330 = (v4f64)((v4i64)(v_328 * v_329) & (v4i64)(v_328 != 0));
+#line 11
+      v4f64 d_t_202 = (v4f64)(v_326 + v_330); v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 d_t_203 = -d_t_202; v4f64 t_204 = (v4f64)(t_201 * t_203);
+#line 11
+      v4f64 v_331 = (v4f64)((v4i64)(d_t_201 * t_203) & (v4i64)(d_t_201 != 0)); v4f64 v_332 = (v4f64)((v4i64)(d_t_203 * t_201) & (v4i64)(d_t_203 != 0)); v4f64 d_t_204 = (v4f64)(v_331 + v_332);
+#line 16
+      v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 d_t_205 = (v4f64)(d_t_204 * ((f64)0.05 - (v4f64){0})); v4f64 y_35 = (v4f64)(y_34 + t_205);
+#line 16
+      v4f64 d_y_35 = (v4f64)(d_y_34 + d_t_205);
+#line 11
+      v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 v_333 = (v4f64)((v4i64)(d_rate_2 * y_35) & (v4i64)(d_rate_2 != 0)); v4f64 v_334 = (v4f64)((v4i64)(d_y_35 * rate_2) & (v4i64)(d_y_35 != 0));
+#line 11
+      v4f64 d_t_206 = (v4f64)(v_333 + v_334); v4f64 t_207 = (v4f64)(y_35 / capacity_2); v4f64 v_335 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_336 = (v4f64)((v4i64)(d_y_35 * v_335) & (v4i64)(d_y_35 != 0)); v4f64 v_337 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_338 = (v4f64)((v4i64)(d_capacity_2 * v_337) & (v4i64)(d_capacity_2 != 0)); v4f64 v_339 = -t_207; v4f64 v_340 = (v4f64)((v4i64)(v_338 * v_339) & (v4i64)(v_338 != 0));
+#line 11
+      v4f64 d_t_207 = (v4f64)(v_336 + v_340); v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 d_t_208 = -d_t_207; v4f64 t_209 = (v4f64)(t_206 * t_208);
+#line 11
+      v4f64 v_341 = (v4f64)((v4i64)(d_t_206 * t_208) & (v4i64)(d_t_206 != 0)); v4f64 v_342 = (v4f64)((v4i64)(d_t_208 * t_206) & (v4i64)(d_t_208 != 0)); v4f64 d_t_209 = (v4f64)(v_341 + v_342);
+#line 17
+      v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 d_t_210 = (v4f64)(d_t_209 * ((f64)0.05 - (v4f64){0})); v4f64 y_36 = (v4f64)(y_34 + t_210);
+#line 17
+      v4f64 d_y_36 = (v4f64)(d_y_34 + d_t_210);
+#line 11
+      v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 v_343 = (v4f64)((v4i64)(d_rate_2 * y_36) & (v4i64)(d_rate_2 != 0)); v4f64 v_344 = (v4f64)((v4i64)(d_y_36 * rate_2) & (v4i64)(d_y_36 != 0));
+#line 11
+      v4f64 d_t_211 = (v4f64)(v_343 + v_344); v4f64 t_212 = (v4f64)(y_36 / capacity_2); v4f64 v_345 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_346 = (v4f64)((v4i64)(d_y_36 * v_345) & (v4i64)(d_y_36 != 0)); v4f64 v_347 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_348 = (v4f64)((v4i64)(d_capacity_2 * v_347) & (v4i64)(d_capacity_2 != 0)); v4f64 v_349 = -t_212; v4f64 v_350 = (v4f64)((v4i64)(v_348 * v_349) & (v4i64)(v_348 != 0));
+#line 11
+      v4f64 d_t_212 = (v4f64)(v_346 + v_350); v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 d_t_213 = -d_t_212; v4f64 t_214 = (v4f64)(t_211 * t_213);
+#line 11
+      v4f64 v_351 = (v4f64)((v4i64)(d_t_211 * t_213) & (v4i64)(d_t_211 != 0)); v4f64 v_352 = (v4f64)((v4i64)(d_t_213 * t_211) & (v4i64)(d_t_213 != 0)); v4f64 d_t_214 = (v4f64)(v_351 + v_352);
+#line 18
+      v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 d_t_215 = (v4f64)(d_t_214 * ((f64)0.1 - (v4f64){0})); v4f64 y_37 = (v4f64)(y_34 + t_215); v4f64 d_y_37 = (v4f64)(d_y_34 + d_t_215);
+#line 11
+      v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 v_353 = (v4f64)((v4i64)(d_rate_2 * y_37) & (v4i64)(d_rate_2 != 0)); v4f64 v_354 = (v4f64)((v4i64)(d_y_37 * rate_2) & (v4i64)(d_y_37 != 0));
+#line 11
+      v4f64 d_t_216 = (v4f64)(v_353 + v_354); v4f64 t_217 = (v4f64)(y_37 / capacity_2); v4f64 v_355 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_356 = (v4f64)((v4i64)(d_y_37 * v_355) & (v4i64)(d_y_37 != 0)); v4f64 v_357 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_358 = (v4f64)((v4i64)(d_capacity_2 * v_357) & (v4i64)(d_capacity_2 != 0)); v4f64 v_359 = -t_217; v4f64 v_360 = (v4f64)((v4i64)(v_358 * v_359) & (v4i64)(v_358 != 0));
+#line 11
+      v4f64 d_t_217 = (v4f64)(v_356 + v_360); v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 d_t_218 = -d_t_217; v4f64 t_219 = (v4f64)(t_216 * t_218);
+#line 11
+      v4f64 v_361 = (v4f64)((v4i64)(d_t_216 * t_218) & (v4i64)(d_t_216 != 0)); v4f64 v_362 = (v4f64)((v4i64)(d_t_218 * t_216) & (v4i64)(d_t_218 != 0)); v4f64 d_t_219 = (v4f64)(v_361 + v_362);
+#line 19
+      v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 d_t_220 = (v4f64)(d_t_209 * ((f64)2.0 - (v4f64){0})); v4f64 t_221 = (v4f64)(t_204 + t_220);
+#line 19
+      v4f64 d_t_221 = (v4f64)(d_t_204 + d_t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 d_t_222 = (v4f64)(d_t_214 * ((f64)2.0 - (v4f64){0}));
+#line 19
+      v4f64 t_223 = (v4f64)(t_221 + t_222); v4f64 d_t_223 = (v4f64)(d_t_221 + d_t_222); v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 d_t_224 = (v4f64)(d_t_223 + d_t_219);
+#line 19
+      v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 d_t_225 = (v4f64)(d_t_224 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 y_38 = (v4f64)(y_34 + t_225);
+#line 19
+      v4f64 d_y_38 = (v4f64)(d_y_34 + d_t_225); y_ = (v4f64)(y_ + t_225); d_y_ = (v4f64)(d_y_ + d_t_225);
+#line 11
+      v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 v_363 = (v4f64)((v4i64)(d_rate_2 * y_38) & (v4i64)(d_rate_2 != 0)); v4f64 v_364 = (v4f64)((v4i64)(d_y_38 * rate_2) & (v4i64)(d_y_38 != 0));
+#line 11
+      v4f64 d_t_226 = (v4f64)(v_363 + v_364); v4f64 t_227 = (v4f64)(y_38 / capacity_2); v4f64 v_365 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_366 = (v4f64)((v4i64)(d_y_38 * v_365) & (v4i64)(d_y_38 != 0)); v4f64 v_367 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_368 = (v4f64)((v4i64)(d_capacity_2 * v_367) & (v4i64)(d_capacity_2 != 0)); v4f64 v_369 = -t_227; v4f64 v_370 = (v4f64)((v4i64)(v_368 * v_369) & (v4i64)(v_368 != 0));
+#line 11
+      v4f64 d_t_227 = (v4f64)(v_366 + v_370); v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 d_t_228 = -d_t_227; v4f64 t_229 = (v4f64)(t_226 * t_228);
+#line 11
+      v4f64 v_371 = (v4f64)((v4i64)(d_t_226 * t_228) & (v4i64)(d_t_226 != 0)); v4f64 v_372 = (v4f64)((v4i64)(d_t_228 * t_226) & (v4i64)(d_t_228 != 0)); v4f64 d_t_229 = (v4f64)(v_371 + v_372);
+#line 16
+      v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 d_t_230 = (v4f64)(d_t_229 * ((f64)0.05 - (v4f64){0})); v4f64 y_39 = (v4f64)(y_38 + t_230);
+#line 16
+      v4f64 d_y_39 = (v4f64)(d_y_38 + d_t_230);
+#line 11
+      v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 v_373 = (v4f64)((v4i64)(d_rate_2 * y_39) & (v4i64)(d_rate_2 != 0)); v4f64 v_374 = (v4f64)((v4i64)(d_y_39 * rate_2) & (v4i64)(d_y_39 != 0));
+#line 11
+      v4f64 d_t_231 = (v4f64)(v_373 + v_374); v4f64 t_232 = (v4f64)(y_39 / capacity_2); v4f64 v_375 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_376 = (v4f64)((v4i64)(d_y_39 * v_375) & (v4i64)(d_y_39 != 0)); v4f64 v_377 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_378 = (v4f64)((v4i64)(d_capacity_2 * v_377) & (v4i64)(d_capacity_2 != 0)); v4f64 v_379 = -t_232; v4f64 v_380 = (v4f64)((v4i64)(v_378 * v_379) & (v4i64)(v_378 != 0));
+#line 11
+      v4f64 d_t_232 = (v4f64)(v_376 + v_380); v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 d_t_233 = -d_t_232; v4f64 t_234 = (v4f64)(t_231 * t_233);
+#line 11
+      v4f64 v_381 = (v4f64)((v4i64)(d_t_231 * t_233) & (v4i64)(d_t_231 != 0)); v4f64 v_382 = (v4f64)((v4i64)(d_t_233 * t_231) & (v4i64)(d_t_233 != 0)); v4f64 d_t_234 = (v4f64)(v_381 + v_382);
+#line 17
+      v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 d_t_235 = (v4f64)(d_t_234 * ((f64)0.05 - (v4f64){0})); v4f64 y_40 = (v4f64)(y_38 + t_235);
+#line 17
+      v4f64 d_y_40 = (v4f64)(d_y_38 + d_t_235);
+#line 11
+      v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 v_383 = (v4f64)((v4i64)(d_rate_2 * y_40) & (v4i64)(d_rate_2 != 0)); v4f64 v_384 = (v4f64)((v4i64)(d_y_40 * rate_2) & (v4i64)(d_y_40 != 0));
+#line 11
+      v4f64 d_t_236 = (v4f64)(v_383 + v_384); v4f64 t_237 = (v4f64)(y_40 / capacity_2); v4f64 v_385 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_386 = (v4f64)((v4i64)(d_y_40 * v_385) & (v4i64)(d_y_40 != 0)); v4f64 v_387 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_388 = (v4f64)((v4i64)(d_capacity_2 * v_387) & (v4i64)(d_capacity_2 != 0)); v4f64 v_389 = -t_237; v4f64 v_390 = (v4f64)((v4i64)(v_388 * v_389) & (v4i64)(v_388 != 0));
+#line 11
+      v4f64 d_t_237 = (v4f64)(v_386 + v_390); v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 d_t_238 = -d_t_237; v4f64 t_239 = (v4f64)(t_236 * t_238);
+#line 11
+      v4f64 v_391 = (v4f64)((v4i64)(d_t_236 * t_238) & (v4i64)(d_t_236 != 0)); v4f64 v_392 = (v4f64)((v4i64)(d_t_238 * t_236) & (v4i64)(d_t_238 != 0)); v4f64 d_t_239 = (v4f64)(v_391 + v_392);
+#line 18
+      v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 d_t_240 = (v4f64)(d_t_239 * ((f64)0.1 - (v4f64){0})); v4f64 y_41 = (v4f64)(y_38 + t_240); v4f64 d_y_41 = (v4f64)(d_y_38 + d_t_240);
+#line 11
+      v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 v_393 = (v4f64)((v4i64)(d_rate_2 * y_41) & (v4i64)(d_rate_2 != 0)); v4f64 v_394 = (v4f64)((v4i64)(d_y_41 * rate_2) & (v4i64)(d_y_41 != 0));
+#line 11
+      v4f64 d_t_241 = (v4f64)(v_393 + v_394); v4f64 t_242 = (v4f64)(y_41 / capacity_2); v4f64 v_395 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_396 = (v4f64)((v4i64)(d_y_41 * v_395) & (v4i64)(d_y_41 != 0)); v4f64 v_397 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+#line 11
+      v4f64 v_398 = (v4f64)((v4i64)(d_capacity_2 * v_397) & (v4i64)(d_capacity_2 != 0)); v4f64 v_399 = -t_242; v4f64 v_400 = (v4f64)((v4i64)(v_398 * v_399) & (v4i64)(v_398 != 0));
+#line 11
+      v4f64 d_t_242 = (v4f64)(v_396 + v_400); v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 d_t_243 = -d_t_242; v4f64 t_244 = (v4f64)(t_241 * t_243);
+#line 11
+      v4f64 v_401 = (v4f64)((v4i64)(d_t_241 * t_243) & (v4i64)(d_t_241 != 0)); v4f64 v_402 = (v4f64)((v4i64)(d_t_243 * t_241) & (v4i64)(d_t_243 != 0)); v4f64 d_t_244 = (v4f64)(v_401 + v_402);
+#line 19
+      v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 d_t_245 = (v4f64)(d_t_234 * ((f64)2.0 - (v4f64){0})); v4f64 t_246 = (v4f64)(t_229 + t_245);
+#line 19
+      v4f64 d_t_246 = (v4f64)(d_t_229 + d_t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 d_t_247 = (v4f64)(d_t_239 * ((f64)2.0 - (v4f64){0}));
+#line 19
+      v4f64 t_248 = (v4f64)(t_246 + t_247); v4f64 d_t_248 = (v4f64)(d_t_246 + d_t_247); v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 d_t_249 = (v4f64)(d_t_248 + d_t_244);
+#line 19
+      v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 d_t_250 = (v4f64)(d_t_249 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 t_251 = (v4f64)(y_38 + t_250);
+#line 19
+      v4f64 d_t_251 = (v4f64)(d_y_38 + d_t_250); y_ = (v4f64)(y_ + t_250); d_y_ = (v4f64)(d_y_ + d_t_250);
 #line 21
-    v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 v_403 = (v4f64)((v4i64)(d_t_251 * t_253) & (v4i64)(d_t_251 != 0));
+      v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 v_403 = (v4f64)((v4i64)(d_t_251 * t_253) & (v4i64)(d_t_251 != 0));
 #line 21
-    v4f64 v_404 = (v4f64)((v4i64)(d_t_251 * t_252) & (v4i64)(d_t_251 != 0)); v4f64 d_t_252 = (v4f64)(v_403 + v_404); d_sum_ = (v4f64)(d_sum_ + d_t_252); } }
+      v4f64 v_404 = (v4f64)((v4i64)(d_t_251 * t_252) & (v4i64)(d_t_251 != 0)); v4f64 d_t_252 = (v4f64)(v_403 + v_404); d_sum_ = (v4f64)(d_sum_ + d_t_252); } }
 #line 23
-  v4f64 d_sum_2 = d_sum_;
+    v4f64 d_sum_2 = d_sum_;
 #line 9
-  *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); return 0; }
+    *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); thread->top = top; } return 0; }
 
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
@@ -1546,11 +1585,9 @@ static __attribute__((noinline)) i64 XK(misfit_forward_blocks_)(const xk_arg *ar
 #line 9
   if (!(XK_ROUND(((3.5f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) + (1.625f + XK_ROUND(342.0625f * (f32)(i64)((u64)len_counts_ - 1)))) * 1.15f) < (0.0f + (6.5f + XK_ROUND(1368.25f * (f32)(i64)((u64)len_counts_ - 1))))) || size > 67108864) return -1;
 #line 9
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 9
-  int failed = XK(misfit_forward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 9
-  return lo; }
+  XK(misfit_forward_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(misfit_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -2433,1296 +2470,1300 @@ XK_FUNC int XK(misfit_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_t
 
 #if XK_LANES == 1
 #line 9 "growth.go"
-XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
+XK_BLOCK int XK(misfit_backward_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f64 *counts_ = (f64 *)args[0].data; i64 len_counts_ = args[0].len;
 #line 9
   i64 counts_step_ = args[0].step; f64 *rate_ = (f64 *)args[1].data; i64 len_rate_ = args[1].len; f64 *capacity_ = (f64 *)args[2].data; i64 len_capacity_ = args[2].len;
 #line 9
   f64 *d_result_ = (f64 *)args[3].data; i64 len_result_ = args[3].len; f64 *d_rate_ = (f64 *)args[4].data; i64 len_rate_2 = args[4].len; f64 *d_capacity_ = (f64 *)args[5].data;
 #line 9
-  i64 len_capacity_2 = args[5].len; counts_ += lo * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
+  i64 len_capacity_2 = args[5].len; counts_ += *reached * counts_step_; f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32);
 #line 9
-  if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); rate_ += lo * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
+  rate_ += *reached * 1; f64 rate_tile_[4] __attribute__((aligned(32))); capacity_ += *reached * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); d_result_ += *reached * 1;
 #line 9
-  xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4); capacity_ += lo * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4);
+  f64 d_result_tile_[4] __attribute__((aligned(32))); d_rate_ += *reached * 1; f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += *reached * 1;
 #line 9
-  d_result_ += lo * 1; f64 d_result_tile_[4] __attribute__((aligned(32))); xk_load_tile_f64(d_result_tile_, d_result_, 1, 1, count, 4); d_rate_ += lo * 1;
+  f64 d_capacity_tile_[4] __attribute__((aligned(32))); u64 top = thread->top;
 #line 9
-  f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += lo * 1; f64 d_capacity_tile_[4] __attribute__((aligned(32))); v4i64 mask = ~(v4i64){0}; v4f64 d_rate_2 = (f64)0.0 - (v4f64){0};
+  for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, counts_ += 4 * counts_step_, rate_ += 4 * 1, capacity_ += 4 * 1, d_result_ += 4 * 1, d_rate_ += 4 * 1, d_capacity_ += 4 * 1) {
 #line 9
-  v4f64 d_capacity_2 = (f64)0.0 - (v4f64){0}; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
+    i64 count = xk_min_i64(hi - lo, 4); if (counts_step_) xk_load_tile_f64(counts_tile_, counts_, counts_step_, len_counts_, count, 4); xk_load_tile_f64(rate_tile_, rate_, 1, 1, count, 4);
+#line 9
+    xk_load_tile_f64(capacity_tile_, capacity_, 1, 1, count, 4); xk_load_tile_f64(d_result_tile_, d_result_, 1, 1, count, 4); v4i64 mask = ~(v4i64){0}; v4f64 d_rate_2 = (f64)0.0 - (v4f64){0};
+#line 9
+    v4f64 d_capacity_2 = (f64)0.0 - (v4f64){0}; v4f64 rate_2 = *(v4f64 *)&rate_tile_[0 * 4]; v4f64 capacity_2 = *(v4f64 *)&capacity_tile_[0 * 4];
 #line 12
-  if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
+    if (XK_UNLIKELY(0ull >= (u64)len_counts_)) return 1; v4f64 v_; if (counts_step_) v_ = *(v4f64 *)&counts_tile_[0 * 4]; else v_ = (f64)counts_[0] - (v4f64){0}; v4f64 counts_2 = v_;
 #line 12
-  v4f64 y_ = counts_2; v4f64 sum_ = (f64)0.0 - (v4f64){0};
-  if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
+    v4f64 y_ = counts_2; v4f64 sum_ = (f64)0.0 - (v4f64){0};
+    if (XK_UNLIKELY(1ull >= (u64)(i64)((u64)len_counts_ + 1))) return 1; i64 len_counts_1_ = (i64)((u64)len_counts_ - 1); addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
 #line 21
-  { for (;;) { {
+    { for (;;) { {
 #line 13
-      raw *node_2 = xk_reserve(thread, 56, 4); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v4i64 v_2 = (i64)from_ - (v4i64){0};
+        raw *node_2 = xk_reserve(thread, 56, 4); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v4i64 v_2 = (i64)from_ - (v4i64){0};
 #line 13
-      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 4)) = v_2; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)40 * 4)) = y_;
+        *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 4)) = v_2; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 56); *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)40 * 4)) = y_;
 #line 13
-      *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)48 * 4)) = sum_; i64 budget_ = xk_max_i64(spent_, 1048576);
+        *(v4f64 *)&(*(f64 *)((addr)node_2 + (u64)48 * 4)) = sum_; i64 budget_ = xk_max_i64(spent_, 1048576);
 #line 13
-      i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328); addr mark_ = thread->top; i64 size_ = (i64)((u64)capacity_3 * 41);
+        i64 capacity_3 = xk_min_i64((i64)((u64)xk_max_i64(len_counts_1_, from_) - (u64)from_), budget_ / 328); addr mark_ = thread->top; i64 size_ = (i64)((u64)capacity_3 * 41);
 #line 13
-      f64 *tape_ = xk_reserve(thread, size_, 32); if (XK_UNLIKELY(!tape_)) return 1; v4i64 v_3 = (i64)capacity_3 - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 4)) = v_3;
+        f64 *tape_ = xk_reserve(thread, size_, 32); if (XK_UNLIKELY(!tape_)) return 1; v4i64 v_3 = (i64)capacity_3 - (v4i64){0}; *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 4)) = v_3;
 #line 13
-      (*(addr *)((addr)node_2 + (u64)32 * 4)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_3); next_ = stop_;
+        (*(addr *)((addr)node_2 + (u64)32 * 4)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_3); next_ = stop_;
 #line 21
-      for (i64 i_ = from_; i_ < stop_; i_++) { {
+        for (i64 i_ = from_; i_ < stop_; i_++) { {
 #line 13
-        i64 position_ = (i64)((u64)i_ - (u64)from_);
+          i64 position_ = (i64)((u64)i_ - (u64)from_);
 #line 13
-        v4f64 v_4; if (counts_step_) v_4 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_4 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_4;
+          v4f64 v_4; if (counts_step_) v_4 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_) * 4]; else v_4 = (f64)counts_[(i64)((u64)1 + (u64)i_)] - (v4f64){0}; v4f64 counts_3 = v_4;
 #line 15
-        v4f64 y_2 = y_; *(v4f64 *)&tape_[(i64)((u64)position_ * 41) * 4] = y_2;
+          v4f64 y_2 = y_; *(v4f64 *)&tape_[(i64)((u64)position_ * 41) * 4] = y_2;
 #line 11
-        v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 t_2 = (v4f64)(y_2 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 1) * 4] = t_2; v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2);
+          v4f64 t_ = (v4f64)(rate_2 * y_2); v4f64 t_2 = (v4f64)(y_2 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 1) * 4] = t_2; v4f64 t_3 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_2);
 #line 11
-        v4f64 t_4 = (v4f64)(t_ * t_3);
+          v4f64 t_4 = (v4f64)(t_ * t_3);
 #line 16
-        v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 y_3 = (v4f64)(y_2 + t_5);
+          v4f64 t_5 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_4); v4f64 y_3 = (v4f64)(y_2 + t_5);
 #line 11
-        v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 t_7 = (v4f64)(y_3 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 2) * 4] = t_7; v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7);
+          v4f64 t_6 = (v4f64)(rate_2 * y_3); v4f64 t_7 = (v4f64)(y_3 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 2) * 4] = t_7; v4f64 t_8 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_7);
 #line 11
-        v4f64 t_9 = (v4f64)(t_6 * t_8);
+          v4f64 t_9 = (v4f64)(t_6 * t_8);
 #line 17
-        v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 y_4 = (v4f64)(y_2 + t_10);
+          v4f64 t_10 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_9); v4f64 y_4 = (v4f64)(y_2 + t_10);
 #line 11
-        v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 t_12 = (v4f64)(y_4 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 3) * 4] = t_12; v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12);
+          v4f64 t_11 = (v4f64)(rate_2 * y_4); v4f64 t_12 = (v4f64)(y_4 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 3) * 4] = t_12;
 #line 11
-        v4f64 t_14 = (v4f64)(t_11 * t_13);
+          v4f64 t_13 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_12); v4f64 t_14 = (v4f64)(t_11 * t_13);
 #line 18
-        v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 y_5 = (v4f64)(y_2 + t_15);
+          v4f64 t_15 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_14); v4f64 y_5 = (v4f64)(y_2 + t_15);
 #line 11
-        v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 t_17 = (v4f64)(y_5 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 4) * 4] = t_17; v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17);
+          v4f64 t_16 = (v4f64)(rate_2 * y_5); v4f64 t_17 = (v4f64)(y_5 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 4) * 4] = t_17;
 #line 11
-        v4f64 t_19 = (v4f64)(t_16 * t_18);
+          v4f64 t_18 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_17); v4f64 t_19 = (v4f64)(t_16 * t_18);
 #line 19
-        v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 t_23 = (v4f64)(t_21 + t_22);
+          v4f64 t_20 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_9); v4f64 t_21 = (v4f64)(t_4 + t_20); v4f64 t_22 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_14); v4f64 t_23 = (v4f64)(t_21 + t_22);
 #line 19
-        v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24); v4f64 y_6 = (v4f64)(y_2 + t_25); y_ = (v4f64)(y_ + t_25);
+          v4f64 t_24 = (v4f64)(t_23 + t_19); v4f64 t_25 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_24); v4f64 y_6 = (v4f64)(y_2 + t_25); y_ = (v4f64)(y_ + t_25);
 #line 11
-        v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 t_27 = (v4f64)(y_6 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 5) * 4] = t_27; v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27);
+          v4f64 t_26 = (v4f64)(rate_2 * y_6); v4f64 t_27 = (v4f64)(y_6 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 5) * 4] = t_27;
 #line 11
-        v4f64 t_29 = (v4f64)(t_26 * t_28);
+          v4f64 t_28 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_27); v4f64 t_29 = (v4f64)(t_26 * t_28);
 #line 16
-        v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 y_7 = (v4f64)(y_6 + t_30);
+          v4f64 t_30 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_29); v4f64 y_7 = (v4f64)(y_6 + t_30);
 #line 11
-        v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 t_32 = (v4f64)(y_7 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 6) * 4] = t_32; v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32);
+          v4f64 t_31 = (v4f64)(rate_2 * y_7); v4f64 t_32 = (v4f64)(y_7 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 6) * 4] = t_32;
 #line 11
-        v4f64 t_34 = (v4f64)(t_31 * t_33);
+          v4f64 t_33 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_32); v4f64 t_34 = (v4f64)(t_31 * t_33);
 #line 17
-        v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 y_8 = (v4f64)(y_6 + t_35);
+          v4f64 t_35 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_34); v4f64 y_8 = (v4f64)(y_6 + t_35);
 #line 11
-        v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 t_37 = (v4f64)(y_8 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 7) * 4] = t_37; v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37);
+          v4f64 t_36 = (v4f64)(rate_2 * y_8); v4f64 t_37 = (v4f64)(y_8 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 7) * 4] = t_37;
 #line 11
-        v4f64 t_39 = (v4f64)(t_36 * t_38);
+          v4f64 t_38 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_37); v4f64 t_39 = (v4f64)(t_36 * t_38);
 #line 18
-        v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 y_9 = (v4f64)(y_6 + t_40);
+          v4f64 t_40 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_39); v4f64 y_9 = (v4f64)(y_6 + t_40);
 #line 11
-        v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 t_42 = (v4f64)(y_9 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 8) * 4] = t_42; v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42);
+          v4f64 t_41 = (v4f64)(rate_2 * y_9); v4f64 t_42 = (v4f64)(y_9 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 8) * 4] = t_42;
 #line 11
-        v4f64 t_44 = (v4f64)(t_41 * t_43);
+          v4f64 t_43 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_42); v4f64 t_44 = (v4f64)(t_41 * t_43);
 #line 19
-        v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 t_48 = (v4f64)(t_46 + t_47);
+          v4f64 t_45 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_34); v4f64 t_46 = (v4f64)(t_29 + t_45); v4f64 t_47 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_39); v4f64 t_48 = (v4f64)(t_46 + t_47);
 #line 19
-        v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49); v4f64 y_10 = (v4f64)(y_6 + t_50); y_ = (v4f64)(y_ + t_50);
+          v4f64 t_49 = (v4f64)(t_48 + t_44); v4f64 t_50 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_49); v4f64 y_10 = (v4f64)(y_6 + t_50); y_ = (v4f64)(y_ + t_50);
 #line 11
-        v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 t_52 = (v4f64)(y_10 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 9) * 4] = t_52;
+          v4f64 t_51 = (v4f64)(rate_2 * y_10); v4f64 t_52 = (v4f64)(y_10 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 9) * 4] = t_52;
 #line 11
-        v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 t_54 = (v4f64)(t_51 * t_53);
+          v4f64 t_53 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_52); v4f64 t_54 = (v4f64)(t_51 * t_53);
 #line 16
-        v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 y_11 = (v4f64)(y_10 + t_55);
+          v4f64 t_55 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_54); v4f64 y_11 = (v4f64)(y_10 + t_55);
 #line 11
-        v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 t_57 = (v4f64)(y_11 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 10) * 4] = t_57;
+          v4f64 t_56 = (v4f64)(rate_2 * y_11); v4f64 t_57 = (v4f64)(y_11 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 10) * 4] = t_57;
 #line 11
-        v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 t_59 = (v4f64)(t_56 * t_58);
+          v4f64 t_58 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_57); v4f64 t_59 = (v4f64)(t_56 * t_58);
 #line 17
-        v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 y_12 = (v4f64)(y_10 + t_60);
+          v4f64 t_60 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_59); v4f64 y_12 = (v4f64)(y_10 + t_60);
 #line 11
-        v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 t_62 = (v4f64)(y_12 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 11) * 4] = t_62;
+          v4f64 t_61 = (v4f64)(rate_2 * y_12); v4f64 t_62 = (v4f64)(y_12 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 11) * 4] = t_62;
 #line 11
-        v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 t_64 = (v4f64)(t_61 * t_63);
+          v4f64 t_63 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_62); v4f64 t_64 = (v4f64)(t_61 * t_63);
 #line 18
-        v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 y_13 = (v4f64)(y_10 + t_65);
+          v4f64 t_65 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_64); v4f64 y_13 = (v4f64)(y_10 + t_65);
 #line 11
-        v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 t_67 = (v4f64)(y_13 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 12) * 4] = t_67;
+          v4f64 t_66 = (v4f64)(rate_2 * y_13); v4f64 t_67 = (v4f64)(y_13 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 12) * 4] = t_67;
 #line 11
-        v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 t_69 = (v4f64)(t_66 * t_68);
+          v4f64 t_68 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_67); v4f64 t_69 = (v4f64)(t_66 * t_68);
 #line 19
-        v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 t_73 = (v4f64)(t_71 + t_72);
+          v4f64 t_70 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_59); v4f64 t_71 = (v4f64)(t_54 + t_70); v4f64 t_72 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_64); v4f64 t_73 = (v4f64)(t_71 + t_72);
 #line 19
-        v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74); v4f64 y_14 = (v4f64)(y_10 + t_75); y_ = (v4f64)(y_ + t_75);
+          v4f64 t_74 = (v4f64)(t_73 + t_69); v4f64 t_75 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_74); v4f64 y_14 = (v4f64)(y_10 + t_75); y_ = (v4f64)(y_ + t_75);
 #line 11
-        v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 t_77 = (v4f64)(y_14 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 13) * 4] = t_77;
+          v4f64 t_76 = (v4f64)(rate_2 * y_14); v4f64 t_77 = (v4f64)(y_14 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 13) * 4] = t_77;
 #line 11
-        v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 t_79 = (v4f64)(t_76 * t_78);
+          v4f64 t_78 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_77); v4f64 t_79 = (v4f64)(t_76 * t_78);
 #line 16
-        v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 y_15 = (v4f64)(y_14 + t_80);
+          v4f64 t_80 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_79); v4f64 y_15 = (v4f64)(y_14 + t_80);
 #line 11
-        v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 t_82 = (v4f64)(y_15 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 14) * 4] = t_82;
+          v4f64 t_81 = (v4f64)(rate_2 * y_15); v4f64 t_82 = (v4f64)(y_15 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 14) * 4] = t_82;
 #line 11
-        v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 t_84 = (v4f64)(t_81 * t_83);
+          v4f64 t_83 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_82); v4f64 t_84 = (v4f64)(t_81 * t_83);
 #line 17
-        v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 y_16 = (v4f64)(y_14 + t_85);
+          v4f64 t_85 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_84); v4f64 y_16 = (v4f64)(y_14 + t_85);
 #line 11
-        v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 t_87 = (v4f64)(y_16 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 15) * 4] = t_87;
+          v4f64 t_86 = (v4f64)(rate_2 * y_16); v4f64 t_87 = (v4f64)(y_16 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 15) * 4] = t_87;
 #line 11
-        v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 t_89 = (v4f64)(t_86 * t_88);
+          v4f64 t_88 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_87); v4f64 t_89 = (v4f64)(t_86 * t_88);
 #line 18
-        v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 y_17 = (v4f64)(y_14 + t_90);
+          v4f64 t_90 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_89); v4f64 y_17 = (v4f64)(y_14 + t_90);
 #line 11
-        v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 t_92 = (v4f64)(y_17 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 16) * 4] = t_92;
+          v4f64 t_91 = (v4f64)(rate_2 * y_17); v4f64 t_92 = (v4f64)(y_17 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 16) * 4] = t_92;
 #line 11
-        v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 t_94 = (v4f64)(t_91 * t_93);
+          v4f64 t_93 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_92); v4f64 t_94 = (v4f64)(t_91 * t_93);
 #line 19
-        v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 t_98 = (v4f64)(t_96 + t_97);
+          v4f64 t_95 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_84); v4f64 t_96 = (v4f64)(t_79 + t_95); v4f64 t_97 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_89); v4f64 t_98 = (v4f64)(t_96 + t_97);
 #line 19
-        v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99); v4f64 y_18 = (v4f64)(y_14 + t_100); y_ = (v4f64)(y_ + t_100);
+          v4f64 t_99 = (v4f64)(t_98 + t_94); v4f64 t_100 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_99); v4f64 y_18 = (v4f64)(y_14 + t_100); y_ = (v4f64)(y_ + t_100);
 #line 11
-        v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 t_102 = (v4f64)(y_18 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 17) * 4] = t_102;
+          v4f64 t_101 = (v4f64)(rate_2 * y_18); v4f64 t_102 = (v4f64)(y_18 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 17) * 4] = t_102;
 #line 11
-        v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 t_104 = (v4f64)(t_101 * t_103);
+          v4f64 t_103 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_102); v4f64 t_104 = (v4f64)(t_101 * t_103);
 #line 16
-        v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 y_19 = (v4f64)(y_18 + t_105);
+          v4f64 t_105 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_104); v4f64 y_19 = (v4f64)(y_18 + t_105);
 #line 11
-        v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 t_107 = (v4f64)(y_19 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 18) * 4] = t_107;
+          v4f64 t_106 = (v4f64)(rate_2 * y_19); v4f64 t_107 = (v4f64)(y_19 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 18) * 4] = t_107;
 #line 11
-        v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 t_109 = (v4f64)(t_106 * t_108);
+          v4f64 t_108 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_107); v4f64 t_109 = (v4f64)(t_106 * t_108);
 #line 17
-        v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 y_20 = (v4f64)(y_18 + t_110);
+          v4f64 t_110 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_109); v4f64 y_20 = (v4f64)(y_18 + t_110);
 #line 11
-        v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 t_112 = (v4f64)(y_20 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 19) * 4] = t_112;
+          v4f64 t_111 = (v4f64)(rate_2 * y_20); v4f64 t_112 = (v4f64)(y_20 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 19) * 4] = t_112;
 #line 11
-        v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 t_114 = (v4f64)(t_111 * t_113);
+          v4f64 t_113 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_112); v4f64 t_114 = (v4f64)(t_111 * t_113);
 #line 18
-        v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 y_21 = (v4f64)(y_18 + t_115);
+          v4f64 t_115 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_114); v4f64 y_21 = (v4f64)(y_18 + t_115);
 #line 11
-        v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 t_117 = (v4f64)(y_21 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 20) * 4] = t_117;
+          v4f64 t_116 = (v4f64)(rate_2 * y_21); v4f64 t_117 = (v4f64)(y_21 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 20) * 4] = t_117;
 #line 11
-        v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 t_119 = (v4f64)(t_116 * t_118);
+          v4f64 t_118 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_117); v4f64 t_119 = (v4f64)(t_116 * t_118);
 #line 19
-        v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 t_121 = (v4f64)(t_104 + t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 t_123 = (v4f64)(t_121 + t_122);
+          v4f64 t_120 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_109); v4f64 t_121 = (v4f64)(t_104 + t_120); v4f64 t_122 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_114); v4f64 t_123 = (v4f64)(t_121 + t_122);
 #line 19
-        v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 y_22 = (v4f64)(y_18 + t_125); y_ = (v4f64)(y_ + t_125);
+          v4f64 t_124 = (v4f64)(t_123 + t_119); v4f64 t_125 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_124); v4f64 y_22 = (v4f64)(y_18 + t_125); y_ = (v4f64)(y_ + t_125);
 #line 11
-        v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 t_127 = (v4f64)(y_22 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 21) * 4] = t_127;
+          v4f64 t_126 = (v4f64)(rate_2 * y_22); v4f64 t_127 = (v4f64)(y_22 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 21) * 4] = t_127;
 #line 11
-        v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 t_129 = (v4f64)(t_126 * t_128);
+          v4f64 t_128 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_127); v4f64 t_129 = (v4f64)(t_126 * t_128);
 #line 16
-        v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 y_23 = (v4f64)(y_22 + t_130);
+          v4f64 t_130 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_129); v4f64 y_23 = (v4f64)(y_22 + t_130);
 #line 11
-        v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 t_132 = (v4f64)(y_23 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 22) * 4] = t_132;
+          v4f64 t_131 = (v4f64)(rate_2 * y_23); v4f64 t_132 = (v4f64)(y_23 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 22) * 4] = t_132;
 #line 11
-        v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 t_134 = (v4f64)(t_131 * t_133);
+          v4f64 t_133 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_132); v4f64 t_134 = (v4f64)(t_131 * t_133);
 #line 17
-        v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 y_24 = (v4f64)(y_22 + t_135);
+          v4f64 t_135 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_134); v4f64 y_24 = (v4f64)(y_22 + t_135);
 #line 11
-        v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 t_137 = (v4f64)(y_24 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 23) * 4] = t_137;
+          v4f64 t_136 = (v4f64)(rate_2 * y_24); v4f64 t_137 = (v4f64)(y_24 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 23) * 4] = t_137;
 #line 11
-        v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 t_139 = (v4f64)(t_136 * t_138);
+          v4f64 t_138 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_137); v4f64 t_139 = (v4f64)(t_136 * t_138);
 #line 18
-        v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 y_25 = (v4f64)(y_22 + t_140);
+          v4f64 t_140 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_139); v4f64 y_25 = (v4f64)(y_22 + t_140);
 #line 11
-        v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 t_142 = (v4f64)(y_25 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 24) * 4] = t_142;
+          v4f64 t_141 = (v4f64)(rate_2 * y_25); v4f64 t_142 = (v4f64)(y_25 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 24) * 4] = t_142;
 #line 11
-        v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 t_144 = (v4f64)(t_141 * t_143);
+          v4f64 t_143 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_142); v4f64 t_144 = (v4f64)(t_141 * t_143);
 #line 19
-        v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 t_146 = (v4f64)(t_129 + t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 t_148 = (v4f64)(t_146 + t_147);
+          v4f64 t_145 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_134); v4f64 t_146 = (v4f64)(t_129 + t_145); v4f64 t_147 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_139); v4f64 t_148 = (v4f64)(t_146 + t_147);
 #line 19
-        v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 y_26 = (v4f64)(y_22 + t_150); y_ = (v4f64)(y_ + t_150);
+          v4f64 t_149 = (v4f64)(t_148 + t_144); v4f64 t_150 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_149); v4f64 y_26 = (v4f64)(y_22 + t_150); y_ = (v4f64)(y_ + t_150);
 #line 11
-        v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 t_152 = (v4f64)(y_26 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 25) * 4] = t_152;
+          v4f64 t_151 = (v4f64)(rate_2 * y_26); v4f64 t_152 = (v4f64)(y_26 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 25) * 4] = t_152;
 #line 11
-        v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 t_154 = (v4f64)(t_151 * t_153);
+          v4f64 t_153 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_152); v4f64 t_154 = (v4f64)(t_151 * t_153);
 #line 16
-        v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 y_27 = (v4f64)(y_26 + t_155);
+          v4f64 t_155 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_154); v4f64 y_27 = (v4f64)(y_26 + t_155);
 #line 11
-        v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 t_157 = (v4f64)(y_27 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 26) * 4] = t_157;
+          v4f64 t_156 = (v4f64)(rate_2 * y_27); v4f64 t_157 = (v4f64)(y_27 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 26) * 4] = t_157;
 #line 11
-        v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 t_159 = (v4f64)(t_156 * t_158);
+          v4f64 t_158 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_157); v4f64 t_159 = (v4f64)(t_156 * t_158);
 #line 17
-        v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 y_28 = (v4f64)(y_26 + t_160);
+          v4f64 t_160 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_159); v4f64 y_28 = (v4f64)(y_26 + t_160);
 #line 11
-        v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 t_162 = (v4f64)(y_28 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 27) * 4] = t_162;
+          v4f64 t_161 = (v4f64)(rate_2 * y_28); v4f64 t_162 = (v4f64)(y_28 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 27) * 4] = t_162;
 #line 11
-        v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 t_164 = (v4f64)(t_161 * t_163);
+          v4f64 t_163 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_162); v4f64 t_164 = (v4f64)(t_161 * t_163);
 #line 18
-        v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 y_29 = (v4f64)(y_26 + t_165);
+          v4f64 t_165 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_164); v4f64 y_29 = (v4f64)(y_26 + t_165);
 #line 11
-        v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 t_167 = (v4f64)(y_29 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 28) * 4] = t_167;
+          v4f64 t_166 = (v4f64)(rate_2 * y_29); v4f64 t_167 = (v4f64)(y_29 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 28) * 4] = t_167;
 #line 11
-        v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 t_169 = (v4f64)(t_166 * t_168);
+          v4f64 t_168 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_167); v4f64 t_169 = (v4f64)(t_166 * t_168);
 #line 19
-        v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 t_171 = (v4f64)(t_154 + t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 t_173 = (v4f64)(t_171 + t_172);
+          v4f64 t_170 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_159); v4f64 t_171 = (v4f64)(t_154 + t_170); v4f64 t_172 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_164); v4f64 t_173 = (v4f64)(t_171 + t_172);
 #line 19
-        v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 y_30 = (v4f64)(y_26 + t_175); y_ = (v4f64)(y_ + t_175);
+          v4f64 t_174 = (v4f64)(t_173 + t_169); v4f64 t_175 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_174); v4f64 y_30 = (v4f64)(y_26 + t_175); y_ = (v4f64)(y_ + t_175);
 #line 11
-        v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 t_177 = (v4f64)(y_30 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 29) * 4] = t_177;
+          v4f64 t_176 = (v4f64)(rate_2 * y_30); v4f64 t_177 = (v4f64)(y_30 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 29) * 4] = t_177;
 #line 11
-        v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 t_179 = (v4f64)(t_176 * t_178);
+          v4f64 t_178 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_177); v4f64 t_179 = (v4f64)(t_176 * t_178);
 #line 16
-        v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 y_31 = (v4f64)(y_30 + t_180);
+          v4f64 t_180 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_179); v4f64 y_31 = (v4f64)(y_30 + t_180);
 #line 11
-        v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 t_182 = (v4f64)(y_31 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 30) * 4] = t_182;
+          v4f64 t_181 = (v4f64)(rate_2 * y_31); v4f64 t_182 = (v4f64)(y_31 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 30) * 4] = t_182;
 #line 11
-        v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 t_184 = (v4f64)(t_181 * t_183);
+          v4f64 t_183 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_182); v4f64 t_184 = (v4f64)(t_181 * t_183);
 #line 17
-        v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 y_32 = (v4f64)(y_30 + t_185);
+          v4f64 t_185 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_184); v4f64 y_32 = (v4f64)(y_30 + t_185);
 #line 11
-        v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 t_187 = (v4f64)(y_32 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 31) * 4] = t_187;
+          v4f64 t_186 = (v4f64)(rate_2 * y_32); v4f64 t_187 = (v4f64)(y_32 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 31) * 4] = t_187;
 #line 11
-        v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 t_189 = (v4f64)(t_186 * t_188);
+          v4f64 t_188 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_187); v4f64 t_189 = (v4f64)(t_186 * t_188);
 #line 18
-        v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 y_33 = (v4f64)(y_30 + t_190);
+          v4f64 t_190 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_189); v4f64 y_33 = (v4f64)(y_30 + t_190);
 #line 11
-        v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 t_192 = (v4f64)(y_33 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 32) * 4] = t_192;
+          v4f64 t_191 = (v4f64)(rate_2 * y_33); v4f64 t_192 = (v4f64)(y_33 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 32) * 4] = t_192;
 #line 11
-        v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 t_194 = (v4f64)(t_191 * t_193);
+          v4f64 t_193 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_192); v4f64 t_194 = (v4f64)(t_191 * t_193);
 #line 19
-        v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 t_196 = (v4f64)(t_179 + t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 t_198 = (v4f64)(t_196 + t_197);
+          v4f64 t_195 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_184); v4f64 t_196 = (v4f64)(t_179 + t_195); v4f64 t_197 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_189); v4f64 t_198 = (v4f64)(t_196 + t_197);
 #line 19
-        v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 y_34 = (v4f64)(y_30 + t_200); y_ = (v4f64)(y_ + t_200);
+          v4f64 t_199 = (v4f64)(t_198 + t_194); v4f64 t_200 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_199); v4f64 y_34 = (v4f64)(y_30 + t_200); y_ = (v4f64)(y_ + t_200);
 #line 11
-        v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 t_202 = (v4f64)(y_34 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 33) * 4] = t_202;
+          v4f64 t_201 = (v4f64)(rate_2 * y_34); v4f64 t_202 = (v4f64)(y_34 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 33) * 4] = t_202;
 #line 11
-        v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 t_204 = (v4f64)(t_201 * t_203);
+          v4f64 t_203 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_202); v4f64 t_204 = (v4f64)(t_201 * t_203);
 #line 16
-        v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 y_35 = (v4f64)(y_34 + t_205);
+          v4f64 t_205 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_204); v4f64 y_35 = (v4f64)(y_34 + t_205);
 #line 11
-        v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 t_207 = (v4f64)(y_35 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 34) * 4] = t_207;
+          v4f64 t_206 = (v4f64)(rate_2 * y_35); v4f64 t_207 = (v4f64)(y_35 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 34) * 4] = t_207;
 #line 11
-        v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 t_209 = (v4f64)(t_206 * t_208);
+          v4f64 t_208 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_207); v4f64 t_209 = (v4f64)(t_206 * t_208);
 #line 17
-        v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 y_36 = (v4f64)(y_34 + t_210);
+          v4f64 t_210 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_209); v4f64 y_36 = (v4f64)(y_34 + t_210);
 #line 11
-        v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 t_212 = (v4f64)(y_36 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 35) * 4] = t_212;
+          v4f64 t_211 = (v4f64)(rate_2 * y_36); v4f64 t_212 = (v4f64)(y_36 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 35) * 4] = t_212;
 #line 11
-        v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 t_214 = (v4f64)(t_211 * t_213);
+          v4f64 t_213 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_212); v4f64 t_214 = (v4f64)(t_211 * t_213);
 #line 18
-        v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 y_37 = (v4f64)(y_34 + t_215);
+          v4f64 t_215 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_214); v4f64 y_37 = (v4f64)(y_34 + t_215);
 #line 11
-        v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 t_217 = (v4f64)(y_37 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 36) * 4] = t_217;
+          v4f64 t_216 = (v4f64)(rate_2 * y_37); v4f64 t_217 = (v4f64)(y_37 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 36) * 4] = t_217;
 #line 11
-        v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 t_219 = (v4f64)(t_216 * t_218);
+          v4f64 t_218 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_217); v4f64 t_219 = (v4f64)(t_216 * t_218);
 #line 19
-        v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 t_221 = (v4f64)(t_204 + t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 t_223 = (v4f64)(t_221 + t_222);
+          v4f64 t_220 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_209); v4f64 t_221 = (v4f64)(t_204 + t_220); v4f64 t_222 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_214); v4f64 t_223 = (v4f64)(t_221 + t_222);
 #line 19
-        v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 y_38 = (v4f64)(y_34 + t_225); y_ = (v4f64)(y_ + t_225);
+          v4f64 t_224 = (v4f64)(t_223 + t_219); v4f64 t_225 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_224); v4f64 y_38 = (v4f64)(y_34 + t_225); y_ = (v4f64)(y_ + t_225);
 #line 11
-        v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 t_227 = (v4f64)(y_38 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 37) * 4] = t_227;
+          v4f64 t_226 = (v4f64)(rate_2 * y_38); v4f64 t_227 = (v4f64)(y_38 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 37) * 4] = t_227;
 #line 11
-        v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 t_229 = (v4f64)(t_226 * t_228);
+          v4f64 t_228 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_227); v4f64 t_229 = (v4f64)(t_226 * t_228);
 #line 16
-        v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 y_39 = (v4f64)(y_38 + t_230);
+          v4f64 t_230 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_229); v4f64 y_39 = (v4f64)(y_38 + t_230);
 #line 11
-        v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 t_232 = (v4f64)(y_39 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 38) * 4] = t_232;
+          v4f64 t_231 = (v4f64)(rate_2 * y_39); v4f64 t_232 = (v4f64)(y_39 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 38) * 4] = t_232;
 #line 11
-        v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 t_234 = (v4f64)(t_231 * t_233);
+          v4f64 t_233 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_232); v4f64 t_234 = (v4f64)(t_231 * t_233);
 #line 17
-        v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 y_40 = (v4f64)(y_38 + t_235);
+          v4f64 t_235 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_234); v4f64 y_40 = (v4f64)(y_38 + t_235);
 #line 11
-        v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 t_237 = (v4f64)(y_40 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 39) * 4] = t_237;
+          v4f64 t_236 = (v4f64)(rate_2 * y_40); v4f64 t_237 = (v4f64)(y_40 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 39) * 4] = t_237;
 #line 11
-        v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 t_239 = (v4f64)(t_236 * t_238);
+          v4f64 t_238 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_237); v4f64 t_239 = (v4f64)(t_236 * t_238);
 #line 18
-        v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 y_41 = (v4f64)(y_38 + t_240);
+          v4f64 t_240 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_239); v4f64 y_41 = (v4f64)(y_38 + t_240);
 #line 11
-        v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 t_242 = (v4f64)(y_41 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 40) * 4] = t_242;
+          v4f64 t_241 = (v4f64)(rate_2 * y_41); v4f64 t_242 = (v4f64)(y_41 / capacity_2); *(v4f64 *)&tape_[(i64)(((u64)position_ * 41) + 40) * 4] = t_242;
 #line 11
-        v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 t_244 = (v4f64)(t_241 * t_243);
+          v4f64 t_243 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_242); v4f64 t_244 = (v4f64)(t_241 * t_243);
 #line 19
-        v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 t_246 = (v4f64)(t_229 + t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 t_248 = (v4f64)(t_246 + t_247);
+          v4f64 t_245 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_234); v4f64 t_246 = (v4f64)(t_229 + t_245); v4f64 t_247 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_239); v4f64 t_248 = (v4f64)(t_246 + t_247);
 #line 19
-        v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 t_251 = (v4f64)(y_38 + t_250); y_ = (v4f64)(y_ + t_250);
+          v4f64 t_249 = (v4f64)(t_248 + t_244); v4f64 t_250 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_249); v4f64 t_251 = (v4f64)(y_38 + t_250); y_ = (v4f64)(y_ + t_250);
 #line 21
-        v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 t_254 = (v4f64)(t_252 * t_253); sum_ = (v4f64)(sum_ + t_254); } } v4i64 v_5 = (i64)stop_ - (v4i64){0};
+          v4f64 t_252 = (v4f64)(t_251 - counts_3); v4f64 t_253 = (v4f64)(t_251 - counts_3); v4f64 t_254 = (v4f64)(t_252 * t_253); sum_ = (v4f64)(sum_ + t_254); } } v4i64 v_5 = (i64)stop_ - (v4i64){0};
 #line 21
-      *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 4)) = v_5; if (stop_ >= len_counts_1_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
+        *(v4i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 4)) = v_5; if (stop_ >= len_counts_1_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
 #line 9
-  v4f64 d_result_2 = *(v4f64 *)&d_result_tile_[0 * 4];
+    v4f64 d_result_2 = *(v4f64 *)&d_result_tile_[0 * 4];
 #line 13
-  v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_capacity_3 = (f64)(-0.0) - (v4f64){0}; v4f64 d_rate_3 = (f64)(-0.0) - (v4f64){0}; addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { {
+    v4f64 d_y_ = (f64)(-0.0) - (v4f64){0}; v4f64 d_capacity_3 = (f64)(-0.0) - (v4f64){0}; v4f64 d_rate_3 = (f64)(-0.0) - (v4f64){0}; addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { {
 #line 13
-      thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 4)); i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 4)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 4));
+        thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 4)); i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 4)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 4));
 #line 13
-      addr saved_4 = (*(addr *)(node_5 + (u64)32 * 4)); addr tape_2 = saved_4;
+        addr saved_4 = (*(addr *)(node_5 + (u64)32 * 4)); addr tape_2 = saved_4;
 #line 21
-      if (node_5 != node_3) {
+        if (node_5 != node_3) {
 #line 13
-        v4f64 saved_5 = *(v4f64 *)&(*(f64 *)(node_5 + (u64)40 * 4)); v4f64 y_42 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 41); f64 *tape_3 = xk_reserve(thread, size_2, 32);
+          v4f64 saved_5 = *(v4f64 *)&(*(f64 *)(node_5 + (u64)40 * 4)); v4f64 y_42 = saved_5; i64 size_2 = (i64)((u64)saved_3 * 41); f64 *tape_3 = xk_reserve(thread, size_2, 32);
 #line 13
-        if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
+          if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
 #line 21
-        for (i64 i_2 = saved_; i_2 < saved_2; i_2++) { {
+          for (i64 i_2 = saved_; i_2 < saved_2; i_2++) { {
 #line 13
-          i64 position_2 = (i64)((u64)i_2 - (u64)saved_);
+            i64 position_2 = (i64)((u64)i_2 - (u64)saved_);
 #line 15
-          v4f64 y_43 = y_42; *(v4f64 *)&tape_3[(i64)((u64)position_2 * 41) * 4] = y_43;
+            v4f64 y_43 = y_42; *(v4f64 *)&tape_3[(i64)((u64)position_2 * 41) * 4] = y_43;
 #line 11
-          v4f64 t_255 = (v4f64)(rate_2 * y_43); v4f64 t_256 = (v4f64)(y_43 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 1) * 4] = t_256;
+            v4f64 t_255 = (v4f64)(rate_2 * y_43); v4f64 t_256 = (v4f64)(y_43 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 1) * 4] = t_256;
 #line 11
-          v4f64 t_257 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_256); v4f64 t_258 = (v4f64)(t_255 * t_257);
+            v4f64 t_257 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_256); v4f64 t_258 = (v4f64)(t_255 * t_257);
 #line 16
-          v4f64 t_259 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_258); v4f64 y_44 = (v4f64)(y_43 + t_259);
+            v4f64 t_259 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_258); v4f64 y_44 = (v4f64)(y_43 + t_259);
 #line 11
-          v4f64 t_260 = (v4f64)(rate_2 * y_44); v4f64 t_261 = (v4f64)(y_44 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 2) * 4] = t_261;
+            v4f64 t_260 = (v4f64)(rate_2 * y_44); v4f64 t_261 = (v4f64)(y_44 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 2) * 4] = t_261;
 #line 11
-          v4f64 t_262 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_261); v4f64 t_263 = (v4f64)(t_260 * t_262);
+            v4f64 t_262 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_261); v4f64 t_263 = (v4f64)(t_260 * t_262);
 #line 17
-          v4f64 t_264 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_263); v4f64 y_45 = (v4f64)(y_43 + t_264);
+            v4f64 t_264 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_263); v4f64 y_45 = (v4f64)(y_43 + t_264);
 #line 11
-          v4f64 t_265 = (v4f64)(rate_2 * y_45); v4f64 t_266 = (v4f64)(y_45 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 3) * 4] = t_266;
+            v4f64 t_265 = (v4f64)(rate_2 * y_45); v4f64 t_266 = (v4f64)(y_45 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 3) * 4] = t_266;
 #line 11
-          v4f64 t_267 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_266); v4f64 t_268 = (v4f64)(t_265 * t_267);
+            v4f64 t_267 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_266); v4f64 t_268 = (v4f64)(t_265 * t_267);
 #line 18
-          v4f64 t_269 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_268); v4f64 y_46 = (v4f64)(y_43 + t_269);
+            v4f64 t_269 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_268); v4f64 y_46 = (v4f64)(y_43 + t_269);
 #line 11
-          v4f64 t_270 = (v4f64)(rate_2 * y_46); v4f64 t_271 = (v4f64)(y_46 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 4) * 4] = t_271;
+            v4f64 t_270 = (v4f64)(rate_2 * y_46); v4f64 t_271 = (v4f64)(y_46 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 4) * 4] = t_271;
 #line 11
-          v4f64 t_272 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_271); v4f64 t_273 = (v4f64)(t_270 * t_272);
+            v4f64 t_272 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_271); v4f64 t_273 = (v4f64)(t_270 * t_272);
 #line 19
-          v4f64 t_274 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_263); v4f64 t_275 = (v4f64)(t_258 + t_274); v4f64 t_276 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_268); v4f64 t_277 = (v4f64)(t_275 + t_276);
+            v4f64 t_274 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_263); v4f64 t_275 = (v4f64)(t_258 + t_274); v4f64 t_276 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_268); v4f64 t_277 = (v4f64)(t_275 + t_276);
 #line 19
-          v4f64 t_278 = (v4f64)(t_277 + t_273); v4f64 t_279 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_278); v4f64 y_47 = (v4f64)(y_43 + t_279); y_42 = (v4f64)(y_42 + t_279);
+            v4f64 t_278 = (v4f64)(t_277 + t_273); v4f64 t_279 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_278); v4f64 y_47 = (v4f64)(y_43 + t_279); y_42 = (v4f64)(y_42 + t_279);
 #line 11
-          v4f64 t_280 = (v4f64)(rate_2 * y_47); v4f64 t_281 = (v4f64)(y_47 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 5) * 4] = t_281;
+            v4f64 t_280 = (v4f64)(rate_2 * y_47); v4f64 t_281 = (v4f64)(y_47 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 5) * 4] = t_281;
 #line 11
-          v4f64 t_282 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_281); v4f64 t_283 = (v4f64)(t_280 * t_282);
+            v4f64 t_282 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_281); v4f64 t_283 = (v4f64)(t_280 * t_282);
 #line 16
-          v4f64 t_284 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_283); v4f64 y_48 = (v4f64)(y_47 + t_284);
+            v4f64 t_284 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_283); v4f64 y_48 = (v4f64)(y_47 + t_284);
 #line 11
-          v4f64 t_285 = (v4f64)(rate_2 * y_48); v4f64 t_286 = (v4f64)(y_48 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 6) * 4] = t_286;
+            v4f64 t_285 = (v4f64)(rate_2 * y_48); v4f64 t_286 = (v4f64)(y_48 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 6) * 4] = t_286;
 #line 11
-          v4f64 t_287 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_286); v4f64 t_288 = (v4f64)(t_285 * t_287);
+            v4f64 t_287 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_286); v4f64 t_288 = (v4f64)(t_285 * t_287);
 #line 17
-          v4f64 t_289 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_288); v4f64 y_49 = (v4f64)(y_47 + t_289);
+            v4f64 t_289 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_288); v4f64 y_49 = (v4f64)(y_47 + t_289);
 #line 11
-          v4f64 t_290 = (v4f64)(rate_2 * y_49); v4f64 t_291 = (v4f64)(y_49 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 7) * 4] = t_291;
+            v4f64 t_290 = (v4f64)(rate_2 * y_49); v4f64 t_291 = (v4f64)(y_49 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 7) * 4] = t_291;
 #line 11
-          v4f64 t_292 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_291); v4f64 t_293 = (v4f64)(t_290 * t_292);
+            v4f64 t_292 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_291); v4f64 t_293 = (v4f64)(t_290 * t_292);
 #line 18
-          v4f64 t_294 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_293); v4f64 y_50 = (v4f64)(y_47 + t_294);
+            v4f64 t_294 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_293); v4f64 y_50 = (v4f64)(y_47 + t_294);
 #line 11
-          v4f64 t_295 = (v4f64)(rate_2 * y_50); v4f64 t_296 = (v4f64)(y_50 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 8) * 4] = t_296;
+            v4f64 t_295 = (v4f64)(rate_2 * y_50); v4f64 t_296 = (v4f64)(y_50 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 8) * 4] = t_296;
 #line 11
-          v4f64 t_297 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_296); v4f64 t_298 = (v4f64)(t_295 * t_297);
+            v4f64 t_297 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_296); v4f64 t_298 = (v4f64)(t_295 * t_297);
 #line 19
-          v4f64 t_299 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_288); v4f64 t_300 = (v4f64)(t_283 + t_299); v4f64 t_301 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_293); v4f64 t_302 = (v4f64)(t_300 + t_301);
+            v4f64 t_299 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_288); v4f64 t_300 = (v4f64)(t_283 + t_299); v4f64 t_301 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_293); v4f64 t_302 = (v4f64)(t_300 + t_301);
 #line 19
-          v4f64 t_303 = (v4f64)(t_302 + t_298); v4f64 t_304 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_303); v4f64 y_51 = (v4f64)(y_47 + t_304); y_42 = (v4f64)(y_42 + t_304);
+            v4f64 t_303 = (v4f64)(t_302 + t_298); v4f64 t_304 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_303); v4f64 y_51 = (v4f64)(y_47 + t_304); y_42 = (v4f64)(y_42 + t_304);
 #line 11
-          v4f64 t_305 = (v4f64)(rate_2 * y_51); v4f64 t_306 = (v4f64)(y_51 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 9) * 4] = t_306;
+            v4f64 t_305 = (v4f64)(rate_2 * y_51); v4f64 t_306 = (v4f64)(y_51 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 9) * 4] = t_306;
 #line 11
-          v4f64 t_307 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_306); v4f64 t_308 = (v4f64)(t_305 * t_307);
+            v4f64 t_307 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_306); v4f64 t_308 = (v4f64)(t_305 * t_307);
 #line 16
-          v4f64 t_309 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_308); v4f64 y_52 = (v4f64)(y_51 + t_309);
+            v4f64 t_309 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_308); v4f64 y_52 = (v4f64)(y_51 + t_309);
 #line 11
-          v4f64 t_310 = (v4f64)(rate_2 * y_52); v4f64 t_311 = (v4f64)(y_52 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 10) * 4] = t_311;
+            v4f64 t_310 = (v4f64)(rate_2 * y_52); v4f64 t_311 = (v4f64)(y_52 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 10) * 4] = t_311;
 #line 11
-          v4f64 t_312 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_311); v4f64 t_313 = (v4f64)(t_310 * t_312);
+            v4f64 t_312 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_311); v4f64 t_313 = (v4f64)(t_310 * t_312);
 #line 17
-          v4f64 t_314 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_313); v4f64 y_53 = (v4f64)(y_51 + t_314);
+            v4f64 t_314 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_313); v4f64 y_53 = (v4f64)(y_51 + t_314);
 #line 11
-          v4f64 t_315 = (v4f64)(rate_2 * y_53); v4f64 t_316 = (v4f64)(y_53 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 11) * 4] = t_316;
+            v4f64 t_315 = (v4f64)(rate_2 * y_53); v4f64 t_316 = (v4f64)(y_53 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 11) * 4] = t_316;
 #line 11
-          v4f64 t_317 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_316); v4f64 t_318 = (v4f64)(t_315 * t_317);
+            v4f64 t_317 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_316); v4f64 t_318 = (v4f64)(t_315 * t_317);
 #line 18
-          v4f64 t_319 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_318); v4f64 y_54 = (v4f64)(y_51 + t_319);
+            v4f64 t_319 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_318); v4f64 y_54 = (v4f64)(y_51 + t_319);
 #line 11
-          v4f64 t_320 = (v4f64)(rate_2 * y_54); v4f64 t_321 = (v4f64)(y_54 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 12) * 4] = t_321;
+            v4f64 t_320 = (v4f64)(rate_2 * y_54); v4f64 t_321 = (v4f64)(y_54 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 12) * 4] = t_321;
 #line 11
-          v4f64 t_322 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_321); v4f64 t_323 = (v4f64)(t_320 * t_322);
+            v4f64 t_322 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_321); v4f64 t_323 = (v4f64)(t_320 * t_322);
 #line 19
-          v4f64 t_324 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_313); v4f64 t_325 = (v4f64)(t_308 + t_324); v4f64 t_326 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_318); v4f64 t_327 = (v4f64)(t_325 + t_326);
+            v4f64 t_324 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_313); v4f64 t_325 = (v4f64)(t_308 + t_324); v4f64 t_326 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_318); v4f64 t_327 = (v4f64)(t_325 + t_326);
 #line 19
-          v4f64 t_328 = (v4f64)(t_327 + t_323); v4f64 t_329 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_328); v4f64 y_55 = (v4f64)(y_51 + t_329); y_42 = (v4f64)(y_42 + t_329);
+            v4f64 t_328 = (v4f64)(t_327 + t_323); v4f64 t_329 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_328); v4f64 y_55 = (v4f64)(y_51 + t_329); y_42 = (v4f64)(y_42 + t_329);
 #line 11
-          v4f64 t_330 = (v4f64)(rate_2 * y_55); v4f64 t_331 = (v4f64)(y_55 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 13) * 4] = t_331;
+            v4f64 t_330 = (v4f64)(rate_2 * y_55); v4f64 t_331 = (v4f64)(y_55 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 13) * 4] = t_331;
 #line 11
-          v4f64 t_332 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_331); v4f64 t_333 = (v4f64)(t_330 * t_332);
+            v4f64 t_332 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_331); v4f64 t_333 = (v4f64)(t_330 * t_332);
 #line 16
-          v4f64 t_334 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_333); v4f64 y_56 = (v4f64)(y_55 + t_334);
+            v4f64 t_334 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_333); v4f64 y_56 = (v4f64)(y_55 + t_334);
 #line 11
-          v4f64 t_335 = (v4f64)(rate_2 * y_56); v4f64 t_336 = (v4f64)(y_56 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 14) * 4] = t_336;
+            v4f64 t_335 = (v4f64)(rate_2 * y_56); v4f64 t_336 = (v4f64)(y_56 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 14) * 4] = t_336;
 #line 11
-          v4f64 t_337 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_336); v4f64 t_338 = (v4f64)(t_335 * t_337);
+            v4f64 t_337 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_336); v4f64 t_338 = (v4f64)(t_335 * t_337);
 #line 17
-          v4f64 t_339 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_338); v4f64 y_57 = (v4f64)(y_55 + t_339);
+            v4f64 t_339 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_338); v4f64 y_57 = (v4f64)(y_55 + t_339);
 #line 11
-          v4f64 t_340 = (v4f64)(rate_2 * y_57); v4f64 t_341 = (v4f64)(y_57 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 15) * 4] = t_341;
+            v4f64 t_340 = (v4f64)(rate_2 * y_57); v4f64 t_341 = (v4f64)(y_57 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 15) * 4] = t_341;
 #line 11
-          v4f64 t_342 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_341); v4f64 t_343 = (v4f64)(t_340 * t_342);
+            v4f64 t_342 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_341); v4f64 t_343 = (v4f64)(t_340 * t_342);
 #line 18
-          v4f64 t_344 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_343); v4f64 y_58 = (v4f64)(y_55 + t_344);
+            v4f64 t_344 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_343); v4f64 y_58 = (v4f64)(y_55 + t_344);
 #line 11
-          v4f64 t_345 = (v4f64)(rate_2 * y_58); v4f64 t_346 = (v4f64)(y_58 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 16) * 4] = t_346;
+            v4f64 t_345 = (v4f64)(rate_2 * y_58); v4f64 t_346 = (v4f64)(y_58 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 16) * 4] = t_346;
 #line 11
-          v4f64 t_347 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_346); v4f64 t_348 = (v4f64)(t_345 * t_347);
+            v4f64 t_347 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_346); v4f64 t_348 = (v4f64)(t_345 * t_347);
 #line 19
-          v4f64 t_349 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_338); v4f64 t_350 = (v4f64)(t_333 + t_349); v4f64 t_351 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_343); v4f64 t_352 = (v4f64)(t_350 + t_351);
+            v4f64 t_349 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_338); v4f64 t_350 = (v4f64)(t_333 + t_349); v4f64 t_351 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_343); v4f64 t_352 = (v4f64)(t_350 + t_351);
 #line 19
-          v4f64 t_353 = (v4f64)(t_352 + t_348); v4f64 t_354 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_353); v4f64 y_59 = (v4f64)(y_55 + t_354); y_42 = (v4f64)(y_42 + t_354);
+            v4f64 t_353 = (v4f64)(t_352 + t_348); v4f64 t_354 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_353); v4f64 y_59 = (v4f64)(y_55 + t_354); y_42 = (v4f64)(y_42 + t_354);
 #line 11
-          v4f64 t_355 = (v4f64)(rate_2 * y_59); v4f64 t_356 = (v4f64)(y_59 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 17) * 4] = t_356;
+            v4f64 t_355 = (v4f64)(rate_2 * y_59); v4f64 t_356 = (v4f64)(y_59 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 17) * 4] = t_356;
 #line 11
-          v4f64 t_357 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_356); v4f64 t_358 = (v4f64)(t_355 * t_357);
+            v4f64 t_357 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_356); v4f64 t_358 = (v4f64)(t_355 * t_357);
 #line 16
-          v4f64 t_359 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_358); v4f64 y_60 = (v4f64)(y_59 + t_359);
+            v4f64 t_359 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_358); v4f64 y_60 = (v4f64)(y_59 + t_359);
 #line 11
-          v4f64 t_360 = (v4f64)(rate_2 * y_60); v4f64 t_361 = (v4f64)(y_60 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 18) * 4] = t_361;
+            v4f64 t_360 = (v4f64)(rate_2 * y_60); v4f64 t_361 = (v4f64)(y_60 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 18) * 4] = t_361;
 #line 11
-          v4f64 t_362 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_361); v4f64 t_363 = (v4f64)(t_360 * t_362);
+            v4f64 t_362 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_361); v4f64 t_363 = (v4f64)(t_360 * t_362);
 #line 17
-          v4f64 t_364 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_363); v4f64 y_61 = (v4f64)(y_59 + t_364);
+            v4f64 t_364 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_363); v4f64 y_61 = (v4f64)(y_59 + t_364);
 #line 11
-          v4f64 t_365 = (v4f64)(rate_2 * y_61); v4f64 t_366 = (v4f64)(y_61 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 19) * 4] = t_366;
+            v4f64 t_365 = (v4f64)(rate_2 * y_61); v4f64 t_366 = (v4f64)(y_61 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 19) * 4] = t_366;
 #line 11
-          v4f64 t_367 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_366); v4f64 t_368 = (v4f64)(t_365 * t_367);
+            v4f64 t_367 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_366); v4f64 t_368 = (v4f64)(t_365 * t_367);
 #line 18
-          v4f64 t_369 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_368); v4f64 y_62 = (v4f64)(y_59 + t_369);
+            v4f64 t_369 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_368); v4f64 y_62 = (v4f64)(y_59 + t_369);
 #line 11
-          v4f64 t_370 = (v4f64)(rate_2 * y_62); v4f64 t_371 = (v4f64)(y_62 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 20) * 4] = t_371;
+            v4f64 t_370 = (v4f64)(rate_2 * y_62); v4f64 t_371 = (v4f64)(y_62 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 20) * 4] = t_371;
 #line 11
-          v4f64 t_372 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_371); v4f64 t_373 = (v4f64)(t_370 * t_372);
+            v4f64 t_372 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_371); v4f64 t_373 = (v4f64)(t_370 * t_372);
 #line 19
-          v4f64 t_374 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_363); v4f64 t_375 = (v4f64)(t_358 + t_374); v4f64 t_376 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_368); v4f64 t_377 = (v4f64)(t_375 + t_376);
+            v4f64 t_374 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_363); v4f64 t_375 = (v4f64)(t_358 + t_374); v4f64 t_376 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_368); v4f64 t_377 = (v4f64)(t_375 + t_376);
 #line 19
-          v4f64 t_378 = (v4f64)(t_377 + t_373); v4f64 t_379 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_378); v4f64 y_63 = (v4f64)(y_59 + t_379); y_42 = (v4f64)(y_42 + t_379);
+            v4f64 t_378 = (v4f64)(t_377 + t_373); v4f64 t_379 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_378); v4f64 y_63 = (v4f64)(y_59 + t_379); y_42 = (v4f64)(y_42 + t_379);
 #line 11
-          v4f64 t_380 = (v4f64)(rate_2 * y_63); v4f64 t_381 = (v4f64)(y_63 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 21) * 4] = t_381;
+            v4f64 t_380 = (v4f64)(rate_2 * y_63); v4f64 t_381 = (v4f64)(y_63 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 21) * 4] = t_381;
 #line 11
-          v4f64 t_382 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_381); v4f64 t_383 = (v4f64)(t_380 * t_382);
+            v4f64 t_382 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_381); v4f64 t_383 = (v4f64)(t_380 * t_382);
 #line 16
-          v4f64 t_384 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_383); v4f64 y_64 = (v4f64)(y_63 + t_384);
+            v4f64 t_384 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_383); v4f64 y_64 = (v4f64)(y_63 + t_384);
 #line 11
-          v4f64 t_385 = (v4f64)(rate_2 * y_64); v4f64 t_386 = (v4f64)(y_64 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 22) * 4] = t_386;
+            v4f64 t_385 = (v4f64)(rate_2 * y_64); v4f64 t_386 = (v4f64)(y_64 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 22) * 4] = t_386;
 #line 11
-          v4f64 t_387 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_386); v4f64 t_388 = (v4f64)(t_385 * t_387);
+            v4f64 t_387 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_386); v4f64 t_388 = (v4f64)(t_385 * t_387);
 #line 17
-          v4f64 t_389 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_388); v4f64 y_65 = (v4f64)(y_63 + t_389);
+            v4f64 t_389 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_388); v4f64 y_65 = (v4f64)(y_63 + t_389);
 #line 11
-          v4f64 t_390 = (v4f64)(rate_2 * y_65); v4f64 t_391 = (v4f64)(y_65 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 23) * 4] = t_391;
+            v4f64 t_390 = (v4f64)(rate_2 * y_65); v4f64 t_391 = (v4f64)(y_65 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 23) * 4] = t_391;
 #line 11
-          v4f64 t_392 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_391); v4f64 t_393 = (v4f64)(t_390 * t_392);
+            v4f64 t_392 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_391); v4f64 t_393 = (v4f64)(t_390 * t_392);
 #line 18
-          v4f64 t_394 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_393); v4f64 y_66 = (v4f64)(y_63 + t_394);
+            v4f64 t_394 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_393); v4f64 y_66 = (v4f64)(y_63 + t_394);
 #line 11
-          v4f64 t_395 = (v4f64)(rate_2 * y_66); v4f64 t_396 = (v4f64)(y_66 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 24) * 4] = t_396;
+            v4f64 t_395 = (v4f64)(rate_2 * y_66); v4f64 t_396 = (v4f64)(y_66 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 24) * 4] = t_396;
 #line 11
-          v4f64 t_397 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_396); v4f64 t_398 = (v4f64)(t_395 * t_397);
+            v4f64 t_397 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_396); v4f64 t_398 = (v4f64)(t_395 * t_397);
 #line 19
-          v4f64 t_399 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_388); v4f64 t_400 = (v4f64)(t_383 + t_399); v4f64 t_401 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_393); v4f64 t_402 = (v4f64)(t_400 + t_401);
+            v4f64 t_399 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_388); v4f64 t_400 = (v4f64)(t_383 + t_399); v4f64 t_401 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_393); v4f64 t_402 = (v4f64)(t_400 + t_401);
 #line 19
-          v4f64 t_403 = (v4f64)(t_402 + t_398); v4f64 t_404 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_403); v4f64 y_67 = (v4f64)(y_63 + t_404); y_42 = (v4f64)(y_42 + t_404);
+            v4f64 t_403 = (v4f64)(t_402 + t_398); v4f64 t_404 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_403); v4f64 y_67 = (v4f64)(y_63 + t_404); y_42 = (v4f64)(y_42 + t_404);
 #line 11
-          v4f64 t_405 = (v4f64)(rate_2 * y_67); v4f64 t_406 = (v4f64)(y_67 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 25) * 4] = t_406;
+            v4f64 t_405 = (v4f64)(rate_2 * y_67); v4f64 t_406 = (v4f64)(y_67 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 25) * 4] = t_406;
 #line 11
-          v4f64 t_407 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_406); v4f64 t_408 = (v4f64)(t_405 * t_407);
+            v4f64 t_407 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_406); v4f64 t_408 = (v4f64)(t_405 * t_407);
 #line 16
-          v4f64 t_409 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_408); v4f64 y_68 = (v4f64)(y_67 + t_409);
+            v4f64 t_409 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_408); v4f64 y_68 = (v4f64)(y_67 + t_409);
 #line 11
-          v4f64 t_410 = (v4f64)(rate_2 * y_68); v4f64 t_411 = (v4f64)(y_68 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 26) * 4] = t_411;
+            v4f64 t_410 = (v4f64)(rate_2 * y_68); v4f64 t_411 = (v4f64)(y_68 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 26) * 4] = t_411;
 #line 11
-          v4f64 t_412 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_411); v4f64 t_413 = (v4f64)(t_410 * t_412);
+            v4f64 t_412 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_411); v4f64 t_413 = (v4f64)(t_410 * t_412);
 #line 17
-          v4f64 t_414 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_413); v4f64 y_69 = (v4f64)(y_67 + t_414);
+            v4f64 t_414 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_413); v4f64 y_69 = (v4f64)(y_67 + t_414);
 #line 11
-          v4f64 t_415 = (v4f64)(rate_2 * y_69); v4f64 t_416 = (v4f64)(y_69 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 27) * 4] = t_416;
+            v4f64 t_415 = (v4f64)(rate_2 * y_69); v4f64 t_416 = (v4f64)(y_69 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 27) * 4] = t_416;
 #line 11
-          v4f64 t_417 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_416); v4f64 t_418 = (v4f64)(t_415 * t_417);
+            v4f64 t_417 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_416); v4f64 t_418 = (v4f64)(t_415 * t_417);
 #line 18
-          v4f64 t_419 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_418); v4f64 y_70 = (v4f64)(y_67 + t_419);
+            v4f64 t_419 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_418); v4f64 y_70 = (v4f64)(y_67 + t_419);
 #line 11
-          v4f64 t_420 = (v4f64)(rate_2 * y_70); v4f64 t_421 = (v4f64)(y_70 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 28) * 4] = t_421;
+            v4f64 t_420 = (v4f64)(rate_2 * y_70); v4f64 t_421 = (v4f64)(y_70 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 28) * 4] = t_421;
 #line 11
-          v4f64 t_422 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_421); v4f64 t_423 = (v4f64)(t_420 * t_422);
+            v4f64 t_422 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_421); v4f64 t_423 = (v4f64)(t_420 * t_422);
 #line 19
-          v4f64 t_424 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_413); v4f64 t_425 = (v4f64)(t_408 + t_424); v4f64 t_426 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_418); v4f64 t_427 = (v4f64)(t_425 + t_426);
+            v4f64 t_424 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_413); v4f64 t_425 = (v4f64)(t_408 + t_424); v4f64 t_426 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_418); v4f64 t_427 = (v4f64)(t_425 + t_426);
 #line 19
-          v4f64 t_428 = (v4f64)(t_427 + t_423); v4f64 t_429 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_428); v4f64 y_71 = (v4f64)(y_67 + t_429); y_42 = (v4f64)(y_42 + t_429);
+            v4f64 t_428 = (v4f64)(t_427 + t_423); v4f64 t_429 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_428); v4f64 y_71 = (v4f64)(y_67 + t_429); y_42 = (v4f64)(y_42 + t_429);
 #line 11
-          v4f64 t_430 = (v4f64)(rate_2 * y_71); v4f64 t_431 = (v4f64)(y_71 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 29) * 4] = t_431;
+            v4f64 t_430 = (v4f64)(rate_2 * y_71); v4f64 t_431 = (v4f64)(y_71 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 29) * 4] = t_431;
 #line 11
-          v4f64 t_432 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_431); v4f64 t_433 = (v4f64)(t_430 * t_432);
+            v4f64 t_432 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_431); v4f64 t_433 = (v4f64)(t_430 * t_432);
 #line 16
-          v4f64 t_434 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_433); v4f64 y_72 = (v4f64)(y_71 + t_434);
+            v4f64 t_434 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_433); v4f64 y_72 = (v4f64)(y_71 + t_434);
 #line 11
-          v4f64 t_435 = (v4f64)(rate_2 * y_72); v4f64 t_436 = (v4f64)(y_72 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 30) * 4] = t_436;
+            v4f64 t_435 = (v4f64)(rate_2 * y_72); v4f64 t_436 = (v4f64)(y_72 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 30) * 4] = t_436;
 #line 11
-          v4f64 t_437 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_436); v4f64 t_438 = (v4f64)(t_435 * t_437);
+            v4f64 t_437 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_436); v4f64 t_438 = (v4f64)(t_435 * t_437);
 #line 17
-          v4f64 t_439 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_438); v4f64 y_73 = (v4f64)(y_71 + t_439);
+            v4f64 t_439 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_438); v4f64 y_73 = (v4f64)(y_71 + t_439);
 #line 11
-          v4f64 t_440 = (v4f64)(rate_2 * y_73); v4f64 t_441 = (v4f64)(y_73 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 31) * 4] = t_441;
+            v4f64 t_440 = (v4f64)(rate_2 * y_73); v4f64 t_441 = (v4f64)(y_73 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 31) * 4] = t_441;
 #line 11
-          v4f64 t_442 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_441); v4f64 t_443 = (v4f64)(t_440 * t_442);
+            v4f64 t_442 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_441); v4f64 t_443 = (v4f64)(t_440 * t_442);
 #line 18
-          v4f64 t_444 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_443); v4f64 y_74 = (v4f64)(y_71 + t_444);
+            v4f64 t_444 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_443); v4f64 y_74 = (v4f64)(y_71 + t_444);
 #line 11
-          v4f64 t_445 = (v4f64)(rate_2 * y_74); v4f64 t_446 = (v4f64)(y_74 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 32) * 4] = t_446;
+            v4f64 t_445 = (v4f64)(rate_2 * y_74); v4f64 t_446 = (v4f64)(y_74 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 32) * 4] = t_446;
 #line 11
-          v4f64 t_447 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_446); v4f64 t_448 = (v4f64)(t_445 * t_447);
+            v4f64 t_447 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_446); v4f64 t_448 = (v4f64)(t_445 * t_447);
 #line 19
-          v4f64 t_449 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_438); v4f64 t_450 = (v4f64)(t_433 + t_449); v4f64 t_451 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_443); v4f64 t_452 = (v4f64)(t_450 + t_451);
+            v4f64 t_449 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_438); v4f64 t_450 = (v4f64)(t_433 + t_449); v4f64 t_451 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_443); v4f64 t_452 = (v4f64)(t_450 + t_451);
 #line 19
-          v4f64 t_453 = (v4f64)(t_452 + t_448); v4f64 t_454 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_453); v4f64 y_75 = (v4f64)(y_71 + t_454); y_42 = (v4f64)(y_42 + t_454);
+            v4f64 t_453 = (v4f64)(t_452 + t_448); v4f64 t_454 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_453); v4f64 y_75 = (v4f64)(y_71 + t_454); y_42 = (v4f64)(y_42 + t_454);
 #line 11
-          v4f64 t_455 = (v4f64)(rate_2 * y_75); v4f64 t_456 = (v4f64)(y_75 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 33) * 4] = t_456;
+            v4f64 t_455 = (v4f64)(rate_2 * y_75); v4f64 t_456 = (v4f64)(y_75 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 33) * 4] = t_456;
 #line 11
-          v4f64 t_457 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_456); v4f64 t_458 = (v4f64)(t_455 * t_457);
+            v4f64 t_457 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_456); v4f64 t_458 = (v4f64)(t_455 * t_457);
 #line 16
-          v4f64 t_459 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_458); v4f64 y_76 = (v4f64)(y_75 + t_459);
+            v4f64 t_459 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_458); v4f64 y_76 = (v4f64)(y_75 + t_459);
 #line 11
-          v4f64 t_460 = (v4f64)(rate_2 * y_76); v4f64 t_461 = (v4f64)(y_76 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 34) * 4] = t_461;
+            v4f64 t_460 = (v4f64)(rate_2 * y_76); v4f64 t_461 = (v4f64)(y_76 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 34) * 4] = t_461;
 #line 11
-          v4f64 t_462 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_461); v4f64 t_463 = (v4f64)(t_460 * t_462);
+            v4f64 t_462 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_461); v4f64 t_463 = (v4f64)(t_460 * t_462);
 #line 17
-          v4f64 t_464 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_463); v4f64 y_77 = (v4f64)(y_75 + t_464);
+            v4f64 t_464 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_463); v4f64 y_77 = (v4f64)(y_75 + t_464);
 #line 11
-          v4f64 t_465 = (v4f64)(rate_2 * y_77); v4f64 t_466 = (v4f64)(y_77 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 35) * 4] = t_466;
+            v4f64 t_465 = (v4f64)(rate_2 * y_77); v4f64 t_466 = (v4f64)(y_77 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 35) * 4] = t_466;
 #line 11
-          v4f64 t_467 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_466); v4f64 t_468 = (v4f64)(t_465 * t_467);
+            v4f64 t_467 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_466); v4f64 t_468 = (v4f64)(t_465 * t_467);
 #line 18
-          v4f64 t_469 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_468); v4f64 y_78 = (v4f64)(y_75 + t_469);
+            v4f64 t_469 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_468); v4f64 y_78 = (v4f64)(y_75 + t_469);
 #line 11
-          v4f64 t_470 = (v4f64)(rate_2 * y_78); v4f64 t_471 = (v4f64)(y_78 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 36) * 4] = t_471;
+            v4f64 t_470 = (v4f64)(rate_2 * y_78); v4f64 t_471 = (v4f64)(y_78 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 36) * 4] = t_471;
 #line 11
-          v4f64 t_472 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_471); v4f64 t_473 = (v4f64)(t_470 * t_472);
+            v4f64 t_472 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_471); v4f64 t_473 = (v4f64)(t_470 * t_472);
 #line 19
-          v4f64 t_474 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_463); v4f64 t_475 = (v4f64)(t_458 + t_474); v4f64 t_476 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_468); v4f64 t_477 = (v4f64)(t_475 + t_476);
+            v4f64 t_474 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_463); v4f64 t_475 = (v4f64)(t_458 + t_474); v4f64 t_476 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_468); v4f64 t_477 = (v4f64)(t_475 + t_476);
 #line 19
-          v4f64 t_478 = (v4f64)(t_477 + t_473); v4f64 t_479 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_478); v4f64 y_79 = (v4f64)(y_75 + t_479); y_42 = (v4f64)(y_42 + t_479);
+            v4f64 t_478 = (v4f64)(t_477 + t_473); v4f64 t_479 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_478); v4f64 y_79 = (v4f64)(y_75 + t_479); y_42 = (v4f64)(y_42 + t_479);
 #line 11
-          v4f64 t_480 = (v4f64)(rate_2 * y_79); v4f64 t_481 = (v4f64)(y_79 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 37) * 4] = t_481;
+            v4f64 t_480 = (v4f64)(rate_2 * y_79); v4f64 t_481 = (v4f64)(y_79 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 37) * 4] = t_481;
 #line 11
-          v4f64 t_482 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_481); v4f64 t_483 = (v4f64)(t_480 * t_482);
+            v4f64 t_482 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_481); v4f64 t_483 = (v4f64)(t_480 * t_482);
 #line 16
-          v4f64 t_484 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_483); v4f64 y_80 = (v4f64)(y_79 + t_484);
+            v4f64 t_484 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_483); v4f64 y_80 = (v4f64)(y_79 + t_484);
 #line 11
-          v4f64 t_485 = (v4f64)(rate_2 * y_80); v4f64 t_486 = (v4f64)(y_80 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 38) * 4] = t_486;
+            v4f64 t_485 = (v4f64)(rate_2 * y_80); v4f64 t_486 = (v4f64)(y_80 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 38) * 4] = t_486;
 #line 11
-          v4f64 t_487 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_486); v4f64 t_488 = (v4f64)(t_485 * t_487);
+            v4f64 t_487 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_486); v4f64 t_488 = (v4f64)(t_485 * t_487);
 #line 17
-          v4f64 t_489 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_488); v4f64 y_81 = (v4f64)(y_79 + t_489);
+            v4f64 t_489 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_488); v4f64 y_81 = (v4f64)(y_79 + t_489);
 #line 11
-          v4f64 t_490 = (v4f64)(rate_2 * y_81); v4f64 t_491 = (v4f64)(y_81 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 39) * 4] = t_491;
+            v4f64 t_490 = (v4f64)(rate_2 * y_81); v4f64 t_491 = (v4f64)(y_81 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 39) * 4] = t_491;
 #line 11
-          v4f64 t_492 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_491); v4f64 t_493 = (v4f64)(t_490 * t_492);
+            v4f64 t_492 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_491); v4f64 t_493 = (v4f64)(t_490 * t_492);
 #line 18
-          v4f64 t_494 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_493); v4f64 y_82 = (v4f64)(y_79 + t_494);
+            v4f64 t_494 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_493); v4f64 y_82 = (v4f64)(y_79 + t_494);
 #line 11
-          v4f64 t_495 = (v4f64)(rate_2 * y_82); v4f64 t_496 = (v4f64)(y_82 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 40) * 4] = t_496;
+            v4f64 t_495 = (v4f64)(rate_2 * y_82); v4f64 t_496 = (v4f64)(y_82 / capacity_2); *(v4f64 *)&tape_3[(i64)(((u64)position_2 * 41) + 40) * 4] = t_496;
 #line 11
-          v4f64 t_497 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_496); v4f64 t_498 = (v4f64)(t_495 * t_497);
+            v4f64 t_497 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_496); v4f64 t_498 = (v4f64)(t_495 * t_497);
 #line 19
-          v4f64 t_499 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_488); v4f64 t_500 = (v4f64)(t_483 + t_499); v4f64 t_501 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_493); v4f64 t_502 = (v4f64)(t_500 + t_501);
+            v4f64 t_499 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_488); v4f64 t_500 = (v4f64)(t_483 + t_499); v4f64 t_501 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_493); v4f64 t_502 = (v4f64)(t_500 + t_501);
 #line 19
-          v4f64 t_503 = (v4f64)(t_502 + t_498); v4f64 t_504 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_503); y_42 = (v4f64)(y_42 + t_504); } } }
+            v4f64 t_503 = (v4f64)(t_502 + t_498); v4f64 t_504 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_503); y_42 = (v4f64)(y_42 + t_504); } } }
 #line 21
-      addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 41); i64 count_ = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
+        addr tape_4 = tape_2; i64 size_3 = (i64)((u64)saved_3 * 41); i64 count_ = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
 #line 21
-        i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); v4f64 y_83 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)((u64)position_3 * 41) * 32));
+          i64 position_3 = (i64)(((u64)count_ - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); v4f64 y_83 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)((u64)position_3 * 41) * 32));
 #line 21
-        v4f64 t_505 = (v4f64)(rate_2 * y_83); v4f64 t_506 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 1) * 32)); v4f64 t_507 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_506);
+          v4f64 t_505 = (v4f64)(rate_2 * y_83); v4f64 t_506 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 1) * 32)); v4f64 t_507 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_506);
 #line 21
-        v4f64 t_508 = (v4f64)(t_505 * t_507); v4f64 t_509 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_508); v4f64 y_84 = (v4f64)(y_83 + t_509); v4f64 t_510 = (v4f64)(rate_2 * y_84);
+          v4f64 t_508 = (v4f64)(t_505 * t_507); v4f64 t_509 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_508); v4f64 y_84 = (v4f64)(y_83 + t_509); v4f64 t_510 = (v4f64)(rate_2 * y_84);
 #line 21
-        v4f64 t_511 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 2) * 32)); v4f64 t_512 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_511); v4f64 t_513 = (v4f64)(t_510 * t_512);
+          v4f64 t_511 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 2) * 32)); v4f64 t_512 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_511); v4f64 t_513 = (v4f64)(t_510 * t_512);
 #line 21
-        v4f64 t_514 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_513); v4f64 t_515 = (v4f64)(t_508 + t_514); v4f64 t_516 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_513); v4f64 y_85 = (v4f64)(y_83 + t_516);
+          v4f64 t_514 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_513); v4f64 t_515 = (v4f64)(t_508 + t_514); v4f64 t_516 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_513); v4f64 y_85 = (v4f64)(y_83 + t_516);
 #line 21
-        v4f64 t_517 = (v4f64)(rate_2 * y_85); v4f64 t_518 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 3) * 32)); v4f64 t_519 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_518);
+          v4f64 t_517 = (v4f64)(rate_2 * y_85); v4f64 t_518 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 3) * 32)); v4f64 t_519 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_518);
 #line 21
-        v4f64 t_520 = (v4f64)(t_517 * t_519); v4f64 t_521 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_520); v4f64 t_522 = (v4f64)(t_515 + t_521); v4f64 t_523 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_520);
+          v4f64 t_520 = (v4f64)(t_517 * t_519); v4f64 t_521 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_520); v4f64 t_522 = (v4f64)(t_515 + t_521); v4f64 t_523 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_520);
 #line 21
-        v4f64 y_86 = (v4f64)(y_83 + t_523); v4f64 t_524 = (v4f64)(rate_2 * y_86); v4f64 t_525 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 4) * 32));
+          v4f64 y_86 = (v4f64)(y_83 + t_523); v4f64 t_524 = (v4f64)(rate_2 * y_86); v4f64 t_525 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 4) * 32));
 #line 21
-        v4f64 t_526 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_525); v4f64 t_527 = (v4f64)(t_524 * t_526); v4f64 t_528 = (v4f64)(t_522 + t_527);
+          v4f64 t_526 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_525); v4f64 t_527 = (v4f64)(t_524 * t_526); v4f64 t_528 = (v4f64)(t_522 + t_527);
 #line 21
-        v4f64 t_529 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_528); v4f64 y_87 = (v4f64)(y_83 + t_529); v4f64 t_530 = (v4f64)(rate_2 * y_87);
+          v4f64 t_529 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_528); v4f64 y_87 = (v4f64)(y_83 + t_529); v4f64 t_530 = (v4f64)(rate_2 * y_87);
 #line 21
-        v4f64 t_531 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 5) * 32)); v4f64 t_532 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_531); v4f64 t_533 = (v4f64)(t_530 * t_532);
+          v4f64 t_531 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 5) * 32)); v4f64 t_532 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_531); v4f64 t_533 = (v4f64)(t_530 * t_532);
 #line 21
-        v4f64 t_534 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_533); v4f64 y_88 = (v4f64)(y_87 + t_534); v4f64 t_535 = (v4f64)(rate_2 * y_88);
+          v4f64 t_534 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_533); v4f64 y_88 = (v4f64)(y_87 + t_534); v4f64 t_535 = (v4f64)(rate_2 * y_88);
 #line 21
-        v4f64 t_536 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 6) * 32)); v4f64 t_537 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_536); v4f64 t_538 = (v4f64)(t_535 * t_537);
+          v4f64 t_536 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 6) * 32)); v4f64 t_537 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_536); v4f64 t_538 = (v4f64)(t_535 * t_537);
 #line 21
-        v4f64 t_539 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_538); v4f64 t_540 = (v4f64)(t_533 + t_539); v4f64 t_541 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_538); v4f64 y_89 = (v4f64)(y_87 + t_541);
+          v4f64 t_539 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_538); v4f64 t_540 = (v4f64)(t_533 + t_539); v4f64 t_541 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_538); v4f64 y_89 = (v4f64)(y_87 + t_541);
 #line 21
-        v4f64 t_542 = (v4f64)(rate_2 * y_89); v4f64 t_543 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 7) * 32)); v4f64 t_544 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_543);
+          v4f64 t_542 = (v4f64)(rate_2 * y_89); v4f64 t_543 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 7) * 32)); v4f64 t_544 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_543);
 #line 21
-        v4f64 t_545 = (v4f64)(t_542 * t_544); v4f64 t_546 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_545); v4f64 t_547 = (v4f64)(t_540 + t_546); v4f64 t_548 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_545);
+          v4f64 t_545 = (v4f64)(t_542 * t_544); v4f64 t_546 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_545); v4f64 t_547 = (v4f64)(t_540 + t_546); v4f64 t_548 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_545);
 #line 21
-        v4f64 y_90 = (v4f64)(y_87 + t_548); v4f64 t_549 = (v4f64)(rate_2 * y_90); v4f64 t_550 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 8) * 32));
+          v4f64 y_90 = (v4f64)(y_87 + t_548); v4f64 t_549 = (v4f64)(rate_2 * y_90); v4f64 t_550 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 8) * 32));
 #line 21
-        v4f64 t_551 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_550); v4f64 t_552 = (v4f64)(t_549 * t_551); v4f64 t_553 = (v4f64)(t_547 + t_552);
+          v4f64 t_551 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_550); v4f64 t_552 = (v4f64)(t_549 * t_551); v4f64 t_553 = (v4f64)(t_547 + t_552);
 #line 21
-        v4f64 t_554 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_553); v4f64 y_91 = (v4f64)(y_87 + t_554); v4f64 t_555 = (v4f64)(rate_2 * y_91);
+          v4f64 t_554 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_553); v4f64 y_91 = (v4f64)(y_87 + t_554); v4f64 t_555 = (v4f64)(rate_2 * y_91);
 #line 21
-        v4f64 t_556 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 9) * 32)); v4f64 t_557 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_556); v4f64 t_558 = (v4f64)(t_555 * t_557);
+          v4f64 t_556 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 9) * 32)); v4f64 t_557 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_556); v4f64 t_558 = (v4f64)(t_555 * t_557);
 #line 21
-        v4f64 t_559 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_558); v4f64 y_92 = (v4f64)(y_91 + t_559); v4f64 t_560 = (v4f64)(rate_2 * y_92);
+          v4f64 t_559 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_558); v4f64 y_92 = (v4f64)(y_91 + t_559); v4f64 t_560 = (v4f64)(rate_2 * y_92);
 #line 21
-        v4f64 t_561 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 10) * 32)); v4f64 t_562 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_561); v4f64 t_563 = (v4f64)(t_560 * t_562);
+          v4f64 t_561 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 10) * 32)); v4f64 t_562 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_561); v4f64 t_563 = (v4f64)(t_560 * t_562);
 #line 21
-        v4f64 t_564 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_563); v4f64 t_565 = (v4f64)(t_558 + t_564); v4f64 t_566 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_563); v4f64 y_93 = (v4f64)(y_91 + t_566);
+          v4f64 t_564 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_563); v4f64 t_565 = (v4f64)(t_558 + t_564); v4f64 t_566 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_563); v4f64 y_93 = (v4f64)(y_91 + t_566);
 #line 21
-        v4f64 t_567 = (v4f64)(rate_2 * y_93); v4f64 t_568 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 11) * 32)); v4f64 t_569 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_568);
+          v4f64 t_567 = (v4f64)(rate_2 * y_93); v4f64 t_568 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 11) * 32)); v4f64 t_569 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_568);
 #line 21
-        v4f64 t_570 = (v4f64)(t_567 * t_569); v4f64 t_571 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_570); v4f64 t_572 = (v4f64)(t_565 + t_571); v4f64 t_573 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_570);
+          v4f64 t_570 = (v4f64)(t_567 * t_569); v4f64 t_571 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_570); v4f64 t_572 = (v4f64)(t_565 + t_571); v4f64 t_573 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_570);
 #line 21
-        v4f64 y_94 = (v4f64)(y_91 + t_573); v4f64 t_574 = (v4f64)(rate_2 * y_94); v4f64 t_575 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 12) * 32));
+          v4f64 y_94 = (v4f64)(y_91 + t_573); v4f64 t_574 = (v4f64)(rate_2 * y_94); v4f64 t_575 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 12) * 32));
 #line 21
-        v4f64 t_576 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_575); v4f64 t_577 = (v4f64)(t_574 * t_576); v4f64 t_578 = (v4f64)(t_572 + t_577);
+          v4f64 t_576 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_575); v4f64 t_577 = (v4f64)(t_574 * t_576); v4f64 t_578 = (v4f64)(t_572 + t_577);
 #line 21
-        v4f64 t_579 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_578); v4f64 y_95 = (v4f64)(y_91 + t_579); v4f64 t_580 = (v4f64)(rate_2 * y_95);
+          v4f64 t_579 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_578); v4f64 y_95 = (v4f64)(y_91 + t_579); v4f64 t_580 = (v4f64)(rate_2 * y_95);
 #line 21
-        v4f64 t_581 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 13) * 32)); v4f64 t_582 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_581); v4f64 t_583 = (v4f64)(t_580 * t_582);
+          v4f64 t_581 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 13) * 32)); v4f64 t_582 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_581); v4f64 t_583 = (v4f64)(t_580 * t_582);
 #line 21
-        v4f64 t_584 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_583); v4f64 y_96 = (v4f64)(y_95 + t_584); v4f64 t_585 = (v4f64)(rate_2 * y_96);
+          v4f64 t_584 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_583); v4f64 y_96 = (v4f64)(y_95 + t_584); v4f64 t_585 = (v4f64)(rate_2 * y_96);
 #line 21
-        v4f64 t_586 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 14) * 32)); v4f64 t_587 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_586); v4f64 t_588 = (v4f64)(t_585 * t_587);
+          v4f64 t_586 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 14) * 32)); v4f64 t_587 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_586); v4f64 t_588 = (v4f64)(t_585 * t_587);
 #line 21
-        v4f64 t_589 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_588); v4f64 t_590 = (v4f64)(t_583 + t_589); v4f64 t_591 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_588); v4f64 y_97 = (v4f64)(y_95 + t_591);
+          v4f64 t_589 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_588); v4f64 t_590 = (v4f64)(t_583 + t_589); v4f64 t_591 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_588); v4f64 y_97 = (v4f64)(y_95 + t_591);
 #line 21
-        v4f64 t_592 = (v4f64)(rate_2 * y_97); v4f64 t_593 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 15) * 32)); v4f64 t_594 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_593);
+          v4f64 t_592 = (v4f64)(rate_2 * y_97); v4f64 t_593 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 15) * 32)); v4f64 t_594 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_593);
 #line 21
-        v4f64 t_595 = (v4f64)(t_592 * t_594); v4f64 t_596 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_595); v4f64 t_597 = (v4f64)(t_590 + t_596); v4f64 t_598 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_595);
+          v4f64 t_595 = (v4f64)(t_592 * t_594); v4f64 t_596 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_595); v4f64 t_597 = (v4f64)(t_590 + t_596); v4f64 t_598 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_595);
 #line 21
-        v4f64 y_98 = (v4f64)(y_95 + t_598); v4f64 t_599 = (v4f64)(rate_2 * y_98); v4f64 t_600 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 16) * 32));
+          v4f64 y_98 = (v4f64)(y_95 + t_598); v4f64 t_599 = (v4f64)(rate_2 * y_98); v4f64 t_600 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 16) * 32));
 #line 21
-        v4f64 t_601 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_600); v4f64 t_602 = (v4f64)(t_599 * t_601); v4f64 t_603 = (v4f64)(t_597 + t_602);
+          v4f64 t_601 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_600); v4f64 t_602 = (v4f64)(t_599 * t_601); v4f64 t_603 = (v4f64)(t_597 + t_602);
 #line 21
-        v4f64 t_604 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_603); v4f64 y_99 = (v4f64)(y_95 + t_604); v4f64 t_605 = (v4f64)(rate_2 * y_99);
+          v4f64 t_604 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_603); v4f64 y_99 = (v4f64)(y_95 + t_604); v4f64 t_605 = (v4f64)(rate_2 * y_99);
 #line 21
-        v4f64 t_606 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 17) * 32)); v4f64 t_607 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_606); v4f64 t_608 = (v4f64)(t_605 * t_607);
+          v4f64 t_606 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 17) * 32)); v4f64 t_607 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_606); v4f64 t_608 = (v4f64)(t_605 * t_607);
 #line 21
-        v4f64 t_609 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_608); v4f64 y_100 = (v4f64)(y_99 + t_609); v4f64 t_610 = (v4f64)(rate_2 * y_100);
+          v4f64 t_609 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_608); v4f64 y_100 = (v4f64)(y_99 + t_609); v4f64 t_610 = (v4f64)(rate_2 * y_100);
 #line 21
-        v4f64 t_611 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 18) * 32)); v4f64 t_612 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_611); v4f64 t_613 = (v4f64)(t_610 * t_612);
+          v4f64 t_611 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 18) * 32)); v4f64 t_612 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_611); v4f64 t_613 = (v4f64)(t_610 * t_612);
 #line 21
-        v4f64 t_614 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_613); v4f64 t_615 = (v4f64)(t_608 + t_614); v4f64 t_616 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_613); v4f64 y_101 = (v4f64)(y_99 + t_616);
+          v4f64 t_614 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_613); v4f64 t_615 = (v4f64)(t_608 + t_614); v4f64 t_616 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_613); v4f64 y_101 = (v4f64)(y_99 + t_616);
 #line 21
-        v4f64 t_617 = (v4f64)(rate_2 * y_101); v4f64 t_618 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 19) * 32)); v4f64 t_619 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_618);
+          v4f64 t_617 = (v4f64)(rate_2 * y_101); v4f64 t_618 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 19) * 32)); v4f64 t_619 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_618);
 #line 21
-        v4f64 t_620 = (v4f64)(t_617 * t_619); v4f64 t_621 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_620); v4f64 t_622 = (v4f64)(t_615 + t_621); v4f64 t_623 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_620);
+          v4f64 t_620 = (v4f64)(t_617 * t_619); v4f64 t_621 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_620); v4f64 t_622 = (v4f64)(t_615 + t_621); v4f64 t_623 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_620);
 #line 21
-        v4f64 y_102 = (v4f64)(y_99 + t_623); v4f64 t_624 = (v4f64)(rate_2 * y_102); v4f64 t_625 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 20) * 32));
+          v4f64 y_102 = (v4f64)(y_99 + t_623); v4f64 t_624 = (v4f64)(rate_2 * y_102); v4f64 t_625 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 20) * 32));
 #line 21
-        v4f64 t_626 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_625); v4f64 t_627 = (v4f64)(t_624 * t_626); v4f64 t_628 = (v4f64)(t_622 + t_627);
+          v4f64 t_626 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_625); v4f64 t_627 = (v4f64)(t_624 * t_626); v4f64 t_628 = (v4f64)(t_622 + t_627);
 #line 21
-        v4f64 t_629 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_628); v4f64 y_103 = (v4f64)(y_99 + t_629); v4f64 t_630 = (v4f64)(rate_2 * y_103);
+          v4f64 t_629 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_628); v4f64 y_103 = (v4f64)(y_99 + t_629); v4f64 t_630 = (v4f64)(rate_2 * y_103);
 #line 21
-        v4f64 t_631 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 21) * 32)); v4f64 t_632 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_631); v4f64 t_633 = (v4f64)(t_630 * t_632);
+          v4f64 t_631 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 21) * 32)); v4f64 t_632 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_631); v4f64 t_633 = (v4f64)(t_630 * t_632);
 #line 21
-        v4f64 t_634 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_633); v4f64 y_104 = (v4f64)(y_103 + t_634); v4f64 t_635 = (v4f64)(rate_2 * y_104);
+          v4f64 t_634 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_633); v4f64 y_104 = (v4f64)(y_103 + t_634); v4f64 t_635 = (v4f64)(rate_2 * y_104);
 #line 21
-        v4f64 t_636 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 22) * 32)); v4f64 t_637 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_636); v4f64 t_638 = (v4f64)(t_635 * t_637);
+          v4f64 t_636 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 22) * 32)); v4f64 t_637 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_636); v4f64 t_638 = (v4f64)(t_635 * t_637);
 #line 21
-        v4f64 t_639 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_638); v4f64 t_640 = (v4f64)(t_633 + t_639); v4f64 t_641 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_638); v4f64 y_105 = (v4f64)(y_103 + t_641);
+          v4f64 t_639 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_638); v4f64 t_640 = (v4f64)(t_633 + t_639); v4f64 t_641 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_638); v4f64 y_105 = (v4f64)(y_103 + t_641);
 #line 21
-        v4f64 t_642 = (v4f64)(rate_2 * y_105); v4f64 t_643 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 23) * 32)); v4f64 t_644 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_643);
+          v4f64 t_642 = (v4f64)(rate_2 * y_105); v4f64 t_643 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 23) * 32)); v4f64 t_644 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_643);
 #line 21
-        v4f64 t_645 = (v4f64)(t_642 * t_644); v4f64 t_646 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_645); v4f64 t_647 = (v4f64)(t_640 + t_646); v4f64 t_648 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_645);
+          v4f64 t_645 = (v4f64)(t_642 * t_644); v4f64 t_646 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_645); v4f64 t_647 = (v4f64)(t_640 + t_646); v4f64 t_648 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_645);
 #line 21
-        v4f64 y_106 = (v4f64)(y_103 + t_648); v4f64 t_649 = (v4f64)(rate_2 * y_106); v4f64 t_650 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 24) * 32));
+          v4f64 y_106 = (v4f64)(y_103 + t_648); v4f64 t_649 = (v4f64)(rate_2 * y_106); v4f64 t_650 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 24) * 32));
 #line 21
-        v4f64 t_651 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_650); v4f64 t_652 = (v4f64)(t_649 * t_651); v4f64 t_653 = (v4f64)(t_647 + t_652);
+          v4f64 t_651 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_650); v4f64 t_652 = (v4f64)(t_649 * t_651); v4f64 t_653 = (v4f64)(t_647 + t_652);
 #line 21
-        v4f64 t_654 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_653); v4f64 y_107 = (v4f64)(y_103 + t_654); v4f64 t_655 = (v4f64)(rate_2 * y_107);
+          v4f64 t_654 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_653); v4f64 y_107 = (v4f64)(y_103 + t_654); v4f64 t_655 = (v4f64)(rate_2 * y_107);
 #line 21
-        v4f64 t_656 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 25) * 32)); v4f64 t_657 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_656); v4f64 t_658 = (v4f64)(t_655 * t_657);
+          v4f64 t_656 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 25) * 32)); v4f64 t_657 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_656); v4f64 t_658 = (v4f64)(t_655 * t_657);
 #line 21
-        v4f64 t_659 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_658); v4f64 y_108 = (v4f64)(y_107 + t_659); v4f64 t_660 = (v4f64)(rate_2 * y_108);
+          v4f64 t_659 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_658); v4f64 y_108 = (v4f64)(y_107 + t_659); v4f64 t_660 = (v4f64)(rate_2 * y_108);
 #line 21
-        v4f64 t_661 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 26) * 32)); v4f64 t_662 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_661); v4f64 t_663 = (v4f64)(t_660 * t_662);
+          v4f64 t_661 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 26) * 32)); v4f64 t_662 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_661); v4f64 t_663 = (v4f64)(t_660 * t_662);
 #line 21
-        v4f64 t_664 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_663); v4f64 t_665 = (v4f64)(t_658 + t_664); v4f64 t_666 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_663); v4f64 y_109 = (v4f64)(y_107 + t_666);
+          v4f64 t_664 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_663); v4f64 t_665 = (v4f64)(t_658 + t_664); v4f64 t_666 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_663); v4f64 y_109 = (v4f64)(y_107 + t_666);
 #line 21
-        v4f64 t_667 = (v4f64)(rate_2 * y_109); v4f64 t_668 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 27) * 32)); v4f64 t_669 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_668);
+          v4f64 t_667 = (v4f64)(rate_2 * y_109); v4f64 t_668 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 27) * 32)); v4f64 t_669 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_668);
 #line 21
-        v4f64 t_670 = (v4f64)(t_667 * t_669); v4f64 t_671 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_670); v4f64 t_672 = (v4f64)(t_665 + t_671); v4f64 t_673 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_670);
+          v4f64 t_670 = (v4f64)(t_667 * t_669); v4f64 t_671 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_670); v4f64 t_672 = (v4f64)(t_665 + t_671); v4f64 t_673 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_670);
 #line 21
-        v4f64 y_110 = (v4f64)(y_107 + t_673); v4f64 t_674 = (v4f64)(rate_2 * y_110); v4f64 t_675 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 28) * 32));
+          v4f64 y_110 = (v4f64)(y_107 + t_673); v4f64 t_674 = (v4f64)(rate_2 * y_110); v4f64 t_675 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 28) * 32));
 #line 21
-        v4f64 t_676 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_675); v4f64 t_677 = (v4f64)(t_674 * t_676); v4f64 t_678 = (v4f64)(t_672 + t_677);
+          v4f64 t_676 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_675); v4f64 t_677 = (v4f64)(t_674 * t_676); v4f64 t_678 = (v4f64)(t_672 + t_677);
 #line 21
-        v4f64 t_679 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_678); v4f64 y_111 = (v4f64)(y_107 + t_679); v4f64 t_680 = (v4f64)(rate_2 * y_111);
+          v4f64 t_679 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_678); v4f64 y_111 = (v4f64)(y_107 + t_679); v4f64 t_680 = (v4f64)(rate_2 * y_111);
 #line 21
-        v4f64 t_681 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 29) * 32)); v4f64 t_682 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_681); v4f64 t_683 = (v4f64)(t_680 * t_682);
+          v4f64 t_681 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 29) * 32)); v4f64 t_682 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_681); v4f64 t_683 = (v4f64)(t_680 * t_682);
 #line 21
-        v4f64 t_684 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_683); v4f64 y_112 = (v4f64)(y_111 + t_684); v4f64 t_685 = (v4f64)(rate_2 * y_112);
+          v4f64 t_684 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_683); v4f64 y_112 = (v4f64)(y_111 + t_684); v4f64 t_685 = (v4f64)(rate_2 * y_112);
 #line 21
-        v4f64 t_686 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 30) * 32)); v4f64 t_687 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_686); v4f64 t_688 = (v4f64)(t_685 * t_687);
+          v4f64 t_686 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 30) * 32)); v4f64 t_687 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_686); v4f64 t_688 = (v4f64)(t_685 * t_687);
 #line 21
-        v4f64 t_689 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_688); v4f64 t_690 = (v4f64)(t_683 + t_689); v4f64 t_691 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_688); v4f64 y_113 = (v4f64)(y_111 + t_691);
+          v4f64 t_689 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_688); v4f64 t_690 = (v4f64)(t_683 + t_689); v4f64 t_691 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_688); v4f64 y_113 = (v4f64)(y_111 + t_691);
 #line 21
-        v4f64 t_692 = (v4f64)(rate_2 * y_113); v4f64 t_693 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 31) * 32)); v4f64 t_694 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_693);
+          v4f64 t_692 = (v4f64)(rate_2 * y_113); v4f64 t_693 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 31) * 32)); v4f64 t_694 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_693);
 #line 21
-        v4f64 t_695 = (v4f64)(t_692 * t_694); v4f64 t_696 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_695); v4f64 t_697 = (v4f64)(t_690 + t_696); v4f64 t_698 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_695);
+          v4f64 t_695 = (v4f64)(t_692 * t_694); v4f64 t_696 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_695); v4f64 t_697 = (v4f64)(t_690 + t_696); v4f64 t_698 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_695);
 #line 21
-        v4f64 y_114 = (v4f64)(y_111 + t_698); v4f64 t_699 = (v4f64)(rate_2 * y_114); v4f64 t_700 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 32) * 32));
+          v4f64 y_114 = (v4f64)(y_111 + t_698); v4f64 t_699 = (v4f64)(rate_2 * y_114); v4f64 t_700 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 32) * 32));
 #line 21
-        v4f64 t_701 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_700); v4f64 t_702 = (v4f64)(t_699 * t_701); v4f64 t_703 = (v4f64)(t_697 + t_702);
+          v4f64 t_701 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_700); v4f64 t_702 = (v4f64)(t_699 * t_701); v4f64 t_703 = (v4f64)(t_697 + t_702);
 #line 21
-        v4f64 t_704 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_703); v4f64 y_115 = (v4f64)(y_111 + t_704); v4f64 t_705 = (v4f64)(rate_2 * y_115);
+          v4f64 t_704 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_703); v4f64 y_115 = (v4f64)(y_111 + t_704); v4f64 t_705 = (v4f64)(rate_2 * y_115);
 #line 21
-        v4f64 t_706 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 33) * 32)); v4f64 t_707 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_706); v4f64 t_708 = (v4f64)(t_705 * t_707);
+          v4f64 t_706 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 33) * 32)); v4f64 t_707 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_706); v4f64 t_708 = (v4f64)(t_705 * t_707);
 #line 21
-        v4f64 t_709 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_708); v4f64 y_116 = (v4f64)(y_115 + t_709); v4f64 t_710 = (v4f64)(rate_2 * y_116);
+          v4f64 t_709 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_708); v4f64 y_116 = (v4f64)(y_115 + t_709); v4f64 t_710 = (v4f64)(rate_2 * y_116);
 #line 21
-        v4f64 t_711 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 34) * 32)); v4f64 t_712 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_711); v4f64 t_713 = (v4f64)(t_710 * t_712);
+          v4f64 t_711 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 34) * 32)); v4f64 t_712 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_711); v4f64 t_713 = (v4f64)(t_710 * t_712);
 #line 21
-        v4f64 t_714 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_713); v4f64 t_715 = (v4f64)(t_708 + t_714); v4f64 t_716 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_713); v4f64 y_117 = (v4f64)(y_115 + t_716);
+          v4f64 t_714 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_713); v4f64 t_715 = (v4f64)(t_708 + t_714); v4f64 t_716 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_713); v4f64 y_117 = (v4f64)(y_115 + t_716);
 #line 21
-        v4f64 t_717 = (v4f64)(rate_2 * y_117); v4f64 t_718 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 35) * 32)); v4f64 t_719 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_718);
+          v4f64 t_717 = (v4f64)(rate_2 * y_117); v4f64 t_718 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 35) * 32)); v4f64 t_719 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_718);
 #line 21
-        v4f64 t_720 = (v4f64)(t_717 * t_719); v4f64 t_721 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_720); v4f64 t_722 = (v4f64)(t_715 + t_721); v4f64 t_723 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_720);
+          v4f64 t_720 = (v4f64)(t_717 * t_719); v4f64 t_721 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_720); v4f64 t_722 = (v4f64)(t_715 + t_721); v4f64 t_723 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_720);
 #line 21
-        v4f64 y_118 = (v4f64)(y_115 + t_723); v4f64 t_724 = (v4f64)(rate_2 * y_118); v4f64 t_725 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 36) * 32));
+          v4f64 y_118 = (v4f64)(y_115 + t_723); v4f64 t_724 = (v4f64)(rate_2 * y_118); v4f64 t_725 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 36) * 32));
 #line 21
-        v4f64 t_726 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_725); v4f64 t_727 = (v4f64)(t_724 * t_726); v4f64 t_728 = (v4f64)(t_722 + t_727);
+          v4f64 t_726 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_725); v4f64 t_727 = (v4f64)(t_724 * t_726); v4f64 t_728 = (v4f64)(t_722 + t_727);
 #line 21
-        v4f64 t_729 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_728); v4f64 y_119 = (v4f64)(y_115 + t_729); v4f64 t_730 = (v4f64)(rate_2 * y_119);
+          v4f64 t_729 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_728); v4f64 y_119 = (v4f64)(y_115 + t_729); v4f64 t_730 = (v4f64)(rate_2 * y_119);
 #line 21
-        v4f64 t_731 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 37) * 32)); v4f64 t_732 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_731); v4f64 t_733 = (v4f64)(t_730 * t_732);
+          v4f64 t_731 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 37) * 32)); v4f64 t_732 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_731); v4f64 t_733 = (v4f64)(t_730 * t_732);
 #line 21
-        v4f64 t_734 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_733); v4f64 y_120 = (v4f64)(y_119 + t_734); v4f64 t_735 = (v4f64)(rate_2 * y_120);
+          v4f64 t_734 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_733); v4f64 y_120 = (v4f64)(y_119 + t_734); v4f64 t_735 = (v4f64)(rate_2 * y_120);
 #line 21
-        v4f64 t_736 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 38) * 32)); v4f64 t_737 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_736); v4f64 t_738 = (v4f64)(t_735 * t_737);
+          v4f64 t_736 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 38) * 32)); v4f64 t_737 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_736); v4f64 t_738 = (v4f64)(t_735 * t_737);
 #line 21
-        v4f64 t_739 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_738); v4f64 t_740 = (v4f64)(t_733 + t_739); v4f64 t_741 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_738); v4f64 y_121 = (v4f64)(y_119 + t_741);
+          v4f64 t_739 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_738); v4f64 t_740 = (v4f64)(t_733 + t_739); v4f64 t_741 = (v4f64)(((f64)0.05 - (v4f64){0}) * t_738); v4f64 y_121 = (v4f64)(y_119 + t_741);
 #line 21
-        v4f64 t_742 = (v4f64)(rate_2 * y_121); v4f64 t_743 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 39) * 32)); v4f64 t_744 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_743);
+          v4f64 t_742 = (v4f64)(rate_2 * y_121); v4f64 t_743 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 39) * 32)); v4f64 t_744 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_743);
 #line 21
-        v4f64 t_745 = (v4f64)(t_742 * t_744); v4f64 t_746 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_745); v4f64 t_747 = (v4f64)(t_740 + t_746); v4f64 t_748 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_745);
+          v4f64 t_745 = (v4f64)(t_742 * t_744); v4f64 t_746 = (v4f64)(((f64)2.0 - (v4f64){0}) * t_745); v4f64 t_747 = (v4f64)(t_740 + t_746); v4f64 t_748 = (v4f64)(((f64)0.1 - (v4f64){0}) * t_745);
 #line 21
-        v4f64 y_122 = (v4f64)(y_119 + t_748); v4f64 t_749 = (v4f64)(rate_2 * y_122); v4f64 t_750 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 40) * 32));
+          v4f64 y_122 = (v4f64)(y_119 + t_748); v4f64 t_749 = (v4f64)(rate_2 * y_122); v4f64 t_750 = *(v4f64 *)&(*(f64 *)(tape_4 + (u64)(i64)(((u64)position_3 * 41) + 40) * 32));
 #line 21
-        v4f64 t_751 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_750); v4f64 t_752 = (v4f64)(t_749 * t_751); v4f64 t_753 = (v4f64)(t_747 + t_752);
+          v4f64 t_751 = (v4f64)(((f64)1.0 - (v4f64){0}) - t_750); v4f64 t_752 = (v4f64)(t_749 * t_751); v4f64 t_753 = (v4f64)(t_747 + t_752);
 #line 21
-        v4f64 t_754 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_753); v4f64 t_755 = (v4f64)(y_119 + t_754);
+          v4f64 t_754 = (v4f64)(((f64)0.016666666666666666 - (v4f64){0}) * t_753); v4f64 t_755 = (v4f64)(y_119 + t_754);
 #line 21
-        v4f64 v_6; if (counts_step_) v_6 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_4) * 4]; else v_6 = (f64)counts_[(i64)((u64)1 + (u64)i_4)] - (v4f64){0}; v4f64 counts_4 = v_6;
+          v4f64 v_6; if (counts_step_) v_6 = *(v4f64 *)&counts_tile_[(i64)((u64)1 + (u64)i_4) * 4]; else v_6 = (f64)counts_[(i64)((u64)1 + (u64)i_4)] - (v4f64){0}; v4f64 counts_4 = v_6;
 #line 21
-        v4f64 t_756 = (v4f64)(t_755 - counts_4); v4f64 d_t_ = (v4f64)((v4i64)(d_result_2 * t_756) & (v4i64)(d_result_2 != 0)); v4f64 t_757 = (v4f64)(t_755 - counts_4);
+          v4f64 t_756 = (v4f64)(t_755 - counts_4); v4f64 d_t_ = (v4f64)((v4i64)(d_result_2 * t_756) & (v4i64)(d_result_2 != 0)); v4f64 t_757 = (v4f64)(t_755 - counts_4);
 #line 21
-        v4f64 d_t_2 = (v4f64)((v4i64)(d_result_2 * t_757) & (v4i64)(d_result_2 != 0)); v4f64 d_t_3 = (v4f64)(d_t_2 + d_t_);
+          v4f64 d_t_2 = (v4f64)((v4i64)(d_result_2 * t_757) & (v4i64)(d_result_2 != 0)); v4f64 d_t_3 = (v4f64)(d_t_2 + d_t_);
 #line 19
-        v4f64 d_y_2 = d_y_; v4f64 d_t_4 = (v4f64)(d_y_2 + d_t_3); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 d_t_6 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_y_2 = d_y_; v4f64 d_t_4 = (v4f64)(d_y_2 + d_t_3); v4f64 d_t_5 = (v4f64)(d_t_4 * ((f64)0.016666666666666666 - (v4f64){0})); v4f64 d_t_6 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
 #line 19
-        v4f64 d_t_7 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_7 = (v4f64)(d_t_5 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_8 = (v4f64)((v4i64)(d_t_5 * t_751) & (v4i64)(d_t_5 != 0)); v4f64 d_t_9 = (v4f64)((v4i64)(d_t_5 * t_749) & (v4i64)(d_t_5 != 0)); v4f64 d_t_10 = -d_t_9;
+          v4f64 d_t_8 = (v4f64)((v4i64)(d_t_5 * t_751) & (v4i64)(d_t_5 != 0)); v4f64 d_t_9 = (v4f64)((v4i64)(d_t_5 * t_749) & (v4i64)(d_t_5 != 0)); v4f64 d_t_10 = -d_t_9;
 #line 11
-        v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_3 = (v4f64)((v4i64)(d_t_10 * v_7) & (v4i64)(d_t_10 != 0)); v4f64 v_8 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_7 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_3 = (v4f64)((v4i64)(d_t_10 * v_7) & (v4i64)(d_t_10 != 0)); v4f64 v_8 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_9 = (v4f64)((v4i64)(d_t_10 * v_8) & (v4i64)(d_t_10 != 0)); v4f64 v_10 = -t_750; v4f64 v_11 = (v4f64)((v4i64)(v_9 * v_10) & (v4i64)(v_9 != 0));
+          v4f64 v_9 = (v4f64)((v4i64)(d_t_10 * v_8) & (v4i64)(d_t_10 != 0)); v4f64 v_10 = -t_750; v4f64 v_11 = (v4f64)((v4i64)(v_9 * v_10) & (v4i64)(v_9 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_11); v4f64 v_12 = (v4f64)((v4i64)(d_t_8 * y_122) & (v4i64)(d_t_8 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_12);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_11); v4f64 v_12 = (v4f64)((v4i64)(d_t_8 * y_122) & (v4i64)(d_t_8 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_12);
 #line 11
-        v4f64 v_13 = (v4f64)((v4i64)(d_t_8 * rate_2) & (v4i64)(d_t_8 != 0)); v4f64 d_y_4 = (v4f64)(d_y_3 + v_13);
+          v4f64 v_13 = (v4f64)((v4i64)(d_t_8 * rate_2) & (v4i64)(d_t_8 != 0)); v4f64 d_y_4 = (v4f64)(d_y_3 + v_13);
 #line 18
-        v4f64 d_y_5 = (v4f64)(d_t_3 + d_y_4); v4f64 v_14 = (v4f64)(d_y_4 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_11 = (v4f64)(d_t_6 + v_14);
+          v4f64 d_y_5 = (v4f64)(d_t_3 + d_y_4); v4f64 v_14 = (v4f64)(d_y_4 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_11 = (v4f64)(d_t_6 + v_14);
 #line 11
-        v4f64 d_t_12 = (v4f64)((v4i64)(d_t_11 * t_744) & (v4i64)(d_t_11 != 0)); v4f64 d_t_13 = (v4f64)((v4i64)(d_t_11 * t_742) & (v4i64)(d_t_11 != 0)); v4f64 d_t_14 = -d_t_13;
+          v4f64 d_t_12 = (v4f64)((v4i64)(d_t_11 * t_744) & (v4i64)(d_t_11 != 0)); v4f64 d_t_13 = (v4f64)((v4i64)(d_t_11 * t_742) & (v4i64)(d_t_11 != 0)); v4f64 d_t_14 = -d_t_13;
 #line 11
-        v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_6 = (v4f64)((v4i64)(d_t_14 * v_15) & (v4i64)(d_t_14 != 0)); v4f64 v_16 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_15 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_6 = (v4f64)((v4i64)(d_t_14 * v_15) & (v4i64)(d_t_14 != 0)); v4f64 v_16 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_17 = (v4f64)((v4i64)(d_t_14 * v_16) & (v4i64)(d_t_14 != 0)); v4f64 v_18 = -t_743; v4f64 v_19 = (v4f64)((v4i64)(v_17 * v_18) & (v4i64)(v_17 != 0));
+          v4f64 v_17 = (v4f64)((v4i64)(d_t_14 * v_16) & (v4i64)(d_t_14 != 0)); v4f64 v_18 = -t_743; v4f64 v_19 = (v4f64)((v4i64)(v_17 * v_18) & (v4i64)(v_17 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_19); v4f64 v_20 = (v4f64)((v4i64)(d_t_12 * y_121) & (v4i64)(d_t_12 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_20);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_19); v4f64 v_20 = (v4f64)((v4i64)(d_t_12 * y_121) & (v4i64)(d_t_12 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_20);
 #line 11
-        v4f64 v_21 = (v4f64)((v4i64)(d_t_12 * rate_2) & (v4i64)(d_t_12 != 0)); v4f64 d_y_7 = (v4f64)(d_y_6 + v_21);
+          v4f64 v_21 = (v4f64)((v4i64)(d_t_12 * rate_2) & (v4i64)(d_t_12 != 0)); v4f64 d_y_7 = (v4f64)(d_y_6 + v_21);
 #line 17
-        v4f64 d_y_8 = (v4f64)(d_y_5 + d_y_7); v4f64 v_22 = (v4f64)(d_y_7 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_15 = (v4f64)(d_t_7 + v_22);
+          v4f64 d_y_8 = (v4f64)(d_y_5 + d_y_7); v4f64 v_22 = (v4f64)(d_y_7 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_15 = (v4f64)(d_t_7 + v_22);
 #line 11
-        v4f64 d_t_16 = (v4f64)((v4i64)(d_t_15 * t_737) & (v4i64)(d_t_15 != 0)); v4f64 d_t_17 = (v4f64)((v4i64)(d_t_15 * t_735) & (v4i64)(d_t_15 != 0)); v4f64 d_t_18 = -d_t_17;
+          v4f64 d_t_16 = (v4f64)((v4i64)(d_t_15 * t_737) & (v4i64)(d_t_15 != 0)); v4f64 d_t_17 = (v4f64)((v4i64)(d_t_15 * t_735) & (v4i64)(d_t_15 != 0)); v4f64 d_t_18 = -d_t_17;
 #line 11
-        v4f64 v_23 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_9 = (v4f64)((v4i64)(d_t_18 * v_23) & (v4i64)(d_t_18 != 0)); v4f64 v_24 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_23 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_9 = (v4f64)((v4i64)(d_t_18 * v_23) & (v4i64)(d_t_18 != 0)); v4f64 v_24 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_25 = (v4f64)((v4i64)(d_t_18 * v_24) & (v4i64)(d_t_18 != 0)); v4f64 v_26 = -t_736; v4f64 v_27 = (v4f64)((v4i64)(v_25 * v_26) & (v4i64)(v_25 != 0));
+          v4f64 v_25 = (v4f64)((v4i64)(d_t_18 * v_24) & (v4i64)(d_t_18 != 0)); v4f64 v_26 = -t_736; v4f64 v_27 = (v4f64)((v4i64)(v_25 * v_26) & (v4i64)(v_25 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_27); v4f64 v_28 = (v4f64)((v4i64)(d_t_16 * y_120) & (v4i64)(d_t_16 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_28);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_27); v4f64 v_28 = (v4f64)((v4i64)(d_t_16 * y_120) & (v4i64)(d_t_16 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_28);
 #line 11
-        v4f64 v_29 = (v4f64)((v4i64)(d_t_16 * rate_2) & (v4i64)(d_t_16 != 0)); v4f64 d_y_10 = (v4f64)(d_y_9 + v_29);
+          v4f64 v_29 = (v4f64)((v4i64)(d_t_16 * rate_2) & (v4i64)(d_t_16 != 0)); v4f64 d_y_10 = (v4f64)(d_y_9 + v_29);
 #line 16
-        v4f64 d_y_11 = (v4f64)(d_y_8 + d_y_10); v4f64 v_30 = (v4f64)(d_y_10 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_19 = (v4f64)(d_t_5 + v_30);
+          v4f64 d_y_11 = (v4f64)(d_y_8 + d_y_10); v4f64 v_30 = (v4f64)(d_y_10 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_19 = (v4f64)(d_t_5 + v_30);
 #line 11
-        v4f64 d_t_20 = (v4f64)((v4i64)(d_t_19 * t_732) & (v4i64)(d_t_19 != 0)); v4f64 d_t_21 = (v4f64)((v4i64)(d_t_19 * t_730) & (v4i64)(d_t_19 != 0)); v4f64 d_t_22 = -d_t_21;
+          v4f64 d_t_20 = (v4f64)((v4i64)(d_t_19 * t_732) & (v4i64)(d_t_19 != 0)); v4f64 d_t_21 = (v4f64)((v4i64)(d_t_19 * t_730) & (v4i64)(d_t_19 != 0)); v4f64 d_t_22 = -d_t_21;
 #line 11
-        v4f64 v_31 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_32 = (v4f64)((v4i64)(d_t_22 * v_31) & (v4i64)(d_t_22 != 0)); v4f64 d_y_12 = (v4f64)(d_y_11 + v_32);
+          v4f64 v_31 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_32 = (v4f64)((v4i64)(d_t_22 * v_31) & (v4i64)(d_t_22 != 0)); v4f64 d_y_12 = (v4f64)(d_y_11 + v_32);
 #line 11
-        v4f64 v_33 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_34 = (v4f64)((v4i64)(d_t_22 * v_33) & (v4i64)(d_t_22 != 0)); v4f64 v_35 = -t_731;
+          v4f64 v_33 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_34 = (v4f64)((v4i64)(d_t_22 * v_33) & (v4i64)(d_t_22 != 0)); v4f64 v_35 = -t_731;
 #line 11
-        v4f64 v_36 = (v4f64)((v4i64)(v_34 * v_35) & (v4i64)(v_34 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_36); v4f64 v_37 = (v4f64)((v4i64)(d_t_20 * y_119) & (v4i64)(d_t_20 != 0));
+          v4f64 v_36 = (v4f64)((v4i64)(v_34 * v_35) & (v4i64)(v_34 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_36); v4f64 v_37 = (v4f64)((v4i64)(d_t_20 * y_119) & (v4i64)(d_t_20 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_37); v4f64 v_38 = (v4f64)((v4i64)(d_t_20 * rate_2) & (v4i64)(d_t_20 != 0)); v4f64 d_y_13 = (v4f64)(d_y_12 + v_38);
+          d_rate_3 = (v4f64)(d_rate_3 + v_37); v4f64 v_38 = (v4f64)((v4i64)(d_t_20 * rate_2) & (v4i64)(d_t_20 != 0)); v4f64 d_y_13 = (v4f64)(d_y_12 + v_38);
 #line 19
-        v4f64 d_y_14 = d_y_; v4f64 d_t_23 = (v4f64)(d_y_14 + d_y_13); v4f64 d_t_24 = (v4f64)(d_t_23 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_14 = d_y_; v4f64 d_t_23 = (v4f64)(d_y_14 + d_y_13); v4f64 d_t_24 = (v4f64)(d_t_23 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_26 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_25 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_26 = (v4f64)(d_t_24 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_27 = (v4f64)((v4i64)(d_t_24 * t_726) & (v4i64)(d_t_24 != 0)); v4f64 d_t_28 = (v4f64)((v4i64)(d_t_24 * t_724) & (v4i64)(d_t_24 != 0)); v4f64 d_t_29 = -d_t_28;
+          v4f64 d_t_27 = (v4f64)((v4i64)(d_t_24 * t_726) & (v4i64)(d_t_24 != 0)); v4f64 d_t_28 = (v4f64)((v4i64)(d_t_24 * t_724) & (v4i64)(d_t_24 != 0)); v4f64 d_t_29 = -d_t_28;
 #line 11
-        v4f64 v_39 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_15 = (v4f64)((v4i64)(d_t_29 * v_39) & (v4i64)(d_t_29 != 0)); v4f64 v_40 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_39 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_15 = (v4f64)((v4i64)(d_t_29 * v_39) & (v4i64)(d_t_29 != 0)); v4f64 v_40 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_41 = (v4f64)((v4i64)(d_t_29 * v_40) & (v4i64)(d_t_29 != 0)); v4f64 v_42 = -t_725; v4f64 v_43 = (v4f64)((v4i64)(v_41 * v_42) & (v4i64)(v_41 != 0));
+          v4f64 v_41 = (v4f64)((v4i64)(d_t_29 * v_40) & (v4i64)(d_t_29 != 0)); v4f64 v_42 = -t_725; v4f64 v_43 = (v4f64)((v4i64)(v_41 * v_42) & (v4i64)(v_41 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_43); v4f64 v_44 = (v4f64)((v4i64)(d_t_27 * y_118) & (v4i64)(d_t_27 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_44);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_43); v4f64 v_44 = (v4f64)((v4i64)(d_t_27 * y_118) & (v4i64)(d_t_27 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_44);
 #line 11
-        v4f64 v_45 = (v4f64)((v4i64)(d_t_27 * rate_2) & (v4i64)(d_t_27 != 0)); v4f64 d_y_16 = (v4f64)(d_y_15 + v_45);
+          v4f64 v_45 = (v4f64)((v4i64)(d_t_27 * rate_2) & (v4i64)(d_t_27 != 0)); v4f64 d_y_16 = (v4f64)(d_y_15 + v_45);
 #line 18
-        v4f64 d_y_17 = (v4f64)(d_y_13 + d_y_16); v4f64 v_46 = (v4f64)(d_y_16 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_30 = (v4f64)(d_t_25 + v_46);
+          v4f64 d_y_17 = (v4f64)(d_y_13 + d_y_16); v4f64 v_46 = (v4f64)(d_y_16 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_30 = (v4f64)(d_t_25 + v_46);
 #line 11
-        v4f64 d_t_31 = (v4f64)((v4i64)(d_t_30 * t_719) & (v4i64)(d_t_30 != 0)); v4f64 d_t_32 = (v4f64)((v4i64)(d_t_30 * t_717) & (v4i64)(d_t_30 != 0)); v4f64 d_t_33 = -d_t_32;
+          v4f64 d_t_31 = (v4f64)((v4i64)(d_t_30 * t_719) & (v4i64)(d_t_30 != 0)); v4f64 d_t_32 = (v4f64)((v4i64)(d_t_30 * t_717) & (v4i64)(d_t_30 != 0)); v4f64 d_t_33 = -d_t_32;
 #line 11
-        v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_18 = (v4f64)((v4i64)(d_t_33 * v_47) & (v4i64)(d_t_33 != 0)); v4f64 v_48 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_47 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_18 = (v4f64)((v4i64)(d_t_33 * v_47) & (v4i64)(d_t_33 != 0)); v4f64 v_48 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_49 = (v4f64)((v4i64)(d_t_33 * v_48) & (v4i64)(d_t_33 != 0)); v4f64 v_50 = -t_718; v4f64 v_51 = (v4f64)((v4i64)(v_49 * v_50) & (v4i64)(v_49 != 0));
+          v4f64 v_49 = (v4f64)((v4i64)(d_t_33 * v_48) & (v4i64)(d_t_33 != 0)); v4f64 v_50 = -t_718; v4f64 v_51 = (v4f64)((v4i64)(v_49 * v_50) & (v4i64)(v_49 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_51); v4f64 v_52 = (v4f64)((v4i64)(d_t_31 * y_117) & (v4i64)(d_t_31 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_52);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_51); v4f64 v_52 = (v4f64)((v4i64)(d_t_31 * y_117) & (v4i64)(d_t_31 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_52);
 #line 11
-        v4f64 v_53 = (v4f64)((v4i64)(d_t_31 * rate_2) & (v4i64)(d_t_31 != 0)); v4f64 d_y_19 = (v4f64)(d_y_18 + v_53);
+          v4f64 v_53 = (v4f64)((v4i64)(d_t_31 * rate_2) & (v4i64)(d_t_31 != 0)); v4f64 d_y_19 = (v4f64)(d_y_18 + v_53);
 #line 17
-        v4f64 d_y_20 = (v4f64)(d_y_17 + d_y_19); v4f64 v_54 = (v4f64)(d_y_19 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_34 = (v4f64)(d_t_26 + v_54);
+          v4f64 d_y_20 = (v4f64)(d_y_17 + d_y_19); v4f64 v_54 = (v4f64)(d_y_19 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_34 = (v4f64)(d_t_26 + v_54);
 #line 11
-        v4f64 d_t_35 = (v4f64)((v4i64)(d_t_34 * t_712) & (v4i64)(d_t_34 != 0)); v4f64 d_t_36 = (v4f64)((v4i64)(d_t_34 * t_710) & (v4i64)(d_t_34 != 0)); v4f64 d_t_37 = -d_t_36;
+          v4f64 d_t_35 = (v4f64)((v4i64)(d_t_34 * t_712) & (v4i64)(d_t_34 != 0)); v4f64 d_t_36 = (v4f64)((v4i64)(d_t_34 * t_710) & (v4i64)(d_t_34 != 0)); v4f64 d_t_37 = -d_t_36;
 #line 11
-        v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_21 = (v4f64)((v4i64)(d_t_37 * v_55) & (v4i64)(d_t_37 != 0)); v4f64 v_56 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_55 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_21 = (v4f64)((v4i64)(d_t_37 * v_55) & (v4i64)(d_t_37 != 0)); v4f64 v_56 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_57 = (v4f64)((v4i64)(d_t_37 * v_56) & (v4i64)(d_t_37 != 0)); v4f64 v_58 = -t_711; v4f64 v_59 = (v4f64)((v4i64)(v_57 * v_58) & (v4i64)(v_57 != 0));
+          v4f64 v_57 = (v4f64)((v4i64)(d_t_37 * v_56) & (v4i64)(d_t_37 != 0)); v4f64 v_58 = -t_711; v4f64 v_59 = (v4f64)((v4i64)(v_57 * v_58) & (v4i64)(v_57 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_59); v4f64 v_60 = (v4f64)((v4i64)(d_t_35 * y_116) & (v4i64)(d_t_35 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_60);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_59); v4f64 v_60 = (v4f64)((v4i64)(d_t_35 * y_116) & (v4i64)(d_t_35 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_60);
 #line 11
-        v4f64 v_61 = (v4f64)((v4i64)(d_t_35 * rate_2) & (v4i64)(d_t_35 != 0)); v4f64 d_y_22 = (v4f64)(d_y_21 + v_61);
+          v4f64 v_61 = (v4f64)((v4i64)(d_t_35 * rate_2) & (v4i64)(d_t_35 != 0)); v4f64 d_y_22 = (v4f64)(d_y_21 + v_61);
 #line 16
-        v4f64 d_y_23 = (v4f64)(d_y_20 + d_y_22); v4f64 v_62 = (v4f64)(d_y_22 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_38 = (v4f64)(d_t_24 + v_62);
+          v4f64 d_y_23 = (v4f64)(d_y_20 + d_y_22); v4f64 v_62 = (v4f64)(d_y_22 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_38 = (v4f64)(d_t_24 + v_62);
 #line 11
-        v4f64 d_t_39 = (v4f64)((v4i64)(d_t_38 * t_707) & (v4i64)(d_t_38 != 0)); v4f64 d_t_40 = (v4f64)((v4i64)(d_t_38 * t_705) & (v4i64)(d_t_38 != 0)); v4f64 d_t_41 = -d_t_40;
+          v4f64 d_t_39 = (v4f64)((v4i64)(d_t_38 * t_707) & (v4i64)(d_t_38 != 0)); v4f64 d_t_40 = (v4f64)((v4i64)(d_t_38 * t_705) & (v4i64)(d_t_38 != 0)); v4f64 d_t_41 = -d_t_40;
 #line 11
-        v4f64 v_63 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_64 = (v4f64)((v4i64)(d_t_41 * v_63) & (v4i64)(d_t_41 != 0)); v4f64 d_y_24 = (v4f64)(d_y_23 + v_64);
+          v4f64 v_63 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_64 = (v4f64)((v4i64)(d_t_41 * v_63) & (v4i64)(d_t_41 != 0)); v4f64 d_y_24 = (v4f64)(d_y_23 + v_64);
 #line 11
-        v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_66 = (v4f64)((v4i64)(d_t_41 * v_65) & (v4i64)(d_t_41 != 0)); v4f64 v_67 = -t_706;
+          v4f64 v_65 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_66 = (v4f64)((v4i64)(d_t_41 * v_65) & (v4i64)(d_t_41 != 0)); v4f64 v_67 = -t_706;
 #line 11
-        v4f64 v_68 = (v4f64)((v4i64)(v_66 * v_67) & (v4i64)(v_66 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_68); v4f64 v_69 = (v4f64)((v4i64)(d_t_39 * y_115) & (v4i64)(d_t_39 != 0));
+          v4f64 v_68 = (v4f64)((v4i64)(v_66 * v_67) & (v4i64)(v_66 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_68); v4f64 v_69 = (v4f64)((v4i64)(d_t_39 * y_115) & (v4i64)(d_t_39 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_69); v4f64 v_70 = (v4f64)((v4i64)(d_t_39 * rate_2) & (v4i64)(d_t_39 != 0)); v4f64 d_y_25 = (v4f64)(d_y_24 + v_70);
+          d_rate_3 = (v4f64)(d_rate_3 + v_69); v4f64 v_70 = (v4f64)((v4i64)(d_t_39 * rate_2) & (v4i64)(d_t_39 != 0)); v4f64 d_y_25 = (v4f64)(d_y_24 + v_70);
 #line 19
-        v4f64 d_y_26 = d_y_; v4f64 d_t_42 = (v4f64)(d_y_26 + d_y_25); v4f64 d_t_43 = (v4f64)(d_t_42 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_26 = d_y_; v4f64 d_t_42 = (v4f64)(d_y_26 + d_y_25); v4f64 d_t_43 = (v4f64)(d_t_42 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_44 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_45 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_44 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_45 = (v4f64)(d_t_43 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_46 = (v4f64)((v4i64)(d_t_43 * t_701) & (v4i64)(d_t_43 != 0)); v4f64 d_t_47 = (v4f64)((v4i64)(d_t_43 * t_699) & (v4i64)(d_t_43 != 0)); v4f64 d_t_48 = -d_t_47;
+          v4f64 d_t_46 = (v4f64)((v4i64)(d_t_43 * t_701) & (v4i64)(d_t_43 != 0)); v4f64 d_t_47 = (v4f64)((v4i64)(d_t_43 * t_699) & (v4i64)(d_t_43 != 0)); v4f64 d_t_48 = -d_t_47;
 #line 11
-        v4f64 v_71 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_27 = (v4f64)((v4i64)(d_t_48 * v_71) & (v4i64)(d_t_48 != 0)); v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_71 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_27 = (v4f64)((v4i64)(d_t_48 * v_71) & (v4i64)(d_t_48 != 0)); v4f64 v_72 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_73 = (v4f64)((v4i64)(d_t_48 * v_72) & (v4i64)(d_t_48 != 0)); v4f64 v_74 = -t_700; v4f64 v_75 = (v4f64)((v4i64)(v_73 * v_74) & (v4i64)(v_73 != 0));
+          v4f64 v_73 = (v4f64)((v4i64)(d_t_48 * v_72) & (v4i64)(d_t_48 != 0)); v4f64 v_74 = -t_700; v4f64 v_75 = (v4f64)((v4i64)(v_73 * v_74) & (v4i64)(v_73 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_75); v4f64 v_76 = (v4f64)((v4i64)(d_t_46 * y_114) & (v4i64)(d_t_46 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_76);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_75); v4f64 v_76 = (v4f64)((v4i64)(d_t_46 * y_114) & (v4i64)(d_t_46 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_76);
 #line 11
-        v4f64 v_77 = (v4f64)((v4i64)(d_t_46 * rate_2) & (v4i64)(d_t_46 != 0)); v4f64 d_y_28 = (v4f64)(d_y_27 + v_77);
+          v4f64 v_77 = (v4f64)((v4i64)(d_t_46 * rate_2) & (v4i64)(d_t_46 != 0)); v4f64 d_y_28 = (v4f64)(d_y_27 + v_77);
 #line 18
-        v4f64 d_y_29 = (v4f64)(d_y_25 + d_y_28); v4f64 v_78 = (v4f64)(d_y_28 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_49 = (v4f64)(d_t_44 + v_78);
+          v4f64 d_y_29 = (v4f64)(d_y_25 + d_y_28); v4f64 v_78 = (v4f64)(d_y_28 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_49 = (v4f64)(d_t_44 + v_78);
 #line 11
-        v4f64 d_t_50 = (v4f64)((v4i64)(d_t_49 * t_694) & (v4i64)(d_t_49 != 0)); v4f64 d_t_51 = (v4f64)((v4i64)(d_t_49 * t_692) & (v4i64)(d_t_49 != 0)); v4f64 d_t_52 = -d_t_51;
+          v4f64 d_t_50 = (v4f64)((v4i64)(d_t_49 * t_694) & (v4i64)(d_t_49 != 0)); v4f64 d_t_51 = (v4f64)((v4i64)(d_t_49 * t_692) & (v4i64)(d_t_49 != 0)); v4f64 d_t_52 = -d_t_51;
 #line 11
-        v4f64 v_79 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_30 = (v4f64)((v4i64)(d_t_52 * v_79) & (v4i64)(d_t_52 != 0)); v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_79 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_30 = (v4f64)((v4i64)(d_t_52 * v_79) & (v4i64)(d_t_52 != 0)); v4f64 v_80 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_81 = (v4f64)((v4i64)(d_t_52 * v_80) & (v4i64)(d_t_52 != 0)); v4f64 v_82 = -t_693; v4f64 v_83 = (v4f64)((v4i64)(v_81 * v_82) & (v4i64)(v_81 != 0));
+          v4f64 v_81 = (v4f64)((v4i64)(d_t_52 * v_80) & (v4i64)(d_t_52 != 0)); v4f64 v_82 = -t_693; v4f64 v_83 = (v4f64)((v4i64)(v_81 * v_82) & (v4i64)(v_81 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_83); v4f64 v_84 = (v4f64)((v4i64)(d_t_50 * y_113) & (v4i64)(d_t_50 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_84);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_83); v4f64 v_84 = (v4f64)((v4i64)(d_t_50 * y_113) & (v4i64)(d_t_50 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_84);
 #line 11
-        v4f64 v_85 = (v4f64)((v4i64)(d_t_50 * rate_2) & (v4i64)(d_t_50 != 0)); v4f64 d_y_31 = (v4f64)(d_y_30 + v_85);
+          v4f64 v_85 = (v4f64)((v4i64)(d_t_50 * rate_2) & (v4i64)(d_t_50 != 0)); v4f64 d_y_31 = (v4f64)(d_y_30 + v_85);
 #line 17
-        v4f64 d_y_32 = (v4f64)(d_y_29 + d_y_31); v4f64 v_86 = (v4f64)(d_y_31 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_53 = (v4f64)(d_t_45 + v_86);
+          v4f64 d_y_32 = (v4f64)(d_y_29 + d_y_31); v4f64 v_86 = (v4f64)(d_y_31 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_53 = (v4f64)(d_t_45 + v_86);
 #line 11
-        v4f64 d_t_54 = (v4f64)((v4i64)(d_t_53 * t_687) & (v4i64)(d_t_53 != 0)); v4f64 d_t_55 = (v4f64)((v4i64)(d_t_53 * t_685) & (v4i64)(d_t_53 != 0)); v4f64 d_t_56 = -d_t_55;
+          v4f64 d_t_54 = (v4f64)((v4i64)(d_t_53 * t_687) & (v4i64)(d_t_53 != 0)); v4f64 d_t_55 = (v4f64)((v4i64)(d_t_53 * t_685) & (v4i64)(d_t_53 != 0)); v4f64 d_t_56 = -d_t_55;
 #line 11
-        v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_33 = (v4f64)((v4i64)(d_t_56 * v_87) & (v4i64)(d_t_56 != 0)); v4f64 v_88 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
+          v4f64 v_87 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_33 = (v4f64)((v4i64)(d_t_56 * v_87) & (v4i64)(d_t_56 != 0)); v4f64 v_88 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2);
 #line 11
-        v4f64 v_89 = (v4f64)((v4i64)(d_t_56 * v_88) & (v4i64)(d_t_56 != 0)); v4f64 v_90 = -t_686; v4f64 v_91 = (v4f64)((v4i64)(v_89 * v_90) & (v4i64)(v_89 != 0));
+          v4f64 v_89 = (v4f64)((v4i64)(d_t_56 * v_88) & (v4i64)(d_t_56 != 0)); v4f64 v_90 = -t_686; v4f64 v_91 = (v4f64)((v4i64)(v_89 * v_90) & (v4i64)(v_89 != 0));
 #line 11
-        d_capacity_3 = (v4f64)(d_capacity_3 + v_91); v4f64 v_92 = (v4f64)((v4i64)(d_t_54 * y_112) & (v4i64)(d_t_54 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_92);
+          d_capacity_3 = (v4f64)(d_capacity_3 + v_91); v4f64 v_92 = (v4f64)((v4i64)(d_t_54 * y_112) & (v4i64)(d_t_54 != 0)); d_rate_3 = (v4f64)(d_rate_3 + v_92);
 #line 11
-        v4f64 v_93 = (v4f64)((v4i64)(d_t_54 * rate_2) & (v4i64)(d_t_54 != 0)); v4f64 d_y_34 = (v4f64)(d_y_33 + v_93);
+          v4f64 v_93 = (v4f64)((v4i64)(d_t_54 * rate_2) & (v4i64)(d_t_54 != 0)); v4f64 d_y_34 = (v4f64)(d_y_33 + v_93);
 #line 16
-        v4f64 d_y_35 = (v4f64)(d_y_32 + d_y_34); v4f64 v_94 = (v4f64)(d_y_34 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_57 = (v4f64)(d_t_43 + v_94);
+          v4f64 d_y_35 = (v4f64)(d_y_32 + d_y_34); v4f64 v_94 = (v4f64)(d_y_34 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_57 = (v4f64)(d_t_43 + v_94);
 #line 11
-        v4f64 d_t_58 = (v4f64)((v4i64)(d_t_57 * t_682) & (v4i64)(d_t_57 != 0)); v4f64 d_t_59 = (v4f64)((v4i64)(d_t_57 * t_680) & (v4i64)(d_t_57 != 0)); v4f64 d_t_60 = -d_t_59;
+          v4f64 d_t_58 = (v4f64)((v4i64)(d_t_57 * t_682) & (v4i64)(d_t_57 != 0)); v4f64 d_t_59 = (v4f64)((v4i64)(d_t_57 * t_680) & (v4i64)(d_t_57 != 0)); v4f64 d_t_60 = -d_t_59;
 #line 11
-        v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_96 = (v4f64)((v4i64)(d_t_60 * v_95) & (v4i64)(d_t_60 != 0)); v4f64 d_y_36 = (v4f64)(d_y_35 + v_96);
+          v4f64 v_95 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_96 = (v4f64)((v4i64)(d_t_60 * v_95) & (v4i64)(d_t_60 != 0)); v4f64 d_y_36 = (v4f64)(d_y_35 + v_96);
 #line 11
-        v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_98 = (v4f64)((v4i64)(d_t_60 * v_97) & (v4i64)(d_t_60 != 0)); v4f64 v_99 = -t_681;
+          v4f64 v_97 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_98 = (v4f64)((v4i64)(d_t_60 * v_97) & (v4i64)(d_t_60 != 0)); v4f64 v_99 = -t_681;
 #line 11
-        v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_100); v4f64 v_101 = (v4f64)((v4i64)(d_t_58 * y_111) & (v4i64)(d_t_58 != 0));
+          v4f64 v_100 = (v4f64)((v4i64)(v_98 * v_99) & (v4i64)(v_98 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_100); v4f64 v_101 = (v4f64)((v4i64)(d_t_58 * y_111) & (v4i64)(d_t_58 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_101); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * rate_2) & (v4i64)(d_t_58 != 0)); v4f64 d_y_37 = (v4f64)(d_y_36 + v_102);
+          d_rate_3 = (v4f64)(d_rate_3 + v_101); v4f64 v_102 = (v4f64)((v4i64)(d_t_58 * rate_2) & (v4i64)(d_t_58 != 0)); v4f64 d_y_37 = (v4f64)(d_y_36 + v_102);
 #line 19
-        v4f64 d_y_38 = d_y_; v4f64 d_t_61 = (v4f64)(d_y_38 + d_y_37); v4f64 d_t_62 = (v4f64)(d_t_61 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_38 = d_y_; v4f64 d_t_61 = (v4f64)(d_y_38 + d_y_37); v4f64 d_t_62 = (v4f64)(d_t_61 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_63 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_64 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_63 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_64 = (v4f64)(d_t_62 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_65 = (v4f64)((v4i64)(d_t_62 * t_676) & (v4i64)(d_t_62 != 0)); v4f64 d_t_66 = (v4f64)((v4i64)(d_t_62 * t_674) & (v4i64)(d_t_62 != 0)); v4f64 d_t_67 = -d_t_66;
+          v4f64 d_t_65 = (v4f64)((v4i64)(d_t_62 * t_676) & (v4i64)(d_t_62 != 0)); v4f64 d_t_66 = (v4f64)((v4i64)(d_t_62 * t_674) & (v4i64)(d_t_62 != 0)); v4f64 d_t_67 = -d_t_66;
 #line 11
-        v4f64 v_103 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_39 = (v4f64)((v4i64)(d_t_67 * v_103) & (v4i64)(d_t_67 != 0));
+          v4f64 v_103 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_39 = (v4f64)((v4i64)(d_t_67 * v_103) & (v4i64)(d_t_67 != 0));
 #line 11
-        v4f64 v_104 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_105 = (v4f64)((v4i64)(d_t_67 * v_104) & (v4i64)(d_t_67 != 0)); v4f64 v_106 = -t_675;
+          v4f64 v_104 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_105 = (v4f64)((v4i64)(d_t_67 * v_104) & (v4i64)(d_t_67 != 0)); v4f64 v_106 = -t_675;
 #line 11
-        v4f64 v_107 = (v4f64)((v4i64)(v_105 * v_106) & (v4i64)(v_105 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_107); v4f64 v_108 = (v4f64)((v4i64)(d_t_65 * y_110) & (v4i64)(d_t_65 != 0));
+          v4f64 v_107 = (v4f64)((v4i64)(v_105 * v_106) & (v4i64)(v_105 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_107); v4f64 v_108 = (v4f64)((v4i64)(d_t_65 * y_110) & (v4i64)(d_t_65 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_108); v4f64 v_109 = (v4f64)((v4i64)(d_t_65 * rate_2) & (v4i64)(d_t_65 != 0)); v4f64 d_y_40 = (v4f64)(d_y_39 + v_109);
+          d_rate_3 = (v4f64)(d_rate_3 + v_108); v4f64 v_109 = (v4f64)((v4i64)(d_t_65 * rate_2) & (v4i64)(d_t_65 != 0)); v4f64 d_y_40 = (v4f64)(d_y_39 + v_109);
 #line 18
-        v4f64 d_y_41 = (v4f64)(d_y_37 + d_y_40); v4f64 v_110 = (v4f64)(d_y_40 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_68 = (v4f64)(d_t_63 + v_110);
+          v4f64 d_y_41 = (v4f64)(d_y_37 + d_y_40); v4f64 v_110 = (v4f64)(d_y_40 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_68 = (v4f64)(d_t_63 + v_110);
 #line 11
-        v4f64 d_t_69 = (v4f64)((v4i64)(d_t_68 * t_669) & (v4i64)(d_t_68 != 0)); v4f64 d_t_70 = (v4f64)((v4i64)(d_t_68 * t_667) & (v4i64)(d_t_68 != 0)); v4f64 d_t_71 = -d_t_70;
+          v4f64 d_t_69 = (v4f64)((v4i64)(d_t_68 * t_669) & (v4i64)(d_t_68 != 0)); v4f64 d_t_70 = (v4f64)((v4i64)(d_t_68 * t_667) & (v4i64)(d_t_68 != 0)); v4f64 d_t_71 = -d_t_70;
 #line 11
-        v4f64 v_111 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_42 = (v4f64)((v4i64)(d_t_71 * v_111) & (v4i64)(d_t_71 != 0));
+          v4f64 v_111 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_42 = (v4f64)((v4i64)(d_t_71 * v_111) & (v4i64)(d_t_71 != 0));
 #line 11
-        v4f64 v_112 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_113 = (v4f64)((v4i64)(d_t_71 * v_112) & (v4i64)(d_t_71 != 0)); v4f64 v_114 = -t_668;
+          v4f64 v_112 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_113 = (v4f64)((v4i64)(d_t_71 * v_112) & (v4i64)(d_t_71 != 0)); v4f64 v_114 = -t_668;
 #line 11
-        v4f64 v_115 = (v4f64)((v4i64)(v_113 * v_114) & (v4i64)(v_113 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_115); v4f64 v_116 = (v4f64)((v4i64)(d_t_69 * y_109) & (v4i64)(d_t_69 != 0));
+          v4f64 v_115 = (v4f64)((v4i64)(v_113 * v_114) & (v4i64)(v_113 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_115); v4f64 v_116 = (v4f64)((v4i64)(d_t_69 * y_109) & (v4i64)(d_t_69 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_116); v4f64 v_117 = (v4f64)((v4i64)(d_t_69 * rate_2) & (v4i64)(d_t_69 != 0)); v4f64 d_y_43 = (v4f64)(d_y_42 + v_117);
+          d_rate_3 = (v4f64)(d_rate_3 + v_116); v4f64 v_117 = (v4f64)((v4i64)(d_t_69 * rate_2) & (v4i64)(d_t_69 != 0)); v4f64 d_y_43 = (v4f64)(d_y_42 + v_117);
 #line 17
-        v4f64 d_y_44 = (v4f64)(d_y_41 + d_y_43); v4f64 v_118 = (v4f64)(d_y_43 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_72 = (v4f64)(d_t_64 + v_118);
+          v4f64 d_y_44 = (v4f64)(d_y_41 + d_y_43); v4f64 v_118 = (v4f64)(d_y_43 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_72 = (v4f64)(d_t_64 + v_118);
 #line 11
-        v4f64 d_t_73 = (v4f64)((v4i64)(d_t_72 * t_662) & (v4i64)(d_t_72 != 0)); v4f64 d_t_74 = (v4f64)((v4i64)(d_t_72 * t_660) & (v4i64)(d_t_72 != 0)); v4f64 d_t_75 = -d_t_74;
+          v4f64 d_t_73 = (v4f64)((v4i64)(d_t_72 * t_662) & (v4i64)(d_t_72 != 0)); v4f64 d_t_74 = (v4f64)((v4i64)(d_t_72 * t_660) & (v4i64)(d_t_72 != 0)); v4f64 d_t_75 = -d_t_74;
 #line 11
-        v4f64 v_119 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_45 = (v4f64)((v4i64)(d_t_75 * v_119) & (v4i64)(d_t_75 != 0));
+          v4f64 v_119 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_45 = (v4f64)((v4i64)(d_t_75 * v_119) & (v4i64)(d_t_75 != 0));
 #line 11
-        v4f64 v_120 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_121 = (v4f64)((v4i64)(d_t_75 * v_120) & (v4i64)(d_t_75 != 0)); v4f64 v_122 = -t_661;
+          v4f64 v_120 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_121 = (v4f64)((v4i64)(d_t_75 * v_120) & (v4i64)(d_t_75 != 0)); v4f64 v_122 = -t_661;
 #line 11
-        v4f64 v_123 = (v4f64)((v4i64)(v_121 * v_122) & (v4i64)(v_121 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_123); v4f64 v_124 = (v4f64)((v4i64)(d_t_73 * y_108) & (v4i64)(d_t_73 != 0));
+          v4f64 v_123 = (v4f64)((v4i64)(v_121 * v_122) & (v4i64)(v_121 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_123); v4f64 v_124 = (v4f64)((v4i64)(d_t_73 * y_108) & (v4i64)(d_t_73 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_124); v4f64 v_125 = (v4f64)((v4i64)(d_t_73 * rate_2) & (v4i64)(d_t_73 != 0)); v4f64 d_y_46 = (v4f64)(d_y_45 + v_125);
+          d_rate_3 = (v4f64)(d_rate_3 + v_124); v4f64 v_125 = (v4f64)((v4i64)(d_t_73 * rate_2) & (v4i64)(d_t_73 != 0)); v4f64 d_y_46 = (v4f64)(d_y_45 + v_125);
 #line 16
-        v4f64 d_y_47 = (v4f64)(d_y_44 + d_y_46); v4f64 v_126 = (v4f64)(d_y_46 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_76 = (v4f64)(d_t_62 + v_126);
+          v4f64 d_y_47 = (v4f64)(d_y_44 + d_y_46); v4f64 v_126 = (v4f64)(d_y_46 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_76 = (v4f64)(d_t_62 + v_126);
 #line 11
-        v4f64 d_t_77 = (v4f64)((v4i64)(d_t_76 * t_657) & (v4i64)(d_t_76 != 0)); v4f64 d_t_78 = (v4f64)((v4i64)(d_t_76 * t_655) & (v4i64)(d_t_76 != 0)); v4f64 d_t_79 = -d_t_78;
+          v4f64 d_t_77 = (v4f64)((v4i64)(d_t_76 * t_657) & (v4i64)(d_t_76 != 0)); v4f64 d_t_78 = (v4f64)((v4i64)(d_t_76 * t_655) & (v4i64)(d_t_76 != 0)); v4f64 d_t_79 = -d_t_78;
 #line 11
-        v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_128 = (v4f64)((v4i64)(d_t_79 * v_127) & (v4i64)(d_t_79 != 0)); v4f64 d_y_48 = (v4f64)(d_y_47 + v_128);
+          v4f64 v_127 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_128 = (v4f64)((v4i64)(d_t_79 * v_127) & (v4i64)(d_t_79 != 0)); v4f64 d_y_48 = (v4f64)(d_y_47 + v_128);
 #line 11
-        v4f64 v_129 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_130 = (v4f64)((v4i64)(d_t_79 * v_129) & (v4i64)(d_t_79 != 0)); v4f64 v_131 = -t_656;
+          v4f64 v_129 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_130 = (v4f64)((v4i64)(d_t_79 * v_129) & (v4i64)(d_t_79 != 0)); v4f64 v_131 = -t_656;
 #line 11
-        v4f64 v_132 = (v4f64)((v4i64)(v_130 * v_131) & (v4i64)(v_130 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_132); v4f64 v_133 = (v4f64)((v4i64)(d_t_77 * y_107) & (v4i64)(d_t_77 != 0));
+          v4f64 v_132 = (v4f64)((v4i64)(v_130 * v_131) & (v4i64)(v_130 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_132); v4f64 v_133 = (v4f64)((v4i64)(d_t_77 * y_107) & (v4i64)(d_t_77 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_133); v4f64 v_134 = (v4f64)((v4i64)(d_t_77 * rate_2) & (v4i64)(d_t_77 != 0)); v4f64 d_y_49 = (v4f64)(d_y_48 + v_134);
+          d_rate_3 = (v4f64)(d_rate_3 + v_133); v4f64 v_134 = (v4f64)((v4i64)(d_t_77 * rate_2) & (v4i64)(d_t_77 != 0)); v4f64 d_y_49 = (v4f64)(d_y_48 + v_134);
 #line 19
-        v4f64 d_y_50 = d_y_; v4f64 d_t_80 = (v4f64)(d_y_50 + d_y_49); v4f64 d_t_81 = (v4f64)(d_t_80 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_50 = d_y_; v4f64 d_t_80 = (v4f64)(d_y_50 + d_y_49); v4f64 d_t_81 = (v4f64)(d_t_80 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_82 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_83 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_82 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_83 = (v4f64)(d_t_81 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_84 = (v4f64)((v4i64)(d_t_81 * t_651) & (v4i64)(d_t_81 != 0)); v4f64 d_t_85 = (v4f64)((v4i64)(d_t_81 * t_649) & (v4i64)(d_t_81 != 0)); v4f64 d_t_86 = -d_t_85;
+          v4f64 d_t_84 = (v4f64)((v4i64)(d_t_81 * t_651) & (v4i64)(d_t_81 != 0)); v4f64 d_t_85 = (v4f64)((v4i64)(d_t_81 * t_649) & (v4i64)(d_t_81 != 0)); v4f64 d_t_86 = -d_t_85;
 #line 11
-        v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_51 = (v4f64)((v4i64)(d_t_86 * v_135) & (v4i64)(d_t_86 != 0));
+          v4f64 v_135 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_51 = (v4f64)((v4i64)(d_t_86 * v_135) & (v4i64)(d_t_86 != 0));
 #line 11
-        v4f64 v_136 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_137 = (v4f64)((v4i64)(d_t_86 * v_136) & (v4i64)(d_t_86 != 0)); v4f64 v_138 = -t_650;
+          v4f64 v_136 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_137 = (v4f64)((v4i64)(d_t_86 * v_136) & (v4i64)(d_t_86 != 0)); v4f64 v_138 = -t_650;
 #line 11
-        v4f64 v_139 = (v4f64)((v4i64)(v_137 * v_138) & (v4i64)(v_137 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_139); v4f64 v_140 = (v4f64)((v4i64)(d_t_84 * y_106) & (v4i64)(d_t_84 != 0));
+          v4f64 v_139 = (v4f64)((v4i64)(v_137 * v_138) & (v4i64)(v_137 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_139); v4f64 v_140 = (v4f64)((v4i64)(d_t_84 * y_106) & (v4i64)(d_t_84 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_140); v4f64 v_141 = (v4f64)((v4i64)(d_t_84 * rate_2) & (v4i64)(d_t_84 != 0)); v4f64 d_y_52 = (v4f64)(d_y_51 + v_141);
+          d_rate_3 = (v4f64)(d_rate_3 + v_140); v4f64 v_141 = (v4f64)((v4i64)(d_t_84 * rate_2) & (v4i64)(d_t_84 != 0)); v4f64 d_y_52 = (v4f64)(d_y_51 + v_141);
 #line 18
-        v4f64 d_y_53 = (v4f64)(d_y_49 + d_y_52); v4f64 v_142 = (v4f64)(d_y_52 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_87 = (v4f64)(d_t_82 + v_142);
+          v4f64 d_y_53 = (v4f64)(d_y_49 + d_y_52); v4f64 v_142 = (v4f64)(d_y_52 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_87 = (v4f64)(d_t_82 + v_142);
 #line 11
-        v4f64 d_t_88 = (v4f64)((v4i64)(d_t_87 * t_644) & (v4i64)(d_t_87 != 0)); v4f64 d_t_89 = (v4f64)((v4i64)(d_t_87 * t_642) & (v4i64)(d_t_87 != 0)); v4f64 d_t_90 = -d_t_89;
+          v4f64 d_t_88 = (v4f64)((v4i64)(d_t_87 * t_644) & (v4i64)(d_t_87 != 0)); v4f64 d_t_89 = (v4f64)((v4i64)(d_t_87 * t_642) & (v4i64)(d_t_87 != 0)); v4f64 d_t_90 = -d_t_89;
 #line 11
-        v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_54 = (v4f64)((v4i64)(d_t_90 * v_143) & (v4i64)(d_t_90 != 0));
+          v4f64 v_143 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_54 = (v4f64)((v4i64)(d_t_90 * v_143) & (v4i64)(d_t_90 != 0));
 #line 11
-        v4f64 v_144 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_145 = (v4f64)((v4i64)(d_t_90 * v_144) & (v4i64)(d_t_90 != 0)); v4f64 v_146 = -t_643;
+          v4f64 v_144 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_145 = (v4f64)((v4i64)(d_t_90 * v_144) & (v4i64)(d_t_90 != 0)); v4f64 v_146 = -t_643;
 #line 11
-        v4f64 v_147 = (v4f64)((v4i64)(v_145 * v_146) & (v4i64)(v_145 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_147); v4f64 v_148 = (v4f64)((v4i64)(d_t_88 * y_105) & (v4i64)(d_t_88 != 0));
+          v4f64 v_147 = (v4f64)((v4i64)(v_145 * v_146) & (v4i64)(v_145 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_147); v4f64 v_148 = (v4f64)((v4i64)(d_t_88 * y_105) & (v4i64)(d_t_88 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_148); v4f64 v_149 = (v4f64)((v4i64)(d_t_88 * rate_2) & (v4i64)(d_t_88 != 0)); v4f64 d_y_55 = (v4f64)(d_y_54 + v_149);
+          d_rate_3 = (v4f64)(d_rate_3 + v_148); v4f64 v_149 = (v4f64)((v4i64)(d_t_88 * rate_2) & (v4i64)(d_t_88 != 0)); v4f64 d_y_55 = (v4f64)(d_y_54 + v_149);
 #line 17
-        v4f64 d_y_56 = (v4f64)(d_y_53 + d_y_55); v4f64 v_150 = (v4f64)(d_y_55 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_91 = (v4f64)(d_t_83 + v_150);
+          v4f64 d_y_56 = (v4f64)(d_y_53 + d_y_55); v4f64 v_150 = (v4f64)(d_y_55 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_91 = (v4f64)(d_t_83 + v_150);
 #line 11
-        v4f64 d_t_92 = (v4f64)((v4i64)(d_t_91 * t_637) & (v4i64)(d_t_91 != 0)); v4f64 d_t_93 = (v4f64)((v4i64)(d_t_91 * t_635) & (v4i64)(d_t_91 != 0)); v4f64 d_t_94 = -d_t_93;
+          v4f64 d_t_92 = (v4f64)((v4i64)(d_t_91 * t_637) & (v4i64)(d_t_91 != 0)); v4f64 d_t_93 = (v4f64)((v4i64)(d_t_91 * t_635) & (v4i64)(d_t_91 != 0)); v4f64 d_t_94 = -d_t_93;
 #line 11
-        v4f64 v_151 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_57 = (v4f64)((v4i64)(d_t_94 * v_151) & (v4i64)(d_t_94 != 0));
+          v4f64 v_151 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_57 = (v4f64)((v4i64)(d_t_94 * v_151) & (v4i64)(d_t_94 != 0));
 #line 11
-        v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_153 = (v4f64)((v4i64)(d_t_94 * v_152) & (v4i64)(d_t_94 != 0)); v4f64 v_154 = -t_636;
+          v4f64 v_152 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_153 = (v4f64)((v4i64)(d_t_94 * v_152) & (v4i64)(d_t_94 != 0)); v4f64 v_154 = -t_636;
 #line 11
-        v4f64 v_155 = (v4f64)((v4i64)(v_153 * v_154) & (v4i64)(v_153 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_155); v4f64 v_156 = (v4f64)((v4i64)(d_t_92 * y_104) & (v4i64)(d_t_92 != 0));
+          v4f64 v_155 = (v4f64)((v4i64)(v_153 * v_154) & (v4i64)(v_153 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_155); v4f64 v_156 = (v4f64)((v4i64)(d_t_92 * y_104) & (v4i64)(d_t_92 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_156); v4f64 v_157 = (v4f64)((v4i64)(d_t_92 * rate_2) & (v4i64)(d_t_92 != 0)); v4f64 d_y_58 = (v4f64)(d_y_57 + v_157);
+          d_rate_3 = (v4f64)(d_rate_3 + v_156); v4f64 v_157 = (v4f64)((v4i64)(d_t_92 * rate_2) & (v4i64)(d_t_92 != 0)); v4f64 d_y_58 = (v4f64)(d_y_57 + v_157);
 #line 16
-        v4f64 d_y_59 = (v4f64)(d_y_56 + d_y_58); v4f64 v_158 = (v4f64)(d_y_58 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_95 = (v4f64)(d_t_81 + v_158);
+          v4f64 d_y_59 = (v4f64)(d_y_56 + d_y_58); v4f64 v_158 = (v4f64)(d_y_58 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_95 = (v4f64)(d_t_81 + v_158);
 #line 11
-        v4f64 d_t_96 = (v4f64)((v4i64)(d_t_95 * t_632) & (v4i64)(d_t_95 != 0)); v4f64 d_t_97 = (v4f64)((v4i64)(d_t_95 * t_630) & (v4i64)(d_t_95 != 0)); v4f64 d_t_98 = -d_t_97;
+          v4f64 d_t_96 = (v4f64)((v4i64)(d_t_95 * t_632) & (v4i64)(d_t_95 != 0)); v4f64 d_t_97 = (v4f64)((v4i64)(d_t_95 * t_630) & (v4i64)(d_t_95 != 0)); v4f64 d_t_98 = -d_t_97;
 #line 11
-        v4f64 v_159 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_160 = (v4f64)((v4i64)(d_t_98 * v_159) & (v4i64)(d_t_98 != 0)); v4f64 d_y_60 = (v4f64)(d_y_59 + v_160);
+          v4f64 v_159 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_160 = (v4f64)((v4i64)(d_t_98 * v_159) & (v4i64)(d_t_98 != 0)); v4f64 d_y_60 = (v4f64)(d_y_59 + v_160);
 #line 11
-        v4f64 v_161 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_162 = (v4f64)((v4i64)(d_t_98 * v_161) & (v4i64)(d_t_98 != 0)); v4f64 v_163 = -t_631;
+          v4f64 v_161 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_162 = (v4f64)((v4i64)(d_t_98 * v_161) & (v4i64)(d_t_98 != 0)); v4f64 v_163 = -t_631;
 #line 11
-        v4f64 v_164 = (v4f64)((v4i64)(v_162 * v_163) & (v4i64)(v_162 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_164); v4f64 v_165 = (v4f64)((v4i64)(d_t_96 * y_103) & (v4i64)(d_t_96 != 0));
+          v4f64 v_164 = (v4f64)((v4i64)(v_162 * v_163) & (v4i64)(v_162 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_164); v4f64 v_165 = (v4f64)((v4i64)(d_t_96 * y_103) & (v4i64)(d_t_96 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_165); v4f64 v_166 = (v4f64)((v4i64)(d_t_96 * rate_2) & (v4i64)(d_t_96 != 0)); v4f64 d_y_61 = (v4f64)(d_y_60 + v_166);
+          d_rate_3 = (v4f64)(d_rate_3 + v_165); v4f64 v_166 = (v4f64)((v4i64)(d_t_96 * rate_2) & (v4i64)(d_t_96 != 0)); v4f64 d_y_61 = (v4f64)(d_y_60 + v_166);
 #line 19
-        v4f64 d_y_62 = d_y_; v4f64 d_t_99 = (v4f64)(d_y_62 + d_y_61); v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_62 = d_y_; v4f64 d_t_99 = (v4f64)(d_y_62 + d_y_61); v4f64 d_t_100 = (v4f64)(d_t_99 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_101 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_102 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_101 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_102 = (v4f64)(d_t_100 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_103 = (v4f64)((v4i64)(d_t_100 * t_626) & (v4i64)(d_t_100 != 0)); v4f64 d_t_104 = (v4f64)((v4i64)(d_t_100 * t_624) & (v4i64)(d_t_100 != 0)); v4f64 d_t_105 = -d_t_104;
+          v4f64 d_t_103 = (v4f64)((v4i64)(d_t_100 * t_626) & (v4i64)(d_t_100 != 0)); v4f64 d_t_104 = (v4f64)((v4i64)(d_t_100 * t_624) & (v4i64)(d_t_100 != 0)); v4f64 d_t_105 = -d_t_104;
 #line 11
-        v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_63 = (v4f64)((v4i64)(d_t_105 * v_167) & (v4i64)(d_t_105 != 0));
+          v4f64 v_167 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_63 = (v4f64)((v4i64)(d_t_105 * v_167) & (v4i64)(d_t_105 != 0));
 #line 11
-        v4f64 v_168 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_169 = (v4f64)((v4i64)(d_t_105 * v_168) & (v4i64)(d_t_105 != 0)); v4f64 v_170 = -t_625;
+          v4f64 v_168 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_169 = (v4f64)((v4i64)(d_t_105 * v_168) & (v4i64)(d_t_105 != 0)); v4f64 v_170 = -t_625;
 #line 11
-        v4f64 v_171 = (v4f64)((v4i64)(v_169 * v_170) & (v4i64)(v_169 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_171); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * y_102) & (v4i64)(d_t_103 != 0));
+          v4f64 v_171 = (v4f64)((v4i64)(v_169 * v_170) & (v4i64)(v_169 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_171); v4f64 v_172 = (v4f64)((v4i64)(d_t_103 * y_102) & (v4i64)(d_t_103 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_172); v4f64 v_173 = (v4f64)((v4i64)(d_t_103 * rate_2) & (v4i64)(d_t_103 != 0)); v4f64 d_y_64 = (v4f64)(d_y_63 + v_173);
+          d_rate_3 = (v4f64)(d_rate_3 + v_172); v4f64 v_173 = (v4f64)((v4i64)(d_t_103 * rate_2) & (v4i64)(d_t_103 != 0)); v4f64 d_y_64 = (v4f64)(d_y_63 + v_173);
 #line 18
-        v4f64 d_y_65 = (v4f64)(d_y_61 + d_y_64); v4f64 v_174 = (v4f64)(d_y_64 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_106 = (v4f64)(d_t_101 + v_174);
+          v4f64 d_y_65 = (v4f64)(d_y_61 + d_y_64); v4f64 v_174 = (v4f64)(d_y_64 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_106 = (v4f64)(d_t_101 + v_174);
 #line 11
-        v4f64 d_t_107 = (v4f64)((v4i64)(d_t_106 * t_619) & (v4i64)(d_t_106 != 0)); v4f64 d_t_108 = (v4f64)((v4i64)(d_t_106 * t_617) & (v4i64)(d_t_106 != 0)); v4f64 d_t_109 = -d_t_108;
+          v4f64 d_t_107 = (v4f64)((v4i64)(d_t_106 * t_619) & (v4i64)(d_t_106 != 0)); v4f64 d_t_108 = (v4f64)((v4i64)(d_t_106 * t_617) & (v4i64)(d_t_106 != 0)); v4f64 d_t_109 = -d_t_108;
 #line 11
-        v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_66 = (v4f64)((v4i64)(d_t_109 * v_175) & (v4i64)(d_t_109 != 0));
+          v4f64 v_175 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_66 = (v4f64)((v4i64)(d_t_109 * v_175) & (v4i64)(d_t_109 != 0));
 #line 11
-        v4f64 v_176 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_177 = (v4f64)((v4i64)(d_t_109 * v_176) & (v4i64)(d_t_109 != 0)); v4f64 v_178 = -t_618;
+          v4f64 v_176 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_177 = (v4f64)((v4i64)(d_t_109 * v_176) & (v4i64)(d_t_109 != 0)); v4f64 v_178 = -t_618;
 #line 11
-        v4f64 v_179 = (v4f64)((v4i64)(v_177 * v_178) & (v4i64)(v_177 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_179); v4f64 v_180 = (v4f64)((v4i64)(d_t_107 * y_101) & (v4i64)(d_t_107 != 0));
+          v4f64 v_179 = (v4f64)((v4i64)(v_177 * v_178) & (v4i64)(v_177 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_179); v4f64 v_180 = (v4f64)((v4i64)(d_t_107 * y_101) & (v4i64)(d_t_107 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_180); v4f64 v_181 = (v4f64)((v4i64)(d_t_107 * rate_2) & (v4i64)(d_t_107 != 0)); v4f64 d_y_67 = (v4f64)(d_y_66 + v_181);
+          d_rate_3 = (v4f64)(d_rate_3 + v_180); v4f64 v_181 = (v4f64)((v4i64)(d_t_107 * rate_2) & (v4i64)(d_t_107 != 0)); v4f64 d_y_67 = (v4f64)(d_y_66 + v_181);
 #line 17
-        v4f64 d_y_68 = (v4f64)(d_y_65 + d_y_67); v4f64 v_182 = (v4f64)(d_y_67 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_110 = (v4f64)(d_t_102 + v_182);
+          v4f64 d_y_68 = (v4f64)(d_y_65 + d_y_67); v4f64 v_182 = (v4f64)(d_y_67 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_110 = (v4f64)(d_t_102 + v_182);
 #line 11
-        v4f64 d_t_111 = (v4f64)((v4i64)(d_t_110 * t_612) & (v4i64)(d_t_110 != 0)); v4f64 d_t_112 = (v4f64)((v4i64)(d_t_110 * t_610) & (v4i64)(d_t_110 != 0)); v4f64 d_t_113 = -d_t_112;
+          v4f64 d_t_111 = (v4f64)((v4i64)(d_t_110 * t_612) & (v4i64)(d_t_110 != 0)); v4f64 d_t_112 = (v4f64)((v4i64)(d_t_110 * t_610) & (v4i64)(d_t_110 != 0)); v4f64 d_t_113 = -d_t_112;
 #line 11
-        v4f64 v_183 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_69 = (v4f64)((v4i64)(d_t_113 * v_183) & (v4i64)(d_t_113 != 0));
+          v4f64 v_183 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_69 = (v4f64)((v4i64)(d_t_113 * v_183) & (v4i64)(d_t_113 != 0));
 #line 11
-        v4f64 v_184 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_185 = (v4f64)((v4i64)(d_t_113 * v_184) & (v4i64)(d_t_113 != 0)); v4f64 v_186 = -t_611;
+          v4f64 v_184 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_185 = (v4f64)((v4i64)(d_t_113 * v_184) & (v4i64)(d_t_113 != 0)); v4f64 v_186 = -t_611;
 #line 11
-        v4f64 v_187 = (v4f64)((v4i64)(v_185 * v_186) & (v4i64)(v_185 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_187); v4f64 v_188 = (v4f64)((v4i64)(d_t_111 * y_100) & (v4i64)(d_t_111 != 0));
+          v4f64 v_187 = (v4f64)((v4i64)(v_185 * v_186) & (v4i64)(v_185 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_187); v4f64 v_188 = (v4f64)((v4i64)(d_t_111 * y_100) & (v4i64)(d_t_111 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_188); v4f64 v_189 = (v4f64)((v4i64)(d_t_111 * rate_2) & (v4i64)(d_t_111 != 0)); v4f64 d_y_70 = (v4f64)(d_y_69 + v_189);
+          d_rate_3 = (v4f64)(d_rate_3 + v_188); v4f64 v_189 = (v4f64)((v4i64)(d_t_111 * rate_2) & (v4i64)(d_t_111 != 0)); v4f64 d_y_70 = (v4f64)(d_y_69 + v_189);
 #line 16
-        v4f64 d_y_71 = (v4f64)(d_y_68 + d_y_70); v4f64 v_190 = (v4f64)(d_y_70 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_114 = (v4f64)(d_t_100 + v_190);
+          v4f64 d_y_71 = (v4f64)(d_y_68 + d_y_70); v4f64 v_190 = (v4f64)(d_y_70 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_114 = (v4f64)(d_t_100 + v_190);
 #line 11
-        v4f64 d_t_115 = (v4f64)((v4i64)(d_t_114 * t_607) & (v4i64)(d_t_114 != 0)); v4f64 d_t_116 = (v4f64)((v4i64)(d_t_114 * t_605) & (v4i64)(d_t_114 != 0)); v4f64 d_t_117 = -d_t_116;
+          v4f64 d_t_115 = (v4f64)((v4i64)(d_t_114 * t_607) & (v4i64)(d_t_114 != 0)); v4f64 d_t_116 = (v4f64)((v4i64)(d_t_114 * t_605) & (v4i64)(d_t_114 != 0)); v4f64 d_t_117 = -d_t_116;
 #line 11
-        v4f64 v_191 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_192 = (v4f64)((v4i64)(d_t_117 * v_191) & (v4i64)(d_t_117 != 0)); v4f64 d_y_72 = (v4f64)(d_y_71 + v_192);
+          v4f64 v_191 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_192 = (v4f64)((v4i64)(d_t_117 * v_191) & (v4i64)(d_t_117 != 0)); v4f64 d_y_72 = (v4f64)(d_y_71 + v_192);
 #line 11
-        v4f64 v_193 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_194 = (v4f64)((v4i64)(d_t_117 * v_193) & (v4i64)(d_t_117 != 0)); v4f64 v_195 = -t_606;
+          v4f64 v_193 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_194 = (v4f64)((v4i64)(d_t_117 * v_193) & (v4i64)(d_t_117 != 0)); v4f64 v_195 = -t_606;
 #line 11
-        v4f64 v_196 = (v4f64)((v4i64)(v_194 * v_195) & (v4i64)(v_194 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_196); v4f64 v_197 = (v4f64)((v4i64)(d_t_115 * y_99) & (v4i64)(d_t_115 != 0));
+          v4f64 v_196 = (v4f64)((v4i64)(v_194 * v_195) & (v4i64)(v_194 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_196); v4f64 v_197 = (v4f64)((v4i64)(d_t_115 * y_99) & (v4i64)(d_t_115 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_197); v4f64 v_198 = (v4f64)((v4i64)(d_t_115 * rate_2) & (v4i64)(d_t_115 != 0)); v4f64 d_y_73 = (v4f64)(d_y_72 + v_198);
+          d_rate_3 = (v4f64)(d_rate_3 + v_197); v4f64 v_198 = (v4f64)((v4i64)(d_t_115 * rate_2) & (v4i64)(d_t_115 != 0)); v4f64 d_y_73 = (v4f64)(d_y_72 + v_198);
 #line 19
-        v4f64 d_y_74 = d_y_; v4f64 d_t_118 = (v4f64)(d_y_74 + d_y_73); v4f64 d_t_119 = (v4f64)(d_t_118 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_74 = d_y_; v4f64 d_t_118 = (v4f64)(d_y_74 + d_y_73); v4f64 d_t_119 = (v4f64)(d_t_118 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_120 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_121 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_120 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_121 = (v4f64)(d_t_119 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_122 = (v4f64)((v4i64)(d_t_119 * t_601) & (v4i64)(d_t_119 != 0)); v4f64 d_t_123 = (v4f64)((v4i64)(d_t_119 * t_599) & (v4i64)(d_t_119 != 0)); v4f64 d_t_124 = -d_t_123;
+          v4f64 d_t_122 = (v4f64)((v4i64)(d_t_119 * t_601) & (v4i64)(d_t_119 != 0)); v4f64 d_t_123 = (v4f64)((v4i64)(d_t_119 * t_599) & (v4i64)(d_t_119 != 0)); v4f64 d_t_124 = -d_t_123;
 #line 11
-        v4f64 v_199 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_75 = (v4f64)((v4i64)(d_t_124 * v_199) & (v4i64)(d_t_124 != 0));
+          v4f64 v_199 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_75 = (v4f64)((v4i64)(d_t_124 * v_199) & (v4i64)(d_t_124 != 0));
 #line 11
-        v4f64 v_200 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_201 = (v4f64)((v4i64)(d_t_124 * v_200) & (v4i64)(d_t_124 != 0)); v4f64 v_202 = -t_600;
+          v4f64 v_200 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_201 = (v4f64)((v4i64)(d_t_124 * v_200) & (v4i64)(d_t_124 != 0)); v4f64 v_202 = -t_600;
 #line 11
-        v4f64 v_203 = (v4f64)((v4i64)(v_201 * v_202) & (v4i64)(v_201 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_203); v4f64 v_204 = (v4f64)((v4i64)(d_t_122 * y_98) & (v4i64)(d_t_122 != 0));
+          v4f64 v_203 = (v4f64)((v4i64)(v_201 * v_202) & (v4i64)(v_201 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_203); v4f64 v_204 = (v4f64)((v4i64)(d_t_122 * y_98) & (v4i64)(d_t_122 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_204); v4f64 v_205 = (v4f64)((v4i64)(d_t_122 * rate_2) & (v4i64)(d_t_122 != 0)); v4f64 d_y_76 = (v4f64)(d_y_75 + v_205);
+          d_rate_3 = (v4f64)(d_rate_3 + v_204); v4f64 v_205 = (v4f64)((v4i64)(d_t_122 * rate_2) & (v4i64)(d_t_122 != 0)); v4f64 d_y_76 = (v4f64)(d_y_75 + v_205);
 #line 18
-        v4f64 d_y_77 = (v4f64)(d_y_73 + d_y_76); v4f64 v_206 = (v4f64)(d_y_76 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_125 = (v4f64)(d_t_120 + v_206);
+          v4f64 d_y_77 = (v4f64)(d_y_73 + d_y_76); v4f64 v_206 = (v4f64)(d_y_76 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_125 = (v4f64)(d_t_120 + v_206);
 #line 11
-        v4f64 d_t_126 = (v4f64)((v4i64)(d_t_125 * t_594) & (v4i64)(d_t_125 != 0)); v4f64 d_t_127 = (v4f64)((v4i64)(d_t_125 * t_592) & (v4i64)(d_t_125 != 0)); v4f64 d_t_128 = -d_t_127;
+          v4f64 d_t_126 = (v4f64)((v4i64)(d_t_125 * t_594) & (v4i64)(d_t_125 != 0)); v4f64 d_t_127 = (v4f64)((v4i64)(d_t_125 * t_592) & (v4i64)(d_t_125 != 0)); v4f64 d_t_128 = -d_t_127;
 #line 11
-        v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_78 = (v4f64)((v4i64)(d_t_128 * v_207) & (v4i64)(d_t_128 != 0));
+          v4f64 v_207 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_78 = (v4f64)((v4i64)(d_t_128 * v_207) & (v4i64)(d_t_128 != 0));
 #line 11
-        v4f64 v_208 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_209 = (v4f64)((v4i64)(d_t_128 * v_208) & (v4i64)(d_t_128 != 0)); v4f64 v_210 = -t_593;
+          v4f64 v_208 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_209 = (v4f64)((v4i64)(d_t_128 * v_208) & (v4i64)(d_t_128 != 0)); v4f64 v_210 = -t_593;
 #line 11
-        v4f64 v_211 = (v4f64)((v4i64)(v_209 * v_210) & (v4i64)(v_209 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_211); v4f64 v_212 = (v4f64)((v4i64)(d_t_126 * y_97) & (v4i64)(d_t_126 != 0));
+          v4f64 v_211 = (v4f64)((v4i64)(v_209 * v_210) & (v4i64)(v_209 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_211); v4f64 v_212 = (v4f64)((v4i64)(d_t_126 * y_97) & (v4i64)(d_t_126 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_212); v4f64 v_213 = (v4f64)((v4i64)(d_t_126 * rate_2) & (v4i64)(d_t_126 != 0)); v4f64 d_y_79 = (v4f64)(d_y_78 + v_213);
+          d_rate_3 = (v4f64)(d_rate_3 + v_212); v4f64 v_213 = (v4f64)((v4i64)(d_t_126 * rate_2) & (v4i64)(d_t_126 != 0)); v4f64 d_y_79 = (v4f64)(d_y_78 + v_213);
 #line 17
-        v4f64 d_y_80 = (v4f64)(d_y_77 + d_y_79); v4f64 v_214 = (v4f64)(d_y_79 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_129 = (v4f64)(d_t_121 + v_214);
+          v4f64 d_y_80 = (v4f64)(d_y_77 + d_y_79); v4f64 v_214 = (v4f64)(d_y_79 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_129 = (v4f64)(d_t_121 + v_214);
 #line 11
-        v4f64 d_t_130 = (v4f64)((v4i64)(d_t_129 * t_587) & (v4i64)(d_t_129 != 0)); v4f64 d_t_131 = (v4f64)((v4i64)(d_t_129 * t_585) & (v4i64)(d_t_129 != 0)); v4f64 d_t_132 = -d_t_131;
+          v4f64 d_t_130 = (v4f64)((v4i64)(d_t_129 * t_587) & (v4i64)(d_t_129 != 0)); v4f64 d_t_131 = (v4f64)((v4i64)(d_t_129 * t_585) & (v4i64)(d_t_129 != 0)); v4f64 d_t_132 = -d_t_131;
 #line 11
-        v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_81 = (v4f64)((v4i64)(d_t_132 * v_215) & (v4i64)(d_t_132 != 0));
+          v4f64 v_215 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_81 = (v4f64)((v4i64)(d_t_132 * v_215) & (v4i64)(d_t_132 != 0));
 #line 11
-        v4f64 v_216 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_217 = (v4f64)((v4i64)(d_t_132 * v_216) & (v4i64)(d_t_132 != 0)); v4f64 v_218 = -t_586;
+          v4f64 v_216 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_217 = (v4f64)((v4i64)(d_t_132 * v_216) & (v4i64)(d_t_132 != 0)); v4f64 v_218 = -t_586;
 #line 11
-        v4f64 v_219 = (v4f64)((v4i64)(v_217 * v_218) & (v4i64)(v_217 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_219); v4f64 v_220 = (v4f64)((v4i64)(d_t_130 * y_96) & (v4i64)(d_t_130 != 0));
+          v4f64 v_219 = (v4f64)((v4i64)(v_217 * v_218) & (v4i64)(v_217 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_219); v4f64 v_220 = (v4f64)((v4i64)(d_t_130 * y_96) & (v4i64)(d_t_130 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_220); v4f64 v_221 = (v4f64)((v4i64)(d_t_130 * rate_2) & (v4i64)(d_t_130 != 0)); v4f64 d_y_82 = (v4f64)(d_y_81 + v_221);
+          d_rate_3 = (v4f64)(d_rate_3 + v_220); v4f64 v_221 = (v4f64)((v4i64)(d_t_130 * rate_2) & (v4i64)(d_t_130 != 0)); v4f64 d_y_82 = (v4f64)(d_y_81 + v_221);
 #line 16
-        v4f64 d_y_83 = (v4f64)(d_y_80 + d_y_82); v4f64 v_222 = (v4f64)(d_y_82 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_133 = (v4f64)(d_t_119 + v_222);
+          v4f64 d_y_83 = (v4f64)(d_y_80 + d_y_82); v4f64 v_222 = (v4f64)(d_y_82 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_133 = (v4f64)(d_t_119 + v_222);
 #line 11
-        v4f64 d_t_134 = (v4f64)((v4i64)(d_t_133 * t_582) & (v4i64)(d_t_133 != 0)); v4f64 d_t_135 = (v4f64)((v4i64)(d_t_133 * t_580) & (v4i64)(d_t_133 != 0)); v4f64 d_t_136 = -d_t_135;
+          v4f64 d_t_134 = (v4f64)((v4i64)(d_t_133 * t_582) & (v4i64)(d_t_133 != 0)); v4f64 d_t_135 = (v4f64)((v4i64)(d_t_133 * t_580) & (v4i64)(d_t_133 != 0)); v4f64 d_t_136 = -d_t_135;
 #line 11
-        v4f64 v_223 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_224 = (v4f64)((v4i64)(d_t_136 * v_223) & (v4i64)(d_t_136 != 0)); v4f64 d_y_84 = (v4f64)(d_y_83 + v_224);
+          v4f64 v_223 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_224 = (v4f64)((v4i64)(d_t_136 * v_223) & (v4i64)(d_t_136 != 0)); v4f64 d_y_84 = (v4f64)(d_y_83 + v_224);
 #line 11
-        v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_226 = (v4f64)((v4i64)(d_t_136 * v_225) & (v4i64)(d_t_136 != 0)); v4f64 v_227 = -t_581;
+          v4f64 v_225 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_226 = (v4f64)((v4i64)(d_t_136 * v_225) & (v4i64)(d_t_136 != 0)); v4f64 v_227 = -t_581;
 #line 11
-        v4f64 v_228 = (v4f64)((v4i64)(v_226 * v_227) & (v4i64)(v_226 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_228); v4f64 v_229 = (v4f64)((v4i64)(d_t_134 * y_95) & (v4i64)(d_t_134 != 0));
+          v4f64 v_228 = (v4f64)((v4i64)(v_226 * v_227) & (v4i64)(v_226 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_228); v4f64 v_229 = (v4f64)((v4i64)(d_t_134 * y_95) & (v4i64)(d_t_134 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_229); v4f64 v_230 = (v4f64)((v4i64)(d_t_134 * rate_2) & (v4i64)(d_t_134 != 0)); v4f64 d_y_85 = (v4f64)(d_y_84 + v_230);
+          d_rate_3 = (v4f64)(d_rate_3 + v_229); v4f64 v_230 = (v4f64)((v4i64)(d_t_134 * rate_2) & (v4i64)(d_t_134 != 0)); v4f64 d_y_85 = (v4f64)(d_y_84 + v_230);
 #line 19
-        v4f64 d_y_86 = d_y_; v4f64 d_t_137 = (v4f64)(d_y_86 + d_y_85); v4f64 d_t_138 = (v4f64)(d_t_137 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_86 = d_y_; v4f64 d_t_137 = (v4f64)(d_y_86 + d_y_85); v4f64 d_t_138 = (v4f64)(d_t_137 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_139 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_140 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_139 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_140 = (v4f64)(d_t_138 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_141 = (v4f64)((v4i64)(d_t_138 * t_576) & (v4i64)(d_t_138 != 0)); v4f64 d_t_142 = (v4f64)((v4i64)(d_t_138 * t_574) & (v4i64)(d_t_138 != 0)); v4f64 d_t_143 = -d_t_142;
+          v4f64 d_t_141 = (v4f64)((v4i64)(d_t_138 * t_576) & (v4i64)(d_t_138 != 0)); v4f64 d_t_142 = (v4f64)((v4i64)(d_t_138 * t_574) & (v4i64)(d_t_138 != 0)); v4f64 d_t_143 = -d_t_142;
 #line 11
-        v4f64 v_231 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_87 = (v4f64)((v4i64)(d_t_143 * v_231) & (v4i64)(d_t_143 != 0));
+          v4f64 v_231 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_87 = (v4f64)((v4i64)(d_t_143 * v_231) & (v4i64)(d_t_143 != 0));
 #line 11
-        v4f64 v_232 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_233 = (v4f64)((v4i64)(d_t_143 * v_232) & (v4i64)(d_t_143 != 0)); v4f64 v_234 = -t_575;
+          v4f64 v_232 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_233 = (v4f64)((v4i64)(d_t_143 * v_232) & (v4i64)(d_t_143 != 0)); v4f64 v_234 = -t_575;
 #line 11
-        v4f64 v_235 = (v4f64)((v4i64)(v_233 * v_234) & (v4i64)(v_233 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_235); v4f64 v_236 = (v4f64)((v4i64)(d_t_141 * y_94) & (v4i64)(d_t_141 != 0));
+          v4f64 v_235 = (v4f64)((v4i64)(v_233 * v_234) & (v4i64)(v_233 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_235); v4f64 v_236 = (v4f64)((v4i64)(d_t_141 * y_94) & (v4i64)(d_t_141 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_236); v4f64 v_237 = (v4f64)((v4i64)(d_t_141 * rate_2) & (v4i64)(d_t_141 != 0)); v4f64 d_y_88 = (v4f64)(d_y_87 + v_237);
+          d_rate_3 = (v4f64)(d_rate_3 + v_236); v4f64 v_237 = (v4f64)((v4i64)(d_t_141 * rate_2) & (v4i64)(d_t_141 != 0)); v4f64 d_y_88 = (v4f64)(d_y_87 + v_237);
 #line 18
-        v4f64 d_y_89 = (v4f64)(d_y_85 + d_y_88); v4f64 v_238 = (v4f64)(d_y_88 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_144 = (v4f64)(d_t_139 + v_238);
+          v4f64 d_y_89 = (v4f64)(d_y_85 + d_y_88); v4f64 v_238 = (v4f64)(d_y_88 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_144 = (v4f64)(d_t_139 + v_238);
 #line 11
-        v4f64 d_t_145 = (v4f64)((v4i64)(d_t_144 * t_569) & (v4i64)(d_t_144 != 0)); v4f64 d_t_146 = (v4f64)((v4i64)(d_t_144 * t_567) & (v4i64)(d_t_144 != 0)); v4f64 d_t_147 = -d_t_146;
+          v4f64 d_t_145 = (v4f64)((v4i64)(d_t_144 * t_569) & (v4i64)(d_t_144 != 0)); v4f64 d_t_146 = (v4f64)((v4i64)(d_t_144 * t_567) & (v4i64)(d_t_144 != 0)); v4f64 d_t_147 = -d_t_146;
 #line 11
-        v4f64 v_239 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_90 = (v4f64)((v4i64)(d_t_147 * v_239) & (v4i64)(d_t_147 != 0));
+          v4f64 v_239 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_90 = (v4f64)((v4i64)(d_t_147 * v_239) & (v4i64)(d_t_147 != 0));
 #line 11
-        v4f64 v_240 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_241 = (v4f64)((v4i64)(d_t_147 * v_240) & (v4i64)(d_t_147 != 0)); v4f64 v_242 = -t_568;
+          v4f64 v_240 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_241 = (v4f64)((v4i64)(d_t_147 * v_240) & (v4i64)(d_t_147 != 0)); v4f64 v_242 = -t_568;
 #line 11
-        v4f64 v_243 = (v4f64)((v4i64)(v_241 * v_242) & (v4i64)(v_241 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_243); v4f64 v_244 = (v4f64)((v4i64)(d_t_145 * y_93) & (v4i64)(d_t_145 != 0));
+          v4f64 v_243 = (v4f64)((v4i64)(v_241 * v_242) & (v4i64)(v_241 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_243); v4f64 v_244 = (v4f64)((v4i64)(d_t_145 * y_93) & (v4i64)(d_t_145 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_244); v4f64 v_245 = (v4f64)((v4i64)(d_t_145 * rate_2) & (v4i64)(d_t_145 != 0)); v4f64 d_y_91 = (v4f64)(d_y_90 + v_245);
+          d_rate_3 = (v4f64)(d_rate_3 + v_244); v4f64 v_245 = (v4f64)((v4i64)(d_t_145 * rate_2) & (v4i64)(d_t_145 != 0)); v4f64 d_y_91 = (v4f64)(d_y_90 + v_245);
 #line 17
-        v4f64 d_y_92 = (v4f64)(d_y_89 + d_y_91); v4f64 v_246 = (v4f64)(d_y_91 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_148 = (v4f64)(d_t_140 + v_246);
+          v4f64 d_y_92 = (v4f64)(d_y_89 + d_y_91); v4f64 v_246 = (v4f64)(d_y_91 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_148 = (v4f64)(d_t_140 + v_246);
 #line 11
-        v4f64 d_t_149 = (v4f64)((v4i64)(d_t_148 * t_562) & (v4i64)(d_t_148 != 0)); v4f64 d_t_150 = (v4f64)((v4i64)(d_t_148 * t_560) & (v4i64)(d_t_148 != 0)); v4f64 d_t_151 = -d_t_150;
+          v4f64 d_t_149 = (v4f64)((v4i64)(d_t_148 * t_562) & (v4i64)(d_t_148 != 0)); v4f64 d_t_150 = (v4f64)((v4i64)(d_t_148 * t_560) & (v4i64)(d_t_148 != 0)); v4f64 d_t_151 = -d_t_150;
 #line 11
-        v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_93 = (v4f64)((v4i64)(d_t_151 * v_247) & (v4i64)(d_t_151 != 0));
+          v4f64 v_247 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_93 = (v4f64)((v4i64)(d_t_151 * v_247) & (v4i64)(d_t_151 != 0));
 #line 11
-        v4f64 v_248 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_249 = (v4f64)((v4i64)(d_t_151 * v_248) & (v4i64)(d_t_151 != 0)); v4f64 v_250 = -t_561;
+          v4f64 v_248 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_249 = (v4f64)((v4i64)(d_t_151 * v_248) & (v4i64)(d_t_151 != 0)); v4f64 v_250 = -t_561;
 #line 11
-        v4f64 v_251 = (v4f64)((v4i64)(v_249 * v_250) & (v4i64)(v_249 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_251); v4f64 v_252 = (v4f64)((v4i64)(d_t_149 * y_92) & (v4i64)(d_t_149 != 0));
+          v4f64 v_251 = (v4f64)((v4i64)(v_249 * v_250) & (v4i64)(v_249 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_251); v4f64 v_252 = (v4f64)((v4i64)(d_t_149 * y_92) & (v4i64)(d_t_149 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_252); v4f64 v_253 = (v4f64)((v4i64)(d_t_149 * rate_2) & (v4i64)(d_t_149 != 0)); v4f64 d_y_94 = (v4f64)(d_y_93 + v_253);
+          d_rate_3 = (v4f64)(d_rate_3 + v_252); v4f64 v_253 = (v4f64)((v4i64)(d_t_149 * rate_2) & (v4i64)(d_t_149 != 0)); v4f64 d_y_94 = (v4f64)(d_y_93 + v_253);
 #line 16
-        v4f64 d_y_95 = (v4f64)(d_y_92 + d_y_94); v4f64 v_254 = (v4f64)(d_y_94 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_152 = (v4f64)(d_t_138 + v_254);
+          v4f64 d_y_95 = (v4f64)(d_y_92 + d_y_94); v4f64 v_254 = (v4f64)(d_y_94 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_152 = (v4f64)(d_t_138 + v_254);
 #line 11
-        v4f64 d_t_153 = (v4f64)((v4i64)(d_t_152 * t_557) & (v4i64)(d_t_152 != 0)); v4f64 d_t_154 = (v4f64)((v4i64)(d_t_152 * t_555) & (v4i64)(d_t_152 != 0)); v4f64 d_t_155 = -d_t_154;
+          v4f64 d_t_153 = (v4f64)((v4i64)(d_t_152 * t_557) & (v4i64)(d_t_152 != 0)); v4f64 d_t_154 = (v4f64)((v4i64)(d_t_152 * t_555) & (v4i64)(d_t_152 != 0)); v4f64 d_t_155 = -d_t_154;
 #line 11
-        v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_256 = (v4f64)((v4i64)(d_t_155 * v_255) & (v4i64)(d_t_155 != 0)); v4f64 d_y_96 = (v4f64)(d_y_95 + v_256);
+          v4f64 v_255 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_256 = (v4f64)((v4i64)(d_t_155 * v_255) & (v4i64)(d_t_155 != 0)); v4f64 d_y_96 = (v4f64)(d_y_95 + v_256);
 #line 11
-        v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_258 = (v4f64)((v4i64)(d_t_155 * v_257) & (v4i64)(d_t_155 != 0)); v4f64 v_259 = -t_556;
+          v4f64 v_257 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_258 = (v4f64)((v4i64)(d_t_155 * v_257) & (v4i64)(d_t_155 != 0)); v4f64 v_259 = -t_556;
 #line 11
-        v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_260); v4f64 v_261 = (v4f64)((v4i64)(d_t_153 * y_91) & (v4i64)(d_t_153 != 0));
+          v4f64 v_260 = (v4f64)((v4i64)(v_258 * v_259) & (v4i64)(v_258 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_260); v4f64 v_261 = (v4f64)((v4i64)(d_t_153 * y_91) & (v4i64)(d_t_153 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_261); v4f64 v_262 = (v4f64)((v4i64)(d_t_153 * rate_2) & (v4i64)(d_t_153 != 0)); v4f64 d_y_97 = (v4f64)(d_y_96 + v_262);
+          d_rate_3 = (v4f64)(d_rate_3 + v_261); v4f64 v_262 = (v4f64)((v4i64)(d_t_153 * rate_2) & (v4i64)(d_t_153 != 0)); v4f64 d_y_97 = (v4f64)(d_y_96 + v_262);
 #line 19
-        v4f64 d_y_98 = d_y_; v4f64 d_t_156 = (v4f64)(d_y_98 + d_y_97); v4f64 d_t_157 = (v4f64)(d_t_156 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_98 = d_y_; v4f64 d_t_156 = (v4f64)(d_y_98 + d_y_97); v4f64 d_t_157 = (v4f64)(d_t_156 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_158 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_159 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_158 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_159 = (v4f64)(d_t_157 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_160 = (v4f64)((v4i64)(d_t_157 * t_551) & (v4i64)(d_t_157 != 0)); v4f64 d_t_161 = (v4f64)((v4i64)(d_t_157 * t_549) & (v4i64)(d_t_157 != 0)); v4f64 d_t_162 = -d_t_161;
+          v4f64 d_t_160 = (v4f64)((v4i64)(d_t_157 * t_551) & (v4i64)(d_t_157 != 0)); v4f64 d_t_161 = (v4f64)((v4i64)(d_t_157 * t_549) & (v4i64)(d_t_157 != 0)); v4f64 d_t_162 = -d_t_161;
 #line 11
-        v4f64 v_263 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_99 = (v4f64)((v4i64)(d_t_162 * v_263) & (v4i64)(d_t_162 != 0));
+          v4f64 v_263 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_99 = (v4f64)((v4i64)(d_t_162 * v_263) & (v4i64)(d_t_162 != 0));
 #line 11
-        v4f64 v_264 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_265 = (v4f64)((v4i64)(d_t_162 * v_264) & (v4i64)(d_t_162 != 0)); v4f64 v_266 = -t_550;
+          v4f64 v_264 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_265 = (v4f64)((v4i64)(d_t_162 * v_264) & (v4i64)(d_t_162 != 0)); v4f64 v_266 = -t_550;
 #line 11
-        v4f64 v_267 = (v4f64)((v4i64)(v_265 * v_266) & (v4i64)(v_265 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_267); v4f64 v_268 = (v4f64)((v4i64)(d_t_160 * y_90) & (v4i64)(d_t_160 != 0));
+          v4f64 v_267 = (v4f64)((v4i64)(v_265 * v_266) & (v4i64)(v_265 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_267); v4f64 v_268 = (v4f64)((v4i64)(d_t_160 * y_90) & (v4i64)(d_t_160 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_268); v4f64 v_269 = (v4f64)((v4i64)(d_t_160 * rate_2) & (v4i64)(d_t_160 != 0)); v4f64 d_y_100 = (v4f64)(d_y_99 + v_269);
+          d_rate_3 = (v4f64)(d_rate_3 + v_268); v4f64 v_269 = (v4f64)((v4i64)(d_t_160 * rate_2) & (v4i64)(d_t_160 != 0)); v4f64 d_y_100 = (v4f64)(d_y_99 + v_269);
 #line 18
-        v4f64 d_y_101 = (v4f64)(d_y_97 + d_y_100); v4f64 v_270 = (v4f64)(d_y_100 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_163 = (v4f64)(d_t_158 + v_270);
+          v4f64 d_y_101 = (v4f64)(d_y_97 + d_y_100); v4f64 v_270 = (v4f64)(d_y_100 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_163 = (v4f64)(d_t_158 + v_270);
 #line 11
-        v4f64 d_t_164 = (v4f64)((v4i64)(d_t_163 * t_544) & (v4i64)(d_t_163 != 0)); v4f64 d_t_165 = (v4f64)((v4i64)(d_t_163 * t_542) & (v4i64)(d_t_163 != 0)); v4f64 d_t_166 = -d_t_165;
+          v4f64 d_t_164 = (v4f64)((v4i64)(d_t_163 * t_544) & (v4i64)(d_t_163 != 0)); v4f64 d_t_165 = (v4f64)((v4i64)(d_t_163 * t_542) & (v4i64)(d_t_163 != 0)); v4f64 d_t_166 = -d_t_165;
 #line 11
-        v4f64 v_271 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_102 = (v4f64)((v4i64)(d_t_166 * v_271) & (v4i64)(d_t_166 != 0));
+          v4f64 v_271 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_102 = (v4f64)((v4i64)(d_t_166 * v_271) & (v4i64)(d_t_166 != 0));
 #line 11
-        v4f64 v_272 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_273 = (v4f64)((v4i64)(d_t_166 * v_272) & (v4i64)(d_t_166 != 0)); v4f64 v_274 = -t_543;
+          v4f64 v_272 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_273 = (v4f64)((v4i64)(d_t_166 * v_272) & (v4i64)(d_t_166 != 0)); v4f64 v_274 = -t_543;
 #line 11
-        v4f64 v_275 = (v4f64)((v4i64)(v_273 * v_274) & (v4i64)(v_273 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_275); v4f64 v_276 = (v4f64)((v4i64)(d_t_164 * y_89) & (v4i64)(d_t_164 != 0));
+          v4f64 v_275 = (v4f64)((v4i64)(v_273 * v_274) & (v4i64)(v_273 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_275); v4f64 v_276 = (v4f64)((v4i64)(d_t_164 * y_89) & (v4i64)(d_t_164 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_276); v4f64 v_277 = (v4f64)((v4i64)(d_t_164 * rate_2) & (v4i64)(d_t_164 != 0)); v4f64 d_y_103 = (v4f64)(d_y_102 + v_277);
+          d_rate_3 = (v4f64)(d_rate_3 + v_276); v4f64 v_277 = (v4f64)((v4i64)(d_t_164 * rate_2) & (v4i64)(d_t_164 != 0)); v4f64 d_y_103 = (v4f64)(d_y_102 + v_277);
 #line 17
-        v4f64 d_y_104 = (v4f64)(d_y_101 + d_y_103); v4f64 v_278 = (v4f64)(d_y_103 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_167 = (v4f64)(d_t_159 + v_278);
+          v4f64 d_y_104 = (v4f64)(d_y_101 + d_y_103); v4f64 v_278 = (v4f64)(d_y_103 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_167 = (v4f64)(d_t_159 + v_278);
 #line 11
-        v4f64 d_t_168 = (v4f64)((v4i64)(d_t_167 * t_537) & (v4i64)(d_t_167 != 0)); v4f64 d_t_169 = (v4f64)((v4i64)(d_t_167 * t_535) & (v4i64)(d_t_167 != 0)); v4f64 d_t_170 = -d_t_169;
+          v4f64 d_t_168 = (v4f64)((v4i64)(d_t_167 * t_537) & (v4i64)(d_t_167 != 0)); v4f64 d_t_169 = (v4f64)((v4i64)(d_t_167 * t_535) & (v4i64)(d_t_167 != 0)); v4f64 d_t_170 = -d_t_169;
 #line 11
-        v4f64 v_279 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_105 = (v4f64)((v4i64)(d_t_170 * v_279) & (v4i64)(d_t_170 != 0));
+          v4f64 v_279 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_105 = (v4f64)((v4i64)(d_t_170 * v_279) & (v4i64)(d_t_170 != 0));
 #line 11
-        v4f64 v_280 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_281 = (v4f64)((v4i64)(d_t_170 * v_280) & (v4i64)(d_t_170 != 0)); v4f64 v_282 = -t_536;
+          v4f64 v_280 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_281 = (v4f64)((v4i64)(d_t_170 * v_280) & (v4i64)(d_t_170 != 0)); v4f64 v_282 = -t_536;
 #line 11
-        v4f64 v_283 = (v4f64)((v4i64)(v_281 * v_282) & (v4i64)(v_281 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_283); v4f64 v_284 = (v4f64)((v4i64)(d_t_168 * y_88) & (v4i64)(d_t_168 != 0));
+          v4f64 v_283 = (v4f64)((v4i64)(v_281 * v_282) & (v4i64)(v_281 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_283); v4f64 v_284 = (v4f64)((v4i64)(d_t_168 * y_88) & (v4i64)(d_t_168 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_284); v4f64 v_285 = (v4f64)((v4i64)(d_t_168 * rate_2) & (v4i64)(d_t_168 != 0)); v4f64 d_y_106 = (v4f64)(d_y_105 + v_285);
+          d_rate_3 = (v4f64)(d_rate_3 + v_284); v4f64 v_285 = (v4f64)((v4i64)(d_t_168 * rate_2) & (v4i64)(d_t_168 != 0)); v4f64 d_y_106 = (v4f64)(d_y_105 + v_285);
 #line 16
-        v4f64 d_y_107 = (v4f64)(d_y_104 + d_y_106); v4f64 v_286 = (v4f64)(d_y_106 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_171 = (v4f64)(d_t_157 + v_286);
+          v4f64 d_y_107 = (v4f64)(d_y_104 + d_y_106); v4f64 v_286 = (v4f64)(d_y_106 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_171 = (v4f64)(d_t_157 + v_286);
 #line 11
-        v4f64 d_t_172 = (v4f64)((v4i64)(d_t_171 * t_532) & (v4i64)(d_t_171 != 0)); v4f64 d_t_173 = (v4f64)((v4i64)(d_t_171 * t_530) & (v4i64)(d_t_171 != 0)); v4f64 d_t_174 = -d_t_173;
+          v4f64 d_t_172 = (v4f64)((v4i64)(d_t_171 * t_532) & (v4i64)(d_t_171 != 0)); v4f64 d_t_173 = (v4f64)((v4i64)(d_t_171 * t_530) & (v4i64)(d_t_171 != 0)); v4f64 d_t_174 = -d_t_173;
 #line 11
-        v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_288 = (v4f64)((v4i64)(d_t_174 * v_287) & (v4i64)(d_t_174 != 0)); v4f64 d_y_108 = (v4f64)(d_y_107 + v_288);
+          v4f64 v_287 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_288 = (v4f64)((v4i64)(d_t_174 * v_287) & (v4i64)(d_t_174 != 0)); v4f64 d_y_108 = (v4f64)(d_y_107 + v_288);
 #line 11
-        v4f64 v_289 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_290 = (v4f64)((v4i64)(d_t_174 * v_289) & (v4i64)(d_t_174 != 0)); v4f64 v_291 = -t_531;
+          v4f64 v_289 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_290 = (v4f64)((v4i64)(d_t_174 * v_289) & (v4i64)(d_t_174 != 0)); v4f64 v_291 = -t_531;
 #line 11
-        v4f64 v_292 = (v4f64)((v4i64)(v_290 * v_291) & (v4i64)(v_290 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_292); v4f64 v_293 = (v4f64)((v4i64)(d_t_172 * y_87) & (v4i64)(d_t_172 != 0));
+          v4f64 v_292 = (v4f64)((v4i64)(v_290 * v_291) & (v4i64)(v_290 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_292); v4f64 v_293 = (v4f64)((v4i64)(d_t_172 * y_87) & (v4i64)(d_t_172 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_293); v4f64 v_294 = (v4f64)((v4i64)(d_t_172 * rate_2) & (v4i64)(d_t_172 != 0)); v4f64 d_y_109 = (v4f64)(d_y_108 + v_294);
+          d_rate_3 = (v4f64)(d_rate_3 + v_293); v4f64 v_294 = (v4f64)((v4i64)(d_t_172 * rate_2) & (v4i64)(d_t_172 != 0)); v4f64 d_y_109 = (v4f64)(d_y_108 + v_294);
 #line 19
-        v4f64 d_y_110 = d_y_; v4f64 d_t_175 = (v4f64)(d_y_110 + d_y_109); v4f64 d_t_176 = (v4f64)(d_t_175 * ((f64)0.016666666666666666 - (v4f64){0}));
+          v4f64 d_y_110 = d_y_; v4f64 d_t_175 = (v4f64)(d_y_110 + d_y_109); v4f64 d_t_176 = (v4f64)(d_t_175 * ((f64)0.016666666666666666 - (v4f64){0}));
 #line 19
-        v4f64 d_t_177 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_178 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0}));
+          v4f64 d_t_177 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0})); v4f64 d_t_178 = (v4f64)(d_t_176 * ((f64)2.0 - (v4f64){0}));
 #line 11
-        v4f64 d_t_179 = (v4f64)((v4i64)(d_t_176 * t_526) & (v4i64)(d_t_176 != 0)); v4f64 d_t_180 = (v4f64)((v4i64)(d_t_176 * t_524) & (v4i64)(d_t_176 != 0)); v4f64 d_t_181 = -d_t_180;
+          v4f64 d_t_179 = (v4f64)((v4i64)(d_t_176 * t_526) & (v4i64)(d_t_176 != 0)); v4f64 d_t_180 = (v4f64)((v4i64)(d_t_176 * t_524) & (v4i64)(d_t_176 != 0)); v4f64 d_t_181 = -d_t_180;
 #line 11
-        v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_111 = (v4f64)((v4i64)(d_t_181 * v_295) & (v4i64)(d_t_181 != 0));
+          v4f64 v_295 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_111 = (v4f64)((v4i64)(d_t_181 * v_295) & (v4i64)(d_t_181 != 0));
 #line 11
-        v4f64 v_296 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_297 = (v4f64)((v4i64)(d_t_181 * v_296) & (v4i64)(d_t_181 != 0)); v4f64 v_298 = -t_525;
+          v4f64 v_296 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_297 = (v4f64)((v4i64)(d_t_181 * v_296) & (v4i64)(d_t_181 != 0)); v4f64 v_298 = -t_525;
 #line 11
-        v4f64 v_299 = (v4f64)((v4i64)(v_297 * v_298) & (v4i64)(v_297 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_299); v4f64 v_300 = (v4f64)((v4i64)(d_t_179 * y_86) & (v4i64)(d_t_179 != 0));
+          v4f64 v_299 = (v4f64)((v4i64)(v_297 * v_298) & (v4i64)(v_297 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_299); v4f64 v_300 = (v4f64)((v4i64)(d_t_179 * y_86) & (v4i64)(d_t_179 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_300); v4f64 v_301 = (v4f64)((v4i64)(d_t_179 * rate_2) & (v4i64)(d_t_179 != 0)); v4f64 d_y_112 = (v4f64)(d_y_111 + v_301);
+          d_rate_3 = (v4f64)(d_rate_3 + v_300); v4f64 v_301 = (v4f64)((v4i64)(d_t_179 * rate_2) & (v4i64)(d_t_179 != 0)); v4f64 d_y_112 = (v4f64)(d_y_111 + v_301);
 #line 18
-        v4f64 d_y_113 = (v4f64)(d_y_109 + d_y_112); v4f64 v_302 = (v4f64)(d_y_112 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_182 = (v4f64)(d_t_177 + v_302);
+          v4f64 d_y_113 = (v4f64)(d_y_109 + d_y_112); v4f64 v_302 = (v4f64)(d_y_112 * ((f64)0.1 - (v4f64){0})); v4f64 d_t_182 = (v4f64)(d_t_177 + v_302);
 #line 11
-        v4f64 d_t_183 = (v4f64)((v4i64)(d_t_182 * t_519) & (v4i64)(d_t_182 != 0)); v4f64 d_t_184 = (v4f64)((v4i64)(d_t_182 * t_517) & (v4i64)(d_t_182 != 0)); v4f64 d_t_185 = -d_t_184;
+          v4f64 d_t_183 = (v4f64)((v4i64)(d_t_182 * t_519) & (v4i64)(d_t_182 != 0)); v4f64 d_t_184 = (v4f64)((v4i64)(d_t_182 * t_517) & (v4i64)(d_t_182 != 0)); v4f64 d_t_185 = -d_t_184;
 #line 11
-        v4f64 v_303 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_114 = (v4f64)((v4i64)(d_t_185 * v_303) & (v4i64)(d_t_185 != 0));
+          v4f64 v_303 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_114 = (v4f64)((v4i64)(d_t_185 * v_303) & (v4i64)(d_t_185 != 0));
 #line 11
-        v4f64 v_304 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_305 = (v4f64)((v4i64)(d_t_185 * v_304) & (v4i64)(d_t_185 != 0)); v4f64 v_306 = -t_518;
+          v4f64 v_304 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_305 = (v4f64)((v4i64)(d_t_185 * v_304) & (v4i64)(d_t_185 != 0)); v4f64 v_306 = -t_518;
 #line 11
-        v4f64 v_307 = (v4f64)((v4i64)(v_305 * v_306) & (v4i64)(v_305 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_307); v4f64 v_308 = (v4f64)((v4i64)(d_t_183 * y_85) & (v4i64)(d_t_183 != 0));
+          v4f64 v_307 = (v4f64)((v4i64)(v_305 * v_306) & (v4i64)(v_305 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_307); v4f64 v_308 = (v4f64)((v4i64)(d_t_183 * y_85) & (v4i64)(d_t_183 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_308); v4f64 v_309 = (v4f64)((v4i64)(d_t_183 * rate_2) & (v4i64)(d_t_183 != 0)); v4f64 d_y_115 = (v4f64)(d_y_114 + v_309);
+          d_rate_3 = (v4f64)(d_rate_3 + v_308); v4f64 v_309 = (v4f64)((v4i64)(d_t_183 * rate_2) & (v4i64)(d_t_183 != 0)); v4f64 d_y_115 = (v4f64)(d_y_114 + v_309);
 #line 17
-        v4f64 d_y_116 = (v4f64)(d_y_113 + d_y_115); v4f64 v_310 = (v4f64)(d_y_115 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_186 = (v4f64)(d_t_178 + v_310);
+          v4f64 d_y_116 = (v4f64)(d_y_113 + d_y_115); v4f64 v_310 = (v4f64)(d_y_115 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_186 = (v4f64)(d_t_178 + v_310);
 #line 11
-        v4f64 d_t_187 = (v4f64)((v4i64)(d_t_186 * t_512) & (v4i64)(d_t_186 != 0)); v4f64 d_t_188 = (v4f64)((v4i64)(d_t_186 * t_510) & (v4i64)(d_t_186 != 0)); v4f64 d_t_189 = -d_t_188;
+          v4f64 d_t_187 = (v4f64)((v4i64)(d_t_186 * t_512) & (v4i64)(d_t_186 != 0)); v4f64 d_t_188 = (v4f64)((v4i64)(d_t_186 * t_510) & (v4i64)(d_t_186 != 0)); v4f64 d_t_189 = -d_t_188;
 #line 11
-        v4f64 v_311 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_117 = (v4f64)((v4i64)(d_t_189 * v_311) & (v4i64)(d_t_189 != 0));
+          v4f64 v_311 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 d_y_117 = (v4f64)((v4i64)(d_t_189 * v_311) & (v4i64)(d_t_189 != 0));
 #line 11
-        v4f64 v_312 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_313 = (v4f64)((v4i64)(d_t_189 * v_312) & (v4i64)(d_t_189 != 0)); v4f64 v_314 = -t_511;
+          v4f64 v_312 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_313 = (v4f64)((v4i64)(d_t_189 * v_312) & (v4i64)(d_t_189 != 0)); v4f64 v_314 = -t_511;
 #line 11
-        v4f64 v_315 = (v4f64)((v4i64)(v_313 * v_314) & (v4i64)(v_313 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_315); v4f64 v_316 = (v4f64)((v4i64)(d_t_187 * y_84) & (v4i64)(d_t_187 != 0));
+          v4f64 v_315 = (v4f64)((v4i64)(v_313 * v_314) & (v4i64)(v_313 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_315); v4f64 v_316 = (v4f64)((v4i64)(d_t_187 * y_84) & (v4i64)(d_t_187 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_316); v4f64 v_317 = (v4f64)((v4i64)(d_t_187 * rate_2) & (v4i64)(d_t_187 != 0)); v4f64 d_y_118 = (v4f64)(d_y_117 + v_317);
+          d_rate_3 = (v4f64)(d_rate_3 + v_316); v4f64 v_317 = (v4f64)((v4i64)(d_t_187 * rate_2) & (v4i64)(d_t_187 != 0)); v4f64 d_y_118 = (v4f64)(d_y_117 + v_317);
 #line 16
-        v4f64 d_y_119 = (v4f64)(d_y_116 + d_y_118); v4f64 v_318 = (v4f64)(d_y_118 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_190 = (v4f64)(d_t_176 + v_318);
+          v4f64 d_y_119 = (v4f64)(d_y_116 + d_y_118); v4f64 v_318 = (v4f64)(d_y_118 * ((f64)0.05 - (v4f64){0})); v4f64 d_t_190 = (v4f64)(d_t_176 + v_318);
 #line 11
-        v4f64 d_t_191 = (v4f64)((v4i64)(d_t_190 * t_507) & (v4i64)(d_t_190 != 0)); v4f64 d_t_192 = (v4f64)((v4i64)(d_t_190 * t_505) & (v4i64)(d_t_190 != 0)); v4f64 d_t_193 = -d_t_192;
+          v4f64 d_t_191 = (v4f64)((v4i64)(d_t_190 * t_507) & (v4i64)(d_t_190 != 0)); v4f64 d_t_192 = (v4f64)((v4i64)(d_t_190 * t_505) & (v4i64)(d_t_190 != 0)); v4f64 d_t_193 = -d_t_192;
 #line 11
-        v4f64 v_319 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_320 = (v4f64)((v4i64)(d_t_193 * v_319) & (v4i64)(d_t_193 != 0)); v4f64 d_y_120 = (v4f64)(d_y_119 + v_320);
+          v4f64 v_319 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_320 = (v4f64)((v4i64)(d_t_193 * v_319) & (v4i64)(d_t_193 != 0)); v4f64 d_y_120 = (v4f64)(d_y_119 + v_320);
 #line 11
-        v4f64 v_321 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * v_321) & (v4i64)(d_t_193 != 0)); v4f64 v_323 = -t_506;
+          v4f64 v_321 = (v4f64)(((f64)1.0 - (v4f64){0}) / capacity_2); v4f64 v_322 = (v4f64)((v4i64)(d_t_193 * v_321) & (v4i64)(d_t_193 != 0)); v4f64 v_323 = -t_506;
 #line 11
-        v4f64 v_324 = (v4f64)((v4i64)(v_322 * v_323) & (v4i64)(v_322 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_324); v4f64 v_325 = (v4f64)((v4i64)(d_t_191 * y_83) & (v4i64)(d_t_191 != 0));
+          v4f64 v_324 = (v4f64)((v4i64)(v_322 * v_323) & (v4i64)(v_322 != 0)); d_capacity_3 = (v4f64)(d_capacity_3 + v_324); v4f64 v_325 = (v4f64)((v4i64)(d_t_191 * y_83) & (v4i64)(d_t_191 != 0));
 #line 11
-        d_rate_3 = (v4f64)(d_rate_3 + v_325); v4f64 v_326 = (v4f64)((v4i64)(d_t_191 * rate_2) & (v4i64)(d_t_191 != 0)); v4f64 d_y_121 = (v4f64)(d_y_120 + v_326);
+          d_rate_3 = (v4f64)(d_rate_3 + v_325); v4f64 v_326 = (v4f64)((v4i64)(d_t_191 * rate_2) & (v4i64)(d_t_191 != 0)); v4f64 d_y_121 = (v4f64)(d_y_120 + v_326);
 #line 15
-        d_y_ = (v4f64)(d_y_ + d_y_121); } }
+          d_y_ = (v4f64)(d_y_ + d_y_121); } }
 #line 21
-      addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
+        addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
 #line 13
-  break_2:;
+    break_2:;
 #line 9
-  v4f64 d_capacity_4 = d_capacity_3; d_capacity_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_capacity_4); v4f64 d_rate_4 = d_rate_3; d_rate_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_rate_4);
+    v4f64 d_capacity_4 = d_capacity_3; d_capacity_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_capacity_4); v4f64 d_rate_4 = d_rate_3; d_rate_2 = (v4f64)(((f64)0.0 - (v4f64){0}) + d_rate_4);
 #line 9
-  *(v4f64 *)&d_rate_tile_[0 * 4] = d_rate_2; *(v4f64 *)&d_capacity_tile_[0 * 4] = d_capacity_2; xk_store_tile_f64(d_rate_, d_rate_tile_, 1, 1, count, 4);
+    *(v4f64 *)&d_rate_tile_[0 * 4] = d_rate_2; *(v4f64 *)&d_capacity_tile_[0 * 4] = d_capacity_2; xk_store_tile_f64(d_rate_, d_rate_tile_, 1, 1, count, 4);
 #line 9
-  xk_store_tile_f64(d_capacity_, d_capacity_tile_, 1, 1, count, 4); return 0; }
+    xk_store_tile_f64(d_capacity_, d_capacity_tile_, 1, 1, count, 4); thread->top = top; } return 0; }
 
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
@@ -3731,11 +3772,9 @@ static __attribute__((noinline)) i64 XK(misfit_backward_blocks_)(const xk_arg *a
 #line 9
   if (!(XK_ROUND((66079.34f + ((counts_step_ == 0) ? 0.0f : XK_ROUND((f32)len_counts_ * 0.7f))) * 1.15f) < 203312.25f) || size > 67108864) return -1;
 #line 9
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 9
-  int failed = XK(misfit_backward_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 9
-  return lo; }
+  XK(misfit_backward_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(misfit_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -3757,7 +3796,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_ae7e2a183cc578f4(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_8deca3dea74e4d87(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -82,10 +82,8 @@ XK_FUNC f64 xk_copysign_f64(f64 x, f64 y) {
   u64 sign = (u64)1 << (64 - 1);
   return xk_frombits_f64((xk_bits_f64(x) & ~sign) | (xk_bits_f64(y) & sign));
 }
-XK_FUNC f64 xk_round_f64(f64 x) {
-  f64 whole = xk_trunc_f64(x), away = whole + xk_copysign_f64(1, x);
-  return xk_abs_f64(x - whole) >= (f64)0.5 ? away : whole;
-}
+// Adding a half itself would carry the number just below it to 1.
+XK_FUNC f64 xk_round_f64(f64 x) { return xk_trunc_f64(x + xk_copysign_f64(xk_frombits_f64(xk_bits_f64(0.5) - 1), x)); }
 #define XK_POLL() if (XK_UNLIKELY(*thread->canceled)) return 1
 XK_FUNC i64 xk_min_i64(i64 x, i64 y) { return x < y ? x : y; }
 XK_FUNC u64 xk_min_u64(u64 x, u64 y) { return x < y ? x : y; }
@@ -938,7 +936,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_7d962aec1b008e92(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_27a74f89e96821a0(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

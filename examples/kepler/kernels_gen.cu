@@ -34,10 +34,8 @@ XK_FUNC f64 xk_copysign_f64(f64 x, f64 y) {
   u64 sign = (u64)1 << (64 - 1);
   return xk_frombits_f64((xk_bits_f64(x) & ~sign) | (xk_bits_f64(y) & sign));
 }
-XK_FUNC f64 xk_round_f64(f64 x) {
-  f64 whole = xk_trunc_f64(x), away = whole + xk_copysign_f64(1, x);
-  return xk_abs_f64(x - whole) >= (f64)0.5 ? away : whole;
-}
+// Adding a half itself would carry the number just below it to 1.
+XK_FUNC f64 xk_round_f64(f64 x) { return xk_trunc_f64(x + xk_copysign_f64(xk_frombits_f64(xk_bits_f64(0.5) - 1), x)); }
 XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
   thread->site = site, thread->index = index, thread->length = length;
   return 1;

@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_7d962aec1b008e92(void);
+// void *xlacall_kernels_27a74f89e96821a0(void);
 import "C"
 
 import (
@@ -153,7 +153,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_7d962aec1b008e92(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kepler","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_27a74f89e96821a0(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kepler","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"main.go","digests":{"kepler":"4d4710e386f6e1f6","solve":"429154ee185470ed","solveTangent":"636fb0b2742797bb","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[

@@ -120,6 +120,11 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 }
 #define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
 #define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+// GCC's memcpy would write halves of a vector, for which a read of the whole must wait.
+XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+  if (bytes == 32) *(row *)to = *(const row *)from; else __builtin_memcpy(to, from, bytes);
+}
 // It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
 XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
   typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
@@ -152,6 +157,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -159,6 +165,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -167,30 +174,6 @@ XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length,
 XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
   f32 product = tangent * factor;
   return tangent == 0 ? 0 : product;
-}
-// It returns memory from the arena, or null if that has no room. The word after its end has the highest top so far.
-XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
-  u64 start = (thread->top + 31) & ~31ull;
-  if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
-  thread->top = start + count * size;
-  if (thread->top > *(u64 *)thread->end) *(u64 *)thread->end = thread->top;
-  return (void *)start;
-}
-XK_FUNC int xk_fail(xk_thread *thread, i64 site, i64 index, i64 length) {
-  thread->site = site, thread->index = index, thread->length = length;
-  return 1;
-}
-// It adds a tile to rows, which are all the same if step is 0.
-XK_FUNC void xk_add_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
-  if (step == 0 && count == width)
-    for (i64 k = 0; k < length; k++) {
-      f32 sum = 0;
-      for (int lane = 0; lane < width; lane += 2) sum += tile[k * width + lane] + tile[k * width + lane + 1];
-      rows[k] += sum;
-    }
-  else
-    for (int lane = 0; lane < count; lane++, rows += step)
-      for (i64 k = 0; k < length; k++) rows[k] += tile[k * width + lane];
 }
 XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 #undef XK_FUNC
@@ -568,39 +551,41 @@ XK_FUNC __attribute__((always_inline)) int XK(logOrSpecial_float32_lanes_)(v8f32
   mask |= gone_; *out0 = the_result_of_logOrSpecial_float_; return 0; }
 
 #line 14 "kernel.go"
-XK_BLOCK int XK(logSumExp_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_BLOCK int XK(logSumExp_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 14
-  f32 *result_ = (f32 *)args[1].data; i64 len_result_ = args[1].len; x_ += lo * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
+  f32 *result_ = (f32 *)args[1].data; i64 len_result_ = args[1].len; x_ += *reached * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 14
-  if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0;
-  v8f32 most_ = (f32)(-3.4028235e+38f) - (v8f32){0};
-  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
+  result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32))); u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, result_ += 8 * 1) {
+#line 14
+    i64 count = xk_min_i64(hi - lo, 8); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0;
+    v8f32 most_ = (f32)(-3.4028235e+38f) - (v8f32){0};
+    _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 16
-    v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
-    v8f32 v_3 = -most_; v8f32 v_4 = -v_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
+      v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_) * 8]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_)] - (v8f32){0}; v8f32 v_2 = v_;
+      v8f32 v_3 = -most_; v8f32 v_4 = -v_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
 #line 17
-    v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
+      v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
 #line 17
-    v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
+      v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
 #line 19
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+    v8f32 sum_ = (f32)0.0f - (v8f32){0};
+    for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 20
-    v8f32 v_13; if (x_step_) v_13 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_14 = v_13;
-    v8f32 v_15 = (v8f32)(v_14 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_15, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
+      v8f32 v_13; if (x_step_) v_13 = *(v8f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 8]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v8f32){0}; v8f32 v_14 = v_13;
+      v8f32 v_15 = (v8f32)(v_14 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_15, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
 #line 23
-  v8f32 x_2 = sum_;
+    v8f32 x_2 = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-  v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
+    v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
 #line 35
-  if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_2, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
-  v8f32 v_16 = -logParts_float32_3; v8f32 v_17 = XK_FUSED("s", logParts_float32_, ((f32)1.4286068e-06f - (v8f32){0}), v_16); v8f32 v_18 = (v8f32)(logParts_float32_2 + v_17);
+    if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_2, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
+    v8f32 v_16 = -logParts_float32_3; v8f32 v_17 = XK_FUSED("s", logParts_float32_, ((f32)1.4286068e-06f - (v8f32){0}), v_16); v8f32 v_18 = (v8f32)(logParts_float32_2 + v_17);
 #line 36
-  v8f32 v_19 = XK_FUSED("s", logParts_float32_, ((f32)0.69314575f - (v8f32){0}), v_18); v8f32 logOrSpecial_float32_;
+    v8f32 v_19 = XK_FUSED("s", logParts_float32_, ((f32)0.69314575f - (v8f32){0}), v_18); v8f32 logOrSpecial_float32_;
 #line 36
-  if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_2, v_19, &logOrSpecial_float32_, mask, thread))) return 1;
+    if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_2, v_19, &logOrSpecial_float32_, mask, thread))) return 1;
 #line 14 "kernel.go"
-  v8f32 logSumExp_ = (v8f32)(most_ + logOrSpecial_float32_); *(v8f32 *)&result_tile_[0 * 8] = logSumExp_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
+    v8f32 logSumExp_ = (v8f32)(most_ + logOrSpecial_float32_); *(v8f32 *)&result_tile_[0 * 8] = logSumExp_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
 
 #line 14 "kernel.go"
 static __attribute__((noinline)) i64 XK(logSumExp_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -609,9 +594,9 @@ static __attribute__((noinline)) i64 XK(logSumExp_blocks_)(const xk_arg *args, i
 #line 14
   if (!(XK_ROUND(((0.7f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((6.0f + XK_ROUND(0.40625f * (f32)len_x_)) + XK_ROUND(4.15625f * (f32)len_x_))) * 1.15f) < (0.0f + ((42.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(31.25f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
 #line 14
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 14
-  int failed = XK(logSumExp_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles); return lo; }
+  XK(logSumExp_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(logSumExp_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -656,13 +641,13 @@ XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
   return t_6; }
 
 #line 20 "kernel.go"
-typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 d_most_; f32 *x_; f32 most_; f32 *d_x_; f32 *sum_; f32 *d_sum_; char end; } XK(loop_3context);
+typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 d_t_; f32 *x_; f32 most_; f32 *d_x_; f32 *sum_; f32 *d_sum_; char end; } XK(loop_3context);
 #line 20
 static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given; i64 member_ = context->member_;
 #line 20
-  i64 x_step_ = context->x_step_; i64 hi_ = context->hi_; i64 d_x_step_ = context->d_x_step_; i64 len_x_ = context->len_x_; f32 d_most_ = context->d_most_; f32 *x_ = context->x_;
+  i64 x_step_ = context->x_step_; i64 hi_ = context->hi_; i64 d_x_step_ = context->d_x_step_; i64 len_x_ = context->len_x_; f32 d_t_ = context->d_t_; f32 *x_ = context->x_; f32 most_ = context->most_;
 #line 20
-  f32 most_ = context->most_; f32 *d_x_ = context->d_x_; f32 sum_ = context->sum_[part]; f32 d_sum_ = context->d_sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
+  f32 *d_x_ = context->d_x_; f32 sum_ = context->sum_[part]; f32 d_sum_ = context->d_sum_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
 #line 20
       /* The loop at kernel.go:20, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
 #line 20
@@ -674,7 +659,7 @@ static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64
 #line 20
         if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { sum_sums_[i_] = -0.0f; }
 #line 20
-        f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_sum_sums_[i_2] = -0.0f; } f32 t_4 = -d_most_; i32 turn_ = 0; for (;;) {
+        f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_sum_sums_[i_2] = -0.0f; } f32 t_4 = -d_t_; i32 turn_ = 0; for (;;) {
 #line 20
           if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_ = turn_ + i_3; f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_;
 #line 20
@@ -688,181 +673,110 @@ static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64
 #line 20
             f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_8; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_x_2 = d_x_[t_3 + (i64)lane_]; f32 d_arg_ = d_x_2 + t_4;
 #line 20
-            f32 d_t_ = xk_scale_f32(d_arg_, y_2); sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2; d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_; }
+            f32 d_t_2 = xk_scale_f32(d_arg_, y_2); sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2;
 #line 20
-          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_;
+            d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; } turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) {
 #line 20
-          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_5 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
+          f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
 #line 20
-          f32 p_ = xk_fma_f32(0.00019741752f, t_5, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_5, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_5, 0.041666478f);
+          f32 t_5 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_5, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_5, 0.008333568f);
 #line 20
-          f32 p_4 = xk_fma_f32(p_3, t_5, 0.16666666f); f32 t_6 = xk_fma_f32(p_4, t_5, 0.5f); f32 t_7 = xk_fma_f32(xk_fma_f32(t_6, t_5, 1.0f), t_5, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+          f32 p_3 = xk_fma_f32(p_2, t_5, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_5, 0.16666666f); f32 t_6 = xk_fma_f32(p_4, t_5, 0.5f); f32 t_7 = xk_fma_f32(xk_fma_f32(t_6, t_5, 1.0f), t_5, 1.0f);
 #line 20
-          u32 first_ = (u32)both_ >> 1; f32 t_8 = XK_ROUND(XK_ROUND(t_7 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+          u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1; f32 t_8 = XK_ROUND(XK_ROUND(t_7 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 20
           f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_8; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_x_2 = d_x_[t_3 + (i64)lane_]; f32 d_arg_ = d_x_2 + t_4;
 #line 20
-          f32 d_t_ = xk_scale_f32(d_arg_, y_2); sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2; d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_; }
+          f32 d_t_2 = xk_scale_f32(d_arg_, y_2); sum_sums_[(i64)(lane_ - turn_)] = sum_sums_[(i64)(lane_ - turn_)] + y_2; d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; }
 #line 20
         sum_ = sum_ + xk_total_f32(sum_sums_); d_sum_ = d_sum_ + xk_total_f32(d_sum_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_4 = start_; i_4 < stop_; i_4++) { XK_SCALAR();
 #line 20
         f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4];
-        f32 arg_2 = x_3 - most_; f32 d_arg_2 = d_x_3 + (-d_most_); f32 Exp_float32_ = XK(Exp_float32_2)(arg_2);
+        f32 arg_2 = x_3 - most_; f32 d_arg_2 = d_x_3 + (-d_t_); f32 Exp_float32_ = XK(Exp_float32_2)(arg_2);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f32 d_t_2 = xk_scale_f32(d_arg_2, Exp_float32_);
+        f32 d_t_3 = xk_scale_f32(d_arg_2, Exp_float32_);
 #line 21 "kernel.go"
-        sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_2; }
+        sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_3; }
 #line 20
       start_ = stop_; } } context->sum_[part] = sum_; context->d_sum_[part] = d_sum_; return 0; }
 
 #line 14 "kernel.go"
-XK_FUNC int XK(logSumExp_forward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(logSumExp_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 14
   f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data; i64 d_x_step_ = args[2].step; for (i64 member_ = lo; member_ < hi; member_++) {
-    f32 most_ = -3.4028235e+38f; f32 d_most_ = -0.0f;
-    for (i64 i_ = 0; i_ < len_x_; i_++) { f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_2 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, x_2);
 #line 17
-      f32 d_t_ = ((most_2 > x_2) ? d_most_2 : ((most_2 == x_2) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((x_2 > most_2) ? d_x_2 : ((most_2 == x_2) ? XK_ROUND(d_x_2 * 0.5f) : (-0.0f))); most_ = t_;
+    f32 most_ = -3.4028235e+38f; i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) {
 #line 17
-      d_most_ = d_t_; }
+        if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 17
+        i64 t_ = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_));
+#line 17
+        if (count_ < 4) goto scalar_; stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_ + (i64)lane_];
+#line 17
+          i32 t_2 = (i32)xk_bits_f32(x_2); most_part_ = xk_max_i32(most_part_, (x_2 != x_2) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 17
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 16
+        f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_];
+        f32 most_2 = most_; f32 t_3 = xk_max_f32(most_2, x_3); most_ = t_3; } start_ = stop_; } f32 most_3 = most_; i64 t_4 = ((-3.4028235e+38f) == most_3) ? 1 : 0; i64 count_2 = t_4;
+#line 17
+    f32 d_sum_ = -0.0f; i64 start_2 = 0; for (;;) { if (start_2 >= len_x_) break; i64 stop_2 = len_x_; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) {
+#line 17
+        if ((i64)((u64)len_x_ - (u64)start_2) < 16) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_2), (i64)((u64)start_2 + 1)));
+#line 17
+        i64 t_5 = (i64)((u64)start_2 + (u64)(member_ * x_step_)); i64 t_6 = hi - 1; i64 t_7 = (i64)((u64)start_2 + (u64)(member_ * d_x_step_));
+#line 17
+        i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_2), 1073741824), xk_fit_i64(t_5, 1, (t_6 * x_step_) + len_x_)), xk_fit_i64(t_7, 1, (t_6 * d_x_step_) + len_x_));
+#line 17
+        if (count_3 < 16) goto scalar_2; stop_2 = start_2 + count_3; i64 count_part_ = 0; f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) {
+#line 17
+          d_sum_sums_[i_2] = -0.0f; } i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_3) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_2 = turn_ + i_3;
+#line 17
+            f32 x_4 = x_[t_5 + (i64)lane_2]; bool t_8 = x_4 == most_3; f32 d_x_2 = d_x_[t_7 + (i64)lane_2]; f32 d_t_ = t_8 ? d_x_2 : (-0.0f);
+#line 17
+            count_part_ = (i64)((u64)count_part_ + (u64)(t_8 ? 1 : 0)); d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_t_; } turn_ = turn_ + 64; } XK_VECTOR
+#line 17
+        for (i32 lane_2 = turn_; lane_2 < (i32)count_3; lane_2++) { f32 x_4 = x_[t_5 + (i64)lane_2]; bool t_8 = x_4 == most_3; f32 d_x_2 = d_x_[t_7 + (i64)lane_2]; f32 d_t_ = t_8 ? d_x_2 : (-0.0f);
+#line 17
+          count_part_ = (i64)((u64)count_part_ + (u64)(t_8 ? 1 : 0)); d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_t_; }
+#line 17
+        count_2 = (i64)((u64)count_2 + (u64)count_part_); d_sum_ = d_sum_ + xk_total_f32(d_sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 i_4 = start_2; i_4 < stop_2; i_4++) {
+#line 17
+      XK_SCALAR();
+#line 16
+        f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4];
+        i64 count_4 = count_2; i64 t_9 = (i64)((u64)count_4 + (u64)((x_5 == most_3) ? 1 : 0)); count_2 = t_9; bool t_10 = x_5 == most_3; f32 d_t_2 = t_10 ? d_x_3 : (-0.0f); d_sum_ = d_sum_ + d_t_2; }
+#line 17
+      start_2 = stop_2; } f32 d_sum_2 = d_sum_; i64 count_5 = count_2; f32 t_11 = (f32)count_5; f32 d_t_3 = xk_scale_f32(d_sum_2, 1.0f / t_11);
 #line 19
-    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
-    f32 most_3 = most_; f32 d_most_3 = d_most_; i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 33.0f) >= 3200000)) {
+    f32 sum_ = 0.0f; f32 d_sum_3 = -0.0f;
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 33.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 20
-      f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_; f32 the_parts_of_d_sum_[256]; the_parts_of_d_sum_[0] = d_sum_;
+      f32 the_parts_of_d_sum_[256]; the_parts_of_d_sum_[0] = d_sum_3;
 #line 20
-      XK(loop_3context) context = {member_, x_step_, hi, d_x_step_, len_x_, d_most_3, x_, most_3, d_x_, the_parts_of_sum_, the_parts_of_d_sum_, 0};
+      XK(loop_3context) context = {member_, x_step_, hi, d_x_step_, len_x_, d_t_3, x_, most_3, d_x_, the_parts_of_sum_, the_parts_of_d_sum_, 0};
 #line 20
       xk_loop loop = xk_divide(XK(loop_3), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 33.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 20
         the_parts_of_sum_[part_] = -0.0f; } for (i64 part_ = 1; part_ < loop.parts; part_++) { the_parts_of_d_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1;
 #line 20
-      sum_ = the_parts_of_sum_[0]; d_sum_ = the_parts_of_d_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_ = sum_ + the_parts_of_sum_[part_]; }
+      sum_ = the_parts_of_sum_[0]; d_sum_3 = the_parts_of_d_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) { sum_ = sum_ + the_parts_of_sum_[part_]; }
 #line 20
-      for (i64 part_ = 1; part_ < loop.parts; part_++) { d_sum_ = d_sum_ + the_parts_of_d_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
+      for (i64 part_ = 1; part_ < loop.parts; part_++) { d_sum_3 = d_sum_3 + the_parts_of_d_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
 #line 20
-      f32 the_parts_of_d_sum_[1]; the_parts_of_d_sum_[0] = d_sum_;
+      f32 the_parts_of_d_sum_[1]; the_parts_of_d_sum_[0] = d_sum_3;
 #line 20
-      XK(loop_3context) context = {member_, x_step_, hi, d_x_step_, len_x_, d_most_3, x_, most_3, d_x_, the_parts_of_sum_, the_parts_of_d_sum_, 0};
+      XK(loop_3context) context = {member_, x_step_, hi, d_x_step_, len_x_, d_t_3, x_, most_3, d_x_, the_parts_of_sum_, the_parts_of_d_sum_, 0};
 #line 20
-      if (XK_UNLIKELY(XK(loop_3)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; d_sum_ = the_parts_of_d_sum_[0]; }
+      if (XK_UNLIKELY(XK(loop_3)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; d_sum_3 = the_parts_of_d_sum_[0]; }
 #line 23
-    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_;
+    f32 sum_2 = sum_; f32 d_sum_4 = d_sum_3;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    f32 d_t_2 = xk_scale_f32(d_sum_2, 1.0f / sum_2);
+    f32 d_t_4 = xk_scale_f32(d_sum_4, 1.0f / sum_2);
 #line 23 "kernel.go"
-    f32 d_t_3 = d_most_3 + d_t_2;
+    f32 d_t_5 = d_t_3 + d_t_4;
 #line 14
-    d_result_[member_] = d_t_3; } return 0; }
-
-#if XK_LANES == 1
-#line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_2)(v8f32 x_, v8f32 *out0, v8i32 mask, xk_thread *thread) {
-#line 22
-  v8f32 shifted_ = (f32)0.0f - (v8f32){0};
-  shifted_ = XK_FUSED("s", x_, ((f32)1.442695f - (v8f32){0}), ((f32)1.2582912e+07f - (v8f32){0}));
-  v8f32 n_ = (v8f32)(shifted_ - ((f32)1.2582912e+07f - (v8f32){0}));
-  v8f32 v_ = XK_FUSED("s", n_, ((f32)(-0.69314575f) - (v8f32){0}), x_); v8f32 t_ = XK_FUSED("s", n_, ((f32)(-1.4286068e-06f) - (v8f32){0}), v_); v8f32 t_2 = shifted_;
-#line 8 "github.com/xlacall/xlacall/xlaffi/kernel/polynomials.go"
-  v8f32 p_ = XK_FUSED("s", ((f32)0.00019741752f - (v8f32){0}), t_, ((f32)0.0013933713f - (v8f32){0}));
-  p_ = XK_FUSED("s", p_, t_, ((f32)0.008333568f - (v8f32){0}));
-  p_ = XK_FUSED("s", p_, t_, ((f32)0.041666478f - (v8f32){0}));
-  p_ = XK_FUSED("s", p_, t_, ((f32)0.16666666f - (v8f32){0}));
-  v8f32 t_3 = XK_FUSED("s", p_, t_, ((f32)0.5f - (v8f32){0}));
-#line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 v_2 = XK_FUSED("s", t_3, t_, ((f32)1.0f - (v8f32){0})); v8f32 t_4 = XK_FUSED("s", v_2, t_, ((f32)1.0f - (v8f32){0}));
-#line 77 "github.com/xlacall/xlacall/xlaffi/kernel/float.go"
-  v8u32 v_3 = (v8u32)t_2; v8u32 both_ = (v8u32)((v8u32)v_3 + (v8u32)((u32)254u - (v8u32){0}));
-  v8u32 first_ = (v8u32)((v8u32)both_ >> 1);
-  v8u32 v_4 = (v8u32)((v8u32)first_ << 23); v8f32 v_5 = (v8f32)v_4; v8f32 v_6 = (v8f32)(t_4 * v_5); v8u32 v_7 = (v8u32)((v8u32)both_ - (v8u32)first_); v8u32 v_8 = (v8u32)((v8u32)v_7 << 23);
-#line 79
-  v8f32 v_9 = (v8f32)v_8; v8f32 t_5 = (v8f32)(v_6 * v_9);
-#line 38 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
-  v8f32 y_ = t_5;
-  v8i32 v_10 = __builtin_convertvector(x_ > ((f32)90.0f - (v8f32){0}), v8i32); v8i32 v_11 = mask; mask &= v_10; {
-    y_ = (v8f32)XK_BLEND(mask, ((f32)xk_frombits_f32(0x7f800000u) - (v8f32){0}), y_); }
-#line 39
-  mask = v_11;
-#line 42
-  v8i32 v_12 = __builtin_convertvector(x_ < ((f32)(-104.0f) - (v8f32){0}), v8i32); v8i32 v_13 = mask; mask &= v_12; {
-    y_ = (v8f32)XK_BLEND(mask, ((f32)0.0f - (v8f32){0}), y_); }
-#line 42
-  mask = v_13;
-#line 45
-  v8f32 t_6 = y_;
-#line 36
-  *out0 = t_6; return 0; }
-
-#line 14 "kernel.go"
-XK_BLOCK int XK(logSumExp_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 14
-  f32 *d_result_ = (f32 *)args[1].data; i64 len_result_ = args[1].len; f32 *d_x_ = (f32 *)args[2].data; i64 len_x_2 = args[2].len; i64 d_x_step_ = args[2].step; x_ += lo * x_step_;
-#line 14
-  f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); d_result_ += lo * 1;
-#line 14
-  f32 d_result_tile_[8] __attribute__((aligned(32))); d_x_ += lo * d_x_step_; f32 *d_x_tile_ = (f32 *)tiles; tiles += (d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
-#line 14
-  if (d_x_step_) xk_load_tile_f32(d_x_tile_, d_x_, d_x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0};
-  v8f32 most_ = (f32)(-3.4028235e+38f) - (v8f32){0}; v8f32 d_most_ = (f32)(-0.0f) - (v8f32){0};
-  for (i64 i_ = 0; i_ < len_x_; i_++) { { v8f32 v_; if (x_step_) v_ = *(v8f32 *)&x_tile_[i_ * 8]; else v_ = (f32)x_[i_] - (v8f32){0}; v8f32 x_2 = v_;
-#line 16
-    v8f32 v_2; if (d_x_step_) v_2 = *(v8f32 *)&d_x_tile_[i_ * 8]; else v_2 = (f32)d_x_[i_] - (v8f32){0}; v8f32 d_x_2 = v_2;
-    v8f32 most_2 = most_; v8f32 d_most_2 = d_most_; v8f32 v_3 = -most_2; v8f32 v_4 = -x_2; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4);
-#line 17
-    v8i32 v_7 = (v8i32)v_6; v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
-#line 17
-    v8f32 v_12 = (v8f32)v_11; v8f32 t_ = -v_12; v8i32 v_13 = __builtin_convertvector(most_2 > x_2, v8i32); v8i32 v_14 = __builtin_convertvector(most_2 == x_2, v8i32);
-#line 17
-    v8f32 v_15 = (v8f32)(d_most_2 * ((f32)0.5f - (v8f32){0})); v8f32 v_16 = (v8f32)XK_BLEND(v_14, v_15, ((f32)(-0.0f) - (v8f32){0})); v8f32 v_17 = (v8f32)XK_BLEND(v_13, d_most_2, v_16);
-#line 17
-    v8i32 v_18 = __builtin_convertvector(x_2 > most_2, v8i32); v8i32 v_19 = __builtin_convertvector(most_2 == x_2, v8i32); v8f32 v_20 = (v8f32)(d_x_2 * ((f32)0.5f - (v8f32){0}));
-#line 17
-    v8f32 v_21 = (v8f32)XK_BLEND(v_19, v_20, ((f32)(-0.0f) - (v8f32){0})); v8f32 v_22 = (v8f32)XK_BLEND(v_18, d_x_2, v_21); v8f32 d_t_ = (v8f32)(v_17 + v_22); most_ = t_; d_most_ = d_t_; } }
-#line 19
-  v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 d_sum_ = (f32)(-0.0f) - (v8f32){0};
-  v8f32 most_3 = most_; v8f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_x_; i_2++) { { v8f32 v_23; if (x_step_) v_23 = *(v8f32 *)&x_tile_[i_2 * 8]; else v_23 = (f32)x_[i_2] - (v8f32){0};
-#line 20
-    v8f32 x_3 = v_23; v8f32 v_24; if (d_x_step_) v_24 = *(v8f32 *)&d_x_tile_[i_2 * 8]; else v_24 = (f32)d_x_[i_2] - (v8f32){0}; v8f32 d_x_3 = v_24;
-    v8f32 arg_ = (v8f32)(x_3 - most_3); v8f32 v_25 = -d_most_3; v8f32 d_arg_ = (v8f32)(d_x_3 + v_25); v8f32 Exp_float32_;
-#line 21
-    if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1;
-#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 d_t_2 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0));
-#line 21 "kernel.go"
-    sum_ = (v8f32)(sum_ + Exp_float32_); d_sum_ = (v8f32)(d_sum_ + d_t_2); } }
-#line 23
-  v8f32 sum_2 = sum_; v8f32 d_sum_2 = d_sum_;
-#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_26 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_3 = (v8f32)((v8i32)(d_sum_2 * v_26) & (v8i32)(d_sum_2 != 0));
-#line 23 "kernel.go"
-  v8f32 d_t_4 = (v8f32)(d_most_3 + d_t_3);
-#line 14
-  *(v8f32 *)&d_result_tile_[0 * 8] = d_t_4; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); return 0; }
-
-#line 14 "kernel.go"
-static __attribute__((noinline)) i64 XK(logSumExp_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 14
-  i64 d_x_step_ = args[2].step; i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (u64)((d_x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)));
-#line 14
-  if (!(XK_ROUND((((0.7f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((d_x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + ((0.875f + XK_ROUND(1.875f * (f32)len_x_)) + XK_ROUND(4.75f * (f32)len_x_))) * 1.15f) < (0.0f + ((7.0f + XK_ROUND(15.0f * (f32)len_x_)) + (30.0f + XK_ROUND(XK_ROUND(36.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
-#line 14
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
-#line 14
-  int failed = XK(logSumExp_forward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 14
-  return lo; }
-#endif
-XK_FUNC int XK(logSumExp_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
-  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
-#if XK_LANES
-    i64 reached = hi - lo < 4 ? -1 : avx2_logSumExp_forward_blocks_(args, lo, hi, thread);
-    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
-#endif
-    if (lo < stop && XK(logSumExp_forward_singly_)(args, lo, stop, thread)) return 1;
-  }
-  return 0;
-}
+    d_result_[member_] = d_t_5; } return 0; }
 
 #line 14 "kernel.go"
 typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 len_x_; f32 *x_; f32 most_; f32 *sum_; char end; } XK(loop_4context);
@@ -911,23 +825,23 @@ static __attribute__((noinline)) int XK(loop_4)(const void *given, i64 from, i64
       start_ = stop_; } } context->sum_[part] = sum_; return 0; }
 
 #line 20 "kernel.go"
-typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 *x_; f32 most_; f32 d_t_; f32 *d_x_; f32 *d_most_; char end; } XK(loop_5context);
+typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 *x_; f32 most_; f32 d_t_; f32 *d_x_; f32 *d_t_2; char end; } XK(loop_5context);
 #line 20
 static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_5context) *context = given; i64 member_ = context->member_;
 #line 20
   i64 x_step_ = context->x_step_; i64 hi_ = context->hi_; i64 d_x_step_ = context->d_x_step_; i64 len_x_ = context->len_x_; f32 *x_ = context->x_; f32 most_ = context->most_; f32 d_t_ = context->d_t_;
 #line 20
-  f32 *d_x_ = context->d_x_; f32 d_most_ = context->d_most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:20, in vectors. */ if (XK_VECTORS)
+  f32 *d_x_ = context->d_x_; f32 d_t_2 = context->d_t_2[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:20, in vectors. */ if (XK_VECTORS) {
 #line 20
-      { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+        if ((i64)((u64)to - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
 #line 20
         i64 t_ = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
 #line 20
         i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * x_step_) + len_x_)), xk_fit_i64(t_3, 1, (t_2 * d_x_step_) + len_x_));
 #line 20
-        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_most_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_most_sums_[i_] = -0.0f; }
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_t_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_t_sums_[i_] = -0.0f; } i32 turn_ = 0;
 #line 20
-        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_;
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_;
 #line 20
             f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
 #line 20
@@ -937,9 +851,9 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
 #line 20
             u32 first_ = (u32)both_ >> 1; f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 20
-            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_x_[t_3 + (i64)lane_];
+            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_3 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_x_[t_3 + (i64)lane_];
 #line 20
-            f32 an_element_of_d_x_ = t_8 + d_t_2; d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_x_[t_3 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; }
+            f32 an_element_of_d_x_ = t_8 + d_t_3; d_t_sums_[(i64)(lane_ - turn_)] = d_t_sums_[(i64)(lane_ - turn_)] + (-d_t_3); d_x_[t_3 + (i64)lane_] = an_element_of_d_x_; } turn_ = turn_ + 64; }
 #line 20
         XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_ + (i64)lane_]; f32 arg_ = x_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f);
 #line 20
@@ -951,56 +865,102 @@ static __attribute__((noinline)) int XK(loop_5)(const void *given, i64 from, i64
 #line 20
           f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7;
 #line 20
-          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_x_[t_3 + (i64)lane_]; f32 an_element_of_d_x_ = t_8 + d_t_2;
+          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_3 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_x_[t_3 + (i64)lane_]; f32 an_element_of_d_x_ = t_8 + d_t_3;
 #line 20
-          d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_x_[t_3 + (i64)lane_] = an_element_of_d_x_; } d_most_ = d_most_ + xk_total_f32(d_most_sums_);
+          d_t_sums_[(i64)(lane_ - turn_)] = d_t_sums_[(i64)(lane_ - turn_)] + (-d_t_3); d_x_[t_3 + (i64)lane_] = an_element_of_d_x_; } d_t_2 = d_t_2 + xk_total_f32(d_t_sums_); start_ = stop_;
 #line 20
-        start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
+        continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 arg_2 = x_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_);
+        f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 arg_2 = x_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_4 = xk_scale_f32(d_t_, Exp_float32_);
 #line 21 "kernel.go"
-        d_most_ = d_most_ + (-d_t_3);
+        d_t_2 = d_t_2 + (-d_t_4);
 #line 20
-        d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] + d_t_3; } start_ = stop_; } } context->d_most_[part] = d_most_; return 0; }
+        d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] + d_t_4; } start_ = stop_; } } context->d_t_2[part] = d_t_2; return 0; }
+
+#line 17 "kernel.go"
+typedef struct { i64 member_; i64 x_step_; i64 hi_; i64 d_x_step_; i64 len_x_; f32 *d_x_; f32 *x_; f32 most_; f32 d_sum_; char end; } XK(loop_6context);
+#line 17
+static __attribute__((noinline)) int XK(loop_6)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_6context) *context = given; i64 member_ = context->member_;
+#line 17
+  i64 x_step_ = context->x_step_; i64 hi_ = context->hi_; i64 d_x_step_ = context->d_x_step_; i64 len_x_ = context->len_x_; f32 *d_x_ = context->d_x_; f32 *x_ = context->x_;
+#line 17
+  f32 most_ = context->most_; f32 d_sum_ = context->d_sum_; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) {
+#line 17
+        if ((i64)((u64)to - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1)));
+#line 17
+        i64 t_ = (i64)((u64)start_ + (u64)(member_ * x_step_)); i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)(member_ * d_x_step_));
+#line 17
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * x_step_) + len_x_)), xk_fit_i64(t_3, 1, (t_2 * d_x_step_) + len_x_));
+#line 17
+        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_4 = d_x_[t_3 + (i64)lane_]; f32 x_2 = x_[t_ + (i64)lane_];
+#line 17
+          bool t_5 = x_2 == most_; f32 d_x_2 = t_5 ? d_sum_ : (-0.0f); f32 an_element_of_d_x_ = t_4 + d_x_2; d_x_[t_3 + (i64)lane_] = an_element_of_d_x_; } start_ = stop_; continue; } scalar_:;
+#line 17
+      for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR(); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_]; bool t_6 = x_3 == most_; f32 d_x_3 = t_6 ? d_sum_ : (-0.0f);
+#line 16
+        d_x_[(u64)(member_ * d_x_step_) + (u64)i_] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_] + d_x_3; }
+      start_ = stop_; } } return 0; }
 
 #line 14 "kernel.go"
-XK_FUNC int XK(logSumExp_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_FUNC int XK(logSumExp_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 14
-  f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data; i64 d_x_step_ = args[2].step; addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_;
-    f32 most_ = -3.4028235e+38f;
-    addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
-    for (;;) {
-#line 16
-      raw *node_2 = xk_reserve(thread, 48, sizeof(raw)); if (XK_UNLIKELY(!node_2)) { xk_fail(thread, 0, 48, 0); return thread->member = member_, 1; } i64 from_ = next_;
-#line 16
-      (*(addr *)(addr)node_2) = node_; (*(i64 *)((addr)node_2 + (u64)8 * 1)) = from_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); (*(f32 *)((addr)node_2 + (u64)40 * 1)) = most_;
-#line 16
-      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_) - (u64)from_), budget_ / 4); addr mark_2 = thread->top;
-#line 16
-      f32 *tape_ = xk_reserve(thread, capacity_, sizeof(f32)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 1, capacity_, 0); return thread->member = member_, 1; }
-#line 16
-      (*(i64 *)((addr)node_2 + (u64)24 * 1)) = capacity_; (*(addr *)((addr)node_2 + (u64)32 * 1)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
-      for (i64 i_ = from_; i_ < stop_; i_++) {
-#line 16
-        i64 position_ = (i64)((u64)i_ - (u64)from_); f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_];
-        f32 most_2 = most_; tape_[position_] = most_2; f32 t_ = xk_max_f32(most_2, x_2); most_ = t_; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_; if (stop_ >= len_x_) break; thread->top = mark_2; }
+  f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data; i64 d_x_step_ = args[2].step; for (i64 member_ = lo; member_ < hi; member_++) {
 #line 17
-    addr node_3 = node_;
+    f32 most_ = -3.4028235e+38f;
+#line 14
+    i64 start_ = 0; for (;;) { if (start_ >= len_x_) break; i64 stop_ = len_x_; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)len_x_ - (u64)start_) < 4) goto scalar_;
+#line 14
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_), (i64)((u64)start_ + 1))); i64 t_ = (i64)((u64)start_ + (u64)(member_ * x_step_));
+#line 14
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * x_step_) + len_x_)); if (count_ < 4) goto scalar_; stop_ = start_ + count_;
+#line 14
+        i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 x_2 = x_[t_ + (i64)lane_]; i32 t_2 = (i32)xk_bits_f32(x_2);
+#line 14
+          most_part_ = xk_max_i32(most_part_, (x_2 != x_2) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 14
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 16
+        f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_];
+        f32 most_2 = most_; f32 t_3 = xk_max_f32(most_2, x_3); most_ = t_3; }
+#line 14
+      start_ = stop_; }
+#line 17
+    f32 most_3 = most_; i64 t_4 = ((-3.4028235e+38f) == most_3) ? 1 : 0; i64 count_2 = t_4;
+#line 14
+    i64 start_2 = 0; for (;;) { if (start_2 >= len_x_) break; i64 stop_2 = len_x_; /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) {
+#line 14
+        if ((i64)((u64)len_x_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_x_ - (u64)start_2), (i64)((u64)start_2 + 1)));
+#line 14
+        i64 t_5 = (i64)((u64)start_2 + (u64)(member_ * x_step_));
+#line 14
+        i64 count_3 = xk_min_i64(xk_min_i64((i64)((u64)len_x_ - (u64)start_2), 1073741824), xk_fit_i64(t_5, 1, ((hi - 1) * x_step_) + len_x_)); if (count_3 < 4) goto scalar_2;
+#line 14
+        stop_2 = start_2 + count_3; i64 count_part_ = 0; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_3; lane_2++) { f32 x_4 = x_[t_5 + (i64)lane_2];
+#line 14
+          count_part_ = (i64)((u64)count_part_ + (u64)((x_4 == most_3) ? 1 : 0)); } count_2 = (i64)((u64)count_2 + (u64)count_part_); start_2 = stop_2; continue; } scalar_2:;
+#line 14
+      for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR();
+#line 16
+        f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_2];
+        i64 count_4 = count_2; i64 t_6 = (i64)((u64)count_4 + (u64)((x_5 == most_3) ? 1 : 0)); count_2 = t_6; }
+#line 14
+      start_2 = stop_2; }
+#line 17
+    i64 count_5 = count_2; f32 t_7 = (f32)count_5;
 #line 19
     f32 sum_ = 0.0f;
-    f32 most_3 = most_;
 #line 14
-    i64 from_2 = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 28.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
+    i64 from_ = 0; i64 to_ = len_x_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 28.0f) >= 3200000)) { f32 the_parts_of_sum_[256]; the_parts_of_sum_[0] = sum_;
 #line 14
       XK(loop_4context) context = {member_, x_step_, hi, len_x_, x_, most_3, the_parts_of_sum_, 0};
 #line 14
-      xk_loop loop = xk_divide(XK(loop_4), &context, from_2, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 28.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_4), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 28.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 14
         the_parts_of_sum_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; sum_ = the_parts_of_sum_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 14
         sum_ = sum_ + the_parts_of_sum_[part_]; } } else { f32 the_parts_of_sum_[1]; the_parts_of_sum_[0] = sum_;
 #line 14
-      XK(loop_4context) context = {member_, x_step_, hi, len_x_, x_, most_3, the_parts_of_sum_, 0}; if (XK_UNLIKELY(XK(loop_4)(&context, from_2, to_, 0, thread))) return thread->member = member_, 1;
+      XK(loop_4context) context = {member_, x_step_, hi, len_x_, x_, most_3, the_parts_of_sum_, 0}; if (XK_UNLIKELY(XK(loop_4)(&context, from_, to_, 0, thread))) return thread->member = member_, 1;
 #line 14
       sum_ = the_parts_of_sum_[0]; }
 #line 23
@@ -1010,169 +970,50 @@ XK_FUNC int XK(logSumExp_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, x
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
     f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_2);
 #line 20 "kernel.go"
-    f32 d_most_ = d_result_2; i64 count_ = xk_max_i64(len_x_, 0); i64 from_3 = 0; i64 to_2 = count_; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_3), 0) * 33.0f) >= 3200000)) {
+    f32 d_t_2 = d_result_2; i64 count_6 = xk_max_i64(len_x_, 0); i64 from_2 = 0; i64 to_2 = count_6; if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 33.0f) >= 3200000)) {
 #line 20
-      f32 the_parts_of_d_most_[256]; the_parts_of_d_most_[0] = d_most_; XK(loop_5context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, most_3, d_t_, d_x_, the_parts_of_d_most_, 0};
+      f32 the_parts_of_d_t_[256]; the_parts_of_d_t_[0] = d_t_2; XK(loop_5context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, most_3, d_t_, d_x_, the_parts_of_d_t_, 0};
 #line 20
-      xk_loop loop = xk_divide(XK(loop_5), &context, from_3, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_3), 0) * 33.0f) / 3200000, 64);
+      xk_loop loop = xk_divide(XK(loop_5), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 33.0f) / 3200000, 64);
 #line 20
-      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_d_most_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0];
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { the_parts_of_d_t_[part_2] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_t_2 = the_parts_of_d_t_[0];
 #line 20
-      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { d_most_ = d_most_ + the_parts_of_d_most_[part_2]; } } else { f32 the_parts_of_d_most_[1]; the_parts_of_d_most_[0] = d_most_;
+      for (i64 part_2 = 1; part_2 < loop.parts; part_2++) { d_t_2 = d_t_2 + the_parts_of_d_t_[part_2]; } } else { f32 the_parts_of_d_t_[1]; the_parts_of_d_t_[0] = d_t_2;
 #line 20
-      XK(loop_5context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, most_3, d_t_, d_x_, the_parts_of_d_most_, 0};
+      XK(loop_5context) context = {member_, x_step_, hi, d_x_step_, len_x_, x_, most_3, d_t_, d_x_, the_parts_of_d_t_, 0};
 #line 20
-      if (XK_UNLIKELY(XK(loop_5)(&context, from_3, to_2, 0, thread))) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; } f32 d_most_2 = d_most_; f32 d_most_3 = -0.0f;
-#line 20
-    d_most_3 = d_most_2;
-#line 16
-    addr node_4 = node_3; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 1));
-#line 16
-        i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 1)); addr tape_2 = saved_4;
-        if (node_5 != node_3) {
-#line 16
-          f32 saved_5 = (*(f32 *)(node_5 + (u64)40 * 1)); f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, sizeof(f32));
-#line 16
-          if (XK_UNLIKELY(!tape_3)) { xk_fail(thread, 1, saved_3, 0); return thread->member = member_, 1; } tape_2 = (addr)tape_3;
-          for (i64 i_2 = saved_; i_2 < saved_2; i_2++) {
-#line 16
-            i64 position_2 = (i64)((u64)i_2 - (u64)saved_); f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2];
-            f32 most_5 = most_4; tape_3[position_2] = most_5; f32 t_2 = xk_max_f32(most_5, x_3); most_4 = t_2; } } addr tape_4 = tape_2; i64 count_2 = (i64)((u64)saved_2 - (u64)saved_);
-#line 16
-        i64 extent_ = saved_3; f32 *tape_5 = (f32 *)(tape_4);
-        for (i64 i_3 = 0; i_3 < count_2; i_3++) { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_3); i64 i_4 = (i64)((u64)saved_ + (u64)position_3); f32 d_most_4 = d_most_3; d_most_3 = -0.0f;
+      if (XK_UNLIKELY(XK(loop_5)(&context, from_2, to_2, 0, thread))) return thread->member = member_, 1; d_t_2 = the_parts_of_d_t_[0]; }
 #line 17
-          f32 most_6 = tape_5[position_3]; f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 d_most_5 = (most_6 > x_4) ? d_most_4 : ((most_6 == x_4) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f));
+    f32 d_t_3 = d_t_2; f32 d_sum_ = xk_scale_f32(d_t_3, 1.0f / t_7); i64 count_7 = xk_max_i64(len_x_, 0); i64 from_3 = 0; i64 to_3 = count_7;
 #line 17
-          f32 d_x_2 = (x_4 > most_6) ? d_most_4 : ((most_6 == x_4) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f)); d_most_3 = d_most_5;
+    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 7.0f) >= 3200000)) {
+#line 17
+      XK(loop_6context) context = {member_, x_step_, hi, d_x_step_, len_x_, d_x_, x_, most_3, d_sum_, 0};
+#line 17
+      xk_loop loop = xk_divide(XK(loop_6), &context, from_3, to_3, XK_ROUND((f32)xk_max_i64((i64)((u64)to_3 - (u64)from_3), 0) * 7.0f) / 3200000, 64);
+#line 17
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_3 = from_3; for (;;) { if (start_3 >= to_3) break; i64 stop_3 = to_3;
+#line 17
+          /* The loop at kernel.go:16, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_3 - (u64)start_3) < 4) goto scalar_3;
+#line 17
+            stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)to_3 - (u64)start_3), (i64)(((u64)start_3 - (u64)from_3) + 1))); i64 t_8 = (i64)((u64)start_3 + (u64)(member_ * x_step_));
+#line 17
+            i64 t_9 = hi - 1; i64 t_10 = (i64)((u64)start_3 + (u64)(member_ * d_x_step_));
+#line 17
+            i64 count_8 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_3 - (u64)start_3), 1073741824), xk_fit_i64(t_8, 1, (t_9 * x_step_) + len_x_)), xk_fit_i64(t_10, 1, (t_9 * d_x_step_) + len_x_));
+#line 17
+            if (count_8 < 4) goto scalar_3; stop_3 = start_3 + count_8; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_8; lane_3++) { f32 t_11 = d_x_[t_10 + (i64)lane_3];
+#line 17
+              f32 x_6 = x_[t_8 + (i64)lane_3]; bool t_12 = x_6 == most_3; f32 d_x_2 = t_12 ? d_sum_ : (-0.0f); f32 an_element_of_d_x_ = t_11 + d_x_2; d_x_[t_10 + (i64)lane_3] = an_element_of_d_x_; }
+#line 17
+            start_3 = stop_3; continue; } scalar_3:; for (i64 i_3 = start_3; i_3 < stop_3; i_3++) { XK_SCALAR(); f32 x_7 = x_[(u64)(member_ * x_step_) + (u64)i_3]; bool t_13 = x_7 == most_3;
+#line 17
+            f32 d_x_3 = t_13 ? d_sum_ : (-0.0f);
 #line 16
-          d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] + d_x_2; }
-        addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) goto break_; } }
-#line 16
-    break_:; }
+            d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3] + d_x_3; }
+          start_3 = stop_3; } } } }
 #line 14
   return 0; }
-
-#if XK_LANES == 1
-#line 14 "kernel.go"
-XK_BLOCK int XK(logSumExp_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 14
-  f32 *d_result_ = (f32 *)args[1].data; i64 len_result_ = args[1].len; f32 *d_x_ = (f32 *)args[2].data; i64 len_x_2 = args[2].len; i64 d_x_step_ = args[2].step; x_ += lo * x_step_;
-#line 14
-  f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); d_result_ += lo * 1;
-#line 14
-  f32 d_result_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(d_result_tile_, d_result_, 1, 1, count, 8); d_x_ += lo * d_x_step_;
-#line 14
-  f32 *d_x_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); __builtin_memset(d_x_tile_, 0, len_x_ * 32); v8i32 mask = ~(v8i32){0};
-  v8f32 most_ = (f32)(-3.4028235e+38f) - (v8f32){0};
-  addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
-  { for (;;) { {
-#line 16
-      raw *node_2 = xk_reserve(thread, 48, 8); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v8i64 v_ = (i64)from_ - (v8i64){0};
-#line 16
-      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 8)) = v_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); *(v8f32 *)&(*(f32 *)((addr)node_2 + (u64)40 * 8)) = most_;
-#line 16
-      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_x_, from_) - (u64)from_), budget_ / 4); addr mark_ = thread->top;
-#line 16
-      f32 *tape_ = xk_reserve(thread, capacity_, 32); if (XK_UNLIKELY(!tape_)) return 1; v8i64 v_2 = (i64)capacity_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 8)) = v_2;
-#line 16
-      (*(addr *)((addr)node_2 + (u64)32 * 8)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
-      for (i64 i_ = from_; i_ < stop_; i_++) { {
-#line 16
-        i64 position_ = (i64)((u64)i_ - (u64)from_); v8f32 v_3; if (x_step_) v_3 = *(v8f32 *)&x_tile_[i_ * 8]; else v_3 = (f32)x_[i_] - (v8f32){0}; v8f32 x_2 = v_3;
-        v8f32 most_2 = most_; *(v8f32 *)&tape_[position_ * 8] = most_2; v8f32 v_4 = -most_2; v8f32 v_5 = -x_2; v8i32 v_6 = __builtin_convertvector(v_4 < v_5, v8i32);
-#line 17
-        v8f32 v_7 = (v8f32)XK_BLEND(v_6, v_4, v_5); v8i32 v_8 = (v8i32)v_7; v8i32 v_9 = __builtin_convertvector(v_5 < v_4, v8i32); v8f32 v_10 = (v8f32)XK_BLEND(v_9, v_5, v_4);
-#line 17
-        v8i32 v_11 = (v8i32)v_10; v8i32 v_12 = (v8i32)((v8u32)v_8 | (v8u32)v_11); v8f32 v_13 = (v8f32)v_12; v8f32 t_ = -v_13; most_ = t_; } } v8i64 v_14 = (i64)stop_ - (v8i64){0};
-#line 17
-      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 8)) = v_14; if (stop_ >= len_x_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
-#line 19
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  v8f32 most_3 = most_;
-#line 14
-  for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
-#line 20
-    v8f32 v_15; if (x_step_) v_15 = *(v8f32 *)&x_tile_[i_2 * 8]; else v_15 = (f32)x_[i_2] - (v8f32){0}; v8f32 x_3 = v_15;
-    v8f32 arg_ = (v8f32)(x_3 - most_3); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
-#line 23
-  v8f32 sum_2 = sum_;
-#line 14
-  v8f32 d_result_2 = *(v8f32 *)&d_result_tile_[0 * 8];
-#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_16 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_ = (v8f32)((v8i32)(d_result_2 * v_16) & (v8i32)(d_result_2 != 0));
-#line 20 "kernel.go"
-  v8f32 d_most_ = d_result_2; i64 count_ = xk_max_i64(len_x_, 0); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
-#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 v_17; if (x_step_) v_17 = *(v8f32 *)&x_tile_[i_3 * 8]; else v_17 = (f32)x_[i_3] - (v8f32){0}; v8f32 x_4 = v_17; v8f32 arg_2 = (v8f32)(x_4 - most_3); v8f32 Exp_float32_2;
-#line 29
-    if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_2, &Exp_float32_2, mask, thread))) return 1; v8f32 d_t_2 = (v8f32)((v8i32)(d_t_ * Exp_float32_2) & (v8i32)(d_t_ != 0));
-#line 21 "kernel.go"
-    v8f32 v_18 = -d_t_2; d_most_ = (v8f32)(d_most_ + v_18);
-#line 20
-    v8f32 v_19 = *(v8f32 *)&d_x_tile_[i_3 * 8]; v8f32 v_20 = (v8f32)(v_19 + d_t_2); *(v8f32 *)&d_x_tile_[i_3 * 8] = v_20; } } v8f32 d_most_2 = d_most_; v8f32 d_most_3 = (f32)(-0.0f) - (v8f32){0};
-#line 20
-  d_most_3 = d_most_2;
-#line 16
-  addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 8));
-#line 16
-      i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 8)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 8)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 8)); addr tape_2 = saved_4;
-      if (node_5 != node_3) {
-#line 16
-        v8f32 saved_5 = *(v8f32 *)&(*(f32 *)(node_5 + (u64)40 * 8)); v8f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, 32); if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
-        for (i64 i_4 = saved_; i_4 < saved_2; i_4++) { {
-#line 16
-          i64 position_2 = (i64)((u64)i_4 - (u64)saved_); v8f32 v_21; if (x_step_) v_21 = *(v8f32 *)&x_tile_[i_4 * 8]; else v_21 = (f32)x_[i_4] - (v8f32){0}; v8f32 x_5 = v_21;
-          v8f32 most_5 = most_4; *(v8f32 *)&tape_3[position_2 * 8] = most_5; v8f32 v_22 = -most_5; v8f32 v_23 = -x_5; v8i32 v_24 = __builtin_convertvector(v_22 < v_23, v8i32);
-#line 17
-          v8f32 v_25 = (v8f32)XK_BLEND(v_24, v_22, v_23); v8i32 v_26 = (v8i32)v_25; v8i32 v_27 = __builtin_convertvector(v_23 < v_22, v8i32); v8f32 v_28 = (v8f32)XK_BLEND(v_27, v_23, v_22);
-#line 17
-          v8i32 v_29 = (v8i32)v_28; v8i32 v_30 = (v8i32)((v8u32)v_26 | (v8u32)v_29); v8f32 v_31 = (v8f32)v_30; v8f32 t_2 = -v_31; most_4 = t_2; } } } addr tape_4 = tape_2;
-#line 17
-      i64 count_2 = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_5 = 0; i_5 < count_2; i_5++) { { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_5);
-#line 17
-        i64 i_6 = (i64)((u64)saved_ + (u64)position_3); v8f32 d_most_4 = d_most_3; d_most_3 = (f32)(-0.0f) - (v8f32){0}; v8f32 most_6 = *(v8f32 *)&(*(f32 *)(tape_4 + (u64)position_3 * 32));
-#line 17
-        v8f32 v_32; if (x_step_) v_32 = *(v8f32 *)&x_tile_[i_6 * 8]; else v_32 = (f32)x_[i_6] - (v8f32){0}; v8f32 x_6 = v_32; v8i32 v_33 = __builtin_convertvector(most_6 > x_6, v8i32);
-#line 17
-        v8i32 v_34 = __builtin_convertvector(most_6 == x_6, v8i32); v8f32 v_35 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0})); v8f32 v_36 = (v8f32)XK_BLEND(v_34, v_35, ((f32)(-0.0f) - (v8f32){0}));
-#line 17
-        v8f32 d_most_5 = (v8f32)XK_BLEND(v_33, d_most_4, v_36); v8i32 v_37 = __builtin_convertvector(x_6 > most_6, v8i32); v8i32 v_38 = __builtin_convertvector(most_6 == x_6, v8i32);
-#line 17
-        v8f32 v_39 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0})); v8f32 v_40 = (v8f32)XK_BLEND(v_38, v_39, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_x_2 = (v8f32)XK_BLEND(v_37, d_most_4, v_40);
-#line 17
-        d_most_3 = d_most_5;
-#line 16
-        v8f32 v_41 = *(v8f32 *)&d_x_tile_[i_6 * 8]; v8f32 v_42 = (v8f32)(v_41 + d_x_2); *(v8f32 *)&d_x_tile_[i_6 * 8] = v_42; } }
-      addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
-#line 16
-  break_2:;
-#line 14
-  xk_add_tile_f32(d_x_, d_x_tile_, d_x_step_, len_x_, count, 8); return 0; }
-
-#line 14 "kernel.go"
-static __attribute__((noinline)) i64 XK(logSumExp_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
-#line 14
-  i64 size = (i64)((u64)((x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32)) + (((u64)(len_x_ | 7) * 32) + 32));
-#line 14
-  if (!(XK_ROUND((((0.7f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((441.96875f + XK_ROUND(4.125f * (f32)len_x_)) + XK_ROUND(4.75f * (f32)xk_max_i64(len_x_, 0)))) * 1.15f) < (0.0f + ((2721.25f + (30.0f + XK_ROUND(XK_ROUND(31.0f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(36.0f * (f32)xk_max_i64(len_x_, 0)) * (((f32)xk_max_i64(len_x_, 0) < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
-#line 14
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
-#line 14
-  int failed = XK(logSumExp_backward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 14
-  return lo; }
-#endif
-XK_FUNC int XK(logSumExp_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
-  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
-#if XK_LANES
-    i64 reached = hi - lo < 4 ? -1 : avx2_logSumExp_backward_blocks_(args, lo, hi, thread);
-    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
-#endif
-    if (lo < stop && XK(logSumExp_backward_singly_)(args, lo, stop, thread)) return 1;
-  }
-  return 0;
-}
 #line 1 "kernels_gen.c"
 static void *const XK(entries)[] = {
   (void *)XK(logSumExp_entry_),
@@ -1183,7 +1024,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_cb6fa39714dd9e12(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_125402d2961f3a61(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

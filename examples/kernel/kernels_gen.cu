@@ -31,6 +31,7 @@ XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
   f32 product = tangent * factor;
   return tangent == 0 ? 0 : product;
 }
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #define XK(name) go_##name
 
 #line 28 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
@@ -197,26 +198,77 @@ XK_FUNC f32 XK(Exp_float32_2)(f32 x_) {
 XK_FUNC int XK(logSumExp_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 14
   f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data; i64 d_x_step_ = args[2].step; for (i64 member_ = lo; member_ < hi; member_++) {
-    f32 most_ = -3.4028235e+38f; f32 d_most_ = -0.0f;
-    for (i64 i_ = 0; i_ < len_x_; i_++) { f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_]; f32 d_x_2 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_];
-      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, x_2);
 #line 17
-      f32 d_t_ = ((most_2 > x_2) ? d_most_2 : ((most_2 == x_2) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((x_2 > most_2) ? d_x_2 : ((most_2 == x_2) ? XK_ROUND(d_x_2 * 0.5f) : (-0.0f))); most_ = t_;
+    f32 most_ = -3.4028235e+38f; for (i64 i_ = 0; i_ < len_x_; i_++) {
+#line 16
+      f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_];
+      f32 most_2 = most_; f32 t_ = xk_max_f32(most_2, x_2); most_ = t_; } f32 most_3 = most_; i64 t_2 = ((-3.4028235e+38f) == most_3) ? 1 : 0; i64 count_ = t_2; f32 d_sum_ = -0.0f;
 #line 17
-      d_most_ = d_t_; }
+    for (i64 i_2 = 0; i_2 < len_x_; i_2++) {
+#line 16
+      f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_2 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
+      i64 count_2 = count_; i64 t_3 = (i64)((u64)count_2 + (u64)((x_3 == most_3) ? 1 : 0)); count_ = t_3; bool t_4 = x_3 == most_3; f32 d_t_ = t_4 ? d_x_2 : (-0.0f); d_sum_ = d_sum_ + d_t_; }
+#line 17
+    f32 d_sum_2 = d_sum_; i64 count_3 = count_; f32 t_5 = (f32)count_3; f32 d_t_2 = xk_scale_f32(d_sum_2, 1.0f / t_5);
 #line 19
-    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
-    f32 most_3 = most_; f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_x_; i_2++) { f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_2];
-      f32 arg_ = x_3 - most_3; f32 d_arg_ = d_x_3 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_);
+    f32 sum_ = 0.0f; f32 d_sum_3 = -0.0f;
+    for (i64 i_3 = 0; i_3 < len_x_; i_3++) { f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3]; f32 d_x_3 = d_x_[(u64)(member_ * d_x_step_) + (u64)i_3];
+      f32 arg_ = x_4 - most_3; f32 d_arg_ = d_x_3 + (-d_t_2); f32 Exp_float32_ = XK(Exp_float32_2)(arg_);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-      f32 d_t_2 = xk_scale_f32(d_arg_, Exp_float32_);
+      f32 d_t_3 = xk_scale_f32(d_arg_, Exp_float32_);
 #line 21 "kernel.go"
-      sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_2; }
+      sum_ = sum_ + Exp_float32_; d_sum_3 = d_sum_3 + d_t_3; }
 #line 23
-    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_;
+    f32 sum_2 = sum_; f32 d_sum_4 = d_sum_3;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    f32 d_t_3 = xk_scale_f32(d_sum_2, 1.0f / sum_2);
+    f32 d_t_4 = xk_scale_f32(d_sum_4, 1.0f / sum_2);
 #line 23 "kernel.go"
-    f32 d_t_4 = d_most_3 + d_t_3;
+    f32 d_t_5 = d_t_2 + d_t_4;
 #line 14
-    d_result_[member_] = d_t_4; } return 0; }
+    d_result_[member_] = d_t_5; } return 0; }
+
+#line 14 "kernel.go"
+XK_FUNC int XK(logSumExp_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+#line 14
+  f32 *d_result_ = (f32 *)args[1].data; f32 *d_x_ = (f32 *)args[2].data; i64 d_x_step_ = args[2].step; for (i64 member_ = lo; member_ < hi; member_++) {
+#line 17
+    f32 most_ = -3.4028235e+38f;
+#line 14
+    for (i64 i_ = 0; i_ < len_x_; i_++) {
+#line 16
+      f32 x_2 = x_[(u64)(member_ * x_step_) + (u64)i_];
+      f32 most_2 = most_; f32 t_ = xk_max_f32(most_2, x_2); most_ = t_; } f32 most_3 = most_; i64 t_2 = ((-3.4028235e+38f) == most_3) ? 1 : 0; i64 count_ = t_2;
+#line 14
+    for (i64 i_2 = 0; i_2 < len_x_; i_2++) {
+#line 16
+      f32 x_3 = x_[(u64)(member_ * x_step_) + (u64)i_2];
+      i64 count_2 = count_; i64 t_3 = (i64)((u64)count_2 + (u64)((x_3 == most_3) ? 1 : 0)); count_ = t_3; } i64 count_3 = count_; f32 t_4 = (f32)count_3;
+#line 19
+    f32 sum_ = 0.0f;
+#line 14
+    for (i64 i_3 = 0; i_3 < len_x_; i_3++) {
+#line 20
+      f32 x_4 = x_[(u64)(member_ * x_step_) + (u64)i_3];
+      f32 arg_ = x_4 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_); sum_ = sum_ + Exp_float32_; }
+#line 23
+    f32 sum_2 = sum_;
+#line 14
+    f32 d_result_2 = d_result_[member_];
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_2);
+#line 20 "kernel.go"
+    f32 d_t_2 = d_result_2; i64 count_4 = xk_max_i64(len_x_, 0); for (i64 i_4 = 0; i_4 < count_4; i_4++) {
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f32 x_5 = x_[(u64)(member_ * x_step_) + (u64)i_4]; f32 arg_2 = x_5 - most_3; f32 Exp_float32_2 = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_2);
+#line 21 "kernel.go"
+      d_t_2 = d_t_2 + (-d_t_3);
+#line 20
+      d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_4] + d_t_3; }
+#line 17
+    f32 d_t_4 = d_t_2; f32 d_sum_ = xk_scale_f32(d_t_4, 1.0f / t_4); i64 count_5 = xk_max_i64(len_x_, 0); for (i64 i_5 = 0; i_5 < count_5; i_5++) { f32 x_6 = x_[(u64)(member_ * x_step_) + (u64)i_5];
+#line 17
+      bool t_5 = x_6 == most_3; f32 d_x_2 = t_5 ? d_sum_ : (-0.0f);
+#line 16
+      d_x_[(u64)(member_ * d_x_step_) + (u64)i_5] = d_x_[(u64)(member_ * d_x_step_) + (u64)i_5] + d_x_2; } }
+#line 14
+  return 0; }

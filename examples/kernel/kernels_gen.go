@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_cb6fa39714dd9e12(void);
+// void *xlacall_kernels_125402d2961f3a61(void);
 import "C"
 
 import (
@@ -83,7 +83,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_cb6fa39714dd9e12(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_125402d2961f3a61(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernel.go","digests":{"logSumExp":"7c132a006d1c6cc2","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[
@@ -93,11 +93,9 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"logSumExp","entry":"go_logSumExp_forward_entry_","mode":"forward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"tangent of result","role":"result","type":"f32","field":1,"packed":true},
-		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":2,"loopCost":8,"lanes":8,"wide":true},
-		{"name":"logSumExp","entry":"","mode":"backward","params":[
+		{"name":"tangent of x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":3,"loopCost":8},
+		{"name":"logSumExp","entry":"go_logSumExp_backward_entry_","mode":"backward","params":[
 		{"name":"x","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"cotangent of result","role":"operand","type":"f32","field":1,"packed":true},
-		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"inexact":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":2,"loopCost":71,"lanes":8,"wide":true}],
-	"sites":[
-		{"file":"kernel.go","line":16,"fault":"memory","code":"node"},
-		{"file":"kernel.go","line":16,"fault":"memory","code":"tape"}]}`)
+		{"name":"cotangent of x","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"inexact":true,"writesAll":true,"spreads":true,"cost":4,"loopCost":14}],
+	"sites":null}`)

@@ -129,6 +129,11 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 #define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
 #define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
 #define XK_UNARY(instruction, x) ({ __typeof__(x) y; __asm__(instruction " %1, %0" : "=x"(y) : "x"(x)); y; })
+// GCC's memcpy would write halves of a vector, for which a read of the whole must wait.
+XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+  if (bytes == 32) *(row *)to = *(const row *)from; else __builtin_memcpy(to, from, bytes);
+}
 // It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
 XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
   typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
@@ -161,6 +166,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -169,6 +175,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 #define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -187,6 +194,7 @@ XK_FUNC f64 xk_total_f64(f64 *sums) {
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -194,6 +202,7 @@ XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -468,67 +477,69 @@ XK_FUNC __attribute__((always_inline)) int XK(Hypot_float64_lanes_)(v4f64 x_, v4
   *out0 = h_; return 0; }
 
 #line 29 "rmsnorm.go"
-XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *x_ = (f32 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
-  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += lo * x_step_;
+  f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += *reached * x_step_;
 #line 29
-  f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); y_ += lo * len_x_;
+  f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); y_ += *reached * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16);
 #line 29
-  f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
-  if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
+  u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
+#line 29
+    if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+    if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
 #line 41
-  v4f64 the_result_of_rms_float32_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
+    v4f64 the_result_of_rms_float32_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
 #line 44
-    v4f64 squares_ = (f64)0.0 - (v4f64){0};
-    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+      v4f64 squares_ = (f64)0.0 - (v4f64){0};
+      i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
 #line 45
-      i64 start_ = (i64)((u64)step_ * 4096);
-      v4f32 sum_ = (f32)0.0f - (v4f32){0};
-      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+        i64 start_ = (i64)((u64)step_ * 4096);
+        v4f32 sum_ = (f32)0.0f - (v4f32){0};
+        if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
 #line 47
-      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
+        if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+        i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
 #line 47
-      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+        for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
-        v4f32 v_; if (x_step_) v_ = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
+          v4f32 v_; if (x_step_) v_ = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f32)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f32){0};
 #line 47
-        v4f32 v_2 = v_;
-        sum_ = XK_FUSED("s", v_2, v_2, sum_); } }
+          v4f32 v_2 = v_;
+          sum_ = XK_FUSED("s", v_2, v_2, sum_); } }
 #line 50
-      v4f64 v_3 = __builtin_convertvector(sum_, v4f64); squares_ = (v4f64)(squares_ + v_3); } }
+        v4f64 v_3 = __builtin_convertvector(sum_, v4f64); squares_ = (v4f64)(squares_ + v_3); } }
 #line 53
-    v4f64 v_4 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_5 = (v4f64)(squares_ / v_4); v4f64 v_6 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_5 + v_6);
+      v4f64 v_4 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_5 = (v4f64)(squares_ / v_4); v4f64 v_6 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_5 + v_6);
 #line 53
-    v4i64 v_7 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_8 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_9 = (v4i64)(v_7 & v_8);
+      v4i64 v_7 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_8 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_9 = (v4i64)(v_7 & v_8);
 #line 53
-    v4i64 v_10 = mask; mask &= v_9; {
-      v4f64 v_11 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, v_11, the_result_of_rms_float32_); gone_ |= mask; mask = (v4i64){0}; }
+      v4i64 v_10 = mask; mask &= v_9; if (XK_ANY(mask)) {
+        v4f64 v_11 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, v_11, the_result_of_rms_float32_); gone_ |= mask; mask = (v4i64){0}; }
 #line 53
-    v4i64 v_12 = mask; mask = v_10 & ~v_9; mask |= v_12;
+      v4i64 v_12 = mask; mask = v_10 & ~v_9; mask |= v_12;
 #line 41
-    if (XK_ANY(mask)) {
+      if (XK_ANY(mask)) {
 #line 57
-      v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
-      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+        v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+        for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
-        v4f32 v_13; if (x_step_) v_13 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_14 = v_13;
-        v4f64 v_15 = __builtin_convertvector(v_14, v4f64); v4f64 v_16 = (f64)weight_ - (v4f64){0}; v4f64 v_17 = (v4f64)(v_15 * v_16); v4f64 Hypot_float64_;
+          v4f32 v_13; if (x_step_) v_13 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_13 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f32){0}; v4f32 v_14 = v_13;
+          v4f64 v_15 = __builtin_convertvector(v_14, v4f64); v4f64 v_16 = (f64)weight_ - (v4f64){0}; v4f64 v_17 = (v4f64)(v_15 * v_16); v4f64 Hypot_float64_;
 #line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_17, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+          if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_17, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
 #line 61
-      the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float32_); } }
+        the_result_of_rms_float32_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float32_); } }
 #line 41
-  mask |= gone_;
+    mask |= gone_;
 #line 33
-  v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_18 = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float32_); v4f32 scale_ = __builtin_convertvector(v_18, v4f32);
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+    v4f64 rms_float32_ = the_result_of_rms_float32_; v4f64 v_18 = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float32_); v4f32 scale_ = __builtin_convertvector(v_18, v4f32);
+    _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
-    v4f32 v_19; if (x_step_) v_19 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_20 = v_19;
-    v4f32 v_21 = (v4f32)(scale_ * v_20); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_21; } }
+      v4f32 v_19; if (x_step_) v_19 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_20 = v_19;
+      v4f32 v_21 = (v4f32)(scale_ * v_20); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_21; } }
 #line 29
-  xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); thread->top = top; } return 0; }
 
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -537,11 +548,9 @@ static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *arg
 #line 29
   if (!((XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 2.5f))) + XK_ROUND((f32)len_x_ * 2.5f)) + ((2.25f + ((8.125f + XK_ROUND((1.4375f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f)) + XK_ROUND(8.5625f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + ((29.5f + XK_ROUND((5.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f)) + XK_ROUND(29.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) && (XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 2.5f))) + XK_ROUND((f32)len_x_ * 2.5f)) + ((2.25f + (8.125f + XK_ROUND((1.4375f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((9.0f + (29.5f + XK_ROUND((5.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f))))))) || size > 67108864) return -1;
 #line 29
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 29
-  int failed = XK(normalize_f32_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 29
-  return lo; }
+  XK(normalize_f32_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(normalize_f32_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -687,67 +696,69 @@ XK_FUNC int XK(normalize_f64_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thr
 
 #if XK_LANES == 1
 #line 29 "rmsnorm.go"
-XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
+XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f64 *x_ = (f64 *)args[0].data; i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
 #line 29
-  f64 *y_ = (f64 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += lo * x_step_;
+  f64 *y_ = (f64 *)args[1].data; i64 len_y_ = args[1].len; f64 eps_ = xk_frombits_f64((u64)args[2].len); x_ += *reached * x_step_;
 #line 29
-  f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); y_ += lo * len_x_;
+  f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); y_ += *reached * len_x_; f64 *y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 29
-  f64 *y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
-  if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
+  u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
+#line 29
+    if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+    if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
 #line 41
-  v4f64 the_result_of_rms_float64_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
+    v4f64 the_result_of_rms_float64_ = (f64)0.0 - (v4f64){0}; v4i64 gone_ = {0}; {
 #line 44
-    v4f64 squares_ = (f64)0.0 - (v4f64){0};
-    i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
+      v4f64 squares_ = (f64)0.0 - (v4f64){0};
+      i64 to_ = (0 < len_x_) ? (i64)((u64)(i64)xk_min_u64((u64)(i64)((u64)len_x_ - 1) / 4096ull, 0x7ffffffffffffffeull) + 1) : 0; for (i64 step_ = 0; step_ < to_; step_++) { {
 #line 45
-      i64 start_ = (i64)((u64)step_ * 4096);
-      v4f64 sum_ = (f64)0.0 - (v4f64){0};
-      if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
+        i64 start_ = (i64)((u64)step_ * 4096);
+        v4f64 sum_ = (f64)0.0 - (v4f64){0};
+        if (XK_UNLIKELY((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) >= (u64)(i64)((u64)len_x_ + 1))) return 1;
 #line 47
-      if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
+        if (XK_UNLIKELY((u64)start_ >= (u64)(i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) + 1))) return 1; i64 the_start_of_x_start_min_start_b_ = (i64)((u64)the_start_of_x_ + (u64)start_);
 #line 47
-      i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
+        i64 len_x_start_min_start_block_len_ = (i64)((u64)xk_min_i64((i64)((u64)start_ + 4096), len_x_) - (u64)start_); _Pragma("GCC unroll 4")
 #line 47
-      for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
+        for (i64 i_ = 0; i_ < len_x_start_min_start_block_len_; i_++) { {
 #line 47
-        v4f64 v_; if (x_step_) v_ = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
+          v4f64 v_; if (x_step_) v_ = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_) * 4]; else v_ = (f64)x_[(i64)((u64)the_start_of_x_start_min_start_b_ + (u64)i_)] - (v4f64){0};
 #line 47
-        v4f64 v_2 = v_;
-        sum_ = XK_FUSED("d", v_2, v_2, sum_); } }
+          v4f64 v_2 = v_;
+          sum_ = XK_FUSED("d", v_2, v_2, sum_); } }
 #line 50
-      squares_ = (v4f64)(squares_ + sum_); } }
+        squares_ = (v4f64)(squares_ + sum_); } }
 #line 53
-    v4f64 v_3 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_4 = (v4f64)(squares_ / v_3); v4f64 v_5 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_4 + v_5);
+      v4f64 v_3 = (f64)(f64)len_x_ - (v4f64){0}; v4f64 v_4 = (v4f64)(squares_ / v_3); v4f64 v_5 = (f64)eps_ - (v4f64){0}; v4f64 mean_ = (v4f64)(v_4 + v_5);
 #line 53
-    v4i64 v_6 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_7 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_8 = (v4i64)(v_6 & v_7);
+      v4i64 v_6 = __builtin_convertvector(((f64)1e-30 - (v4f64){0}) <= mean_, v4i64); v4i64 v_7 = __builtin_convertvector(mean_ <= ((f64)1e+30 - (v4f64){0}), v4i64); v4i64 v_8 = (v4i64)(v_6 & v_7);
 #line 53
-    v4i64 v_9 = mask; mask &= v_8; {
-      v4f64 v_10 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, v_10, the_result_of_rms_float64_); gone_ |= mask; mask = (v4i64){0}; }
+      v4i64 v_9 = mask; mask &= v_8; if (XK_ANY(mask)) {
+        v4f64 v_10 = XK_UNARY("vsqrtpd", mean_); the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, v_10, the_result_of_rms_float64_); gone_ |= mask; mask = (v4i64){0}; }
 #line 53
-    v4i64 v_11 = mask; mask = v_9 & ~v_8; mask |= v_11;
+      v4i64 v_11 = mask; mask = v_9 & ~v_8; mask |= v_11;
 #line 41
-    if (XK_ANY(mask)) {
+      if (XK_ANY(mask)) {
 #line 57
-      v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
-      for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
+        v4f64 root_ = (f64)xk_sqrt_f64(eps_) - (v4f64){0}; f64 weight_ = 1.0 / xk_sqrt_f64((f64)len_x_);
+        for (i64 i_2 = 0; i_2 < len_x_; i_2++) { {
 #line 58
-        v4f64 v_12; if (x_step_) v_12 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_12 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_13 = v_12;
-        v4f64 v_14 = (f64)weight_ - (v4f64){0}; v4f64 v_15 = (v4f64)(v_13 * v_14); v4f64 Hypot_float64_;
+          v4f64 v_12; if (x_step_) v_12 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_2) * 4]; else v_12 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_2)] - (v4f64){0}; v4f64 v_13 = v_12;
+          v4f64 v_14 = (f64)weight_ - (v4f64){0}; v4f64 v_15 = (v4f64)(v_13 * v_14); v4f64 Hypot_float64_;
 #line 59
-        if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_15, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
+          if (XK_UNLIKELY(XK(Hypot_float64_lanes_)(root_, v_15, &Hypot_float64_, mask, thread))) return 1; root_ = Hypot_float64_; } }
 #line 61
-      the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float64_); } }
+        the_result_of_rms_float64_ = (v4f64)XK_BLEND(mask, root_, the_result_of_rms_float64_); } }
 #line 41
-  mask |= gone_;
+    mask |= gone_;
 #line 33
-  v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 scale_ = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float64_);
-  _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
+    v4f64 rms_float64_ = the_result_of_rms_float64_; v4f64 scale_ = (v4f64)(((f64)1.0 - (v4f64){0}) / rms_float64_);
+    _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
 #line 34
-    v4f64 v_16; if (x_step_) v_16 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_16 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_17 = v_16;
-    v4f64 v_18 = (v4f64)(scale_ * v_17); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_18; } }
+      v4f64 v_16; if (x_step_) v_16 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_16 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_17 = v_16;
+      v4f64 v_18 = (v4f64)(scale_ * v_17); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_18; } }
 #line 29
-  xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); return 0; }
+    xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); thread->top = top; } return 0; }
 
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -756,11 +767,9 @@ static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *arg
 #line 29
   if (!((XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + ((8.125f + XK_ROUND((1.1875f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f)) + XK_ROUND(8.3125f * (f32)len_x_))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + ((29.5f + XK_ROUND((4.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f)) + XK_ROUND(28.75f * (f32)len_x_))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f)))))) && (XK_ROUND((((0.0f + ((x_step_ == 0) ? 0.0f : XK_ROUND((f32)len_x_ * 0.7f))) + XK_ROUND((f32)len_x_ * 0.7f)) + ((2.0f + (8.125f + XK_ROUND((1.1875f + XK_ROUND(0.8125f * (f32)xk_max_i64(10, len_x_))) * 10.0f))) + XK_ROUND(1.125f * (f32)len_x_))) * 1.15f) < (0.0f + ((8.0f + (29.5f + XK_ROUND((4.75f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)xk_max_i64(10, len_x_)) * (((f32)xk_max_i64(10, len_x_) < 16.0f) ? 0.7f : 0.25f)))) * 10.0f))) + (30.0f + XK_ROUND(XK_ROUND(4.5f * (f32)len_x_) * (((f32)len_x_ < 16.0f) ? 0.7f : 0.25f))))))) || size > 67108864) return -1;
 #line 29
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 2; lo += 4) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 29
-  int failed = XK(normalize_f64_block_)(args, lo, xk_min_i64(hi - lo, 4), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 29
-  return lo; }
+  XK(normalize_f64_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(normalize_f64_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -3217,7 +3226,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_9d9a3d3031db035f(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_a261075ea39e46e7(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

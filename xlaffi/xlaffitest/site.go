@@ -27,7 +27,20 @@ func Run(ctx context.Context, h *xlaffi.Handler, config Config, operands ...Arra
 	if err := h.Err(); err != nil {
 		return nil, err
 	}
-	return runOnce(ctx, seal.Open[handler.Spec](h), config, operands)
+	spec := seal.Open[handler.Spec](h)
+	sums := func(p handler.Params) bool {
+		return slices.ContainsFunc(p.Results, func(f handler.Field) bool { return f.Sum })
+	}
+	if config.Results == nil && slices.ContainsFunc(spec.Overloads, sums) {
+		use := xlaffi.Use{Attrs: config.Attrs}
+		for _, operand := range operands {
+			use.Operands = append(use.Operands, operand.Shape())
+		}
+		// A use that is wrong gives no shapes here, and its error below.
+		site, _ := h.CallSite(use)
+		config.Results = site.ResultShapes()
+	}
+	return runOnce(ctx, spec, config, operands)
 }
 
 func runOnce(ctx context.Context, spec *handler.Spec, config Config, operands []Array) ([]Array, error) {

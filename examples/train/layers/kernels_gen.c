@@ -120,6 +120,11 @@ XK_FUNC int xk_spread(const xk_loop *loop, xk_thread *thread) {
 }
 #define XK_FUSED(suffix, x, y, z) ({ __typeof__(z) sum = z; __asm__("vfmadd231p" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y)); sum; })
 #define XK_BLEND(mask, yes, no) __builtin_ia32_blendvps256((v8f32)(no), (v8f32)(yes), (v8f32)(mask))
+// GCC's memcpy would write halves of a vector, for which a read of the whole must wait.
+XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
+  typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
+  if (bytes == 32) *(row *)to = *(const row *)from; else __builtin_memcpy(to, from, bytes);
+}
 // It turns a square of 32 bytes a side. The rows of from and of to are so many bytes apart.
 XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int size) {
   typedef f32 row __attribute__((vector_size(32), aligned(1), may_alias));
@@ -152,6 +157,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -160,6 +166,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_i32(i32 *tile, const i32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(i32));
   if (count == width && width * sizeof(i32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(i32), sizeof(i32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -173,6 +180,7 @@ XK_FUNC void xk_load_tile_i32(i32 *tile, const i32 *rows, i64 step, i64 length, 
 #define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
+  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -190,26 +198,6 @@ XK_FUNC f32 xk_total_f32(f32 *sums) {
   *(eight *)sums += *(eight *)(sums + 8);
   four last = *(four *)sums + *(four *)(sums + 4);
   return (last[0] + last[2]) + (last[1] + last[3]);
-}
-// It returns memory from the arena, or null if that has no room. The word after its end has the highest top so far.
-XK_FUNC void *xk_reserve(xk_thread *thread, u64 count, u64 size) {
-  u64 start = (thread->top + 31) & ~31ull;
-  if (XK_UNLIKELY(count > (thread->end - start) / size)) return 0;
-  thread->top = start + count * size;
-  if (thread->top > *(u64 *)thread->end) *(u64 *)thread->end = thread->top;
-  return (void *)start;
-}
-// It adds a tile to rows, which are all the same if step is 0.
-XK_FUNC void xk_add_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
-  if (step == 0 && count == width)
-    for (i64 k = 0; k < length; k++) {
-      f32 sum = 0;
-      for (int lane = 0; lane < width; lane += 2) sum += tile[k * width + lane] + tile[k * width + lane + 1];
-      rows[k] += sum;
-    }
-  else
-    for (int lane = 0; lane < count; lane++, rows += step)
-      for (i64 k = 0; k < length; k++) rows[k] += tile[k * width + lane];
 }
 XK_LANES_OF(i8); XK_LANES_OF(i16); XK_LANES_OF(i32); XK_LANES_OF(i64); XK_LANES_OF(u8); XK_LANES_OF(u16); XK_LANES_OF(u32); XK_LANES_OF(u64); XK_LANES_OF(f32); XK_LANES_OF(f64);
 #undef XK_FUNC
@@ -573,59 +561,61 @@ XK_FUNC __attribute__((always_inline)) int XK(logOrSpecial_float32_lanes_)(v8f32
   mask |= gone_; *out0 = the_result_of_logOrSpecial_float_; return 0; }
 
 #line 23 "layers.go"
-XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
-  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len; scores_ += lo * scores_step_;
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len;
 #line 23
-  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+  scores_ += *reached * scores_step_; f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32); label_ += *reached * 1;
 #line 23
-  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
+  i32 label_tile_[8] __attribute__((aligned(32))); result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32))); u64 top = thread->top;
 #line 23
-  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); result_ += lo * 1; f32 result_tile_[8] __attribute__((aligned(32))); v8i32 mask = ~(v8i32){0}; i64 the_start_of_scores_ = 0;
+  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, scores_ += 8 * scores_step_, label_ += 8 * 1, result_ += 8 * 1) { i64 count = xk_min_i64(hi - lo, 8);
 #line 23
-  v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[the_start_of_scores_ * 8]; else v_ = (f32)scores_[the_start_of_scores_] - (v8f32){0};
+    if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); v8i32 mask = ~(v8i32){0};
+#line 23
+    i64 the_start_of_scores_ = 0; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
+    if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[the_start_of_scores_ * 8]; else v_ = (f32)scores_[the_start_of_scores_] - (v8f32){0};
 #line 24
-  v8f32 most_ = v_;
-  _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_scores_; i_++) { {
+    v8f32 most_ = v_;
+    _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_scores_; i_++) { {
 #line 25
-    v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_) * 8]; else v_2 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_)] - (v8f32){0};
+      v8f32 v_2; if (scores_step_) v_2 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_) * 8]; else v_2 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_)] - (v8f32){0};
 #line 25
-    v8f32 s_ = v_2;
-    v8f32 v_3 = -most_; v8f32 v_4 = -s_; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
+      v8f32 s_ = v_2;
+      v8f32 v_3 = -most_; v8f32 v_4 = -s_; v8i32 v_5 = __builtin_convertvector(v_3 < v_4, v8i32); v8f32 v_6 = (v8f32)XK_BLEND(v_5, v_3, v_4); v8i32 v_7 = (v8i32)v_6;
 #line 26
-    v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
+      v8i32 v_8 = __builtin_convertvector(v_4 < v_3, v8i32); v8f32 v_9 = (v8f32)XK_BLEND(v_8, v_4, v_3); v8i32 v_10 = (v8i32)v_9; v8i32 v_11 = (v8i32)((v8u32)v_7 | (v8u32)v_10);
 #line 26
-    v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
+      v8f32 v_12 = (v8f32)v_11; most_ = -v_12; } }
 #line 28
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+    v8f32 sum_ = (f32)0.0f - (v8f32){0};
+    for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
 #line 29
-    v8f32 v_13; if (scores_step_) v_13 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_2) * 8]; else v_13 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_2)] - (v8f32){0};
+      v8f32 v_13; if (scores_step_) v_13 = *(v8f32 *)&scores_tile_[(i64)((u64)the_start_of_scores_ + (u64)i_2) * 8]; else v_13 = (f32)scores_[(i64)((u64)the_start_of_scores_ + (u64)i_2)] - (v8f32){0};
 #line 29
-    v8f32 s_2 = v_13;
-    v8f32 v_14 = (v8f32)(s_2 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_14, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
+      v8f32 s_2 = v_13;
+      v8f32 v_14 = (v8f32)(s_2 - most_); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_)(v_14, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
 #line 32
-  v8f32 x_ = sum_;
+    v8f32 x_ = sum_;
 #line 35 "github.com/xlacall/xlacall/xlaffi/kernel/log.go"
-  v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
+    v8f32 logParts_float32_; v8f32 logParts_float32_2; v8f32 logParts_float32_3;
 #line 35
-  if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
-  v8f32 v_15 = -logParts_float32_3; v8f32 v_16 = XK_FUSED("s", logParts_float32_, ((f32)1.4286068e-06f - (v8f32){0}), v_15); v8f32 v_17 = (v8f32)(logParts_float32_2 + v_16);
+    if (XK_UNLIKELY(XK(logParts_float32_lanes_)(x_, &logParts_float32_, &logParts_float32_2, &logParts_float32_3, mask, thread))) return 1;
+    v8f32 v_15 = -logParts_float32_3; v8f32 v_16 = XK_FUSED("s", logParts_float32_, ((f32)1.4286068e-06f - (v8f32){0}), v_15); v8f32 v_17 = (v8f32)(logParts_float32_2 + v_16);
 #line 36
-  v8f32 v_18 = XK_FUSED("s", logParts_float32_, ((f32)0.69314575f - (v8f32){0}), v_17); v8f32 logOrSpecial_float32_;
+    v8f32 v_18 = XK_FUSED("s", logParts_float32_, ((f32)0.69314575f - (v8f32){0}), v_17); v8f32 logOrSpecial_float32_;
 #line 36
-  if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_, v_18, &logOrSpecial_float32_, mask, thread))) return 1;
+    if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_, v_18, &logOrSpecial_float32_, mask, thread))) return 1;
 #line 32 "layers.go"
-  v8u64 v_19 = __builtin_convertvector(label_2, v8u64); v8u64 v_20 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_21 = XK_HALVES(u64, v_19, >=, v_20); if (XK_UNLIKELY(XK_ANY(mask & v_21))) return 1;
+    v8u64 v_19 = __builtin_convertvector(label_2, v8u64); v8u64 v_20 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_21 = XK_HALVES(u64, v_19, >=, v_20); if (XK_UNLIKELY(XK_ANY(mask & v_21))) return 1;
 #line 23
-  v8f32 v_22 = (v8f32)(most_ + logOrSpecial_float32_); v8i64 v_23 = __builtin_convertvector(label_2, v8i64); v8i64 v_24 = (i64)the_start_of_scores_ - (v8i64){0};
+    v8f32 v_22 = (v8f32)(most_ + logOrSpecial_float32_); v8i64 v_23 = __builtin_convertvector(label_2, v8i64); v8i64 v_24 = (i64)the_start_of_scores_ - (v8i64){0};
 #line 23
-  v8i64 v_25 = (v8i64)((v8u64)v_24 + (v8u64)v_23); v8i64 v_26 = v_25 & __builtin_convertvector(mask, v8i64);
+    v8i64 v_25 = (v8i64)((v8u64)v_24 + (v8u64)v_23); v8i64 v_26 = v_25 & __builtin_convertvector(mask, v8i64);
 #line 23
-  v8f32 v_27 = (v8f32){scores_[v_26[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_26[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_26[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_26[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_26[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_26[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_26[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_26[7] + xk_min_i64(7, count - 1) * scores_step_]};
+    v8f32 v_27 = (v8f32){scores_[v_26[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_26[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_26[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_26[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_26[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_26[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_26[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_26[7] + xk_min_i64(7, count - 1) * scores_step_]};
 #line 23
-  v8f32 crossEntropy_ = (v8f32)(v_22 - v_27); *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); return 0; }
+    v8f32 crossEntropy_ = (v8f32)(v_22 - v_27); *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
 
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
@@ -634,11 +624,9 @@ static __attribute__((noinline)) i64 XK(crossEntropy_blocks_)(const xk_arg *args
 #line 23
   if (!(XK_ROUND(((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((8.75f + XK_ROUND(0.40625f * (f32)len_scores_)) + XK_ROUND(4.15625f * (f32)len_scores_))) * 1.15f) < (0.0f + ((49.0f + (30.0f + XK_ROUND(XK_ROUND(3.25f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + XK_ROUND(31.25f * (f32)len_scores_)))) || size > 67108864) return -1;
 #line 23
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 23
-  int failed = XK(crossEntropy_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 23
-  return lo; }
+  XK(crossEntropy_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(crossEntropy_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -751,77 +739,119 @@ XK_FUNC int XK(crossEntropy_forward_singly_)(const xk_arg *args, i64 lo, i64 hi,
   i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
 #line 23
   for (i64 member_ = lo; member_ < hi; member_++) { i32 label_2 = label_[member_];
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_]; f32 most_ = scores_2; f32 d_most_ = d_scores_2;
-    for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_]; f32 d_scores_3 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_];
-      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, scores_3);
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_];
 #line 26
-      f32 d_t_ = ((most_2 > scores_3) ? d_most_2 : ((most_2 == scores_3) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((scores_3 > most_2) ? d_scores_3 : ((most_2 == scores_3) ? XK_ROUND(d_scores_3 * 0.5f) : (-0.0f)));
+    f32 most_ = scores_2; i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_ = len_scores_; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) {
 #line 26
-      most_ = t_; d_most_ = d_t_; }
+        if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 26
+        i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 26
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 26
+        stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 scores_3 = scores_[t_ + (i64)lane_];
+#line 26
+          i32 t_2 = (i32)xk_bits_f32(scores_3); most_part_ = xk_max_i32(most_part_, (scores_3 != scores_3) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 26
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 25
+        f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+        f32 most_2 = most_; f32 t_3 = xk_max_f32(most_2, scores_4); most_ = t_3; } start_ = stop_; } f32 most_3 = most_; i64 t_4 = (scores_2 == most_3) ? 1 : 0; i64 count_2 = t_4;
+#line 26
+    bool t_5 = scores_2 == most_3; f32 d_t_ = t_5 ? d_scores_2 : (-0.0f); f32 d_sum_ = d_t_; i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_;
+#line 26
+      /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)len_scores_ - (u64)start_2) < 16) goto scalar_2;
+#line 26
+        stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1))); i64 t_6 = (i64)((u64)start_2 + (u64)(member_ * scores_step_));
+#line 26
+        i64 t_7 = hi - 1; i64 t_8 = (i64)((u64)start_2 + (u64)(member_ * d_scores_step_));
+#line 26
+        i64 count_3 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 1073741824), xk_fit_i64(t_6, 1, (t_7 * scores_step_) + len_scores_)), xk_fit_i64(t_8, 1, (t_7 * d_scores_step_) + len_scores_));
+#line 26
+        if (count_3 < 16) goto scalar_2; stop_2 = start_2 + count_3; i64 count_part_ = 0; f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) {
+#line 26
+          d_sum_sums_[i_2] = -0.0f; } i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_3) break; XK_VECTOR _Pragma("GCC unroll 8") for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_2 = turn_ + i_3;
+#line 26
+            f32 scores_5 = scores_[t_6 + (i64)lane_2]; bool t_9 = scores_5 == most_3; f32 d_scores_3 = d_scores_[t_8 + (i64)lane_2]; f32 d_t_2 = t_9 ? d_scores_3 : (-0.0f);
+#line 26
+            count_part_ = (i64)((u64)count_part_ + (u64)(t_9 ? 1 : 0)); d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_t_2; } turn_ = turn_ + 64; } XK_VECTOR
+#line 26
+        for (i32 lane_2 = turn_; lane_2 < (i32)count_3; lane_2++) { f32 scores_5 = scores_[t_6 + (i64)lane_2]; bool t_9 = scores_5 == most_3; f32 d_scores_3 = d_scores_[t_8 + (i64)lane_2];
+#line 26
+          f32 d_t_2 = t_9 ? d_scores_3 : (-0.0f); count_part_ = (i64)((u64)count_part_ + (u64)(t_9 ? 1 : 0)); d_sum_sums_[(i64)(lane_2 - turn_)] = d_sum_sums_[(i64)(lane_2 - turn_)] + d_t_2; }
+#line 26
+        count_2 = (i64)((u64)count_2 + (u64)count_part_); d_sum_ = d_sum_ + xk_total_f32(d_sum_sums_); start_2 = stop_2; continue; } scalar_2:; for (i64 i_4 = start_2; i_4 < stop_2; i_4++) {
+#line 26
+      XK_SCALAR();
+#line 25
+        f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_4]; f32 d_scores_4 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4];
+        i64 count_4 = count_2; i64 t_10 = (i64)((u64)count_4 + (u64)((scores_6 == most_3) ? 1 : 0)); count_2 = t_10; bool t_11 = scores_6 == most_3; f32 d_t_3 = t_11 ? d_scores_4 : (-0.0f);
+#line 26
+        d_sum_ = d_sum_ + d_t_3; } start_2 = stop_2; } f32 d_sum_2 = d_sum_; i64 count_5 = count_2; f32 t_12 = (f32)count_5; f32 d_t_4 = xk_scale_f32(d_sum_2, 1.0f / t_12);
 #line 28
-    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
-    f32 most_3 = most_; f32 d_most_3 = d_most_; i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_ = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+    f32 sum_ = 0.0f; f32 d_sum_3 = -0.0f;
+    i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
 #line 29
-        if ((i64)((u64)len_scores_ - (u64)start_) < 16) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+        if ((i64)((u64)len_scores_ - (u64)start_3) < 16) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
 #line 29
-        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_2 = (i64)((u64)start_ + (u64)(member_ * scores_step_)); i64 t_3 = hi - 1; i64 t_4 = (i64)((u64)start_ + (u64)(member_ * d_scores_step_));
+        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_13 = (i64)((u64)start_3 + (u64)(member_ * scores_step_)); i64 t_14 = hi - 1;
 #line 29
-        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 256), xk_fit_i64(t_2, 1, (t_3 * scores_step_) + len_scores_)), xk_fit_i64(t_4, 1, (t_3 * d_scores_step_) + len_scores_));
+        i64 t_15 = (i64)((u64)start_3 + (u64)(member_ * d_scores_step_));
 #line 29
-        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_sum_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_2 = 0; i_2 < 64; i_2++) { d_sum_sums_[i_2] = -0.0f; }
+        i64 count_6 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), 256), xk_fit_i64(t_13, 1, (t_14 * scores_step_) + len_scores_)), xk_fit_i64(t_15, 1, (t_14 * d_scores_step_) + len_scores_));
 #line 29
-        f32 t_5 = -d_most_3; i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_3 = 0; i_3 < 64; i_3++) { i32 lane_ = turn_ + i_3;
+        if (count_6 < 16) goto scalar_3; stop_3 = start_3 + count_6; f32 d_sum_sums_2[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_5 = 0; i_5 < 64; i_5++) { d_sum_sums_2[i_5] = -0.0f; }
 #line 29
-            f32 d_scores_4 = d_scores_[t_4 + (i64)lane_]; f32 d_arg_ = d_scores_4 + t_5; f32 scores_4 = scores_[t_2 + (i64)lane_]; f32 arg_ = scores_4 - most_3;
+        f32 t_16 = -d_t_4; i32 turn_2 = 0; for (;;) { if ((turn_2 + 64) > (i32)count_6) break; XK_VECTOR for (i32 i_6 = 0; i_6 < 64; i_6++) { i32 lane_3 = turn_2 + i_6;
 #line 29
-            f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_6 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
+            f32 d_scores_5 = d_scores_[t_15 + (i64)lane_3]; f32 d_arg_ = d_scores_5 + t_16; f32 scores_7 = scores_[t_13 + (i64)lane_3]; f32 arg_ = scores_7 - most_3;
 #line 29
-            f32 p_ = xk_fma_f32(0.00019741752f, t_6, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_6, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_6, 0.041666478f);
+            f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_17 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
 #line 29
-            f32 p_4 = xk_fma_f32(p_3, t_6, 0.16666666f); f32 t_7 = xk_fma_f32(p_4, t_6, 0.5f); f32 t_8 = xk_fma_f32(xk_fma_f32(t_7, t_6, 1.0f), t_6, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+            f32 p_ = xk_fma_f32(0.00019741752f, t_17, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_17, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_17, 0.041666478f);
 #line 29
-            u32 first_ = (u32)both_ >> 1; f32 t_9 = XK_ROUND(XK_ROUND(t_8 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+            f32 p_4 = xk_fma_f32(p_3, t_17, 0.16666666f); f32 t_18 = xk_fma_f32(p_4, t_17, 0.5f); f32 t_19 = xk_fma_f32(xk_fma_f32(t_18, t_17, 1.0f), t_17, 1.0f);
 #line 29
-            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_9; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_arg_, y_2);
+            u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
 #line 29
-            d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; y_lanes_[(i64)lane_] = y_2; } turn_ = turn_ + 64; } XK_VECTOR
+            f32 t_20 = XK_ROUND(XK_ROUND(t_19 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_20;
 #line 29
-        for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 d_scores_4 = d_scores_[t_4 + (i64)lane_]; f32 d_arg_ = d_scores_4 + t_5; f32 scores_4 = scores_[t_2 + (i64)lane_];
+            f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_5 = xk_scale_f32(d_arg_, y_2); d_sum_sums_2[(i64)(lane_3 - turn_2)] = d_sum_sums_2[(i64)(lane_3 - turn_2)] + d_t_5;
 #line 29
-          f32 arg_ = scores_4 - most_3; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+            y_lanes_[(i64)lane_3] = y_2; } turn_2 = turn_2 + 64; } XK_VECTOR for (i32 lane_3 = turn_2; lane_3 < (i32)count_6; lane_3++) { f32 d_scores_5 = d_scores_[t_15 + (i64)lane_3];
 #line 29
-          f32 t_6 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_6, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_6, 0.008333568f);
+          f32 d_arg_ = d_scores_5 + t_16; f32 scores_7 = scores_[t_13 + (i64)lane_3]; f32 arg_ = scores_7 - most_3; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f);
 #line 29
-          f32 p_3 = xk_fma_f32(p_2, t_6, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_6, 0.16666666f); f32 t_7 = xk_fma_f32(p_4, t_6, 0.5f); f32 t_8 = xk_fma_f32(xk_fma_f32(t_7, t_6, 1.0f), t_6, 1.0f);
+          f32 n_ = shifted_ - 1.2582912e+07f; f32 t_17 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_17, 0.0013933713f);
 #line 29
-          u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1; f32 t_9 = XK_ROUND(XK_ROUND(t_8 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+          f32 p_2 = xk_fma_f32(p_, t_17, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_17, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_17, 0.16666666f); f32 t_18 = xk_fma_f32(p_4, t_17, 0.5f);
 #line 29
-          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_9; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_arg_, y_2);
+          f32 t_19 = xk_fma_f32(xk_fma_f32(t_18, t_17, 1.0f), t_17, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
 #line 29
-          d_sum_sums_[(i64)(lane_ - turn_)] = d_sum_sums_[(i64)(lane_ - turn_)] + d_t_2; y_lanes_[(i64)lane_] = y_2; } _Pragma("GCC unroll 8") for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) {
+          f32 t_20 = XK_ROUND(XK_ROUND(t_19 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_20;
 #line 29
-        XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_]; f32 next_ = sum_2; sum_ = next_; } d_sum_ = d_sum_ + xk_total_f32(d_sum_sums_); start_ = stop_; continue; } scalar_:;
+          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_5 = xk_scale_f32(d_arg_, y_2); d_sum_sums_2[(i64)(lane_3 - turn_2)] = d_sum_sums_2[(i64)(lane_3 - turn_2)] + d_t_5;
 #line 29
-      for (i64 i_4 = start_; i_4 < stop_; i_4++) { XK_SCALAR(); f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_4];
+          y_lanes_[(i64)lane_3] = y_2; } _Pragma("GCC unroll 8") for (i32 lane_3 = 0; lane_3 < (i32)count_6; lane_3++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_3]; f32 next_ = sum_2;
 #line 29
-        f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4];
-        f32 arg_2 = scores_5 - most_3; f32 d_arg_2 = d_scores_5 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_2);
+          sum_ = next_; } d_sum_3 = d_sum_3 + xk_total_f32(d_sum_sums_2); start_3 = stop_3; continue; } scalar_3:; for (i64 i_7 = start_3; i_7 < stop_3; i_7++) { XK_SCALAR();
+#line 29
+        f32 scores_8 = scores_[(u64)(member_ * scores_step_) + (u64)i_7]; f32 d_scores_6 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_7];
+        f32 arg_2 = scores_8 - most_3; f32 d_arg_2 = d_scores_6 + (-d_t_4); f32 Exp_float32_ = XK(Exp_float32_2)(arg_2);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f32 d_t_3 = xk_scale_f32(d_arg_2, Exp_float32_);
+        f32 d_t_6 = xk_scale_f32(d_arg_2, Exp_float32_);
 #line 30 "layers.go"
-        sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_3; }
+        sum_ = sum_ + Exp_float32_; d_sum_3 = d_sum_3 + d_t_6; }
 #line 29
-      start_ = stop_; }
+      start_3 = stop_3; }
 #line 32
-    f32 sum_3 = sum_; f32 d_sum_2 = d_sum_;
+    f32 sum_3 = sum_; f32 d_sum_4 = d_sum_3;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    f32 d_t_4 = xk_scale_f32(d_sum_2, 1.0f / sum_3);
+    f32 d_t_7 = xk_scale_f32(d_sum_4, 1.0f / sum_3);
 #line 32 "layers.go"
-    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_5 = d_most_3 + d_t_4; f32 d_scores_6 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2];
-#line 32
-    f32 d_t_6 = d_t_5 + (-d_scores_6);
+    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_8 = d_t_4 + d_t_7; f32 d_scores_7 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2]; f32 d_t_9 = d_t_8 + (-d_scores_7);
 #line 23
-    d_result_[member_] = d_t_6; } return 0; }
+    d_result_[member_] = d_t_9; } return 0; }
 
 #if XK_LANES == 1
 #line 36 "github.com/xlacall/xlacall/xlaffi/kernel/exp.go"
@@ -862,68 +892,80 @@ XK_FUNC __attribute__((always_inline)) int XK(Exp_float32_lanes_2)(v8f32 x_, v8f
   *out0 = t_6; return 0; }
 
 #line 23 "layers.go"
-XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
   i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *d_result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len;
 #line 23
-  f32 *d_scores_ = (f32 *)args[3].data; i64 len_scores_2 = args[3].len; i64 d_scores_step_ = args[3].step; scores_ += lo * scores_step_;
+  f32 *d_scores_ = (f32 *)args[3].data; i64 len_scores_2 = args[3].len; i64 d_scores_step_ = args[3].step; scores_ += *reached * scores_step_;
 #line 23
-  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32); label_ += *reached * 1; i32 label_tile_[8] __attribute__((aligned(32)));
 #line 23
-  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
+  d_result_ += *reached * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); d_scores_ += *reached * d_scores_step_;
 #line 23
-  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); d_result_ += lo * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); d_scores_ += lo * d_scores_step_;
+  f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32); u64 top = thread->top;
 #line 23
-  f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
+  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, scores_ += 8 * scores_step_, label_ += 8 * 1, d_result_ += 8 * 1, d_scores_ += 8 * d_scores_step_) { i64 count = xk_min_i64(hi - lo, 8);
 #line 23
-  if (d_scores_step_) xk_load_tile_f32(d_scores_tile_, d_scores_, d_scores_step_, len_scores_, count, 8); v8i32 mask = ~(v8i32){0}; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[0 * 8]; else v_ = (f32)scores_[0] - (v8f32){0}; v8f32 scores_2 = v_;
+    if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8);
+#line 23
+    if (d_scores_step_) xk_load_tile_f32(d_scores_tile_, d_scores_, d_scores_step_, len_scores_, count, 8); v8i32 mask = ~(v8i32){0}; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
+    if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[0 * 8]; else v_ = (f32)scores_[0] - (v8f32){0}; v8f32 scores_2 = v_;
 #line 24
-  v8f32 v_2; if (d_scores_step_) v_2 = *(v8f32 *)&d_scores_tile_[0 * 8]; else v_2 = (f32)d_scores_[0] - (v8f32){0}; v8f32 d_scores_2 = v_2; v8f32 most_ = scores_2; v8f32 d_most_ = d_scores_2;
-  for (i64 i_ = 0; i_ < len_scores_; i_++) { { v8f32 v_3; if (scores_step_) v_3 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_3 = (f32)scores_[i_] - (v8f32){0}; v8f32 scores_3 = v_3;
+    v8f32 v_2; if (d_scores_step_) v_2 = *(v8f32 *)&d_scores_tile_[0 * 8]; else v_2 = (f32)d_scores_[0] - (v8f32){0}; v8f32 d_scores_2 = v_2;
+#line 26
+    v8f32 most_ = scores_2; _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_scores_; i_++) { {
 #line 25
-    v8f32 v_4; if (d_scores_step_) v_4 = *(v8f32 *)&d_scores_tile_[i_ * 8]; else v_4 = (f32)d_scores_[i_] - (v8f32){0}; v8f32 d_scores_3 = v_4;
-    v8f32 most_2 = most_; v8f32 d_most_2 = d_most_; v8f32 v_5 = -most_2; v8f32 v_6 = -scores_3; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32); v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6);
+      v8f32 v_3; if (scores_step_) v_3 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_3 = (f32)scores_[i_] - (v8f32){0}; v8f32 scores_3 = v_3;
+      v8f32 most_2 = most_; v8f32 v_4 = -most_2; v8f32 v_5 = -scores_3; v8i32 v_6 = __builtin_convertvector(v_4 < v_5, v8i32); v8f32 v_7 = (v8f32)XK_BLEND(v_6, v_4, v_5); v8i32 v_8 = (v8i32)v_7;
 #line 26
-    v8i32 v_9 = (v8i32)v_8; v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5); v8i32 v_12 = (v8i32)v_11;
+      v8i32 v_9 = __builtin_convertvector(v_5 < v_4, v8i32); v8f32 v_10 = (v8f32)XK_BLEND(v_9, v_5, v_4); v8i32 v_11 = (v8i32)v_10; v8i32 v_12 = (v8i32)((v8u32)v_8 | (v8u32)v_11);
 #line 26
-    v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12); v8f32 v_14 = (v8f32)v_13; v8f32 t_ = -v_14; v8i32 v_15 = __builtin_convertvector(most_2 > scores_3, v8i32);
+      v8f32 v_13 = (v8f32)v_12; v8f32 t_ = -v_13; most_ = t_; } } v8f32 most_3 = most_; v8i32 v_14 = __builtin_convertvector(scores_2 == most_3, v8i32);
 #line 26
-    v8i32 v_16 = __builtin_convertvector(most_2 == scores_3, v8i32); v8f32 v_17 = (v8f32)(d_most_2 * ((f32)0.5f - (v8f32){0})); v8f32 v_18 = (v8f32)XK_BLEND(v_16, v_17, ((f32)(-0.0f) - (v8f32){0}));
+    v8i64 v_15 = __builtin_convertvector(v_14, v8i64); v8i64 t_2 = (v8i64)((v_15 & (v8i64)((i64)1 - (v8i64){0})) | (~v_15 & (v8i64)((i64)0 - (v8i64){0}))); v8i64 count_ = t_2;
 #line 26
-    v8f32 v_19 = (v8f32)XK_BLEND(v_15, d_most_2, v_18); v8i32 v_20 = __builtin_convertvector(scores_3 > most_2, v8i32); v8i32 v_21 = __builtin_convertvector(most_2 == scores_3, v8i32);
+    v8i32 t_3 = __builtin_convertvector(scores_2 == most_3, v8i32); v8f32 d_t_ = (v8f32)XK_BLEND(t_3, d_scores_2, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_sum_ = d_t_;
 #line 26
-    v8f32 v_22 = (v8f32)(d_scores_3 * ((f32)0.5f - (v8f32){0})); v8f32 v_23 = (v8f32)XK_BLEND(v_21, v_22, ((f32)(-0.0f) - (v8f32){0})); v8f32 v_24 = (v8f32)XK_BLEND(v_20, d_scores_3, v_23);
+    for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+#line 25
+      v8f32 v_16; if (scores_step_) v_16 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_16 = (f32)scores_[i_2] - (v8f32){0}; v8f32 scores_4 = v_16;
+#line 25
+      v8f32 v_17; if (d_scores_step_) v_17 = *(v8f32 *)&d_scores_tile_[i_2 * 8]; else v_17 = (f32)d_scores_[i_2] - (v8f32){0}; v8f32 d_scores_3 = v_17;
+      v8i64 count_2 = count_; v8i32 v_18 = __builtin_convertvector(scores_4 == most_3, v8i32); v8i64 v_19 = __builtin_convertvector(v_18, v8i64);
 #line 26
-    v8f32 d_t_ = (v8f32)(v_19 + v_24); most_ = t_; d_most_ = d_t_; } }
+      v8i64 v_20 = (v8i64)((v_19 & (v8i64)((i64)1 - (v8i64){0})) | (~v_19 & (v8i64)((i64)0 - (v8i64){0}))); v8i64 t_4 = (v8i64)((v8u64)count_2 + (v8u64)v_20); count_ = t_4;
+#line 26
+      v8i32 t_5 = __builtin_convertvector(scores_4 == most_3, v8i32); v8f32 d_t_2 = (v8f32)XK_BLEND(t_5, d_scores_3, ((f32)(-0.0f) - (v8f32){0})); d_sum_ = (v8f32)(d_sum_ + d_t_2); } }
+#line 26
+    v8f32 d_sum_2 = d_sum_; v8i64 count_3 = count_; v8f32 t_6 = __builtin_convertvector(count_3, v8f32); v8f32 v_21 = (v8f32)(((f32)1.0f - (v8f32){0}) / t_6);
+#line 26
+    v8f32 d_t_3 = (v8f32)((v8i32)(d_sum_2 * v_21) & (v8i32)(d_sum_2 != 0));
 #line 28
-  v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 d_sum_ = (f32)(-0.0f) - (v8f32){0};
-  v8f32 most_3 = most_; v8f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
+    v8f32 sum_ = (f32)0.0f - (v8f32){0}; v8f32 d_sum_3 = (f32)(-0.0f) - (v8f32){0};
+    for (i64 i_3 = 0; i_3 < len_scores_; i_3++) { { v8f32 v_22; if (scores_step_) v_22 = *(v8f32 *)&scores_tile_[i_3 * 8]; else v_22 = (f32)scores_[i_3] - (v8f32){0}; v8f32 scores_5 = v_22;
 #line 29
-    v8f32 v_25; if (scores_step_) v_25 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_25 = (f32)scores_[i_2] - (v8f32){0}; v8f32 scores_4 = v_25;
-#line 29
-    v8f32 v_26; if (d_scores_step_) v_26 = *(v8f32 *)&d_scores_tile_[i_2 * 8]; else v_26 = (f32)d_scores_[i_2] - (v8f32){0}; v8f32 d_scores_4 = v_26;
-    v8f32 arg_ = (v8f32)(scores_4 - most_3); v8f32 v_27 = -d_most_3; v8f32 d_arg_ = (v8f32)(d_scores_4 + v_27); v8f32 Exp_float32_;
+      v8f32 v_23; if (d_scores_step_) v_23 = *(v8f32 *)&d_scores_tile_[i_3 * 8]; else v_23 = (f32)d_scores_[i_3] - (v8f32){0}; v8f32 d_scores_4 = v_23;
+      v8f32 arg_ = (v8f32)(scores_5 - most_3); v8f32 v_24 = -d_t_3; v8f32 d_arg_ = (v8f32)(d_scores_4 + v_24); v8f32 Exp_float32_;
 #line 30
-    if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1;
+      if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1;
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 d_t_2 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0));
+      v8f32 d_t_4 = (v8f32)((v8i32)(d_arg_ * Exp_float32_) & (v8i32)(d_arg_ != 0));
 #line 30 "layers.go"
-    sum_ = (v8f32)(sum_ + Exp_float32_); d_sum_ = (v8f32)(d_sum_ + d_t_2); } }
+      sum_ = (v8f32)(sum_ + Exp_float32_); d_sum_3 = (v8f32)(d_sum_3 + d_t_4); } }
 #line 32
-  v8f32 sum_2 = sum_; v8f32 d_sum_2 = d_sum_;
+    v8f32 sum_2 = sum_; v8f32 d_sum_4 = d_sum_3;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_28 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_3 = (v8f32)((v8i32)(d_sum_2 * v_28) & (v8i32)(d_sum_2 != 0));
+    v8f32 v_25 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_5 = (v8f32)((v8i32)(d_sum_4 * v_25) & (v8i32)(d_sum_4 != 0));
 #line 32 "layers.go"
-  v8u64 v_29 = __builtin_convertvector(label_2, v8u64); v8u64 v_30 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_31 = XK_HALVES(u64, v_29, >=, v_30); if (XK_UNLIKELY(XK_ANY(mask & v_31))) return 1;
+    v8u64 v_26 = __builtin_convertvector(label_2, v8u64); v8u64 v_27 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_28 = XK_HALVES(u64, v_26, >=, v_27); if (XK_UNLIKELY(XK_ANY(mask & v_28))) return 1;
 #line 32
-  v8f32 d_t_4 = (v8f32)(d_most_3 + d_t_3); v8i64 v_32 = __builtin_convertvector(label_2, v8i64); v8i64 v_33 = v_32 & __builtin_convertvector(mask, v8i64);
+    v8f32 d_t_6 = (v8f32)(d_t_3 + d_t_5); v8i64 v_29 = __builtin_convertvector(label_2, v8i64); v8i64 v_30 = v_29 & __builtin_convertvector(mask, v8i64);
 #line 32
-  v8f32 d_scores_5 = (v8f32){d_scores_[v_33[0] + xk_min_i64(0, count - 1) * d_scores_step_], d_scores_[v_33[1] + xk_min_i64(1, count - 1) * d_scores_step_], d_scores_[v_33[2] + xk_min_i64(2, count - 1) * d_scores_step_], d_scores_[v_33[3] + xk_min_i64(3, count - 1) * d_scores_step_], d_scores_[v_33[4] + xk_min_i64(4, count - 1) * d_scores_step_], d_scores_[v_33[5] + xk_min_i64(5, count - 1) * d_scores_step_], d_scores_[v_33[6] + xk_min_i64(6, count - 1) * d_scores_step_], d_scores_[v_33[7] + xk_min_i64(7, count - 1) * d_scores_step_]};
+    v8f32 d_scores_5 = (v8f32){d_scores_[v_30[0] + xk_min_i64(0, count - 1) * d_scores_step_], d_scores_[v_30[1] + xk_min_i64(1, count - 1) * d_scores_step_], d_scores_[v_30[2] + xk_min_i64(2, count - 1) * d_scores_step_], d_scores_[v_30[3] + xk_min_i64(3, count - 1) * d_scores_step_], d_scores_[v_30[4] + xk_min_i64(4, count - 1) * d_scores_step_], d_scores_[v_30[5] + xk_min_i64(5, count - 1) * d_scores_step_], d_scores_[v_30[6] + xk_min_i64(6, count - 1) * d_scores_step_], d_scores_[v_30[7] + xk_min_i64(7, count - 1) * d_scores_step_]};
 #line 32
-  v8f32 v_34 = -d_scores_5; v8f32 d_t_5 = (v8f32)(d_t_4 + v_34);
+    v8f32 v_31 = -d_scores_5; v8f32 d_t_7 = (v8f32)(d_t_6 + v_31);
 #line 23
-  *(v8f32 *)&d_result_tile_[0 * 8] = d_t_5; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); return 0; }
+    *(v8f32 *)&d_result_tile_[0 * 8] = d_t_7; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
 
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
@@ -932,13 +974,11 @@ static __attribute__((noinline)) i64 XK(crossEntropy_forward_blocks_)(const xk_a
 #line 23
   i64 size = (i64)((u64)((scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)) + (u64)((d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)));
 #line 23
-  if (!(XK_ROUND((((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((d_scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((3.75f + XK_ROUND(1.875f * (f32)len_scores_)) + XK_ROUND(4.75f * (f32)len_scores_))) * 1.15f) < (0.0f + ((15.0f + XK_ROUND(15.0f * (f32)len_scores_)) + XK_ROUND(36.0f * (f32)len_scores_)))) || size > 67108864) return -1;
+  if (!(XK_ROUND((((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + ((d_scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + (((5.0f + XK_ROUND(0.375f * (f32)len_scores_)) + XK_ROUND(1.125f * (f32)len_scores_)) + XK_ROUND(4.75f * (f32)len_scores_))) * 1.15f) < (0.0f + (((25.0f + (30.0f + XK_ROUND(XK_ROUND(3.0f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(9.0f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + XK_ROUND(36.0f * (f32)len_scores_)))) || size > 67108864) return -1;
 #line 23
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
+  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; u64 top = thread->top;
 #line 23
-  int failed = XK(crossEntropy_forward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 23
-  return lo; }
+  XK(crossEntropy_forward_block_)(args, &lo, hi, tiles + (-(u64)tiles & 31), thread); thread->top = top; if (tiles != few) __builtin_free(tiles); return lo; }
 #endif
 XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
   for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
@@ -952,15 +992,15 @@ XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, 
 }
 
 #line 29 "layers.go"
-typedef struct { i64 member_; i64 scores_step_; i64 hi_; i64 d_scores_step_; i64 len_scores_; f32 *scores_; f32 most_; f32 d_t_; f32 *d_scores_; f32 *d_most_; char end; } XK(loop_2context);
+typedef struct { i64 member_; i64 scores_step_; i64 hi_; i64 d_scores_step_; i64 len_scores_; f32 *scores_; f32 most_; f32 d_t_; f32 *d_scores_; f32 *d_t_2; char end; } XK(loop_2context);
 #line 29
 static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_2context) *context = given; i64 member_ = context->member_;
 #line 29
   i64 scores_step_ = context->scores_step_; i64 hi_ = context->hi_; i64 d_scores_step_ = context->d_scores_step_; i64 len_scores_ = context->len_scores_; f32 *scores_ = context->scores_;
 #line 29
-  f32 most_ = context->most_; f32 d_t_ = context->d_t_; f32 *d_scores_ = context->d_scores_; f32 d_most_ = context->d_most_[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break;
+  f32 most_ = context->most_; f32 d_t_ = context->d_t_; f32 *d_scores_ = context->d_scores_; f32 d_t_2 = context->d_t_2[part]; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
 #line 29
-      i64 stop_ = to; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
+      /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 16) goto scalar_;
 #line 29
         stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
 #line 29
@@ -968,103 +1008,154 @@ static __attribute__((noinline)) int XK(loop_2)(const void *given, i64 from, i64
 #line 29
         i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * d_scores_step_) + len_scores_));
 #line 29
-        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_most_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_most_sums_[i_] = -0.0f; }
+        if (count_ < 16) goto scalar_; stop_ = start_ + count_; f32 d_t_sums_[64] __attribute__((aligned(64))); XK_VECTOR for (i64 i_ = 0; i_ < 64; i_++) { d_t_sums_[i_] = -0.0f; } i32 turn_ = 0;
 #line 29
-        i32 turn_ = 0; for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 scores_2 = scores_[t_ + (i64)lane_];
+        for (;;) { if ((turn_ + 64) > (i32)count_) break; XK_VECTOR for (i32 i_2 = 0; i_2 < 64; i_2++) { i32 lane_ = turn_ + i_2; f32 scores_2 = scores_[t_ + (i64)lane_]; f32 arg_ = scores_2 - most_;
 #line 29
-            f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f;
+            f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
 #line 29
-            f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f);
+            f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f);
 #line 29
-            f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f);
+            f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f); f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 29
-            f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
+            u32 first_ = (u32)both_ >> 1; f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 29
-            f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7;
+            f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_3 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_];
 #line 29
-            f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_]; f32 an_element_of_d_scores_ = t_8 + d_t_2;
+            f32 an_element_of_d_scores_ = t_8 + d_t_3; d_t_sums_[(i64)(lane_ - turn_)] = d_t_sums_[(i64)(lane_ - turn_)] + (-d_t_3); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; }
 #line 29
-            d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } turn_ = turn_ + 64; } XK_VECTOR
+          turn_ = turn_ + 64; } XK_VECTOR for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 scores_2 = scores_[t_ + (i64)lane_]; f32 arg_ = scores_2 - most_;
 #line 29
-        for (i32 lane_ = turn_; lane_ < (i32)count_; lane_++) { f32 scores_2 = scores_[t_ + (i64)lane_]; f32 arg_ = scores_2 - most_; f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f);
+          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
 #line 29
-          f32 n_ = shifted_ - 1.2582912e+07f; f32 t_4 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_)); f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f);
+          f32 p_ = xk_fma_f32(0.00019741752f, t_4, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f);
 #line 29
-          f32 p_2 = xk_fma_f32(p_, t_4, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_4, 0.041666478f); f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f);
+          f32 p_4 = xk_fma_f32(p_3, t_4, 0.16666666f); f32 t_5 = xk_fma_f32(p_4, t_4, 0.5f); f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
 #line 29
-          f32 t_6 = xk_fma_f32(xk_fma_f32(t_5, t_4, 1.0f), t_4, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
+          u32 first_ = (u32)both_ >> 1; f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
 #line 29
-          f32 t_7 = XK_ROUND(XK_ROUND(t_6 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7;
+          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_7; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_3 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_];
 #line 29
-          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; f32 d_t_2 = xk_scale_f32(d_t_, y_2); f32 t_8 = d_scores_[t_3 + (i64)lane_]; f32 an_element_of_d_scores_ = t_8 + d_t_2;
+          f32 an_element_of_d_scores_ = t_8 + d_t_3; d_t_sums_[(i64)(lane_ - turn_)] = d_t_sums_[(i64)(lane_ - turn_)] + (-d_t_3); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; }
 #line 29
-          d_most_sums_[(i64)(lane_ - turn_)] = d_most_sums_[(i64)(lane_ - turn_)] + (-d_t_2); d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } d_most_ = d_most_ + xk_total_f32(d_most_sums_);
-#line 29
-        start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
+        d_t_2 = d_t_2 + xk_total_f32(d_t_sums_); start_ = stop_; continue; } scalar_:; for (i64 i_3 = start_; i_3 < stop_; i_3++) { XK_SCALAR();
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-        f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 arg_2 = scores_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_);
+        f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 arg_2 = scores_3 - most_; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); f32 d_t_4 = xk_scale_f32(d_t_, Exp_float32_);
 #line 30 "layers.go"
-        d_most_ = d_most_ + (-d_t_3);
+        d_t_2 = d_t_2 + (-d_t_4);
 #line 29
-        d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] + d_t_3; } start_ = stop_; } } context->d_most_[part] = d_most_; return 0; }
+        d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3] + d_t_4; } start_ = stop_; } } context->d_t_2[part] = d_t_2; return 0; }
+
+#line 26 "layers.go"
+typedef struct { i64 member_; i64 scores_step_; i64 hi_; i64 d_scores_step_; i64 len_scores_; f32 *d_scores_; f32 *scores_; f32 most_; f32 d_sum_; char end; } XK(loop_3context);
+#line 26
+static __attribute__((noinline)) int XK(loop_3)(const void *given, i64 from, i64 to, i64 part, xk_thread *thread) { const XK(loop_3context) *context = given; i64 member_ = context->member_;
+#line 26
+  i64 scores_step_ = context->scores_step_; i64 hi_ = context->hi_; i64 d_scores_step_ = context->d_scores_step_; i64 len_scores_ = context->len_scores_; f32 *d_scores_ = context->d_scores_;
+#line 26
+  f32 *scores_ = context->scores_; f32 most_ = context->most_; f32 d_sum_ = context->d_sum_; { i64 start_ = from; for (;;) { if (start_ >= to) break; i64 stop_ = to;
+#line 26
+      /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to - (u64)start_) < 4) goto scalar_;
+#line 26
+        stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)to - (u64)start_), (i64)(((u64)start_ - (u64)from) + 1))); i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 26
+        i64 t_2 = hi_ - 1; i64 t_3 = (i64)((u64)start_ + (u64)(member_ * d_scores_step_));
+#line 26
+        i64 count_ = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to - (u64)start_), 1073741824), xk_fit_i64(t_, 1, (t_2 * scores_step_) + len_scores_)), xk_fit_i64(t_3, 1, (t_2 * d_scores_step_) + len_scores_));
+#line 26
+        if (count_ < 4) goto scalar_; stop_ = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 t_4 = d_scores_[t_3 + (i64)lane_];
+#line 26
+          f32 scores_2 = scores_[t_ + (i64)lane_]; bool t_5 = scores_2 == most_; f32 d_scores_2 = t_5 ? d_sum_ : (-0.0f); f32 an_element_of_d_scores_ = t_4 + d_scores_2;
+#line 26
+          d_scores_[t_3 + (i64)lane_] = an_element_of_d_scores_; } start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 26
+        f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_]; bool t_6 = scores_3 == most_; f32 d_scores_3 = t_6 ? d_sum_ : (-0.0f);
+#line 25
+        d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_] + d_scores_3; }
+      start_ = stop_; } } return 0; }
 
 #line 23 "layers.go"
-XK_FUNC int XK(crossEntropy_backward_singly_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+XK_FUNC int XK(crossEntropy_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
 #line 23
   i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
 #line 23
-  addr mark_ = thread->top; for (i64 member_ = lo; member_ < hi; member_++) { thread->top = mark_; i32 label_2 = label_[member_];
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 most_ = scores_2;
-    addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
-    for (;;) {
-#line 25
-      raw *node_2 = xk_reserve(thread, 48, sizeof(raw)); if (XK_UNLIKELY(!node_2)) { xk_fail(thread, 2, 48, 0); return thread->member = member_, 1; } i64 from_ = next_;
-#line 25
-      (*(addr *)(addr)node_2) = node_; (*(i64 *)((addr)node_2 + (u64)8 * 1)) = from_; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); (*(f32 *)((addr)node_2 + (u64)40 * 1)) = most_;
-#line 25
-      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_2 = thread->top;
-#line 25
-      f32 *tape_ = xk_reserve(thread, capacity_, sizeof(f32)); if (XK_UNLIKELY(!tape_)) { xk_fail(thread, 3, capacity_, 0); return thread->member = member_, 1; }
-#line 25
-      (*(i64 *)((addr)node_2 + (u64)24 * 1)) = capacity_; (*(addr *)((addr)node_2 + (u64)32 * 1)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
-      for (i64 i_ = from_; i_ < stop_; i_++) {
-#line 25
-        i64 position_ = (i64)((u64)i_ - (u64)from_); f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
-        f32 most_2 = most_; tape_[position_] = most_2; f32 t_ = xk_max_f32(most_2, scores_3); most_ = t_; } (*(i64 *)((addr)node_2 + (u64)16 * 1)) = stop_; if (stop_ >= len_scores_) break;
+  for (i64 member_ = lo; member_ < hi; member_++) { i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_];
 #line 26
-      thread->top = mark_2; } addr node_3 = node_;
+    f32 most_ = scores_2;
+#line 23
+    i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_ = len_scores_; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) {
+#line 23
+        if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_; stop_ = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+#line 23
+        i64 t_ = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+#line 23
+        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 1073741824), xk_fit_i64(t_, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+#line 23
+        stop_ = start_ + count_; i32 most_part_ = (-2147483647 - 1); XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 scores_3 = scores_[t_ + (i64)lane_];
+#line 23
+          i32 t_2 = (i32)xk_bits_f32(scores_3); most_part_ = xk_max_i32(most_part_, (scores_3 != scores_3) ? 2147483647 : (t_2 ^ (((i32)t_2 >> 31) & 2147483647))); }
+#line 23
+        most_ = xk_max_f32(most_, xk_frombits_f32(most_part_ ^ (((i32)most_part_ >> 31) & 2147483647))); start_ = stop_; continue; } scalar_:; for (i64 i_ = start_; i_ < stop_; i_++) { XK_SCALAR();
+#line 25
+        f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+        f32 most_2 = most_; f32 t_3 = xk_max_f32(most_2, scores_4); most_ = t_3; }
+#line 23
+      start_ = stop_; }
+#line 26
+    f32 most_3 = most_; i64 t_4 = (scores_2 == most_3) ? 1 : 0; i64 count_2 = t_4; bool t_5 = scores_2 == most_3;
+#line 23
+    i64 start_2 = 0; for (;;) { if (start_2 >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) {
+#line 23
+        if ((i64)((u64)len_scores_ - (u64)start_2) < 4) goto scalar_2; stop_2 = (i64)((u64)start_2 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), (i64)((u64)start_2 + 1)));
+#line 23
+        i64 t_6 = (i64)((u64)start_2 + (u64)(member_ * scores_step_));
+#line 23
+        i64 count_3 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_2), 1073741824), xk_fit_i64(t_6, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_3 < 4) goto scalar_2;
+#line 23
+        stop_2 = start_2 + count_3; i64 count_part_ = 0; XK_VECTOR for (i32 lane_2 = 0; lane_2 < (i32)count_3; lane_2++) { f32 scores_5 = scores_[t_6 + (i64)lane_2];
+#line 23
+          count_part_ = (i64)((u64)count_part_ + (u64)((scores_5 == most_3) ? 1 : 0)); } count_2 = (i64)((u64)count_2 + (u64)count_part_); start_2 = stop_2; continue; } scalar_2:;
+#line 23
+      for (i64 i_2 = start_2; i_2 < stop_2; i_2++) { XK_SCALAR();
+#line 25
+        f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
+        i64 count_4 = count_2; i64 t_7 = (i64)((u64)count_4 + (u64)((scores_6 == most_3) ? 1 : 0)); count_2 = t_7; }
+#line 23
+      start_2 = stop_2; }
+#line 26
+    i64 count_5 = count_2; f32 t_8 = (f32)count_5;
 #line 28
     f32 sum_ = 0.0f;
-    f32 most_3 = most_;
 #line 23
-    i64 start_ = 0; for (;;) { if (start_ >= len_scores_) break; i64 stop_2 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
+    i64 start_3 = 0; for (;;) { if (start_3 >= len_scores_) break; i64 stop_3 = len_scores_; /* The loop at layers.go:29, in vectors. */ if (XK_VECTORS) {
 #line 23
-        if ((i64)((u64)len_scores_ - (u64)start_) < 4) goto scalar_; stop_2 = (i64)((u64)start_ + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_), (i64)((u64)start_ + 1)));
+        if ((i64)((u64)len_scores_ - (u64)start_3) < 4) goto scalar_3; stop_3 = (i64)((u64)start_3 + (u64)xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), (i64)((u64)start_3 + 1)));
 #line 23
-        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_2 = (i64)((u64)start_ + (u64)(member_ * scores_step_));
+        f32 y_lanes_[256] __attribute__((aligned(64))); i64 t_9 = (i64)((u64)start_3 + (u64)(member_ * scores_step_));
 #line 23
-        i64 count_ = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_), 256), xk_fit_i64(t_2, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_ < 4) goto scalar_;
+        i64 count_6 = xk_min_i64(xk_min_i64((i64)((u64)len_scores_ - (u64)start_3), 256), xk_fit_i64(t_9, 1, ((hi - 1) * scores_step_) + len_scores_)); if (count_6 < 4) goto scalar_3;
 #line 23
-        stop_2 = start_ + count_; XK_VECTOR for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { f32 scores_4 = scores_[t_2 + (i64)lane_]; f32 arg_ = scores_4 - most_3;
+        stop_3 = start_3 + count_6; XK_VECTOR for (i32 lane_3 = 0; lane_3 < (i32)count_6; lane_3++) { f32 scores_7 = scores_[t_9 + (i64)lane_3]; f32 arg_ = scores_7 - most_3;
 #line 23
-          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_3 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
+          f32 shifted_ = xk_fma_f32(arg_, 1.442695f, 1.2582912e+07f); f32 n_ = shifted_ - 1.2582912e+07f; f32 t_10 = xk_fma_f32(n_, -1.4286068e-06f, xk_fma_f32(n_, -0.69314575f, arg_));
 #line 23
-          f32 p_ = xk_fma_f32(0.00019741752f, t_3, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_3, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_3, 0.041666478f);
+          f32 p_ = xk_fma_f32(0.00019741752f, t_10, 0.0013933713f); f32 p_2 = xk_fma_f32(p_, t_10, 0.008333568f); f32 p_3 = xk_fma_f32(p_2, t_10, 0.041666478f);
 #line 23
-          f32 p_4 = xk_fma_f32(p_3, t_3, 0.16666666f); f32 t_4 = xk_fma_f32(p_4, t_3, 0.5f); f32 t_5 = xk_fma_f32(xk_fma_f32(t_4, t_3, 1.0f), t_3, 1.0f); u32 both_ = xk_bits_f32(shifted_) + 254u;
+          f32 p_4 = xk_fma_f32(p_3, t_10, 0.16666666f); f32 t_11 = xk_fma_f32(p_4, t_10, 0.5f); f32 t_12 = xk_fma_f32(xk_fma_f32(t_11, t_10, 1.0f), t_10, 1.0f);
 #line 23
-          u32 first_ = (u32)both_ >> 1; f32 t_6 = XK_ROUND(XK_ROUND(t_5 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23));
+          u32 both_ = xk_bits_f32(shifted_) + 254u; u32 first_ = (u32)both_ >> 1;
 #line 23
-          f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_6; f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_] = y_2; } _Pragma("GCC unroll 8")
+          f32 t_13 = XK_ROUND(XK_ROUND(t_12 * xk_frombits_f32((u32)first_ << 23)) * xk_frombits_f32((u32)(both_ - first_) << 23)); f32 y_ = (arg_ > 90.0f) ? xk_frombits_f32(0x7f800000u) : t_13;
 #line 23
-        for (i32 lane_ = 0; lane_ < (i32)count_; lane_++) { XK_SCALAR(); f32 sum_2 = sum_ + y_lanes_[(i64)lane_]; f32 next_2 = sum_2; sum_ = next_2; } start_ = stop_2; continue; } scalar_:;
+          f32 y_2 = (arg_ < (-104.0f)) ? 0.0f : y_; y_lanes_[(i64)lane_3] = y_2; } _Pragma("GCC unroll 8") for (i32 lane_3 = 0; lane_3 < (i32)count_6; lane_3++) { XK_SCALAR();
 #line 23
-      for (i64 i_2 = start_; i_2 < stop_2; i_2++) { XK_SCALAR();
+          f32 sum_2 = sum_ + y_lanes_[(i64)lane_3]; f32 next_ = sum_2; sum_ = next_; } start_3 = stop_3; continue; } scalar_3:; for (i64 i_3 = start_3; i_3 < stop_3; i_3++) { XK_SCALAR();
 #line 29
-        f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
-        f32 arg_2 = scores_5 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); sum_ = sum_ + Exp_float32_; }
+        f32 scores_8 = scores_[(u64)(member_ * scores_step_) + (u64)i_3];
+        f32 arg_2 = scores_8 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_2); sum_ = sum_ + Exp_float32_; }
 #line 23
-      start_ = stop_2; }
+      start_3 = stop_3; }
 #line 32
     f32 sum_3 = sum_; XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
 #line 23
@@ -1074,195 +1165,54 @@ XK_FUNC int XK(crossEntropy_backward_singly_)(const xk_arg *args, i64 lo, i64 hi
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
     f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_3);
 #line 29 "layers.go"
-    f32 d_most_ = d_result_2; i64 count_2 = xk_max_i64(len_scores_, 0); i64 from_2 = 0; i64 to_ = count_2;
+    f32 d_t_2 = d_result_2; i64 count_7 = xk_max_i64(len_scores_, 0); i64 from_ = 0; i64 to_ = count_7;
 #line 29
-    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) >= 3200000)) { f32 the_parts_of_d_most_[256]; the_parts_of_d_most_[0] = d_most_;
+    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 33.0f) >= 3200000)) { f32 the_parts_of_d_t_[256]; the_parts_of_d_t_[0] = d_t_2;
 #line 29
-      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_t_, 0};
 #line 29
-      xk_loop loop = xk_divide(XK(loop_2), &context, from_2, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_2), 0) * 33.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
+      xk_loop loop = xk_divide(XK(loop_2), &context, from_, to_, XK_ROUND((f32)xk_max_i64((i64)((u64)to_ - (u64)from_), 0) * 33.0f) / 3200000, 64); for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 29
-        the_parts_of_d_most_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
+        the_parts_of_d_t_[part_] = -0.0f; } if (xk_spread(&loop, thread)) return thread->member = member_, 1; d_t_2 = the_parts_of_d_t_[0]; for (i64 part_ = 1; part_ < loop.parts; part_++) {
 #line 29
-        d_most_ = d_most_ + the_parts_of_d_most_[part_]; } } else { f32 the_parts_of_d_most_[1]; the_parts_of_d_most_[0] = d_most_;
+        d_t_2 = d_t_2 + the_parts_of_d_t_[part_]; } } else { f32 the_parts_of_d_t_[1]; the_parts_of_d_t_[0] = d_t_2;
 #line 29
-      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_most_, 0};
+      XK(loop_2context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, scores_, most_3, d_t_, d_scores_, the_parts_of_d_t_, 0};
 #line 29
-      if (XK_UNLIKELY(XK(loop_2)(&context, from_2, to_, 0, thread))) return thread->member = member_, 1; d_most_ = the_parts_of_d_most_[0]; } f32 d_most_2 = d_most_; f32 d_most_3 = -0.0f;
-#line 29
-    d_most_3 = d_most_2;
-#line 25
-    addr node_4 = node_3; { addr mark_3 = thread->top; for (;;) { thread->top = mark_3; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 1));
-#line 25
-        i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 1)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 1)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 1)); addr tape_2 = saved_4;
-        if (node_5 != node_3) {
-#line 25
-          f32 saved_5 = (*(f32 *)(node_5 + (u64)40 * 1)); f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, sizeof(f32));
-#line 25
-          if (XK_UNLIKELY(!tape_3)) { xk_fail(thread, 3, saved_3, 0); return thread->member = member_, 1; } tape_2 = (addr)tape_3;
-          for (i64 i_3 = saved_; i_3 < saved_2; i_3++) {
-#line 25
-            i64 position_2 = (i64)((u64)i_3 - (u64)saved_); f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_3];
-            f32 most_5 = most_4; tape_3[position_2] = most_5; f32 t_7 = xk_max_f32(most_5, scores_6); most_4 = t_7; } } addr tape_4 = tape_2; i64 count_3 = (i64)((u64)saved_2 - (u64)saved_);
-#line 25
-        i64 extent_ = saved_3; f32 *tape_5 = (f32 *)(tape_4);
-        for (i64 i_4 = 0; i_4 < count_3; i_4++) { i64 position_3 = (i64)(((u64)count_3 - 1) - (u64)i_4); i64 i_5 = (i64)((u64)saved_ + (u64)position_3); f32 d_most_4 = d_most_3; d_most_3 = -0.0f;
+      if (XK_UNLIKELY(XK(loop_2)(&context, from_, to_, 0, thread))) return thread->member = member_, 1; d_t_2 = the_parts_of_d_t_[0]; }
 #line 26
-          f32 most_6 = tape_5[position_3]; f32 scores_7 = scores_[(u64)(member_ * scores_step_) + (u64)i_5];
+    f32 d_t_3 = d_t_2; f32 d_sum_ = xk_scale_f32(d_t_3, 1.0f / t_8); i64 count_8 = xk_max_i64(len_scores_, 0); i64 from_2 = 0; i64 to_2 = count_8;
 #line 26
-          f32 d_most_5 = (most_6 > scores_7) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f));
+    if (XK_UNLIKELY(XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) >= 3200000)) {
 #line 26
-          f32 d_scores_3 = (scores_7 > most_6) ? d_most_4 : ((most_6 == scores_7) ? XK_ROUND(d_most_4 * 0.5f) : (-0.0f)); d_most_3 = d_most_5;
+      XK(loop_3context) context = {member_, scores_step_, hi, d_scores_step_, len_scores_, d_scores_, scores_, most_3, d_sum_, 0};
+#line 26
+      xk_loop loop = xk_divide(XK(loop_3), &context, from_2, to_2, XK_ROUND((f32)xk_max_i64((i64)((u64)to_2 - (u64)from_2), 0) * 7.0f) / 3200000, 64);
+#line 26
+      if (xk_spread(&loop, thread)) return thread->member = member_, 1; } else { { i64 start_4 = from_2; for (;;) { if (start_4 >= to_2) break; i64 stop_4 = to_2;
+#line 26
+          /* The loop at layers.go:25, in vectors. */ if (XK_VECTORS) { if ((i64)((u64)to_2 - (u64)start_4) < 4) goto scalar_4;
+#line 26
+            stop_4 = (i64)((u64)start_4 + (u64)xk_min_i64((i64)((u64)to_2 - (u64)start_4), (i64)(((u64)start_4 - (u64)from_2) + 1))); i64 t_14 = (i64)((u64)start_4 + (u64)(member_ * scores_step_));
+#line 26
+            i64 t_15 = hi - 1; i64 t_16 = (i64)((u64)start_4 + (u64)(member_ * d_scores_step_));
+#line 26
+            i64 count_9 = xk_min_i64(xk_min_i64(xk_min_i64((i64)((u64)to_2 - (u64)start_4), 1073741824), xk_fit_i64(t_14, 1, (t_15 * scores_step_) + len_scores_)), xk_fit_i64(t_16, 1, (t_15 * d_scores_step_) + len_scores_));
+#line 26
+            if (count_9 < 4) goto scalar_4; stop_4 = start_4 + count_9; XK_VECTOR for (i32 lane_4 = 0; lane_4 < (i32)count_9; lane_4++) { f32 t_17 = d_scores_[t_16 + (i64)lane_4];
+#line 26
+              f32 scores_9 = scores_[t_14 + (i64)lane_4]; bool t_18 = scores_9 == most_3; f32 d_scores_3 = t_18 ? d_sum_ : (-0.0f); f32 an_element_of_d_scores_ = t_17 + d_scores_3;
+#line 26
+              d_scores_[t_16 + (i64)lane_4] = an_element_of_d_scores_; } start_4 = stop_4; continue; } scalar_4:; for (i64 i_4 = start_4; i_4 < stop_4; i_4++) { XK_SCALAR();
+#line 26
+            f32 scores_10 = scores_[(u64)(member_ * scores_step_) + (u64)i_4]; bool t_19 = scores_10 == most_3; f32 d_scores_4 = t_19 ? d_sum_ : (-0.0f);
 #line 25
-          d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] + d_scores_3; }
-        addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) goto break_; } }
-#line 25
-    break_:;
+            d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4] + d_scores_4; }
+          start_4 = stop_4; } } } f32 d_scores_5 = t_5 ? d_sum_ : (-0.0f);
 #line 24
-    f32 d_most_6 = d_most_3; d_scores_[member_ * d_scores_step_] = d_scores_[member_ * d_scores_step_] + d_most_6; }
+    d_scores_[member_ * d_scores_step_] = d_scores_[member_ * d_scores_step_] + d_scores_5; }
 #line 23
   return 0; }
-
-#if XK_LANES == 1
-#line 23 "layers.go"
-XK_BLOCK int XK(crossEntropy_backward_block_)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
-#line 23
-  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; i64 len_label_ = args[1].len; f32 *d_result_ = (f32 *)args[2].data; i64 len_result_ = args[2].len;
-#line 23
-  f32 *d_scores_ = (f32 *)args[3].data; i64 len_scores_2 = args[3].len; i64 d_scores_step_ = args[3].step; scores_ += lo * scores_step_;
-#line 23
-  f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
-#line 23
-  if (scores_step_) xk_load_tile_f32(scores_tile_, scores_, scores_step_, len_scores_, count, 8); label_ += lo * 1; i32 label_tile_[8] __attribute__((aligned(32)));
-#line 23
-  xk_load_tile_i32(label_tile_, label_, 1, 1, count, 8); d_result_ += lo * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); xk_load_tile_f32(d_result_tile_, d_result_, 1, 1, count, 8);
-#line 23
-  d_scores_ += lo * d_scores_step_; f32 *d_scores_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_scores_ | 7) * 32) + 32); __builtin_memset(d_scores_tile_, 0, len_scores_ * 32);
-#line 23
-  v8i32 mask = ~(v8i32){0}; v8i32 label_2 = *(v8i32 *)&label_tile_[0 * 8];
-  if (XK_UNLIKELY(0ull >= (u64)len_scores_)) return 1; v8f32 v_; if (scores_step_) v_ = *(v8f32 *)&scores_tile_[0 * 8]; else v_ = (f32)scores_[0] - (v8f32){0}; v8f32 scores_2 = v_;
-#line 24
-  v8f32 most_ = scores_2;
-  addr node_ = 0ull; i64 next_ = 0; i64 spent_ = 0;
-  { for (;;) { {
-#line 25
-      raw *node_2 = xk_reserve(thread, 48, 8); if (XK_UNLIKELY(!node_2)) return 1; i64 from_ = next_; (*(addr *)(addr)node_2) = node_; v8i64 v_2 = (i64)from_ - (v8i64){0};
-#line 25
-      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)8 * 8)) = v_2; node_ = (addr)node_2; spent_ = (i64)((u64)spent_ + 48); *(v8f32 *)&(*(f32 *)((addr)node_2 + (u64)40 * 8)) = most_;
-#line 25
-      i64 budget_ = xk_max_i64(spent_, 1048576); i64 capacity_ = xk_min_i64((i64)((u64)xk_max_i64(len_scores_, from_) - (u64)from_), budget_ / 4); addr mark_ = thread->top;
-#line 25
-      f32 *tape_ = xk_reserve(thread, capacity_, 32); if (XK_UNLIKELY(!tape_)) return 1; v8i64 v_3 = (i64)capacity_ - (v8i64){0}; *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)24 * 8)) = v_3;
-#line 25
-      (*(addr *)((addr)node_2 + (u64)32 * 8)) = (addr)tape_; i64 stop_ = (i64)((u64)from_ + (u64)capacity_); next_ = stop_;
-      for (i64 i_ = from_; i_ < stop_; i_++) { {
-#line 25
-        i64 position_ = (i64)((u64)i_ - (u64)from_); v8f32 v_4; if (scores_step_) v_4 = *(v8f32 *)&scores_tile_[i_ * 8]; else v_4 = (f32)scores_[i_] - (v8f32){0}; v8f32 scores_3 = v_4;
-        v8f32 most_2 = most_; *(v8f32 *)&tape_[position_ * 8] = most_2; v8f32 v_5 = -most_2; v8f32 v_6 = -scores_3; v8i32 v_7 = __builtin_convertvector(v_5 < v_6, v8i32);
-#line 26
-        v8f32 v_8 = (v8f32)XK_BLEND(v_7, v_5, v_6); v8i32 v_9 = (v8i32)v_8; v8i32 v_10 = __builtin_convertvector(v_6 < v_5, v8i32); v8f32 v_11 = (v8f32)XK_BLEND(v_10, v_6, v_5);
-#line 26
-        v8i32 v_12 = (v8i32)v_11; v8i32 v_13 = (v8i32)((v8u32)v_9 | (v8u32)v_12); v8f32 v_14 = (v8f32)v_13; v8f32 t_ = -v_14; most_ = t_; } } v8i64 v_15 = (i64)stop_ - (v8i64){0};
-#line 26
-      *(v8i64 *)&(*(i64 *)((addr)node_2 + (u64)16 * 8)) = v_15; if (stop_ >= len_scores_) { goto break_; } thread->top = mark_; } } } break_:; addr node_3 = node_;
-#line 28
-  v8f32 sum_ = (f32)0.0f - (v8f32){0};
-  v8f32 most_3 = most_;
-#line 23
-  for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { {
-#line 29
-    v8f32 v_16; if (scores_step_) v_16 = *(v8f32 *)&scores_tile_[i_2 * 8]; else v_16 = (f32)scores_[i_2] - (v8f32){0}; v8f32 scores_4 = v_16;
-    v8f32 arg_ = (v8f32)(scores_4 - most_3); v8f32 Exp_float32_; if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_, &Exp_float32_, mask, thread))) return 1; sum_ = (v8f32)(sum_ + Exp_float32_); } }
-#line 32
-  v8f32 sum_2 = sum_; v8u64 v_17 = __builtin_convertvector(label_2, v8u64); v8u64 v_18 = (u64)(u64)len_scores_ - (v8u64){0}; v8i32 v_19 = XK_HALVES(u64, v_17, >=, v_18);
-#line 32
-  if (XK_UNLIKELY(XK_ANY(mask & v_19))) return 1;
-#line 23
-  v8f32 d_result_2 = *(v8f32 *)&d_result_tile_[0 * 8];
-#line 32
-  v8f32 d_scores_2 = -d_result_2; v8i64 v_20 = __builtin_convertvector(label_2, v8i64); v8i64 v_21 = v_20 & __builtin_convertvector(mask, v8i64);
-#line 32
-  v8f32 v_22 = (v8f32){d_scores_tile_[v_21[0] * 8 + 0], d_scores_tile_[v_21[1] * 8 + 1], d_scores_tile_[v_21[2] * 8 + 2], d_scores_tile_[v_21[3] * 8 + 3], d_scores_tile_[v_21[4] * 8 + 4], d_scores_tile_[v_21[5] * 8 + 5], d_scores_tile_[v_21[6] * 8 + 6], d_scores_tile_[v_21[7] * 8 + 7]};
-#line 32
-  v8f32 v_23 = (v8f32)(v_22 + d_scores_2); v8i64 v_24 = __builtin_convertvector(label_2, v8i64);
-#line 32
-  for (int lane = 0; lane < 8; lane++) if (mask[lane]) d_scores_tile_[v_24[lane] * 8 + lane] = v_23[lane];
-#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-  v8f32 v_25 = (v8f32)(((f32)1.0f - (v8f32){0}) / sum_2); v8f32 d_t_ = (v8f32)((v8i32)(d_result_2 * v_25) & (v8i32)(d_result_2 != 0));
-#line 29 "layers.go"
-  v8f32 d_most_ = d_result_2; i64 count_ = xk_max_i64(len_scores_, 0); for (i64 i_3 = 0; i_3 < count_; i_3++) { {
-#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    v8f32 v_26; if (scores_step_) v_26 = *(v8f32 *)&scores_tile_[i_3 * 8]; else v_26 = (f32)scores_[i_3] - (v8f32){0}; v8f32 scores_5 = v_26; v8f32 arg_2 = (v8f32)(scores_5 - most_3);
-#line 29
-    v8f32 Exp_float32_2; if (XK_UNLIKELY(XK(Exp_float32_lanes_2)(arg_2, &Exp_float32_2, mask, thread))) return 1; v8f32 d_t_2 = (v8f32)((v8i32)(d_t_ * Exp_float32_2) & (v8i32)(d_t_ != 0));
-#line 30 "layers.go"
-    v8f32 v_27 = -d_t_2; d_most_ = (v8f32)(d_most_ + v_27);
-#line 29
-    v8f32 v_28 = *(v8f32 *)&d_scores_tile_[i_3 * 8]; v8f32 v_29 = (v8f32)(v_28 + d_t_2); *(v8f32 *)&d_scores_tile_[i_3 * 8] = v_29; } } v8f32 d_most_2 = d_most_;
-#line 29
-  v8f32 d_most_3 = (f32)(-0.0f) - (v8f32){0}; d_most_3 = d_most_2;
-#line 25
-  addr node_4 = node_3; { addr mark_2 = thread->top; for (;;) { { thread->top = mark_2; addr node_5 = node_4; i64 saved_ = (*(i64 *)(node_5 + (u64)8 * 8));
-#line 25
-      i64 saved_2 = (*(i64 *)(node_5 + (u64)16 * 8)); i64 saved_3 = (*(i64 *)(node_5 + (u64)24 * 8)); addr saved_4 = (*(addr *)(node_5 + (u64)32 * 8)); addr tape_2 = saved_4;
-      if (node_5 != node_3) {
-#line 25
-        v8f32 saved_5 = *(v8f32 *)&(*(f32 *)(node_5 + (u64)40 * 8)); v8f32 most_4 = saved_5; f32 *tape_3 = xk_reserve(thread, saved_3, 32); if (XK_UNLIKELY(!tape_3)) return 1; tape_2 = (addr)tape_3;
-        for (i64 i_4 = saved_; i_4 < saved_2; i_4++) { {
-#line 25
-          i64 position_2 = (i64)((u64)i_4 - (u64)saved_); v8f32 v_30; if (scores_step_) v_30 = *(v8f32 *)&scores_tile_[i_4 * 8]; else v_30 = (f32)scores_[i_4] - (v8f32){0}; v8f32 scores_6 = v_30;
-          v8f32 most_5 = most_4; *(v8f32 *)&tape_3[position_2 * 8] = most_5; v8f32 v_31 = -most_5; v8f32 v_32 = -scores_6; v8i32 v_33 = __builtin_convertvector(v_31 < v_32, v8i32);
-#line 26
-          v8f32 v_34 = (v8f32)XK_BLEND(v_33, v_31, v_32); v8i32 v_35 = (v8i32)v_34; v8i32 v_36 = __builtin_convertvector(v_32 < v_31, v8i32); v8f32 v_37 = (v8f32)XK_BLEND(v_36, v_32, v_31);
-#line 26
-          v8i32 v_38 = (v8i32)v_37; v8i32 v_39 = (v8i32)((v8u32)v_35 | (v8u32)v_38); v8f32 v_40 = (v8f32)v_39; v8f32 t_2 = -v_40; most_4 = t_2; } } } addr tape_4 = tape_2;
-#line 26
-      i64 count_2 = (i64)((u64)saved_2 - (u64)saved_); for (i64 i_5 = 0; i_5 < count_2; i_5++) { { i64 position_3 = (i64)(((u64)count_2 - 1) - (u64)i_5);
-#line 26
-        i64 i_6 = (i64)((u64)saved_ + (u64)position_3); v8f32 d_most_4 = d_most_3; d_most_3 = (f32)(-0.0f) - (v8f32){0}; v8f32 most_6 = *(v8f32 *)&(*(f32 *)(tape_4 + (u64)position_3 * 32));
-#line 26
-        v8f32 v_41; if (scores_step_) v_41 = *(v8f32 *)&scores_tile_[i_6 * 8]; else v_41 = (f32)scores_[i_6] - (v8f32){0}; v8f32 scores_7 = v_41;
-#line 26
-        v8i32 v_42 = __builtin_convertvector(most_6 > scores_7, v8i32); v8i32 v_43 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_44 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0}));
-#line 26
-        v8f32 v_45 = (v8f32)XK_BLEND(v_43, v_44, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_most_5 = (v8f32)XK_BLEND(v_42, d_most_4, v_45); v8i32 v_46 = __builtin_convertvector(scores_7 > most_6, v8i32);
-#line 26
-        v8i32 v_47 = __builtin_convertvector(most_6 == scores_7, v8i32); v8f32 v_48 = (v8f32)(d_most_4 * ((f32)0.5f - (v8f32){0}));
-#line 26
-        v8f32 v_49 = (v8f32)XK_BLEND(v_47, v_48, ((f32)(-0.0f) - (v8f32){0})); v8f32 d_scores_3 = (v8f32)XK_BLEND(v_46, d_most_4, v_49); d_most_3 = d_most_5;
-#line 25
-        v8f32 v_50 = *(v8f32 *)&d_scores_tile_[i_6 * 8]; v8f32 v_51 = (v8f32)(v_50 + d_scores_3); *(v8f32 *)&d_scores_tile_[i_6 * 8] = v_51; } }
-      addr saved_6 = (*(addr *)node_5); node_4 = saved_6; if (saved_6 == 0ull) { goto break_2; } } } }
-#line 25
-  break_2:;
-#line 24
-  v8f32 d_most_6 = d_most_3; v8f32 v_52 = *(v8f32 *)&d_scores_tile_[0 * 8]; v8f32 v_53 = (v8f32)(v_52 + d_most_6); *(v8f32 *)&d_scores_tile_[0 * 8] = v_53;
-#line 23
-  xk_add_tile_f32(d_scores_, d_scores_tile_, d_scores_step_, len_scores_, count, 8); return 0; }
-
-#line 23 "layers.go"
-static __attribute__((noinline)) i64 XK(crossEntropy_backward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
-#line 23
-  i64 size = (i64)((u64)((scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32)) + (((u64)(len_scores_ | 7) * 32) + 32));
-#line 23
-  if (!(XK_ROUND((((1.4f + ((scores_step_ == 0) ? 0.0f : XK_ROUND((f32)len_scores_ * 0.7f))) + XK_ROUND((f32)len_scores_ * 0.7f)) + ((449.21875f + XK_ROUND(4.125f * (f32)len_scores_)) + XK_ROUND(4.75f * (f32)xk_max_i64(len_scores_, 0)))) * 1.15f) < (0.0f + ((2733.25f + (30.0f + XK_ROUND(XK_ROUND(31.0f * (f32)len_scores_) * (((f32)len_scores_ < 16.0f) ? 0.7f : 0.125f)))) + (30.0f + XK_ROUND(XK_ROUND(36.0f * (f32)xk_max_i64(len_scores_, 0)) * (((f32)xk_max_i64(len_scores_, 0) < 16.0f) ? 0.7f : 0.125f)))))) || size > 67108864) return -1;
-#line 23
-  char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32); if (!tiles) return -1; for (u64 top = thread->top; hi - lo >= 4; lo += 8) {
-#line 23
-  int failed = XK(crossEntropy_backward_block_)(args, lo, xk_min_i64(hi - lo, 8), tiles + (-(u64)tiles & 31), thread); thread->top = top; if (failed) break; } if (tiles != few) __builtin_free(tiles);
-#line 23
-  return lo; }
-#endif
-XK_FUNC int XK(crossEntropy_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) {
-  for (i64 stop = hi; lo < hi; lo = stop, stop = hi) {
-#if XK_LANES
-    i64 reached = hi - lo < 4 ? -1 : avx2_crossEntropy_backward_blocks_(args, lo, hi, thread);
-    if (reached >= 0) lo = reached, stop = xk_min_i64(lo + 8, hi);
-#endif
-    if (lo < stop && XK(crossEntropy_backward_singly_)(args, lo, stop, thread)) return 1;
-  }
-  return 0;
-}
 #line 1 "kernels_gen.c"
 static void *const XK(entries)[] = {
   (void *)XK(activate_entry_),
@@ -1277,7 +1227,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_a2484080a1632202(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_d82f0c84735d0415(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -35,6 +35,7 @@ XK_FUNC f32 xk_scale_f32(f32 tangent, f32 factor) {
   f32 product = tangent * factor;
   return tangent == 0 ? 0 : product;
 }
+XK_FUNC i64 xk_max_i64(i64 x, i64 y) { return x > y ? x : y; }
 #define XK(name) go_##name
 
 #line 18 "layers.go"
@@ -200,30 +201,86 @@ XK_FUNC int XK(crossEntropy_forward_entry_)(const xk_arg *args, i64 lo, i64 hi, 
   i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step; for (i64 member_ = lo; member_ < hi; member_++) {
 #line 23
     i32 label_2 = label_[member_];
-    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_]; f32 most_ = scores_2; f32 d_most_ = d_scores_2;
-    for (i64 i_ = 0; i_ < len_scores_; i_++) { f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_]; f32 d_scores_3 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_];
-      f32 most_2 = most_; f32 d_most_2 = d_most_; f32 t_ = xk_max_f32(most_2, scores_3);
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_]; f32 d_scores_2 = d_scores_[member_ * d_scores_step_];
 #line 26
-      f32 d_t_ = ((most_2 > scores_3) ? d_most_2 : ((most_2 == scores_3) ? XK_ROUND(d_most_2 * 0.5f) : (-0.0f))) + ((scores_3 > most_2) ? d_scores_3 : ((most_2 == scores_3) ? XK_ROUND(d_scores_3 * 0.5f) : (-0.0f)));
+    f32 most_ = scores_2; for (i64 i_ = 0; i_ < len_scores_; i_++) {
+#line 25
+      f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+      f32 most_2 = most_; f32 t_ = xk_max_f32(most_2, scores_3); most_ = t_; } f32 most_3 = most_; i64 t_2 = (scores_2 == most_3) ? 1 : 0; i64 count_ = t_2; bool t_3 = scores_2 == most_3;
 #line 26
-      most_ = t_; d_most_ = d_t_; }
+    f32 d_t_ = t_3 ? d_scores_2 : (-0.0f); f32 d_sum_ = d_t_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) {
+#line 25
+      f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_2]; f32 d_scores_3 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_2];
+      i64 count_2 = count_; i64 t_4 = (i64)((u64)count_2 + (u64)((scores_4 == most_3) ? 1 : 0)); count_ = t_4; bool t_5 = scores_4 == most_3; f32 d_t_2 = t_5 ? d_scores_3 : (-0.0f);
+#line 26
+      d_sum_ = d_sum_ + d_t_2; } f32 d_sum_2 = d_sum_; i64 count_3 = count_; f32 t_6 = (f32)count_3; f32 d_t_3 = xk_scale_f32(d_sum_2, 1.0f / t_6);
 #line 28
-    f32 sum_ = 0.0f; f32 d_sum_ = -0.0f;
-    f32 most_3 = most_; f32 d_most_3 = d_most_; for (i64 i_2 = 0; i_2 < len_scores_; i_2++) { f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
-#line 29
-      f32 d_scores_4 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_2];
-      f32 arg_ = scores_4 - most_3; f32 d_arg_ = d_scores_4 + (-d_most_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_);
+    f32 sum_ = 0.0f; f32 d_sum_3 = -0.0f;
+    for (i64 i_3 = 0; i_3 < len_scores_; i_3++) { f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_3]; f32 d_scores_4 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_3];
+      f32 arg_ = scores_5 - most_3; f32 d_arg_ = d_scores_4 + (-d_t_3); f32 Exp_float32_ = XK(Exp_float32_2)(arg_);
 #line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-      f32 d_t_2 = xk_scale_f32(d_arg_, Exp_float32_);
+      f32 d_t_4 = xk_scale_f32(d_arg_, Exp_float32_);
 #line 30 "layers.go"
-      sum_ = sum_ + Exp_float32_; d_sum_ = d_sum_ + d_t_2; }
+      sum_ = sum_ + Exp_float32_; d_sum_3 = d_sum_3 + d_t_4; }
 #line 32
-    f32 sum_2 = sum_; f32 d_sum_2 = d_sum_;
+    f32 sum_2 = sum_; f32 d_sum_4 = d_sum_3;
 #line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
-    f32 d_t_3 = xk_scale_f32(d_sum_2, 1.0f / sum_2);
+    f32 d_t_5 = xk_scale_f32(d_sum_4, 1.0f / sum_2);
 #line 32 "layers.go"
-    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_4 = d_most_3 + d_t_3; f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2];
-#line 32
-    f32 d_t_5 = d_t_4 + (-d_scores_5);
+    XK_CHECK_AT((i64)label_2, len_scores_, 1, member_); f32 d_t_6 = d_t_3 + d_t_5; f32 d_scores_5 = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2]; f32 d_t_7 = d_t_6 + (-d_scores_5);
 #line 23
-    d_result_[member_] = d_t_5; } return 0; }
+    d_result_[member_] = d_t_7; } return 0; }
+
+#line 23 "layers.go"
+XK_FUNC int XK(crossEntropy_backward_entry_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { f32 *scores_ = (f32 *)args[0].data; i64 len_scores_ = args[0].len;
+#line 23
+  i64 scores_step_ = args[0].step; i32 *label_ = (i32 *)args[1].data; f32 *d_result_ = (f32 *)args[2].data; f32 *d_scores_ = (f32 *)args[3].data; i64 d_scores_step_ = args[3].step;
+#line 23
+  for (i64 member_ = lo; member_ < hi; member_++) { i32 label_2 = label_[member_];
+    XK_CHECK_AT(0, len_scores_, 0, member_); f32 scores_2 = scores_[member_ * scores_step_];
+#line 26
+    f32 most_ = scores_2;
+#line 23
+    for (i64 i_ = 0; i_ < len_scores_; i_++) {
+#line 25
+      f32 scores_3 = scores_[(u64)(member_ * scores_step_) + (u64)i_];
+      f32 most_2 = most_; f32 t_ = xk_max_f32(most_2, scores_3); most_ = t_; } f32 most_3 = most_; i64 t_2 = (scores_2 == most_3) ? 1 : 0; i64 count_ = t_2; bool t_3 = scores_2 == most_3;
+#line 23
+    for (i64 i_2 = 0; i_2 < len_scores_; i_2++) {
+#line 25
+      f32 scores_4 = scores_[(u64)(member_ * scores_step_) + (u64)i_2];
+      i64 count_2 = count_; i64 t_4 = (i64)((u64)count_2 + (u64)((scores_4 == most_3) ? 1 : 0)); count_ = t_4; } i64 count_3 = count_; f32 t_5 = (f32)count_3;
+#line 28
+    f32 sum_ = 0.0f;
+#line 23
+    for (i64 i_3 = 0; i_3 < len_scores_; i_3++) {
+#line 29
+      f32 scores_5 = scores_[(u64)(member_ * scores_step_) + (u64)i_3];
+      f32 arg_ = scores_5 - most_3; f32 Exp_float32_ = XK(Exp_float32_2)(arg_); sum_ = sum_ + Exp_float32_; }
+#line 32
+    f32 sum_2 = sum_; XK_CHECK_AT((i64)label_2, len_scores_, 1, member_);
+#line 23
+    f32 d_result_2 = d_result_[member_];
+#line 32
+    f32 d_scores_2 = -d_result_2; d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)(i64)label_2] + d_scores_2;
+#line 32 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+    f32 d_t_ = xk_scale_f32(d_result_2, 1.0f / sum_2);
+#line 29 "layers.go"
+    f32 d_t_2 = d_result_2; i64 count_4 = xk_max_i64(len_scores_, 0); for (i64 i_4 = 0; i_4 < count_4; i_4++) {
+#line 29 "github.com/xlacall/xlacall/xlaffi/kernel/rules.go"
+      f32 scores_6 = scores_[(u64)(member_ * scores_step_) + (u64)i_4]; f32 arg_2 = scores_6 - most_3; f32 Exp_float32_2 = XK(Exp_float32_2)(arg_2); f32 d_t_3 = xk_scale_f32(d_t_, Exp_float32_2);
+#line 30 "layers.go"
+      d_t_2 = d_t_2 + (-d_t_3);
+#line 29
+      d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_4] + d_t_3; }
+#line 26
+    f32 d_t_4 = d_t_2; f32 d_sum_ = xk_scale_f32(d_t_4, 1.0f / t_5); i64 count_5 = xk_max_i64(len_scores_, 0); for (i64 i_5 = 0; i_5 < count_5; i_5++) {
+#line 26
+      f32 scores_7 = scores_[(u64)(member_ * scores_step_) + (u64)i_5]; bool t_6 = scores_7 == most_3; f32 d_scores_3 = t_6 ? d_sum_ : (-0.0f);
+#line 25
+      d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] = d_scores_[(u64)(member_ * d_scores_step_) + (u64)i_5] + d_scores_3; }
+    f32 d_scores_4 = t_3 ? d_sum_ : (-0.0f);
+#line 24
+    d_scores_[member_ * d_scores_step_] = d_scores_[member_ * d_scores_step_] + d_scores_4; }
+#line 23
+  return 0; }

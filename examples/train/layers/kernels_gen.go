@@ -3,7 +3,7 @@
 package layers
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_a2484080a1632202(void);
+// void *xlacall_kernels_d82f0c84735d0415(void);
 import "C"
 
 import (
@@ -169,7 +169,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_a2484080a1632202(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_d82f0c84735d0415(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"layers.go","digests":{"activate":"cf3cf6698d3e0274","crossEntropy":"e7682ac2cae7d8cb","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
 	"functions":[
@@ -197,14 +197,12 @@ var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlac
 		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
 		{"name":"tangent of result","role":"result","type":"f32","field":2,"packed":true},
-		{"name":"tangent of scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"writesAll":true,"cost":33,"loopCost":61,"lanes":8,"wide":true},
-		{"name":"crossEntropy","entry":"","mode":"backward","kernel":1,"params":[
+		{"name":"tangent of scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]}],"canFail":true,"writesAll":true,"cost":6,"loopCost":8,"lanes":8,"wide":true},
+		{"name":"crossEntropy","entry":"go_crossEntropy_backward_entry_","mode":"backward","kernel":1,"params":[
 		{"name":"scores","role":"operand","type":"f32","slice":true,"rank":1,"core":["n"]},
 		{"name":"label","role":"operand","type":"i32","field":1,"packed":true},
 		{"name":"cotangent of result","role":"operand","type":"f32","field":2,"packed":true},
-		{"name":"cotangent of scores","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"writesAll":true,"allocates":true,"spreads":true,"staged":true,"cost":6,"loopCost":71,"lanes":8,"wide":true}],
+		{"name":"cotangent of scores","role":"result","type":"f32","slice":true,"rank":1,"summed":true,"core":["n"]}],"canFail":true,"writesAll":true,"spreads":true,"cost":8,"loopCost":14}],
 	"sites":[
 		{"file":"layers.go","line":24,"fault":"index","code":"scores[0]"},
-		{"file":"layers.go","line":32,"fault":"index","code":"scores[label]"},
-		{"file":"layers.go","line":25,"fault":"memory","code":"node"},
-		{"file":"layers.go","line":25,"fault":"memory","code":"tape"}]}`)
+		{"file":"layers.go","line":32,"fault":"index","code":"scores[label]"}]}`)

@@ -1,11 +1,18 @@
 package calls
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/xlacall/xlacall/xlaffi/kernel"
+)
 
 // Kernels whose small calls stay in C.
 
 //xlacall:kernel ()->()
 func scale(x, by float32) float32 { return x * by }
+
+//xlacall:kernel (),()->() fast
+func overRoot(x, y float32) float32 { return x / kernel.Sqrt(y) }
 
 // tally adds to its result, which must start as zeros.
 //

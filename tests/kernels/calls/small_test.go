@@ -14,6 +14,7 @@ import (
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/xlaffi"
 	"github.com/xlacall/xlacall/xlaffi/trace"
+	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
 )
 
 const repeated = `
@@ -159,4 +160,23 @@ func TestALoopOfSmallCallsIsCanceled(t *testing.T) {
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	l.run([]float32{1}, turns)
 	assert.Less(t, l.inGo, int64(few))
+}
+
+func TestAFastReciprocalRootKeepsItsStatedError(t *testing.T) {
+	ys := []float32{0, 1e-42, float32(math.Inf(1)), -1, float32(math.NaN()), math.MaxFloat32, 0x1p-126}
+	for bits := uint32(0x3f800000); bits < 0x40800000; bits += 61 { // The error repeats with each factor of four.
+		ys = append(ys, math.Float32frombits(bits))
+	}
+	got := run(t, overRootHandler, nil, xlaffitest.Of([]float32{3}), xlaffitest.Vector(ys...))[0].Data.([]float32)
+	assert.True(t, math.IsNaN(float64(got[3])) && math.IsNaN(float64(got[4])))
+	assert.Equal(t, []float32{ys[2], 0}, []float32{got[0], got[2]})
+	var worst int64
+	for i, y := range ys {
+		if y > 0 {
+			off := int64(math.Float32bits(got[i])) - int64(math.Float32bits(float32(3/math.Sqrt(float64(y)))))
+			worst = max(worst, off, -off)
+		}
+	}
+	t.Log(worst, "ULP")
+	assert.LessOrEqual(t, worst, int64(5))
 }

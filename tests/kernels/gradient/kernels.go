@@ -75,3 +75,35 @@ func largestCube(x []float64) (cube float64, at int32) {
 	}
 	return x[at] * x[at] * x[at], at
 }
+
+//xlacall:kernel (n)->(),() grad=2
+func extremes(x []float64) (most, least float64) {
+	most, least = x[0], 1
+	for _, v := range x[1:] {
+		most = max(most, v)
+	}
+	for i := range x {
+		if square := x[i] * x[i]; square < least {
+			least = square
+		}
+	}
+	return most, least
+}
+
+// misfit's points only add to sums, and each has a loop that needs a tape.
+//
+//xlacall:kernel (k),(n)->(),(n) grad=2
+func misfit(terms, points, values []float64) (sum float64) {
+	for i, t := range points {
+		value, power := 0.0, 1.0
+		for _, c := range terms {
+			if value, power = value+c*power, power*t; power*power < 1e-3 {
+				break
+			}
+		}
+		if values[i] = value; t > -0.5 {
+			sum += value * value
+		}
+	}
+	return kernel.Sqrt(sum)
+}

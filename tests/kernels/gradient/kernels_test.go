@@ -36,6 +36,23 @@ func TestAGradientMayBeNil(t *testing.T) {
 	assert.Equal(t, energy(x, y, 10), value)
 }
 
+func TestEqualExtremes(t *testing.T) {
+	for _, c := range []struct{ x, ofMost, ofLeast []float64 }{
+		{[]float64{0.5, -0.5, 0.5, 0.5, 0.5}, []float64{0.25, 0, 0.25, 0.25, 0.25}, []float64{1, 0, 0, 0, 0}},
+		{[]float64{-1, 3, 1, 3}, []float64{0, 0.5, 0, 0.5}, []float64{0, 0, 0, 0}},
+		{[]float64{2, math.NaN(), -0.25, 0.25}, []float64{0, 0, 0, 0}, []float64{0, 0, -0.5, 0}},
+		{[]float64{math.Inf(1)}, []float64{1}, []float64{0}},
+	} {
+		dx := make([]float64, len(c.x))
+		_, _, err := extremesGradient(c.x, dx, 1, 0)
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, c.ofMost, dx, 0, "max shares it: %v", c.x)
+		_, _, err = extremesGradient(c.x, dx, 0, 1)
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, c.ofLeast, dx, 0, "a comparison keeps the first: %v", c.x)
+	}
+}
+
 func TestResultsHaveWeights(t *testing.T) {
 	t.Run("f32", testWeights[float32])
 	t.Run("f64", testWeights[float64])
@@ -166,6 +183,8 @@ func TestRulesMatchFiniteDifferences(t *testing.T) {
 		"broadcast":       {energyHandler, nil, rows, rows, []xt.Array{waves(2, 5)}},
 		"complex":         {productHandler, nil, []xt.Array{zs, z}, []xt.Array{zs, z}, []xt.Array{zs}},
 		"integer result":  {largestCubeHandler, nil, rows[:1], rows[:1], []xt.Array{waves(5)}},
+		"extremes":        {extremesHandler, nil, rows[:1], rows[:1], []xt.Array{waves(5), waves(5)}},
+		"separate points": {misfitHandler, nil, []xt.Array{waves(6), waves(2, 9)}, []xt.Array{waves(6), waves(2, 9)}, []xt.Array{waves(2), waves(2, 9)}},
 		"integer operand": {handler: pickHandler, operands: []xt.Array{waves(3), xt.Of([]int32{2, 0, 2, 2}, 4)}},
 		"structs":         {handler: momentHandler, operands: []xt.Array{waves(3, 2), waves(4, 2)}},
 		"nograd":          {handler: applyHandler, operands: []xt.Array{waves(2, 3), waves(4, 3)}},

@@ -69,10 +69,10 @@ XK_FUNC $R xk_copysign_$R($R x, $R y) {
   return xk_frombits_$R((xk_bits_$R(x) & ~sign) | (xk_bits_$R(y) & sign));
 }
 
-XK_FUNC $R xk_round_$R($R x) {
-  $R whole = xk_trunc_$R(x), away = whole + xk_copysign_$R(1, x);
-  return xk_abs_$R(x - whole) >= ($R)0.5 ? away : whole;
-}
+// Adding a half itself would carry the number just below it to 1.
+XK_FUNC $R xk_round_$R($R x) { return xk_trunc_$R(x + xk_copysign_$R(xk_frombits_$R(xk_bits_$R(0.5) - 1), x)); }
+
+XK_FUNC f32 xk_rsqrt_f32(f32 x) { return 1 / xk_sqrt_f32(x); }
 
 // Out of range, it gives what amd64 gives. The "|" also keeps GCC 12 from making a truncation, which can give -0, of
 // a conversion there and back.

@@ -67,9 +67,9 @@ func (f *file) wide(form *Wide, name, ordinary string) {
 	w.line("if (!%s || size > %d) return -1;", w.operand(form.Gain), mostTileBytes)
 	w.line("char few[4096], *tiles = size + 32 <= sizeof few ? few : __builtin_malloc(size + 32);")
 	w.line("if (!tiles) return -1;")
-	w.line("for (u64 top = thread->top; hi - lo >= %d; lo += %d) {", width/2, width)
-	w.line("int failed = %s(args, lo, xk_min_i64(hi - lo, %d), tiles + (-(u64)tiles & 31), thread);", block, width)
-	w.line("thread->top = top; if (failed) break; }")
+	w.line("u64 top = thread->top;")
+	w.line("%s(args, &lo, hi, tiles + (-(u64)tiles & 31), thread);", block)
+	w.line("thread->top = top;")
 	w.line("if (tiles != few) __builtin_free(tiles);")
 	w.line("return lo;")
 	w.depth--
@@ -108,15 +108,15 @@ func isSmall(arg ir.Arg) bool {
 	return constant && count.Bits <= most
 }
 
-// block writes the function for the count members from lo, and returns its name in C.
+// block writes the function that does one block after another, and returns its name in C. The block at *reached is not done.
 func (f *file) block(form *Wide, name string) string {
 	w := f.newLaneWriter(form.Main, map[*lanes.Form]string{})
-	w.open(fmt.Sprintf("XK_BLOCK int XK(%s)(const xk_arg *args, i64 lo, i64 count, char *tiles, xk_thread *thread)", name))
+	w.open(fmt.Sprintf("XK_BLOCK int XK(%s)(const xk_arg *args, i64 *reached, i64 hi, char *tiles, xk_thread *thread)", name))
 	used := usedIn(form.Main.Func.Body, nil)
 	for _, arg := range form.Entry.Args {
 		used[arg.Len], used[arg.Step], used[arg.Data] = true, arg.Step != nil, arg.Data != nil
 	}
-	var commits []string
+	var loads, commits, advances []string
 	for i, arg := range form.Entry.Args {
 		w.takeArg(fmt.Sprintf("args[%d]", i), arg, used)
 	}
@@ -129,7 +129,8 @@ func (f *file) block(form *Wide, name string) string {
 			step = w.operand(ir.New(ir.Mul, arg.Step, ir.Index(max(arg.Parts, 1))))
 		}
 		w.rows[data], w.steps[data] = w.vars[data], step
-		w.line("%s += lo * %s;", w.rows[data], step)
+		w.line("%s += *reached * %s;", w.rows[data], step)
+		advances = append(advances, fmt.Sprintf("%s += %d * %s", w.rows[data], form.Width, step))
 		always, tiled := form.Tiles[data]
 		if !tiled {
 			continue
@@ -143,24 +144,33 @@ func (f *file) block(form *Wide, name string) string {
 		shape := fmt.Sprintf("%s, %s, count, %d", step, w.expr(arg.Count), form.Width)
 		switch load := fmt.Sprintf("xk_load_tile_%s(%s, %s, %s);", t, tile, w.rows[data], shape); {
 		case form.Summed[data]:
-			w.line("__builtin_memset(%s, 0, %s * %d);", tile, w.operand(arg.Count), data.T.Size()*form.Width)
+			loads = append(loads, fmt.Sprintf("__builtin_memset(%s, 0, %s * %d);", tile, w.operand(arg.Count), data.T.Size()*form.Width))
 			commits = append(commits, fmt.Sprintf("xk_add_tile_%s(%s, %s, %s);", t, w.rows[data], tile, shape))
 		case arg.Written != nil:
 			if commits = append(commits, fmt.Sprintf("xk_store_tile_%s(%s, %s, %s);", t, w.rows[data], tile, shape)); !form.WritesAll {
-				w.line("%s", load)
+				loads = append(loads, load)
 			}
 		case always:
-			w.line("%s", load)
+			loads = append(loads, load)
 		default:
-			w.line("if (%s) %s", step, load)
+			loads = append(loads, fmt.Sprintf("if (%s) %s", step, load))
 		}
 	}
-	w.line("%s mask = ~(%[1]s){0};", w.typeOf(ir.Bool))
 	w.takeVariables(form.Entry.Variables)
+	w.line("u64 top = thread->top;")
+	w.open(fmt.Sprintf("for (i64 lo = *reached; hi - lo >= %d; *reached = lo += %d, %s)", form.Width/2, form.Width, strings.Join(advances, ", ")))
+	w.line("i64 count = xk_min_i64(hi - lo, %d);", form.Width)
+	for _, load := range loads {
+		w.line("%s", load)
+	}
+	w.line("%s mask = ~(%[1]s){0};", w.typeOf(ir.Bool))
 	w.list(form.Main.Func.Body)
 	for _, commit := range commits {
 		w.line("%s", commit)
 	}
+	w.line("thread->top = top;")
+	w.depth--
+	w.line("}")
 	w.line("return 0;")
 	return w.close("XK(" + name + ")")
 }
@@ -259,7 +269,7 @@ func harmless(body []ir.Stmt) bool {
 		}
 		ir.VisitOperands(s, func(e ir.Expr) {
 			if op, ok := e.(*ir.Op); ok {
-				work += max(op.Code.Info().Cost, 1)
+				work += max(2*op.Code.Info().Cost, 1)
 			} else if _, load := e.(*ir.Load); load {
 				work += short + 1
 			}
@@ -343,7 +353,7 @@ func (w *laneWriter) interleavedArray(d *ir.Declare) {
 func (w *laneWriter) giveUpIf(cond ir.Expr) {
 	if w.Varies(cond) {
 		w.line("if (XK_UNLIKELY(XK_ANY(mask & %s))) return 1;", w.vector(cond))
-	} else {
+	} else if cond != ir.False {
 		w.line("if (XK_UNLIKELY(%s)) return 1;", w.expr(cond))
 	}
 }

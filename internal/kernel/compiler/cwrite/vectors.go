@@ -204,6 +204,8 @@ func (w *laneWriter) operate(op *ir.Op) string {
 		return fmt.Sprintf("XK_UNARY(%q, %s)", fmt.Sprintf(instruction, suffix), args[0])
 	case fused:
 		return fmt.Sprintf("XK_FUSED(%q, %s)", suffix, strings.Join(args, ", "))
+	case op.Code == ir.Rsqrt:
+		return fmt.Sprintf("XK_RSQRT(%d, %s)", w.Width, args[0])
 	case op.Code == ir.Select:
 		return w.blend(t, args[0], args[1], args[2])
 	case op.Code == ir.Scale && w.bytesOf(t) == registerBytes:
@@ -241,9 +243,8 @@ func expand(op *ir.Op) ir.Expr {
 	case op.Code == ir.Copysign:
 		return ir.Reinterpret(t, ir.New(ir.Or, ir.New(ir.And, bits(x), ir.New(ir.Not, sign)), ir.New(ir.And, bits(y), sign)))
 	case op.Code == ir.Round:
-		whole := ir.New(ir.Trunc, x)
-		return ir.New(ir.Select, ir.New(ir.Ge, ir.New(ir.Abs, ir.New(ir.Sub, x, whole)), ir.Float(t, 0.5)),
-			ir.New(ir.Add, whole, ir.New(ir.Copysign, ir.Float(t, 1), x)), whole)
+		underHalf := ir.Reinterpret(t, ir.New(ir.Sub, bits(ir.Float(t, 0.5)), ir.Int(t.Signed(), 1)))
+		return ir.New(ir.Trunc, ir.New(ir.Add, x, ir.Reinterpret(t, ir.New(ir.Or, bits(underHalf), ir.New(ir.And, bits(x), sign)))))
 	case op.Code == ir.Min && t.IsFloat():
 		return ir.Reinterpret(t, ir.New(ir.Or, bits(ir.New(ir.Select, ir.New(ir.Lt, x, y), x, y)), bits(ir.New(ir.Select, ir.New(ir.Lt, y, x), y, x))))
 	case op.Code == ir.Max && t.IsFloat():

@@ -29,6 +29,12 @@ func (s *sweep) loop(loop *ir.For) {
 		b.emit(back)
 	}
 
+	if f.apart = unordered && s.runsApart(f); f.apart {
+		s.apartBack(f, func(b *builder, index ir.Expr) {
+			b.emit(append([]ir.Stmt{ir.Let(f.backPosition, ir.Index(0)), ir.Let(counter, index)}, body...)...)
+		})
+		return
+	}
 	if len(f.columns) > 0 {
 		s.list.frame.nested = true
 	}
@@ -57,6 +63,10 @@ func iterations(lo, hi ir.Expr) ir.Expr {
 
 func (s *sweep) loopThere(b *builder, loop *ir.For) {
 	f := s.loopFrames[loop]
+	if f.apart {
+		b.emit(s.unsaved([]ir.Stmt{loop})...)
+		return
+	}
 	if f.segments != nil {
 		s.segmentsThere(b, f)
 		s.saveAll(b, []*ir.Var{f.last})

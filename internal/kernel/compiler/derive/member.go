@@ -64,7 +64,12 @@ func (m *member) private() (own *member, p *program, inputs []*ir.Var, err error
 		sizes = append(sizes, a.Arg)
 	}
 	p.main.Body = c.Body(m.body)
-	err = p.applyRules(inputs)
+	if err = p.applyRules(inputs); err == nil {
+		active := p.activity(inputs)
+		for _, f := range p.funcs {
+			f.Body = splitExtremes(f.Body, active)
+		}
+	}
 	own.inexact = own.inexact || p.main.Inexact
 	optimize.Poll(&ir.Program{Funcs: p.funcs[:len(p.funcs)-1], Entries: []*ir.Entry{{Args: sizes, Body: p.main.Body}}})
 	return own, p, inputs, err

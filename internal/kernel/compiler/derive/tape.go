@@ -26,6 +26,8 @@ type frame struct {
 	bySlot bool
 	// nested says that an iteration saves more than its slots.
 	nested bool
+	// apart says that the way back does each iteration again: see apart.go.
+	apart bool
 	*segments
 }
 

@@ -56,6 +56,9 @@ var derivatives = map[Code]derivative{
 		return []Expr{t, New(Scale, t, New(Neg, y))}[i]
 	},
 	Sqrt: func(_ []Expr, y Expr, _ int, t Expr) Expr { return New(Scale, t, New(Div, Float(y.Type(), 0.5), y)) },
+	Rsqrt: func(_ []Expr, y Expr, _ int, t Expr) Expr {
+		return New(Scale, t, New(Mul, New(Mul, Float(F32, -0.5), y), New(Mul, y, y)))
+	},
 	Abs: func(args []Expr, y Expr, _ int, t Expr) Expr {
 		return New(Select, New(Ge, args[0], Zero(y.Type())), t, New(Neg, t))
 	},

@@ -37,6 +37,7 @@ const (
 	MulAdd   Code = "muladd" // a*b + c, fused where that is faster
 	FMA      Code = "fma"
 	Sqrt     Code = "sqrt"
+	Rsqrt    Code = "rsqrt" // 1/sqrt, from the processor's estimate where that is faster
 	Abs      Code = "abs"
 	Copysign Code = "copysign"
 	Floor    Code = "floor"
@@ -154,6 +155,7 @@ func init() { // The table's functions use the table.
 		MulAdd:   {Arity: 3, Takes: float, Uniform: true, Eval: fused},
 		FMA:      {Arity: 3, Takes: float, Uniform: true, Eval: fused},
 		Sqrt:     {Arity: 1, Takes: float, Cost: slow, Eval: onFloat(math.Sqrt)},
+		Rsqrt:    {Arity: 1, Takes: is(F32), Cost: 2 * slow, Eval: onFloat(func(x float64) float64 { return 1 / float64(float32(math.Sqrt(x))) })},
 		Copysign: {Arity: 2, Takes: float, Uniform: true, Eval: arithmetic(nil, math.Copysign)},
 		Abs:      rounding(math.Abs),
 		Floor:    rounding(math.Floor),

@@ -141,6 +141,9 @@ func operation(f *Form, x ir.Expr) cost {
 		if each = float64(max(x.Code.Info().Cost/2, 1)); f.Varies(x) && OneByOne(x) {
 			return fixed(each, each+2)
 		}
+		if x.Code == ir.Rsqrt {
+			shared /= 3 // Only here is it an estimate.
+		}
 		if !f.Varies(x) && x.T.IsInteger() {
 			each /= 4 // Most such are indices, which the C compiler steps along.
 		}

@@ -21,6 +21,14 @@ func (f *Form) narrow() {
 			f.varying[short[v]] = true
 		}
 	}
+	for s := range ir.Statements(f.Func.Body) {
+		if a, ok := s.(*ir.Assign); ok && wide[a.Var] && !a.Var.Mutable {
+			if from, copied := a.Value.(*ir.Var); copied && short[from] != nil {
+				short[a.Var] = &ir.Var{Name: a.Var.Name, T: ir.I32}
+				f.varying[short[a.Var]] = true
+			}
+		}
+	}
 	var checks []ir.Stmt
 	fit := func(e ir.Expr) ir.Expr {
 		if widened := ir.As(e, ir.Convert); widened == nil || widened.Args[0].Type() != ir.I32 {

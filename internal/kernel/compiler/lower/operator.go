@@ -46,7 +46,7 @@ func (f *frame) scalarBinary(e *ast.BinaryExpr, x, y ir.Expr) ir.Expr {
 			y = f.share(y)
 			f.check(ir.Index(0), ir.To(ir.I64, y), manifest.Divide, e.OpPos, e)
 		} else if root := ir.As(y, ir.Sqrt); root != nil && root.T == ir.F32 && f.fn.Fast {
-			return ir.New(ir.Mul, x, f.support("ReciprocalRoot", nil, root.Args)[0])
+			return ir.New(ir.Mul, x, ir.New(ir.Rsqrt, root.Args...))
 		}
 	case token.ADD, token.SUB:
 		if fused := f.fuse(e, x, y); fused != nil {

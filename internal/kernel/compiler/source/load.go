@@ -143,7 +143,7 @@ func Load(ctx context.Context, dir string) (*Program, error) {
 			p.reach(Decl{d.File, d.Func}, whole)
 		}
 	}
-	for _, name := range []string{"Grow", "Quotient", "ReciprocalRoot", "Compare", "Join", "Encode", "Decode"} {
+	for _, name := range []string{"Grow", "Quotient", "Compare", "Join", "Encode", "Decode"} {
 		p.reachName(p.packages[supportPath], name)
 	}
 	if p.err != nil {

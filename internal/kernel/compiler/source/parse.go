@@ -23,9 +23,6 @@ var supportText []byte
 //go:embed support/rules.go
 var rulesText []byte
 
-//go:embed support/root.go
-var rootText []byte
-
 // parse reads a package on the first call, and reports whether all has gone well so far.
 func (p *Program) parse(pkg *Package) bool {
 	if pkg.byName != nil {
@@ -35,7 +32,6 @@ func (p *Program) parse(pkg *Package) bool {
 	if pkg.PkgPath == supportPath {
 		p.parseFile(pkg, "support.go", supportText)
 		p.parseFile(pkg, "rules.go", rulesText)
-		p.parseFile(pkg, "root.go", rootText)
 	}
 	if pkg.HasAssembly() && !pkg.Standard() && !pkg.Opaque() && pkg != p.Root {
 		p.preferGo(pkg)

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/xlacall/xlacall/internal/kernel/compiler/ir"
+	"github.com/xlacall/xlacall/internal/kernel/compiler/optimize"
 )
 
 // The numbers of iterations in a block.
@@ -64,6 +65,10 @@ func SuitsMembers(e *ir.Entry) bool {
 	loops := ir.Contains(e.Loop.Body, ir.IsLoop)
 	if err != nil {
 		return !loops && (errors.Is(err, errLookups) || len(e.Loop.Steps) > 0)
+	}
+	const little = 32
+	if cost, _ := optimize.Cost(e); cost <= little && ir.Mentions(e.Body, func(x ir.Expr) bool { return ir.As(x, ir.Rsqrt) != nil }) {
+		return false // Only the other form has the processor's estimate.
 	}
 	return !loops && b.strided == 0 || b.serialReason == "" && b.innerGathers == 0 && b.strided == 0 && len(e.Loop.Steps) == 0
 }
