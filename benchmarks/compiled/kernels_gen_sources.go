@@ -10,6 +10,7 @@ package compiled
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/benchmarks/compiled:1
 
 import xlacall6611d7d0Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -27,7 +28,7 @@ var _ func(float32.FS, float64.FS, int.FS, int32.FS, len.FS, max.FS, uint32.FS)
 //go:embed "kernels.go"
 var xlacall6611d7d0Files xlacall6611d7d0Embed.FS
 
-//line kernels_gen_sources.go:31
+//line kernels_gen_sources.go:32
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

@@ -10,6 +10,7 @@ package main
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/examples/fit:1
 
 import xlacall3c0be890Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -21,7 +22,7 @@ var _ func(float64.FS)
 //go:embed "growth.go"
 var xlacall3c0be890Files xlacall3c0be890Embed.FS
 
-//line kernels_gen_sources.go:25
+//line kernels_gen_sources.go:26
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

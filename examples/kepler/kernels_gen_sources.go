@@ -10,6 +10,7 @@ package main
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/examples/kepler:1
 
 import xlacallf7efc747Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -23,7 +24,7 @@ var _ func(error.FS, float64.FS, nil.FS)
 //go:embed "main.go"
 var xlacallf7efc747Files xlacallf7efc747Embed.FS
 
-//line kernels_gen_sources.go:27
+//line kernels_gen_sources.go:28
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

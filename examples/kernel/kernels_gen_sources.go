@@ -10,6 +10,7 @@ package main
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/examples/kernel:1
 
 import xlacallaa9fbbb0Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -22,7 +23,7 @@ var _ func(float32.FS, max.FS)
 //go:embed "kernel.go"
 var xlacallaa9fbbb0Files xlacallaa9fbbb0Embed.FS
 
-//line kernels_gen_sources.go:26
+//line kernels_gen_sources.go:27
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

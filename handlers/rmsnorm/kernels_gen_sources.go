@@ -10,6 +10,7 @@ package rmsnorm
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/handlers/rmsnorm:1
 
 import xlacall0f355754Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -26,7 +27,7 @@ var _ func(error.FS, float32.FS, float64.FS, len.FS, min.FS, nil.FS)
 //go:embed "rmsnorm.go"
 var xlacall0f355754Files xlacall0f355754Embed.FS
 
-//line kernels_gen_sources.go:30
+//line kernels_gen_sources.go:31
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

@@ -62,6 +62,7 @@ func TestLaunchWithNoGPU(t *testing.T) {
 		return err
 	}
 	m := FromSource("")
+	defer m.Close()
 	assert.ErrorIs(t, run(m, xlaffitest.Config{}), errors.ErrUnsupported)
 	assert.ErrorContains(t, run(m, xlaffitest.Config{Device: new(xlaffitest.Device)}), "a simulated device runs no CUDA code")
 	for _, unmade := range []*Module{nil, {}} {

@@ -10,6 +10,7 @@ package layers
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/examples/train/layers:1
 
 import xlacall038f891dEmbed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -23,7 +24,7 @@ var _ func(float32.FS, int32.FS, max.FS)
 //go:embed "layers.go"
 var xlacall038f891dFiles xlacall038f891dEmbed.FS
 
-//line kernels_gen_sources.go:27
+//line kernels_gen_sources.go:28
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

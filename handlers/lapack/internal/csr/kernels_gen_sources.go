@@ -10,6 +10,7 @@ package csr
 //line kernels_gen_sources.go is stale; run xlacall gen in github.com/xlacall/xlacall/handlers/lapack/internal/csr:1
 
 import xlacallbffe0c20Embed "embed"
+import _ "github.com/xlacall/xlacall/xlaffi/kernel/generated" // Explains a build without cgo.
 
 // The package cannot hide a built-in name that the kernels use while an import has it.
 import (
@@ -25,7 +26,7 @@ var _ func(float32.FS, float64.FS, int.FS, int32.FS, int64.FS)
 //go:embed "csr.go"
 var xlacallbffe0c20Files xlacallbffe0c20Embed.FS
 
-//line kernels_gen_sources.go:29
+//line kernels_gen_sources.go:30
 
 // Evidence is for the run time.
 func (xlacallSources) Evidence() interface{} {

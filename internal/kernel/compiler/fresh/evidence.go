@@ -60,6 +60,9 @@ func (e *evidence) text(l *layout) ([]byte, error) {
 	b.WriteString(stale + "\n")
 
 	fmt.Fprintf(&b, "import %sEmbed \"embed\"\n", prefix)
+	if e.Package == l.root.Package {
+		b.WriteString("import _ \"github.com/xlacall/xlacall/xlaffi/kernel/generated\" // Explains a build without cgo.\n")
+	}
 	var imported string
 	for i, path := range slices.Sorted(slices.Values(e.imports)) {
 		fmt.Fprintf(&b, "import %sPackage%d %q\n", prefix, i, path)
