@@ -10,7 +10,6 @@ require (
 
 require (
 	github.com/google/flatbuffers v26.12.11+incompatible // indirect
-	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
