@@ -44,7 +44,7 @@ func (c Call) ParallelFor(n, grain int, fn func(lo, hi int) error) error {
 	loop.unfinished.Store(int64(loop.ranges))
 	loop.done.Add(1)
 	for range workers - 1 {
-		go loop.assist()
+		loop.recruit()
 	}
 	loop.work(fromFront)
 	for i := 0; i < spinsBeforeWait && loop.unfinished.Load() > 0; i++ { //nolint:revive // The condition is the work.
@@ -75,8 +75,6 @@ const (
 	fromBack  = 1
 	fromFront = 1 << 32
 )
-
-func (l *parallelLoop) assist() { l.role.Assist(func() { l.work(fromBack) }) }
 
 func (l *parallelLoop) work(end int64) {
 	for {

@@ -53,16 +53,19 @@ func workerOf(id *byte) *worker {
 	return w.(*worker)
 }
 
-// CurrentRole returns the calling goroutine's role, for goroutines that help it. It is the zero one outside a handler.
-func CurrentRole() Role {
+// CurrentRole returns the calling goroutine's role, for goroutines that help it. Outside a handler it has only labels.
+func CurrentRole() (r Role) {
 	if role := currentRole(); role != nil {
-		return *role
+		r = *role
 	}
-	return Role{}
+	r.label = currentLabel()
+	return r
 }
 
-// Assist runs fn in that role, on a new goroutine that the handler waits for.
+// Assist runs fn in that role and with its profiler labels, on a goroutine that has none and that the handler waits for.
 func (r *Role) Assist(fn func()) {
+	setLabel(r.label)
+	defer setLabel(nil)
 	if r.lineage != nil {
 		id, _ := goroutineState()
 		w := workerOf(id)
