@@ -158,7 +158,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -166,7 +166,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -180,8 +180,8 @@ XK_FUNC f32 xk_rsqrt_f32(f32 x) { return 1 / xk_sqrt_f32(x); }
 #define XK_UNARY(instruction, x) ({ __typeof__(x) y; __asm__(instruction " %1, %0" : "=x"(y) : "x"(x)); y; })
 // One step of Newton's method refines the estimate. It gives NaN for zero, a subnormal and infinity, which get the quotient.
 #define XK_RSQRT(W, x) ({                                                                        \
-  v##W##f32 given = x, r = XK_UNARY("vrsqrtps", given), error = XK_FUSED("s", -given * r, r, 1 - (v##W##f32){0}); \
-  r = XK_FUSED("s", r * 0.5f, error, r);                                                         \
+  v##W##f32 given = x, r = XK_UNARY("vrsqrtps", given), error = XK_FUSED("s", given * r, r, -1 - (v##W##f32){0}); \
+  r = XK_FUSED("s", r * -0.5f, error, r);                                                        \
   v##W##i32 odd = r != r;                                                                        \
   int some; __asm__("vmovmskps %1, %0" : "=r"(some) : "x"(odd));                                 \
   XK_UNLIKELY(some) ? (v##W##f32)((odd & (v##W##i32)(1 / XK_UNARY("vsqrtps", given))) | (~odd & (v##W##i32)r)) : r; })
@@ -598,7 +598,7 @@ XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 *reached, i64 hi, char *
     _Pragma("GCC unroll 4") for (i64 i_3 = 0; i_3 < len_x_; i_3++) { {
       v8f32 v_17 = *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8]; v8f32 v_18 = (v8f32)(v_17 / sum_); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
 #line 19
-    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); thread->top = top; } return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); } return 0; }
 
 #line 19 "kernels.go"
 static __attribute__((noinline)) i64 XK(softmax_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -847,7 +847,7 @@ XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 *reached, i64 hi, char
 #line 46
       v8f32 v_18 = XK_FUSED("s", v_15, v_16, v_17); *(v8f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 8] = v_18; } }
 #line 35
-    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); thread->top = top; } return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 8); } return 0; }
 
 #line 35 "kernels.go"
 static __attribute__((noinline)) i64 XK(layerNorm_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step; i64 gain_step_ = args[1].step;
@@ -995,7 +995,7 @@ XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 *reached, i64 hi, char
 #line 55
       v8f32 v_9 = XK_RSQRT(8, v_8); sum_ = XK_FUSED("s", mass_, v_9, sum_); } }
 #line 51
-    v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
+    v8f32 potential_ = sum_; *(v8f32 *)&result_tile_[0 * 8] = potential_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); } return 0; }
 
 #line 51 "kernels.go"
 static __attribute__((noinline)) i64 XK(potential_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_xs_ = args[3].len; i64 xs_step_ = args[3].step; i64 ys_step_ = args[4].step;
@@ -1415,7 +1415,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_63ef5d8d212cc023(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_030ffbaca253d997(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

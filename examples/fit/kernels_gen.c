@@ -111,7 +111,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -119,7 +119,7 @@ XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -455,7 +455,7 @@ XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 *reached, i64 hi, char *t
 #line 21
       v4f64 v_213 = (v4f64)(y_ - count_); v4f64 v_214 = (v4f64)(y_ - count_); v4f64 v_215 = (v4f64)(v_213 * v_214); sum_ = (v4f64)(sum_ + v_215); } }
 #line 9
-    v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); thread->top = top; } return 0; }
+    v4f64 misfit_ = sum_; *(v4f64 *)&result_tile_[0 * 4] = misfit_; xk_store_tile_f64(result_, result_tile_, 1, 1, count, 4); } return 0; }
 
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
@@ -1576,7 +1576,7 @@ XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 *reached, i64 hi,
 #line 23
     v4f64 d_sum_2 = d_sum_;
 #line 9
-    *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); thread->top = top; } return 0; }
+    *(v4f64 *)&d_result_tile_[0 * 4] = d_sum_2; xk_store_tile_f64(d_result_, d_result_tile_, 1, 1, count, 4); } return 0; }
 
 #line 9 "growth.go"
 static __attribute__((noinline)) i64 XK(misfit_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_counts_ = args[0].len; i64 counts_step_ = args[0].step;
@@ -3796,7 +3796,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_8deca3dea74e4d87(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_b867f20fa9b259df(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -157,7 +157,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -165,7 +165,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -585,7 +585,7 @@ XK_BLOCK int XK(logSumExp_block_)(const xk_arg *args, i64 *reached, i64 hi, char
 #line 36
     if (XK_UNLIKELY(XK(logOrSpecial_float32_lanes_)(x_2, v_19, &logOrSpecial_float32_, mask, thread))) return 1;
 #line 14 "kernel.go"
-    v8f32 logSumExp_ = (v8f32)(most_ + logOrSpecial_float32_); *(v8f32 *)&result_tile_[0 * 8] = logSumExp_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
+    v8f32 logSumExp_ = (v8f32)(most_ + logOrSpecial_float32_); *(v8f32 *)&result_tile_[0 * 8] = logSumExp_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); } return 0; }
 
 #line 14 "kernel.go"
 static __attribute__((noinline)) i64 XK(logSumExp_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -1024,7 +1024,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_125402d2961f3a61(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_520a552f9a847e4e(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

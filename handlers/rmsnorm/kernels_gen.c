@@ -166,7 +166,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -175,7 +175,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 #define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -194,7 +194,7 @@ XK_FUNC f64 xk_total_f64(f64 *sums) {
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f64), sizeof(f64));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -202,7 +202,7 @@ XK_FUNC void xk_load_tile_f64(f64 *tile, const f64 *rows, i64 step, i64 length, 
 }
 XK_FUNC void xk_store_tile_f64(f64 *rows, const f64 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f64));
   if (count == width && width * sizeof(f64) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f64), (const char *)(tile + i * width), 32, sizeof(f64));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -539,7 +539,7 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 *reached, i64 hi, 
       v4f32 v_19; if (x_step_) v_19 = *(v4f32 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_19 = (f32)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f32){0}; v4f32 v_20 = v_19;
       v4f32 v_21 = (v4f32)(scale_ * v_20); *(v4f32 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_21; } }
 #line 29
-    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); thread->top = top; } return 0; }
+    xk_store_tile_f32(y_, y_tile_, len_x_, len_x_, count, 4); } return 0; }
 
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f32_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -758,7 +758,7 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 *reached, i64 hi, 
       v4f64 v_16; if (x_step_) v_16 = *(v4f64 *)&x_tile_[(i64)((u64)the_start_of_x_ + (u64)i_3) * 4]; else v_16 = (f64)x_[(i64)((u64)the_start_of_x_ + (u64)i_3)] - (v4f64){0}; v4f64 v_17 = v_16;
       v4f64 v_18 = (v4f64)(scale_ * v_17); *(v4f64 *)&y_tile_[(i64)((u64)the_start_of_y_ + (u64)i_3) * 4] = v_18; } }
 #line 29
-    xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); thread->top = top; } return 0; }
+    xk_store_tile_f64(y_, y_tile_, len_x_, len_x_, count, 4); } return 0; }
 
 #line 29 "rmsnorm.go"
 static __attribute__((noinline)) i64 XK(normalize_f64_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_x_ = args[0].len; i64 x_step_ = args[0].step;
@@ -3226,7 +3226,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_a261075ea39e46e7(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_2299695787c18cac(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

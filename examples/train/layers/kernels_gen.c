@@ -157,7 +157,7 @@ XK_FUNC void xk_turn(char *to, i64 to_step, const char *from, i64 from_step, int
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(f32), sizeof(f32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -166,7 +166,7 @@ XK_FUNC void xk_load_tile_f32(f32 *tile, const f32 *rows, i64 step, i64 length, 
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_i32(i32 *tile, const i32 *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(i32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof(i32));
   if (count == width && width * sizeof(i32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof(i32), sizeof(i32));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -180,7 +180,7 @@ XK_FUNC void xk_load_tile_i32(i32 *tile, const i32 *rows, i64 step, i64 length, 
 #define XK_ANY(mask) __builtin_ia32_movmskps256((v8f32)(mask))
 XK_FUNC void xk_store_tile_f32(f32 *rows, const f32 *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof(f32));
   if (count == width && width * sizeof(f32) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof(f32), (const char *)(tile + i * width), 32, sizeof(f32));
   for (int lane = 0; lane < count; lane++, rows += step)
@@ -615,7 +615,7 @@ XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 *reached, i64 hi, c
 #line 23
     v8f32 v_27 = (v8f32){scores_[v_26[0] + xk_min_i64(0, count - 1) * scores_step_], scores_[v_26[1] + xk_min_i64(1, count - 1) * scores_step_], scores_[v_26[2] + xk_min_i64(2, count - 1) * scores_step_], scores_[v_26[3] + xk_min_i64(3, count - 1) * scores_step_], scores_[v_26[4] + xk_min_i64(4, count - 1) * scores_step_], scores_[v_26[5] + xk_min_i64(5, count - 1) * scores_step_], scores_[v_26[6] + xk_min_i64(6, count - 1) * scores_step_], scores_[v_26[7] + xk_min_i64(7, count - 1) * scores_step_]};
 #line 23
-    v8f32 crossEntropy_ = (v8f32)(v_22 - v_27); *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
+    v8f32 crossEntropy_ = (v8f32)(v_22 - v_27); *(v8f32 *)&result_tile_[0 * 8] = crossEntropy_; xk_store_tile_f32(result_, result_tile_, 1, 1, count, 8); } return 0; }
 
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
@@ -965,7 +965,7 @@ XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 *reached, i
 #line 32
     v8f32 v_31 = -d_scores_5; v8f32 d_t_7 = (v8f32)(d_t_6 + v_31);
 #line 23
-    *(v8f32 *)&d_result_tile_[0 * 8] = d_t_7; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); thread->top = top; } return 0; }
+    *(v8f32 *)&d_result_tile_[0 * 8] = d_t_7; xk_store_tile_f32(d_result_, d_result_tile_, 1, 1, count, 8); } return 0; }
 
 #line 23 "layers.go"
 static __attribute__((noinline)) i64 XK(crossEntropy_forward_blocks_)(const xk_arg *args, i64 lo, i64 hi, xk_thread *thread) { i64 len_scores_ = args[0].len; i64 scores_step_ = args[0].step;
@@ -1227,7 +1227,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_d82f0c84735d0415(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_b1024b70469ed331(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -52,6 +52,9 @@ func (u *unit) weighLanes(e *ir.Entry, f *manifest.Function, reports []vector.Re
 		u.say(e.Pos, "%s: %d members share each vector if their loops are short", title(f), form.Width)
 	default:
 		u.say(e.Pos, "%s: %d members share each vector", title(f), form.Width)
+		if !ir.Contains(e.Loop.Body, ir.IsLoop) {
+			f.Cost = (f.Cost + form.Width - 1) / form.Width
+		}
 	}
 	f.Lanes, f.Wide = form.Width, true
 }

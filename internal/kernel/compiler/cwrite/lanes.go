@@ -168,7 +168,9 @@ func (f *file) block(form *Wide, name string) string {
 	for _, commit := range commits {
 		w.line("%s", commit)
 	}
-	w.line("thread->top = top;")
+	if form.Entry.Allocates {
+		w.line("thread->top = top;")
+	}
 	w.depth--
 	w.line("}")
 	w.line("return 0;")

@@ -20,8 +20,8 @@
 
 // One step of Newton's method refines the estimate. It gives NaN for zero, a subnormal and infinity, which get the quotient.
 #define XK_RSQRT(W, x) ({                                                                        \
-  v##W##f32 given = x, r = XK_UNARY("vrsqrtps", given), error = XK_FUSED("s", -given * r, r, 1 - (v##W##f32){0}); \
-  r = XK_FUSED("s", r * 0.5f, error, r);                                                         \
+  v##W##f32 given = x, r = XK_UNARY("vrsqrtps", given), error = XK_FUSED("s", given * r, r, -1 - (v##W##f32){0}); \
+  r = XK_FUSED("s", r * -0.5f, error, r);                                                        \
   v##W##i32 odd = r != r;                                                                        \
   int some; __asm__("vmovmskps %1, %0" : "=r"(some) : "x"(odd));                                 \
   XK_UNLIKELY(some) ? (v##W##f32)((odd & (v##W##i32)(1 / XK_UNARY("vsqrtps", given))) | (~odd & (v##W##i32)r)) : r; })
@@ -65,7 +65,7 @@ XK_FUNC void xk_copy_lanes(void *to, const void *from, int bytes) {
 // It fills a tile from count rows. Any further lanes repeat the last.
 XK_FUNC void xk_load_tile_$T($T *tile, const $T *rows, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof($T));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(tile, rows, width * sizeof($T));
   if (count == width && width * sizeof($T) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(tile + i * width), 32, (const char *)(rows + i), step * sizeof($T), sizeof($T));
   for (int lane = 0; lane < width; lane++, rows += lane < count ? step : 0)
@@ -74,7 +74,7 @@ XK_FUNC void xk_load_tile_$T($T *tile, const $T *rows, i64 step, i64 length, i64
 
 XK_FUNC void xk_store_tile_$T($T *rows, const $T *tile, i64 step, i64 length, i64 count, int width) {
   i64 i = 0;
-  if (count == width && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof($T));
+  if (!XK_UNLIKELY(count != width) && length == 1 && step == 1) return xk_copy_lanes(rows, tile, width * sizeof($T));
   if (count == width && width * sizeof($T) == 32)
     for (; i + width <= length; i += width) xk_turn((char *)(rows + i), step * sizeof($T), (const char *)(tile + i * width), 32, sizeof($T));
   for (int lane = 0; lane < count; lane++, rows += step)
