@@ -16,7 +16,7 @@ import (
 )
 
 // headline matches the rows of the page's table and of its chart.
-var headline = regexp.MustCompile(`^(kernel/./mean/fastest|kernel/2/(worst/fastest|mean/(cpp|xla|plain))|grad/(2/mean/(value|xla)|1/mean/warp|memory)|` +
+var headline = regexp.MustCompile(`^(kernel/./mean/fastest|kernel/2/(worst/fastest|mean/(cpp|xla))|grad/(2/mean/(value|xla)|1/mean/warp|memory)|` +
 	`cores/stencil|build/edit|lapack/mean/f(32|64)|call/jax(/compiled|/pure_callback)?|run/roundtrip|model/jax/128)$`)
 
 // saved is a line of the data file, which has every figure.
@@ -76,13 +76,13 @@ func writePage(path string, results []result) error {
 	return nil
 }
 
-// tables has one table for each machine.
+// tables has one table for each machine. The notes stay in the data file.
 func tables(results []result) string {
 	var text strings.Builder
 	for _, machine := range machinesOf(results) {
 		fmt.Fprintf(&text, "%s\n\n| Row | Work | Peer | Ours | Ours / peer's (quartiles) | Target |\n|---|---|---|--:|---|---|\n", machine)
 		for _, r := range results {
-			if r.machine == machine {
+			if r.Note = ""; r.machine == machine {
 				fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %s |\n", r.name, r.work, r.peerName, r.amount(r.Ours), r.ratio(), r.verdict())
 			}
 		}
