@@ -12,11 +12,11 @@ import (
 
 // Handlers returns the handlers of rms_norm and its derivatives, in the order of the package's table.
 func Handlers() []*xlaffi.Handler {
-	backward, forward := normalizeHandler.Backward(), normalizeHandler.Forward()
+	// These are the rules themselves, whose results have the whole batch. Handler.Backward would sum over it.
 	return []*xlaffi.Handler{
 		normalizeHandler,
-		backward, backward.Forward(), backward.Backward(),
-		forward, forward.Forward(), forward.Backward(),
+		xlacallRule_normalize_backward, xlacallRule_normalize_backward_jvp, xlacallRule_normalize_backward_vjp,
+		xlacallRule_normalize_forward, xlacallRule_normalize_forward_jvp, xlacallRule_normalize_forward_vjp,
 	}
 }
 
