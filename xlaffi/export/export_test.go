@@ -38,7 +38,7 @@ func TestLibraryInACHost(t *testing.T) {
 			"the host asks for version 4 of the library interface, and the library has version 3: they are of different releases " +
 				"of xlacall; rebuild the library with the host's release, or install the Python package xlacall 0.3",
 			"FFI 0.1 to 0.6",
-			"rms_norm host=I--E device=I-NE traits=0 effects=0",
+			"rms_norm host=I-NE device=I-NE traits=0 effects=0",
 			"count host=I--E device=I-NE traits=0 effects=1",
 			"increment_anywhere host=IPNE device=IPNE traits=1 effects=0",
 			`{"operands":[{"type":"f32","dims":[],"layout":[]},{"type":"f32","dims":[2,3],"layout":[1,0]}],` +

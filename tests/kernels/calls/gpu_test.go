@@ -11,6 +11,7 @@ import (
 	"github.com/xlacall/xlacall/pjrt"
 	"github.com/xlacall/xlacall/tests/ongpu"
 	"github.com/xlacall/xlacall/xlaffi"
+	"github.com/xlacall/xlacall/xlaffi/xlaffitest"
 )
 
 func init() { alsoRun = repeatOnGPU }
@@ -38,6 +39,15 @@ func TestTheHostStartsFromTheAliasedOperand(t *testing.T) {
 	got, err := pjrt.ToSlice[float32](t.Context(), results[0])
 	require.NoError(t, err)
 	require.Equal(t, []float32{3, 5, 7, 100}, got)
+}
+
+func TestAFastReciprocalRootIsCloseToTheCPUs(t *testing.T) {
+	operands := []array{counting[float32](1000), counting[float32](1000)}
+	want, err := xlaffitest.Run(t.Context(), overRootHandler, xlaffitest.Config{}, operands...)
+	require.NoError(t, err)
+	got, err := ongpu.Run(t.Context(), overRootHandler, nil, operands...)
+	require.NoError(t, err)
+	require.NoError(t, ongpu.Compare(want, got, 1e-6))
 }
 
 // repeatOnGPU requires the same results, or the same error up to a panic's stack.

@@ -167,7 +167,10 @@ func TestAFastReciprocalRootKeepsItsStatedError(t *testing.T) {
 	for bits := uint32(0x3f800000); bits < 0x40800000; bits += 61 { // The error repeats with each factor of four.
 		ys = append(ys, math.Float32frombits(bits))
 	}
-	got := run(t, overRootHandler, nil, xlaffitest.Of([]float32{3}), xlaffitest.Vector(ys...))[0].Data.([]float32)
+	// Each processor has its own estimate, so this is not a call that a GPU must repeat bit for bit.
+	results, err := xlaffitest.Run(t.Context(), overRootHandler, xlaffitest.Config{}, xlaffitest.Of([]float32{3}), xlaffitest.Vector(ys...))
+	require.NoError(t, err)
+	got := results[0].Data.([]float32)
 	assert.True(t, math.IsNaN(float64(got[3])) && math.IsNaN(float64(got[4])))
 	assert.Equal(t, []float32{ys[2], 0}, []float32{got[0], got[2]})
 	var worst int64
