@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/xlacall/xlacall/internal/execution"
 )
 
 // A helper of ParallelFor stays awake a little, since a program's loops tend to follow each other, and waking a core
@@ -43,7 +45,7 @@ func help(l *parallelLoop) {
 // nextLoop returns nil if none comes soon.
 func nextLoop() *parallelLoop {
 	// The callers need a processor too.
-	if idleHelpers.Add(1) < int64(runtime.GOMAXPROCS(0)) {
+	if idleHelpers.Add(1) < int64(runtime.GOMAXPROCS(0)) && !execution.Crowded() {
 		for start := time.Now(); time.Since(start) < lingering; {
 			select {
 			case l := <-offers:

@@ -39,10 +39,13 @@ func (c Call) ParallelFor(n, grain int, fn func(lo, hi int) error) error {
 	if ranges < 2 {
 		return execution.GuardWith(span.run, span{fn, 0, n})
 	}
-	workers := min(runtime.GOMAXPROCS(0), ranges)
+	cores := runtime.GOMAXPROCS(0)
+	workers := min(cores, ranges)
 	loop := &parallelLoop{ctx: ctx, role: execution.CurrentRole(), fn: fn, n: n, ranges: min(ranges, workers*rangesPerWorker)}
 	loop.unfinished.Store(int64(loop.ranges))
 	loop.done.Add(1)
+	execution.EnterLoop(cores)
+	defer execution.LeaveLoop()
 	for range workers - 1 {
 		loop.recruit()
 	}

@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/xlacall/xlacall/internal/cshim/kernelcall"
+	"github.com/xlacall/xlacall/internal/execution"
 	"github.com/xlacall/xlacall/internal/handler"
 	"github.com/xlacall/xlacall/internal/kernel/device"
 )
@@ -21,6 +22,8 @@ const (
 	rangeTime = 3 * time.Microsecond
 	// Fewer ranges than this are done sooner than another core can wake and help.
 	minParallelRanges = 14
+	// With other callers at work, fewer ranges than this are not worth the hand-over.
+	minCrowdedRanges = 5 * minParallelRanges
 	// A loop is taken to visit the longest slice, or this many elements.
 	minLoopLength = 16
 )
@@ -139,7 +142,7 @@ func runOnHost[C Call](j *Job, c C) error {
 	if j.inOrder {
 		return j.runInOrder(groups)
 	}
-	if grain == groups && j.ctx.Err() == nil {
+	if (grain == groups || j.yieldsToCrowd(groups)) && j.ctx.Err() == nil {
 		return j.runVectors(0, groups, true)
 	}
 	j.failedAt.Store(math.MaxInt64)
@@ -170,21 +173,36 @@ func (j *Job) prepare(ctx context.Context) {
 // measured reports whether the generator cannot estimate the function's cost, so that the clock must.
 func (f *Function) measured() bool { return f.Plain || f.Allocates || f.Recurses }
 
-// grain returns the least number of groups that are worth a range.
-func (j *Job) grain(groups int) int {
+// groupCost estimates the operations of one vector of members. It is 0 until a measured function has run.
+func (j *Job) groupCost() int {
 	cost := j.fn.Cost + j.fn.LoopCost*min(j.longest, rangeCost)
 	if j.fn.measured() {
 		pace := math.Float64frombits(j.fn.pace.Load())
 		if pace == 0 {
-			return 1
+			return 0
 		}
-		cost = int(min(pace*float64(j.longest), 2*rangeCost))
+		cost = int(min(pace*float64(j.longest), minCrowdedRanges*rangeCost))
 	}
-	grain := rangeCost / (j.lanes() * max(cost, 1))
+	return j.lanes() * max(cost, 1)
+}
+
+// grain returns the least number of groups that are worth a range.
+func (j *Job) grain(groups int) int {
+	cost := j.groupCost()
+	if cost == 0 {
+		return 1
+	}
+	grain := rangeCost / cost
 	if groups < minParallelRanges*grain {
 		return groups
 	}
 	return max(grain, 1)
+}
+
+// yieldsToCrowd reports whether the job is so short that it should leave the other cores to other callers.
+func (j *Job) yieldsToCrowd(groups int) bool {
+	cost := j.groupCost()
+	return cost > 0 && groups < minCrowdedRanges*rangeCost/cost && execution.Crowded()
 }
 
 // runInOrder stops between ranges if the call is canceled.
