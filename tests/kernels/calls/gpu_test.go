@@ -50,6 +50,16 @@ func TestAFastReciprocalRootIsCloseToTheCPUs(t *testing.T) {
 	require.NoError(t, ongpu.Compare(want, got, 1e-6))
 }
 
+func TestAFastReciprocalRootKeepsItsStatedErrorOnTheGPU(t *testing.T) {
+	checkReciprocalRoot(t, func(operands ...array) []float32 {
+		results, err := ongpu.Run(t.Context(), overRootHandler, nil, operands...)
+		require.NoError(t, err)
+		roots, err := pjrt.ArrayAs[float32](results[0])
+		require.NoError(t, err)
+		return roots.Data()
+	})
+}
+
 // repeatOnGPU requires the same results, or the same error up to a panic's stack.
 func repeatOnGPU(t *testing.T, h *xlaffi.Handler, a attrs, operands, results []array, wantErr error) {
 	t.Helper()

@@ -163,14 +163,21 @@ func TestALoopOfSmallCallsIsCanceled(t *testing.T) {
 }
 
 func TestAFastReciprocalRootKeepsItsStatedError(t *testing.T) {
+	checkReciprocalRoot(t, func(operands ...array) []float32 {
+		// Each processor has its own estimate, so this is not a call that a GPU must repeat bit for bit.
+		results, err := xlaffitest.Run(t.Context(), overRootHandler, xlaffitest.Config{}, operands...)
+		require.NoError(t, err)
+		return results[0].Data.([]float32)
+	})
+}
+
+func checkReciprocalRoot(t *testing.T, call func(operands ...array) []float32) {
+	t.Helper()
 	ys := []float32{0, 1e-42, float32(math.Inf(1)), -1, float32(math.NaN()), math.MaxFloat32, 0x1p-126}
 	for bits := uint32(0x3f800000); bits < 0x40800000; bits += 61 { // The error repeats with each factor of four.
 		ys = append(ys, math.Float32frombits(bits))
 	}
-	// Each processor has its own estimate, so this is not a call that a GPU must repeat bit for bit.
-	results, err := xlaffitest.Run(t.Context(), overRootHandler, xlaffitest.Config{}, xlaffitest.Of([]float32{3}), xlaffitest.Vector(ys...))
-	require.NoError(t, err)
-	got := results[0].Data.([]float32)
+	got := call(xlaffitest.Of([]float32{3}), xlaffitest.Vector(ys...))
 	assert.True(t, math.IsNaN(float64(got[3])) && math.IsNaN(float64(got[4])))
 	assert.Equal(t, []float32{ys[2], 0}, []float32{got[0], got[2]})
 	var worst int64
