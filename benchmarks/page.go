@@ -82,7 +82,8 @@ func tables(results []result) string {
 	for _, machine := range machinesOf(results) {
 		fmt.Fprintf(&text, "%s\n\n| Row | Work | Peer | Ours | Ours / peer's (quartiles) | Target |\n|---|---|---|--:|---|---|\n", machine)
 		for _, r := range results {
-			if r.Note = ""; r.machine == machine {
+			if r.machine == machine {
+				r.Note = ""
 				fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %s |\n", r.name, r.work, r.peerName, r.amount(r.Ours), r.ratio(), r.verdict())
 			}
 		}

@@ -571,11 +571,9 @@ XK_BLOCK int XK(softmax_block_)(const xk_arg *args, i64 *reached, i64 hi, char *
 #line 19
   f32 *y_ = (f32 *)args[1].data; i64 len_y_ = args[1].len; x_ += *reached * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 19
-  y_ += *reached * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); u64 top = thread->top;
+  y_ += *reached * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, y_ += 8 * len_x_) {
 #line 19
-  for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, y_ += 8 * len_x_) { i64 count = xk_min_i64(hi - lo, 8);
-#line 19
-    if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
+    i64 count = xk_min_i64(hi - lo, 8); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
     v8f32 most_ = (f32)xk_frombits_f32(0xff800000u) - (v8f32){0};
     _Pragma("GCC unroll 4") for (i64 i_ = 0; i_ < len_x_; i_++) { {
 #line 21
@@ -812,7 +810,7 @@ XK_BLOCK int XK(layerNorm_block_)(const xk_arg *args, i64 *reached, i64 hi, char
 #line 35
   f32 *bias_tile_ = (f32 *)tiles; tiles += (bias_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); y_ += *reached * len_x_;
 #line 35
-  f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32); u64 top = thread->top;
+  f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 35
   for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, gain_ += 8 * gain_step_, bias_ += 8 * bias_step_, y_ += 8 * len_x_) { i64 count = xk_min_i64(hi - lo, 8);
 #line 35
@@ -960,8 +958,6 @@ XK_BLOCK int XK(potential_block_)(const xk_arg *args, i64 *reached, i64 hi, char
   f32 *zs_tile_ = (f32 *)tiles; tiles += (zs_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); masses_ += *reached * masses_step_;
 #line 51
   f32 *masses_tile_ = (f32 *)tiles; tiles += (masses_step_ == 0) ? 0 : (i64)(((u64)(len_xs_ | 7) * 32) + 32); result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32)));
-#line 51
-  u64 top = thread->top;
 #line 51
   for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * 1, y_ += 8 * 1, z_ += 8 * 1, xs_ += 8 * xs_step_, ys_ += 8 * ys_step_, zs_ += 8 * zs_step_, masses_ += 8 * masses_step_, result_ += 8 * 1) {
 #line 51
@@ -1415,7 +1411,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_030ffbaca253d997(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_f27573bcd2bc9dac(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package compiled
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_030ffbaca253d997(void);
+// void *xlacall_kernels_f27573bcd2bc9dac(void);
 import "C"
 
 import (
@@ -227,7 +227,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_030ffbaca253d997(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled","module":"github.com/xlacall/xlacall/benchmarks",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_f27573bcd2bc9dac(), `{"format":2,"path":"github.com/xlacall/xlacall/benchmarks/compiled","module":"github.com/xlacall/xlacall/benchmarks",
 	"sources":[
 		{"file":"kernels.go","digests":{"count":"bc77fab650c430b8","formula":"d3878c5dc2e126df","gelu":"f6401101b624b9f3","hash":"ca84a46da886709c","kepler":"1a76db63fc2a4285","layerNorm":"35b22e175a51f66a","lookup":"73b5fcebfe3520ab","potential":"6386f5051f1e7b30","softmax":"31b1b080a500fdc3","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[

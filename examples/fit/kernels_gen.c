@@ -292,7 +292,7 @@ XK_BLOCK int XK(misfit_block_)(const xk_arg *args, i64 *reached, i64 hi, char *t
 #line 9
   f64 *counts_tile_ = (f64 *)tiles; tiles += (counts_step_ == 0) ? 0 : (i64)(((u64)(len_counts_ | 7) * 32) + 32); rate_ += *reached * 1; f64 rate_tile_[4] __attribute__((aligned(32)));
 #line 9
-  capacity_ += *reached * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); result_ += *reached * 1; f64 result_tile_[4] __attribute__((aligned(32))); u64 top = thread->top;
+  capacity_ += *reached * 1; f64 capacity_tile_[4] __attribute__((aligned(32))); result_ += *reached * 1; f64 result_tile_[4] __attribute__((aligned(32)));
 #line 9
   for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, counts_ += 4 * counts_step_, rate_ += 4 * 1, capacity_ += 4 * 1, result_ += 4 * 1) { i64 count = xk_min_i64(hi - lo, 4);
 #line 9
@@ -885,7 +885,7 @@ XK_BLOCK int XK(misfit_forward_block_)(const xk_arg *args, i64 *reached, i64 hi,
 #line 9
   f64 d_result_tile_[4] __attribute__((aligned(32))); d_rate_ += *reached * 1; f64 d_rate_tile_[4] __attribute__((aligned(32))); d_capacity_ += *reached * 1;
 #line 9
-  f64 d_capacity_tile_[4] __attribute__((aligned(32))); u64 top = thread->top;
+  f64 d_capacity_tile_[4] __attribute__((aligned(32)));
 #line 9
   for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, counts_ += 4 * counts_step_, rate_ += 4 * 1, capacity_ += 4 * 1, d_result_ += 4 * 1, d_rate_ += 4 * 1, d_capacity_ += 4 * 1) {
 #line 9
@@ -3796,7 +3796,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_b867f20fa9b259df(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_71f123af39f01982(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

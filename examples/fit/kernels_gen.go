@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_b867f20fa9b259df(void);
+// void *xlacall_kernels_71f123af39f01982(void);
 import "C"
 
 import (
@@ -84,7 +84,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_b867f20fa9b259df(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/fit","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_71f123af39f01982(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/fit","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"growth.go","digests":{"misfit":"3474417a9cd58f96","the build constraint":""}}],
 	"functions":[

@@ -555,7 +555,7 @@ XK_BLOCK int XK(logSumExp_block_)(const xk_arg *args, i64 *reached, i64 hi, char
 #line 14
   f32 *result_ = (f32 *)args[1].data; i64 len_result_ = args[1].len; x_ += *reached * x_step_; f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 14
-  result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32))); u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, result_ += 8 * 1) {
+  result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32))); for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, x_ += 8 * x_step_, result_ += 8 * 1) {
 #line 14
     i64 count = xk_min_i64(hi - lo, 8); if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 8); v8i32 mask = ~(v8i32){0}; i64 the_start_of_x_ = 0;
     v8f32 most_ = (f32)(-3.4028235e+38f) - (v8f32){0};
@@ -1024,7 +1024,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_520a552f9a847e4e(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_a39764b67d9a8b56(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package main
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_520a552f9a847e4e(void);
+// void *xlacall_kernels_a39764b67d9a8b56(void);
 import "C"
 
 import (
@@ -83,7 +83,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_520a552f9a847e4e(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_a39764b67d9a8b56(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/kernel","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"kernel.go","digests":{"logSumExp":"7c132a006d1c6cc2","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[

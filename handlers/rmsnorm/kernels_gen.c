@@ -483,7 +483,7 @@ XK_BLOCK int XK(normalize_f32_block_)(const xk_arg *args, i64 *reached, i64 hi, 
 #line 29
   f32 *x_tile_ = (f32 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 16) + 16); y_ += *reached * len_x_; f32 *y_tile_ = (f32 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 16) + 16);
 #line 29
-  u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
+  for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
 #line 29
     if (x_step_) xk_load_tile_f32(x_tile_, x_, x_step_, len_x_, count, 4); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
     if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
@@ -702,7 +702,7 @@ XK_BLOCK int XK(normalize_f64_block_)(const xk_arg *args, i64 *reached, i64 hi, 
 #line 29
   f64 *x_tile_ = (f64 *)tiles; tiles += (x_step_ == 0) ? 0 : (i64)(((u64)(len_x_ | 7) * 32) + 32); y_ += *reached * len_x_; f64 *y_tile_ = (f64 *)tiles; tiles += (i64)(((u64)(len_x_ | 7) * 32) + 32);
 #line 29
-  u64 top = thread->top; for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
+  for (i64 lo = *reached; hi - lo >= 2; *reached = lo += 4, x_ += 4 * x_step_, y_ += 4 * len_x_) { i64 count = xk_min_i64(hi - lo, 4);
 #line 29
     if (x_step_) xk_load_tile_f64(x_tile_, x_, x_step_, len_x_, count, 4); v4i64 mask = ~(v4i64){0}; i64 the_start_of_x_ = 0; i64 the_start_of_y_ = 0;
     if (XK_UNLIKELY(!((0.0 <= eps_) && (eps_ <= 1.7976931348623157e+308)))) return 1; { }
@@ -3226,7 +3226,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_2299695787c18cac(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_1f4765b1bc9fc2f6(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

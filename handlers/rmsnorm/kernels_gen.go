@@ -3,7 +3,7 @@
 package rmsnorm
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_2299695787c18cac(void);
+// void *xlacall_kernels_1f4765b1bc9fc2f6(void);
 import "C"
 
 import (
@@ -163,7 +163,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_2299695787c18cac(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_1f4765b1bc9fc2f6(), `{"format":2,"path":"github.com/xlacall/xlacall/handlers/rmsnorm","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"rmsnorm.go","digests":{"normalize":"f657b090a5c1ee6b","rms":"ce5b226447412c2b","the build constraint":"","the import of github.com/xlacall/xlacall/pjrt":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":"","the import of math":""}}],
 	"functions":[

@@ -567,7 +567,7 @@ XK_BLOCK int XK(crossEntropy_block_)(const xk_arg *args, i64 *reached, i64 hi, c
 #line 23
   scores_ += *reached * scores_step_; f32 *scores_tile_ = (f32 *)tiles; tiles += (scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32); label_ += *reached * 1;
 #line 23
-  i32 label_tile_[8] __attribute__((aligned(32))); result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32))); u64 top = thread->top;
+  i32 label_tile_[8] __attribute__((aligned(32))); result_ += *reached * 1; f32 result_tile_[8] __attribute__((aligned(32)));
 #line 23
   for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, scores_ += 8 * scores_step_, label_ += 8 * 1, result_ += 8 * 1) { i64 count = xk_min_i64(hi - lo, 8);
 #line 23
@@ -902,7 +902,7 @@ XK_BLOCK int XK(crossEntropy_forward_block_)(const xk_arg *args, i64 *reached, i
 #line 23
   d_result_ += *reached * 1; f32 d_result_tile_[8] __attribute__((aligned(32))); d_scores_ += *reached * d_scores_step_;
 #line 23
-  f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32); u64 top = thread->top;
+  f32 *d_scores_tile_ = (f32 *)tiles; tiles += (d_scores_step_ == 0) ? 0 : (i64)(((u64)(len_scores_ | 7) * 32) + 32);
 #line 23
   for (i64 lo = *reached; hi - lo >= 4; *reached = lo += 8, scores_ += 8 * scores_step_, label_ += 8 * 1, d_result_ += 8 * 1, d_scores_ += 8 * d_scores_step_) { i64 count = xk_min_i64(hi - lo, 8);
 #line 23
@@ -1227,7 +1227,7 @@ static void *const XK(entries)[] = {
 #endif
 
 #if __INCLUDE_LEVEL__ == 0
-__attribute__((visibility("hidden"))) void *xlacall_kernels_b1024b70469ed331(void) {
+__attribute__((visibility("hidden"))) void *xlacall_kernels_0c03f34ec487f554(void) {
   static void *const *const targets[] = {XK_TARGETS};
   return (void *)targets;
 }

@@ -3,7 +3,7 @@
 package layers
 
 // #cgo LDFLAGS: -lm
-// void *xlacall_kernels_b1024b70469ed331(void);
+// void *xlacall_kernels_0c03f34ec487f554(void);
 import "C"
 
 import (
@@ -169,7 +169,7 @@ var xlacallFiles embed.FS
 // xlacallSources gets its methods from the other generated files, which notice stale code.
 type xlacallSources struct{}
 
-var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_b1024b70469ed331(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
+var xlacallKernels = generated.NewPackage(xlacallFiles, xlacallSources{}, C.xlacall_kernels_0c03f34ec487f554(), `{"format":2,"path":"github.com/xlacall/xlacall/examples/train/layers","module":"github.com/xlacall/xlacall",
 	"sources":[
 		{"file":"layers.go","digests":{"activate":"cf3cf6698d3e0274","crossEntropy":"e7682ac2cae7d8cb","descend":"c7da00b4ed075f70","the build constraint":"","the import of github.com/xlacall/xlacall/xlaffi/kernel":""}}],
 	"functions":[

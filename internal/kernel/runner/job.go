@@ -247,17 +247,14 @@ func (j *Job) runVectors(lo, hi int, sample bool) error {
 	if !sample || !j.fn.measured() {
 		return j.runRange(lo, hi)
 	}
-	start := time.Since(epoch)
+	start := execution.Elapsed()
 	err := j.runRange(lo, hi)
 	if err == nil {
-		cost := float64(time.Since(epoch)-start) * rangeCost / float64(rangeTime)
+		cost := float64(execution.Elapsed()-start) * rangeCost / float64(rangeTime)
 		j.fn.pace.Store(math.Float64bits(cost / float64(hi-lo) / float64(j.longest)))
 	}
 	return err
 }
-
-// epoch lets a measurement read one clock, where time.Now reads two.
-var epoch = time.Now()
 
 func (j *Job) lanes() int {
 	if j.fn.Wide && j.N < 2*j.fn.Lanes { // So few members gain more from a second core.

@@ -157,7 +157,9 @@ func (f *file) block(form *Wide, name string) string {
 		}
 	}
 	w.takeVariables(form.Entry.Variables)
-	w.line("u64 top = thread->top;")
+	if form.Entry.Allocates {
+		w.line("u64 top = thread->top;")
+	}
 	w.open(fmt.Sprintf("for (i64 lo = *reached; hi - lo >= %d; *reached = lo += %d, %s)", form.Width/2, form.Width, strings.Join(advances, ", ")))
 	w.line("i64 count = xk_min_i64(hi - lo, %d);", form.Width)
 	for _, load := range loads {
